@@ -1,8 +1,7 @@
 """How often a gate fails, with and without a real drop in AUC. Prints a Markdown table."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 from scipy.stats import norm

@@ -1,10 +1,10 @@
 """How often `scan` raises a false alarm, and finds a planted fault. Prints Markdown tables."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import expit, logit, ndtr
 
 from benchmarks.population import SPREAD, print_table

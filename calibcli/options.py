@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
+
+from msgspec import Struct
 
 from calibcli.errors import UsageError, demand
 from calibcli.limits import MAX_REPEATS
@@ -13,8 +14,7 @@ from calibcli.limits import MAX_REPEATS
 Parser = Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(Struct, frozen=True):
     """With no `metavar` it is a switch."""
 
     name: str

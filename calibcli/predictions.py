@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 from numpy.typing import NDArray
 
 from calibcli.notes import Note
@@ -48,8 +49,7 @@ class Grouping(NamedTuple):
                 yield value, rows
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Predictions:
+class Predictions(Struct, frozen=True, kw_only=True, eq=False):
     """Complete rows with finite scores. `scale` is None if the scores only rank."""
 
     model: str
@@ -66,7 +66,7 @@ class Predictions:
     follow_up: Floats | None = None
     # Follow-up ended in the competing event; `labels` is false there.
     competing: Mask | None = None
-    groups: Mapping[str, Grouping] = field(default_factory=dict)
+    groups: Mapping[str, Grouping] = {}
     dropped: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
 
@@ -74,7 +74,7 @@ class Predictions:
         """These rows of every column, with no groups of their own."""
         columns: dict[str, Any] = {
             name: values[rows]
-            for name, values in vars(self).items()
+            for name, values in asdict(self).items()
             if isinstance(values, np.ndarray)
         }
         return replace(self, groups={}, **columns)

@@ -4,8 +4,9 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
+
+from msgspec import Struct
 
 from calibcli.errors import UsageError
 from calibcli.options import Option, choice, whole
@@ -56,8 +57,7 @@ class Rule(NamedTuple):
         return bool(_OPERATORS[self.op](value, self.limit))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Gate:
+class Gate(Struct, frozen=True, kw_only=True):
     """How to judge."""
 
     rules: tuple[Rule, ...] = ()

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from calibcli.limits import MAX_RESAMPLES
 from calibcli.options import Option, number, switch, whole
@@ -50,8 +51,7 @@ META = switch("meta", "With --by: pool the groups, and give the range to expect 
 GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, HORIZON, META)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Struct, frozen=True, kw_only=True):
     """How to measure. `settings[name]` gives any option, also one that a metric declares."""
 
     alpha: float

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from calibcli.outputs.figures.choice import serving
 from calibcli.run.plan import Plan

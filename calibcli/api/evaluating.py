@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from calibcli.api.curves import Curves
 from calibcli.api.results import Comparison, Evaluation, Scan

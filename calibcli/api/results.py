@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from calibcli.api.curves import Curves
 from calibcli.metrics.catalog import name_hint

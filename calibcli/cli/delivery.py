@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
+from msgspec import Struct
 
 from calibcli.cli.console import emit, emit_for_terminal, tell
 from calibcli.errors import UsageError
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from calibcli.run.results import Run
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(Struct, frozen=True):
     """`reports` and `figures` map a path to its format."""
 
     format: str

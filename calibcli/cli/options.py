@@ -1,11 +1,11 @@
 """Flags for click, in sections of --help. Those that shape a result follow from their Option."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from functools import cached_property
 from typing import Any, TypeVar, get_args
 
 import click
+from msgspec import Struct
 
 from calibcli.cli.config import BARE, config_rules, load_config
 from calibcli.errors import UsageError
@@ -14,7 +14,7 @@ from calibcli.outputs.figures.choice import PANEL, RISK_RANGE
 from calibcli.outputs.render.registry import NAMES
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Struct)
 FILE = click.Path(readable=False)
 _SECTIONS = ("Start here", "Options", "Input", "Study design", "Output", "Gate", "Other")
 _MOST_NEEDED = {"label", "score", "by", "output", "require", "save", "map"}
@@ -112,7 +112,7 @@ CONFIG = section("Other")("--config", "TOML file of defaults, with a table for e
 
 def build(record: type[T], given: Mapping[str, Any]) -> T:
     """A settings record from the flags of the same names; unset ones keep its defaults."""
-    names = [field.name for field in fields(record)]  # type: ignore[arg-type]
+    names = record.__struct_fields__
     return record(**{name: given[name] for name in names if given.get(name) not in (None, ())})
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ Values = Collection[Any]
 
 # The keyword of a role holds the values of its column; any other means what its flag does.
 READING_KEYWORDS = frozenset(
-    {field.name for field in fields(ReadOptions)} - {LABEL.name, SCORE.name, *FOR_FILES_ONLY}
+    set(ReadOptions.__struct_fields__) - {LABEL.name, SCORE.name, *FOR_FILES_ONLY}
 )
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from calibcli.errors import InputError
 from calibcli.inputs.folder_keys import open_with_keys

@@ -1,7 +1,6 @@
 """The choices that say how to read, validated once for the command line and Python alike."""
 
 import codecs
-from dataclasses import dataclass
 from itertools import cycle
 from typing import get_args
 
@@ -25,8 +24,7 @@ FOR_FILES_ONLY = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions(ColumnNames):
+class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     """Which columns to read, and how."""
 
     labels_file: str | None = None
@@ -100,7 +98,7 @@ class ReadOptions(ColumnNames):
             "--predicted cannot go with --competing, which needs the risk of the event",
         )
         clashes = {
-            "--score": self.score != ColumnNames.score,
+            "--score": self.score != (SCORE.name,),
             "--predicted": self.predicted,
             "--positive": self.positive is not None,
             "--follow-up": self.follow_up is not None,

@@ -7,11 +7,12 @@ batches in order, and checks what only the whole column can show.
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import pyarrow as pa
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.columns.case_column import gaps_in
@@ -44,17 +45,16 @@ from calibcli.settings import Scale
 Part = tuple[str, AbstractContextManager[RawTable]]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """What to read. With `keep_cells`, every column is also kept as it was written."""
 
     columns: tuple[Column, ...]
     options: ReadOptions
     to_join: bool = False
     keep_cells: bool = False
-    scales: Mapping[str, Scale] = field(default_factory=dict)
+    scales: Mapping[str, Scale] = {}
     # Of the bands that an earlier file has settled.
-    edges: Mapping[str, Edges] = field(default_factory=dict)
+    edges: Mapping[str, Edges] = {}
     # The values of --missing that the labels of another file have.
     label_gaps: Set[str] = frozenset()
     # In memory, the values for "ts:day" come under that very name, and still take its form.

@@ -6,8 +6,9 @@ role, declare it here, with its field in `ColumnNames`; `Predictions` has a fiel
 """
 
 import math
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from calibcli.limits import MAX_TOTAL_COUNT
 
@@ -26,8 +27,7 @@ class Range(NamedTuple):
     whole: bool = False
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(Struct, frozen=True):
     """`name` is that of the flag, of the Python keyword and of the field in `ColumnNames`."""
 
     name: str
@@ -131,8 +131,7 @@ CASE_ROLES = (COUNT, WEIGHT, CLUSTER, FOLLOW_UP, BY)
 ROLES = (ID, LABEL, SCORE, CLASSES, PREDICTED, *CASE_ROLES)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ColumnNames:
+class ColumnNames(Struct, frozen=True, kw_only=True):
     """The column that plays each role. `id` is None unless the user named the column."""
 
     id: str | None = None

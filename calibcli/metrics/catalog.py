@@ -2,8 +2,9 @@
 
 import pkgutil
 from collections.abc import Iterable
-from dataclasses import replace
 from importlib import import_module
+
+from msgspec.structs import replace
 
 from calibcli import metrics
 from calibcli.metrics.family import DECLARED, Family, Metric

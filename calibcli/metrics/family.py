@@ -1,9 +1,11 @@
 """How a family of metrics declares itself. Flags, help, rules and outputs all follow from that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.notes import Note
 from calibcli.options import Option
@@ -15,8 +17,7 @@ Compute = TypeVar("Compute", bound=Callable[..., Measurement])
 ONE_CLASS = Note("one_class", "Only one class occurs, so metrics that need both are undefined.")
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Struct, frozen=True, dict=True):
     name: str
     title: str
     meaning: str
@@ -69,8 +70,7 @@ class Metric:
         return [self.name + suffix for suffix in self.suffixes]
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(Struct, frozen=True):
     """Metrics, tables or curves that come out of one computation."""
 
     name: str

@@ -1,9 +1,10 @@
 """Discrimination: how well the scores order events above non-events."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note

@@ -1,9 +1,9 @@
 """Fits a map under the study design: on all the rows, or without each fold in turn."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import EVENT
@@ -20,8 +20,7 @@ from calibcli.stats.designs import design_of
 from calibcli.stats.sorting import Counts
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(Struct, frozen=True, kw_only=True):
     method: Method
     bins: int
     horizon: float | None = None

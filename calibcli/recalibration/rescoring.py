@@ -1,9 +1,9 @@
 """New scores for a file, from a map that was not fitted on the rows it scores."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.options import ReadOptions

@@ -1,9 +1,10 @@
 """Scores many sources in the order given. A broken one never stops the others."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.errors import InputError, NotPredictionsError

@@ -1,7 +1,8 @@
 """Each evaluating command, declared once: what it measures, shows, draws and concludes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 # For each kind of finding, the metrics that it rests on.
 _EVIDENCE = {
@@ -19,14 +20,13 @@ _EVIDENCE = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Command:
+class Command(Struct, frozen=True, kw_only=True, eq=False):
     name: str
     help: str
     # The families of metrics, by topic. Their options become its flags.
     topics: Sequence[str]
     # Topics that it has only when the option beside them is given.
-    optional_topics: Mapping[str, str] = field(default_factory=dict)
+    optional_topics: Mapping[str, str] = {}
     # Whether the first model is a baseline for the others.
     compares: bool = False
     # Whether --by names columns in which to search for weak segments, and not groups to report.

@@ -1,7 +1,8 @@
 """Scores models that are in memory: each alone or compared, and class by class."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.rows.sanity import refuse_mixed_scales

@@ -1,10 +1,10 @@
 """Metrics period by period, for drawing: of the groups of a run, or of a scan's segments."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.predictions import Mask, Predictions
 from calibcli.run.pipeline import score_part

@@ -1,9 +1,10 @@
 """The one loop: models x groups x metrics, to results."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.errors import InputError, Place, UnfitOptionError

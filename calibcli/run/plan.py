@@ -1,9 +1,11 @@
 """What a run computes: the metrics that it shows or checks, and no others."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.options import ReadOptions
@@ -36,8 +38,7 @@ def _of_topic(topic: str) -> list[Family]:
     return [family for family in FAMILIES.values() if family.topic == topic]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(Struct, frozen=True, kw_only=True, dict=True):
     command: Command
     settings: Settings
     reading: ReadOptions

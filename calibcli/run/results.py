@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from calibcli.errors import InputError
 from calibcli.notes import Note
 from calibcli.rules import Rule
@@ -56,8 +58,7 @@ class Finding:
         return f"{self.headline}: {self.evidence}."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Struct, frozen=True, kw_only=True):
     """One model on all its rows, or on one group. `metrics` has every name flat."""
 
     model: str
@@ -124,8 +125,7 @@ class Summary(NamedTuple):
     pooled: Mapping[str, Pooled | None] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Check:
+class Check(Struct, frozen=True, kw_only=True):
     """One rule on one result. `remark` explains an outcome that the numbers alone do not."""
 
     rule: Rule
@@ -138,8 +138,7 @@ class Check:
     remark: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Run:
+class Run(Struct, frozen=True, kw_only=True):
     """`entries` follow the order of the arguments."""
 
     plan: Plan

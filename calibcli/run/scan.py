@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, UnfitOptionError
 from calibcli.notes import Note

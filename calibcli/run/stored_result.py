@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.group_forms import Edges, Quantiles, edges_of, split_form
@@ -28,8 +29,7 @@ _OTHER_ALPHA = Note(
 )
 
 
-@dataclass(frozen=True)
-class StoredPart:
+class StoredPart(Struct, frozen=True):
     """One result of the document."""
 
     result: Mapping[str, Any]
@@ -64,8 +64,7 @@ class StoredPart:
         return flat
 
 
-@dataclass(frozen=True)
-class StoredModel:
+class StoredModel(Struct, frozen=True):
     model: str
     source: str
     parts: Mapping[Key, StoredPart]

@@ -6,10 +6,11 @@ non-event. It is a function of a chunk of the tally, so it costs nothing until a
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.notes import Note
 from calibcli.predictions import Floats
@@ -27,8 +28,7 @@ class Influence(NamedTuple):
 InfluenceAt = Callable[[Chunk], Influence]
 
 
-@dataclass(frozen=True, eq=False)
-class Stepwise:
+class Stepwise(Struct, frozen=True, eq=False):
     """An influence that changes only at a few scores, as that of a count at a threshold does.
 
     Step k holds from `edges[k - 1]` up to but not including `edges[k]`.
@@ -43,8 +43,7 @@ class Stepwise:
         return Influence(np.repeat(self.event, widths), np.repeat(self.other, widths))
 
 
-@dataclass(frozen=True, eq=False)
-class Statistic:
+class Statistic(Struct, frozen=True, eq=False):
     """A value that can have an interval. It knows nothing of weights, clusters or pairing."""
 
     value: float

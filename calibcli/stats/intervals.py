@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.predictions import Floats
 from calibcli.stats.scales import expit
@@ -16,8 +17,7 @@ Bounds = tuple[float, float]
 NO_WIDTH = 1e-12
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     """A value with its uncertainty. `interval` takes alpha, so that a gate can widen it."""
 
     value: float

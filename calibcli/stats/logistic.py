@@ -1,10 +1,10 @@
 """Logistic regression of the outcome on the log-odds, by a Newton's method that cannot diverge."""
 
 import math
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.predictions import Floats
 from calibcli.settings import LOG_ODDS_SCALES

@@ -1,9 +1,10 @@
 """What a family of metrics returns, and what is left once a design has given it intervals."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from calibcli.notes import Note
 from calibcli.stats.influence import Statistic
@@ -16,24 +17,23 @@ Table = Mapping[str, Any]
 Value = Statistic | Estimate | float | partial[float] | None
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(Struct, frozen=True):
     """Values under their catalog names; any other name serves only the findings.
 
     One that is absent or None is undefined.
     """
 
-    values: Mapping[str, Value] = field(default_factory=dict)
+    values: Mapping[str, Value] = {}
     notes: Sequence[Note] = ()
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    tables: Mapping[str, Table] = {}
     # For figures and findings; not part of the JSON.
-    curves: Mapping[str, Table] = field(default_factory=dict)
+    curves: Mapping[str, Table] = {}
     # What more can be said if the rows are independent and equal, as classical tests assume.
     if_independent: Callable[[], "Measurement"] | None = None
     # At each value but the last of an option that repeats.
     earlier: Sequence["Measurement"] = ()
     # For a note that bears only on some metrics: the families that made it.
-    made_by: Mapping[Note, Sequence[str]] = field(default_factory=dict)
+    made_by: Mapping[Note, Sequence[str]] = {}
 
     @classmethod
     def undefined(cls, note: Note) -> "Measurement":

@@ -2,10 +2,11 @@
 
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from calibcli.parallel import thread_map
@@ -20,8 +21,7 @@ from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts, count_rows
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Tally:
+class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """The distinct scores in ascending order, with the mass of events and non-events at each.
 
     Masses are whole numbers of rows, or floats if the design weights them.

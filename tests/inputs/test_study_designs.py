@@ -1,11 +1,11 @@
 """Clusters, follow-up times and the competing event, from cells to `Predictions`."""
 
 import shlex
-from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import fields
 
 from calibcli.errors import InputError, UsageError
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models

@@ -6,7 +6,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import date, timedelta
 from xml.etree import ElementTree
 
@@ -16,6 +15,7 @@ import pytest
 from matplotlib import dates
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 import calibcli

@@ -1,9 +1,8 @@
 """The search finds what was planted, once, and its statistics are those of other tools."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression

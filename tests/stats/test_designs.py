@@ -1,10 +1,10 @@
 """Clusters, weights and censoring: against reference values, derivatives and their own limits."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy import stats
 
 import calibcli

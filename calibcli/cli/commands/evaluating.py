@@ -1,10 +1,10 @@
 """The commands that measure. Each checks the usage, then runs its plan and delivers the run."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from calibcli.cli import exit_codes
 from calibcli.cli import options as flags

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, product
+
+from msgspec import Struct
 
 from calibcli.errors import InputError, Place, Remedy, Setting
 from calibcli.inputs.advice import candidates
@@ -31,8 +32,7 @@ _MOST_REMEDIES, _MOST_MODELS, _MOST_LISTED = 3, 6, 20
 _NOTHING = Remedy("", [])
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     header: Names
     sample: Sequence[Sampled]
     wanted: Sequence[Column]

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Struct
 
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.nested import member_name, members_of
@@ -26,8 +26,7 @@ _COLUMNS_AT_ONCE = 8
 _MOST_MEMBERS = 20
 
 
-@dataclass(frozen=True)
-class Sampled:
+class Sampled(Struct, frozen=True, dict=True):
     """A column, or a part of its vectors or objects. A gap is an empty text."""
 
     name: str

@@ -19,7 +19,7 @@ from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.columns.usual_names import is_telling, words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.places import Locator, RowPlaces
-from calibcli.inputs.roles import Column, ColumnNames
+from calibcli.inputs.roles import SCORE, Column
 from calibcli.notes import listed, quoted
 
 # The codes of a finished label column, besides UNKNOWN.
@@ -141,7 +141,7 @@ def event_among(
 
 def _events(classes: set[str], options: ReadOptions, header: Sequence[str]) -> list[Remedy]:
     """A label that the name of the score ends in comes first."""
-    names = filter(is_telling, header) if options.score == ColumnNames.score else options.score
+    names = filter(is_telling, header) if options.score == (SCORE.name,) else options.score
     endings = [f"_{words_of(name)}" for name in names]
 
     def is_named(label: str) -> bool:

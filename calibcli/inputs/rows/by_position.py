@@ -1,10 +1,10 @@
 """Pairs the rows of files by their order, when that is asked for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.ids import encoded

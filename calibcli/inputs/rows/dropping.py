@@ -1,9 +1,9 @@
 """Leaves rows out, and keeps count: no group may vanish from a gate unseen."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.inputs.columns.case_column import UNKNOWN
 from calibcli.inputs.roles import FOLLOW_UP

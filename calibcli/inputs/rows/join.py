@@ -3,12 +3,12 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_numpy

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Struct, field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from calibcli.errors import Place
@@ -38,8 +39,7 @@ class Cells(NamedTuple):
     texts: Set[int] = frozenset()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Rows:
+class Rows(Struct, frozen=True, kw_only=True, eq=False):
     """`columns` holds the labels and whichever case columns were found. A missing score is NaN."""
 
     source: str
@@ -48,12 +48,12 @@ class Rows:
     scores: Mapping[str, Scores]
     columns: Mapping[Column, CaseColumn]
     # For each of --classes: the key in `scores` of each class.
-    classes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    classes: Mapping[str, Mapping[str, str]] = {}
     # Of the --by columns that are cut into bands.
-    edges: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    edges: Mapping[str, tuple[float, ...]] = {}
     # All the names in the file, for advice; and those that stand in for "label" and "score".
     header: Sequence[str] = ()
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    stand_ins: Mapping[str, str] = {}
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None

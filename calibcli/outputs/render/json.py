@@ -1,8 +1,9 @@
 """The JSON document, as schema.json describes it. Later versions may only add keys."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict
 from typing import Any, NamedTuple
+
+from msgspec.structs import asdict
 
 from calibcli import __version__
 from calibcli.outputs.render.json_text import AsRows, Numbers, encoded, finite

@@ -1,8 +1,9 @@
 """What a view hands to a renderer: plain text in a few shapes, with no markup."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 Tone = Literal["plain", "good", "bad", "quiet"]
 
@@ -31,8 +32,7 @@ class Grid(NamedTuple):
 Block = Heading | Line | Grid
 
 
-@dataclass(frozen=True, kw_only=True)
-class Document:
+class Document(Struct, frozen=True, kw_only=True):
     """The sections in the order in which every format gives them: the answer first."""
 
     title: str

@@ -1,7 +1,8 @@
 """Conclusions in plain words. They follow from the intervals, and claim no more than those do."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from calibcli.run.findings import calibration, comparison, decision, hosmer_lemeshow, ranking
 from calibcli.run.findings.case import Case

@@ -1,7 +1,8 @@
 """What acting at the threshold does, and whether acting on everyone or no one would do better."""
 
 import math
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from calibcli.metrics.thresholds import states_costs
 from calibcli.run.findings.case import Case, share

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from calibcli.predictions import Floats, Grouping, Mask
@@ -23,8 +24,7 @@ class Condition(NamedTuple):
     value: str
 
 
-@dataclass(frozen=True, eq=False)
-class Feature:
+class Feature(Struct, frozen=True, eq=False):
     """A grouping with only the values that occur.
 
     Its conditions are numbered: "from" each ordered value but the first, "up to" each but the

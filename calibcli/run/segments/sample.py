@@ -1,9 +1,10 @@
 """The rows as the search sees them: each in a bin of log-odds, with the mass its design gives."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.designs.censoring import Censoring
@@ -16,8 +17,7 @@ _FURTHEST_LOG_ODDS = 15
 _BINS = 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Struct, frozen=True, eq=False, dict=True):
     rows: Predictions
     horizon: float | None
     # The log-odds of each bin, standardised.

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.predictions import Floats, Integers, Mask
 from calibcli.run.segments.conditions import Feature, Selector

@@ -6,11 +6,11 @@ Source: Lumley (2010), Complex Surveys, appendix A.
 """
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.notes import Note
 from calibcli.predictions import Floats, Integers, Predictions

@@ -5,9 +5,10 @@ If none does, it is the line that looks most like a header, and the reader says 
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.names import Names, too_many_columns
@@ -71,8 +72,7 @@ def find_header(
     return Header(names, mark, end + 1, chain([rest], chunks), titles)
 
 
-@dataclass(frozen=True)
-class _Search:
+class _Search(Struct, frozen=True):
     lines: list[str]
     columns: Sequence[Column]
     options: ReadOptions

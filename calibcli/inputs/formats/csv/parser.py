@@ -1,12 +1,12 @@
 """Parses delimited text with Arrow. A block is tidied only if it does not parse as it is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from msgspec import Struct
 
 from calibcli.errors import InputError
 from calibcli.inputs.arrays import whole
@@ -39,8 +39,7 @@ def delimited_table(
     return RawTable(header.names.names, pieces, titles=header.titles)
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(Struct, frozen=True):
     header: Names
     delimiter: str
     columns: Sequence[Column]
