@@ -30,7 +30,9 @@ def corp(tally: Tally) -> Measurement:
     """
     tally = tally.probabilities
     blocks = isotonic_blocks(tally)
-    (brier,) = tally.add_up(lambda c: [c.positives @ (1 - c.score) ** 2 + c.negatives @ c.score**2])
+    (brier,) = tally.condensed.add_up(
+        lambda c: [c.positives @ (1 - c.score) ** 2 + c.negatives @ c.score**2]
+    )
     recalibrated = float(blocks.positives @ (1 - blocks.positives / blocks.size)) / tally.total
     uncertainty = tally.pairs / tally.total**2
     # Neither term can be negative, but for rounding.

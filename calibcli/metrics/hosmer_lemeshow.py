@@ -118,7 +118,8 @@ def hosmer_lemeshow(
 def _edges(tally: Tally, kind: str, groups: int) -> Floats:
     if kind == "h":
         return uniform_edges(groups)
-    edges = np.unique(tally.quantiles(groups))
+    # Not np.unique, which imports numpy.ma.
+    edges = np.array(sorted(set(tally.quantiles(groups).tolist())))
     if len(tally) == 1:
         return edges.repeat(2)
     if len(edges) > 2:

@@ -7,7 +7,8 @@ import numpy as np
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
 from calibcli.predictions import Floats
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.chunk import ScoreForms
+from calibcli.stats.influence import Influence, Smooth, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import Moments, influence_se
 from calibcli.stats.tally import Chunk, Tally
@@ -63,7 +64,7 @@ def losses(tally: Tally) -> Measurement:
 
     def gather(c: Chunk) -> list[Moments]:
         # Most entries hold one class only, so take just the cells that have rows.
-        events, others = np.flatnonzero(c.positives > 0), np.flatnonzero(c.negatives > 0)
+        events, others = (c.positives > 0).nonzero()[0], (c.negatives > 0).nonzero()[0]
         cells = [
             (c.score.take(events), c.positives.take(events)),
             (1 - c.score.take(others), c.negatives.take(others)),
@@ -71,7 +72,9 @@ def losses(tally: Tally) -> Measurement:
         both = _squared_error, _surprise
         return [Moments.of(loss(chance), mass) for loss in both for chance, mass in cells]
 
-    by_class = list(map(Moments.merged, zip(*tally.probabilities.map(gather), strict=True)))
+    by_class = list(
+        map(Moments.merged, zip(*tally.probabilities.condensed.map(gather), strict=True))
+    )
     squared, surprise = Moments.merged(by_class[:2]), Moments.merged(by_class[2:])
     brier = _mean_loss(_squared_error, squared, ceiling=1.0)
     values = {
@@ -87,11 +90,11 @@ def _mean_loss(loss: Callable[[Floats], Floats], moments: Moments, *, ceiling: f
     """`loss` takes the probability that the model gave to the outcome that happened."""
     size, mean, _ = moments
 
-    def influence(c: Chunk) -> Influence:
+    def influence(c: ScoreForms) -> Influence:
         event, other = loss(c.probability), loss(1 - c.probability)
         return Influence((event - mean) / size, (other - mean) / size)
 
-    return Statistic(mean, influence, (0.0, ceiling), classical_se=moments.se)
+    return Statistic(mean, Smooth(influence), (0.0, ceiling), classical_se=moments.se)
 
 
 def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moments) -> Statistic:
@@ -103,16 +106,18 @@ def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moment
     neutral = [brier.value * (total / size - 1) for size in (events, others)]
     per_error = -1 / (total * of_prevalence)
 
-    def influence(c: Chunk) -> Influence:
+    def influence(c: ScoreForms) -> Influence:
         event, other = _squared_error(c.probability), _squared_error(1 - c.probability)
         return Influence((event - neutral[0]) * per_error, (other - neutral[1]) * per_error)
 
     squares = of_events.squares_about(neutral[0]) + of_others.squares_about(neutral[1])
     se = influence_se(squares * per_error**2, total)
-    return Statistic(1 - share, influence, (-np.inf, 1.0), classical_se=se)
+    return Statistic(1 - share, Smooth(influence), (-np.inf, 1.0), classical_se=se)
 
 
 def _bound_notes(tally: Tally) -> list[Note]:
+    if tally.scores[0] >= _EPSILON and tally.scores[-1] <= 1 - _EPSILON:
+        return []
     low = tally.scores.searchsorted(_EPSILON)
     high = tally.scores.searchsorted(1 - _EPSILON, side="right")
     wrong = tally.positives[:low].sum() + tally.negatives[high:].sum()

@@ -7,7 +7,8 @@ from typing import Any
 from calibcli.metrics.family import Metric, family
 from calibcli.notes import Note
 from calibcli.predictions import Floats
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.chunk import ScoreForms
+from calibcli.stats.influence import Influence, Smooth, Statistic
 from calibcli.stats.intervals import two_sided_p
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import to_probability
@@ -36,7 +37,7 @@ def observed_to_expected(tally: Tally) -> Measurement:
     everyone, scale = tally.population, tally.scale
     assert scale is not None
     observed = tally.total_positives
-    (expected,) = everyone.add_up(lambda c: [c.size @ c.probability])
+    (expected,) = everyone.condensed.add_up(lambda c: [c.size @ c.probability])
     level = {"mean_score": expected / tally.total}
     if expected == 0:
         return Measurement(level, [Note("oe_undefined", "O:E is undefined: every score is 0.")])
@@ -47,7 +48,7 @@ def observed_to_expected(tally: Tally) -> Measurement:
         return Measurement({"oe_ratio": ratio, **level}, [Note("oe_no_interval", message)])
 
     # That of the logarithm, which cannot overflow. The factor turns it into the ratio's.
-    def influence(c: Chunk) -> Influence:
+    def influence(c: ScoreForms) -> Influence:
         nothing = c.score * 0.0
         return Influence(nothing + 1 / observed, nothing)
 
@@ -55,7 +56,7 @@ def observed_to_expected(tally: Tally) -> Measurement:
         return to_probability(scores, scale) / -expected
 
     statistic = Statistic(
-        ratio, influence, shape="ratio", by_population=by_population, factor=ratio
+        ratio, Smooth(influence), shape="ratio", by_population=by_population, factor=ratio
     )
     return Measurement({"oe_ratio": statistic, **level})
 
@@ -85,7 +86,7 @@ def _spiegelhalter_test(tally: Tally) -> Measurement:
         lean, expected = 1 - 2 * c.score, c.size * c.score
         return [(c.positives - expected) @ lean, (expected * (1 - c.score)) @ (lean * lean)]
 
-    excess, variance = tally.probabilities.add_up(sums)
+    excess, variance = tally.probabilities.condensed.add_up(sums)
     if variance == 0:
         message = "Spiegelhalter's test is undefined when every score is 0, 0.5 or 1."
         return Measurement.undefined(Note("spiegelhalter_undefined", message))

@@ -1,41 +1,25 @@
 """Average precision, the area under the precision-recall curve."""
 
-from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.predictions import Floats, Integers
+from calibcli.predictions import Floats
+from calibcli.stats.chunk import Steps
 from calibcli.stats.influence import Influence, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import Moments, influence_se
 from calibcli.stats.tally import Chunk, Tally
 
 
-class _AtEvents(NamedTuple):
-    """The entries of a chunk that hold events: only their precision counts."""
-
-    entries: Integers
-    events: Floats
-    precision: Floats
-    tp: Floats
-    called: Floats
-
-    @classmethod
-    def of(cls, chunk: Chunk) -> "_AtEvents":
-        entries = np.flatnonzero(chunk.positives > 0)
-        events, called = chunk.positives.take(entries), chunk.called.take(entries)
-        # Other entries add nothing, so the running sum is shorter here than over the chunk.
-        tp = events[::-1].cumsum()[::-1] + chunk.events_beyond
-        return cls(entries, events, tp / called, tp, called)
-
-    def shifts(self) -> tuple[Floats, Floats]:
-        """What each gains from one more event at or above its score, and loses to a non-event."""
-        share = self.events / self.called
-        lost = share * self.precision
-        return share - lost, lost
+def _precision_and_shifts(steps: Steps) -> tuple[Floats, Floats, Floats]:
+    """At each step, with what it gains from one more event at or above it, and loses to another."""
+    called = steps.tp + steps.fp
+    precision, share = steps.tp / called, steps.events / called
+    lost = share * precision
+    return precision, share - lost, lost
 
 
 class _Part(NamedTuple):
@@ -50,20 +34,19 @@ class _Part(NamedTuple):
     of_others: Moments
 
     @classmethod
-    def of(cls, tally: Tally, chunk: Chunk) -> "_Part":
-        at = _AtEvents.of(chunk)
-        gained, lost = at.shifts()
-        # All the non-events from one event up to the next have the same influence.
-        from_start, beyond = (tally.above(entry)[1] for entry in (chunk.start, chunk.stop))
-        others_above = np.concatenate([[from_start], at.called - at.tp, [beyond]])
-        losses = np.append(0, lost).cumsum()
+    def of(cls, chunk: Chunk) -> "_Part":
+        steps = chunk.steps
+        precision, gained, lost = _precision_and_shifts(steps)
+        # All the non-events of a run have the same influence.
+        losses = np.zeros(len(steps.others))
+        lost.cumsum(out=losses[1:])
         return cls(
             chunk.start,
-            float(at.events @ at.precision),
+            float(steps.events @ precision),
             float(gained.sum()),
             float(losses[-1]),
-            Moments.of(at.precision + gained.cumsum(), at.events),
-            Moments.of(losses, others_above[:-1] - others_above[1:]),
+            Moments.of(precision + gained.cumsum(), steps.events),
+            Moments.of(losses, steps.others),
         )
 
 
@@ -89,7 +72,7 @@ def average_precision(tally: Tally) -> Measurement:
         return Measurement.undefined(ONE_CLASS)
     events = tally.total_positives
 
-    parts = tally.map(partial(_Part.of, tally))
+    parts = tally.map(_Part.of)
     value = sum(part.precision for part in parts) / events
     gained_below = list(accumulate((part.gained for part in parts), initial=0.0))
     lost_below = list(accumulate((part.lost for part in parts), initial=0.0))
@@ -101,13 +84,13 @@ def average_precision(tally: Tally) -> Measurement:
 
     def influence(chunk: Chunk) -> Influence:
         # A row changes the precision of every event at or below its score.
-        at, size = _AtEvents.of(chunk), len(chunk.score)
-        gained, lost = at.shifts()
+        entries, size = chunk.steps.entries, len(chunk.score)
+        precision, gained, lost = _precision_and_shifts(chunk.steps)
         event = np.zeros(size)
         gains = gained.cumsum() + (gained_below[position[chunk.start]] - value)
-        event[at.entries] = (at.precision + gains) / events
+        event[entries] = (precision + gains) / events
         losses = np.append(lost_below[position[chunk.start]], lost).cumsum() / -events
-        return Influence(event, losses.repeat(np.diff(at.entries, prepend=0, append=size)))
+        return Influence(event, losses.repeat(np.diff(entries, prepend=0, append=size)))
 
     se = influence_se(squares / events**2, tally.total)
     statistic = Statistic(value, influence, (0.0, 1.0), classical_se=se, resampled=_value)

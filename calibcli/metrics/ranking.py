@@ -4,11 +4,13 @@ import math
 from functools import partial
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note
 from calibcli.settings import ALPHA
+from calibcli.stats.chunk import Steps
 from calibcli.stats.influence import Influence, Statistic
 from calibcli.stats.intervals import NO_WIDTH, Estimate
 from calibcli.stats.measurement import Measurement
@@ -72,14 +74,15 @@ def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:
     exact, as_count = tally.exact, int if tally.whole else float
 
     def count_pairs(c: Chunk) -> tuple[Any, ...]:
-        tied = exact(c.positives) @ exact(c.negatives)
-        concordant = exact(c.negatives) @ exact(c.tp) - tied
-        discordant = exact(c.positives) @ exact(c.fp) - tied
-        gap = c.tp * others - c.fp * events
-        # How many of the other class lie above a row: DeLong's placements, for the error.
-        of_events = Moments.of(c.fp - c.negatives / 2 if tied else c.fp, c.positives)
-        of_others = Moments.of(c.tp - c.positives / 2 if tied else c.tp, c.negatives)
-        return concordant, discordant, tied, max(gap.max(), -gap.min()), of_events, of_others
+        _, at_step, ties, tp, fp, in_run, events_above = c.steps
+        fp_above = fp if ties is None else fp - ties
+        tied = 0 if ties is None else exact(at_step) @ exact(ties)
+        concordant = exact(in_run) @ exact(events_above)
+        discordant = exact(at_step) @ exact(fp_above)
+        # TPR - FPR is highest at the top of a step, and lowest at its foot.
+        highest = (tp * others - fp * events).max(initial=0)
+        lowest = (events_above[1:] * others - fp_above * events).min(initial=0)
+        return concordant, discordant, tied, max(highest, -lowest), *_placements(c.steps)
 
     *pair_counts, gaps, of_events, of_others = zip(*tally.map(count_pairs), strict=True)
     concordant, discordant, tied = (as_count(sum(counts)) for counts in pair_counts)
@@ -104,6 +107,17 @@ def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:
             "ks": float(max(gaps) / tally.pairs),
         }
     )
+
+
+def _placements(steps: Steps) -> tuple[Moments, Moments]:
+    """DeLong's, of events and of non-events: how many of the other class lie above a row."""
+    if steps.tied is None:
+        return Moments.of(steps.fp, steps.events), Moments.of(steps.events_above, steps.others)
+    untied = steps.others.copy()
+    untied[1:] -= steps.tied
+    above = np.concatenate([steps.events_above, steps.tp - steps.events / 2])
+    of_others = Moments.of(above, np.concatenate([untied, steps.tied]))
+    return Moments.of(steps.fp - steps.tied / 2, steps.events), of_others
 
 
 @family("all", options=[ALPHA], serves=["direction"])

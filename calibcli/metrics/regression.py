@@ -4,11 +4,12 @@ import numpy as np
 
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
-from calibcli.stats.influence import Influence, Statistic
-from calibcli.stats.logistic import Fit, coarsened, fit, usable_log_odds, why_no_fit
+from calibcli.stats.chunk import ScoreForms
+from calibcli.stats.influence import Influence, Smooth, Statistic
+from calibcli.stats.logistic import Fit, LineFitter, certain_rows
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.scales import expit
-from calibcli.stats.tally import Chunk, Tally
+from calibcli.stats.tally import Tally
 
 
 @family(
@@ -45,10 +46,10 @@ def logistic_calibration(tally: Tally) -> Measurement:
     A positive intercept means that risks are too low; a slope under 1, too extreme.
     Source: Cox (1958), Biometrika 45.
     """
-    log_odds = usable_log_odds(tally)
-    values: dict[str, Value] = {"cal_n_used": log_odds.rows.total}
+    left_out = certain_rows(tally.rows)
+    values: dict[str, Value] = {"cal_n_used": tally.rows.total - left_out}
     notes = []
-    if left_out := tally.rows.total - log_odds.rows.total:
+    if left_out:
         message = (
             f"Calibration intercept and slope leave out {counted(left_out, 'row')} scored "
             "exactly 0 or 1, which have no log-odds; the worst errors may be among them."
@@ -56,12 +57,12 @@ def logistic_calibration(tally: Tally) -> Measurement:
         notes.append(Note("logit_rows_left_out", message))
     if not tally.pairs:
         return Measurement(values, [*notes, ONE_CLASS])
-    coarse = coarsened(log_odds)
+    lines = LineFitter(tally)
     for name, free_slope in (("cal_intercept", False), ("cal_slope", True)):
-        if found := fit(log_odds, coarse, free_slope=free_slope):
+        if found := lines.fit(free_slope=free_slope):
             values[name] = _coefficient(found, free_slope)
         else:
-            message = f"{name} is undefined: {why_no_fit(log_odds)}."
+            message = f"{name} is undefined: {lines.why_no_fit()}."
             notes.append(Note("no_convergence", message))
     return Measurement(values, notes)
 
@@ -69,7 +70,7 @@ def logistic_calibration(tally: Tally) -> Measurement:
 def _coefficient(found: Fit, free_slope: bool) -> Statistic:
     (intercept, slope), information, pivot = found
 
-    def influence(c: Chunk) -> Influence:
+    def influence(c: ScoreForms) -> Influence:
         """A row's residual times its leverage."""
         in_fit = np.isfinite(c.log_odds)
         given = np.where(in_fit, c.log_odds, 0)
@@ -77,4 +78,6 @@ def _coefficient(found: Fit, free_slope: bool) -> Statistic:
         other = -expit(intercept + slope * given) * leverage
         return Influence(other + leverage, other)
 
-    return Statistic(slope if free_slope else intercept, influence, classical_se=information**-0.5)
+    return Statistic(
+        slope if free_slope else intercept, Smooth(influence), classical_se=information**-0.5
+    )

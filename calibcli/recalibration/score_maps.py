@@ -8,7 +8,7 @@ from calibcli.predictions import Floats
 from calibcli.settings import Method, Scale
 from calibcli.stats.binning import score_bins
 from calibcli.stats.interpolation import interpolate
-from calibcli.stats.logistic import coarsened, fit, usable_log_odds, why_no_fit
+from calibcli.stats.logistic import LineFitter
 from calibcli.stats.scales import expit, to_log_odds, to_probability
 from calibcli.stats.tally import Tally
 
@@ -93,8 +93,8 @@ def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
         found = score_bins(tally.probabilities, bins=bins, binning="quantile")
         rates = found.observed / found.size
         return KnotMap(method, tally.scale, found.upper[:-1].tolist(), rates.tolist())
-    log_odds = usable_log_odds(tally)
-    fitted = fit(log_odds, coarsened(log_odds), free_slope=method == "platt")
+    lines = LineFitter(tally)
+    fitted = lines.fit(free_slope=method == "platt")
     if fitted is None:
-        raise NoMapError(why_no_fit(log_odds))
+        raise NoMapError(lines.why_no_fit())
     return LineMap(method, tally.scale, *fitted.line)

@@ -55,7 +55,7 @@ def bins_from(tally: Tally, starts: Integers) -> Bins:
 
 
 def _sums(tally: Tally, starts: Integers) -> Floats:
-    def within(chunk: Chunk) -> tuple[slice, list[Floats]]:
+    def within(chunk: Chunk) -> tuple[slice, Floats]:
         first = int(starts.searchsorted(chunk.start, side="right")) - 1
         stop = int(starts.searchsorted(chunk.stop))
         # Most chunks of a long tally lie within one bin, however the bins are cut.
@@ -63,9 +63,7 @@ def _sums(tally: Tally, starts: Integers) -> Floats:
         if is_whole and chunk.start in tally.chunk_sums:
             return slice(first, stop), tally.chunk_sums[chunk.start]
         cuts = np.maximum(starts[first:stop] - chunk.start, 0)
-        expected, rest = chunk.size * chunk.score, chunk.size * (1 - chunk.score)
-        terms = (chunk.size, chunk.positives, expected, rest, rest * chunk.score)
-        parts = [np.add.reduceat(term, cuts) for term in terms]
+        parts = np.add.reduceat(chunk.bin_terms, cuts, axis=1)
         if is_whole:
             tally.chunk_sums[chunk.start] = parts
         return slice(first, stop), parts

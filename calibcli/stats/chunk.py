@@ -1,11 +1,12 @@
 """A stretch of a tally that is small enough for a formula to run on it within the cache."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.predictions import Floats, Integers
+from calibcli.settings import Scale
 from calibcli.stats.first_use import OnFirstUse
 from calibcli.stats.scales import to_log_odds, to_probability
 from calibcli.stats.sorting import CHUNK, Counts
@@ -21,13 +22,54 @@ def _ones() -> Floats:
     return ones
 
 
-class Chunk:
+class ScoreForms:
+    """Some of a tally's scores, in any order, on the scales that formulas need."""
+
+    def __init__(self, tally: "Tally", scores: Floats) -> None:
+        self._tally, self.score = tally, scores
+
+    @property
+    def _scale(self) -> Scale:
+        assert self._tally.scale is not None
+        return self._tally.scale
+
+    @OnFirstUse
+    def probability(self) -> Floats:
+        if self._tally.holds_probabilities:
+            return self.score
+        return to_probability(self.score, self._scale)
+
+    @OnFirstUse
+    def log_odds(self) -> Floats:
+        return to_log_odds(self.score, self._scale)
+
+
+class Steps(NamedTuple):
+    """A chunk as the steps of its ROC curve: the entries that hold events, ascending.
+
+    Ranking needs no more, and there are far fewer of them. They cut the chunk into runs, one more
+    than there are steps: the first is what lies below them all, and each other begins at a step.
+    """
+
+    entries: Integers
+    events: Floats
+    # The non-events with the very score of each; None if there are none.
+    tied: Floats | None
+    # The events and the non-events at or above each, in the whole tally.
+    tp: Floats
+    fp: Floats
+    # For each run: its non-events, and the events above it.
+    others: Floats
+    events_above: Floats
+
+
+class Chunk(ScoreForms):
     """The entries from `start` to `stop`, ascending. A column is made when first used."""
 
     def __init__(self, tally: "Tally", start: int, stop: int) -> None:
-        self._tally, self.start, self.stop = tally, start, min(stop, len(tally))
+        self.start, self.stop = start, min(stop, len(tally))
         self.entries = slice(self.start, self.stop)
-        self.score: Floats = tally.scores[self.entries]
+        super().__init__(tally, tally.scores[self.entries])
 
     @OnFirstUse
     def positives(self) -> Floats:
@@ -42,23 +84,6 @@ class Chunk:
         if self._tally.one_row_each:
             return _ones()[: len(self.score)]
         return self.positives + self.negatives
-
-    @OnFirstUse
-    def probability(self) -> Floats:
-        if self._tally.holds_probabilities:
-            return self.score
-        assert self._tally.scale is not None
-        return to_probability(self.score, self._tally.scale)
-
-    @OnFirstUse
-    def log_odds(self) -> Floats:
-        assert self._tally.scale is not None
-        return to_log_odds(self.score, self._tally.scale)
-
-    @property
-    def events_beyond(self) -> float:
-        """In the entries above this chunk."""
-        return float(self._tally.above(self.stop)[0])
 
     @OnFirstUse
     def tp(self) -> Floats:
@@ -81,9 +106,36 @@ class Chunk:
             return np.arange(size - self.start, size - self.stop, -1, dtype=np.float64)
         return self.tp + self.fp
 
+    @OnFirstUse
+    def steps(self) -> Steps:
+        tally = self._tally
+        (entries,) = (tally.positives[self.entries] > 0).nonzero()
+        events_beyond, others_beyond = tally.above(self.stop)
+        others = np.empty(len(entries) + 1)
+        if tally.one_row_each:
+            above = np.arange(events_beyond + len(entries), events_beyond - 1, -1, dtype=np.float64)
+            fp = np.subtract(len(tally) - self.start, entries, dtype=np.float64) - above[:-1]
+            others[:-1], others[-1] = fp, others_beyond
+            others[1:] = others[:-1] - others[1:]
+            others[0] = entries[0] if len(entries) else len(self.score)
+            return Steps(entries, _ones()[: len(entries)], None, above[:-1], fp, others, above)
+        events, tied = self.positives.take(entries), self.negatives.take(entries)
+        others[0] = self.negatives[: entries[0] if len(entries) else None].sum()
+        others[1:] = np.add.reduceat(self.negatives, entries)
+        above = _sums_from_top(np.concatenate([events, [0.0]]), events_beyond)
+        fp = _sums_from_top(others, others_beyond)[1:]
+        return Steps(entries, events, tied if tied.any() else None, above[:-1], fp, others, above)
+
+    @OnFirstUse
+    def bin_terms(self) -> Floats:
+        """A row for each of the sums in `Bins`. The scores must be probabilities."""
+        size, score = self.size, self.score
+        rest = size * (1 - score)
+        return np.array([size, self.positives, size * score, rest, rest * score])
+
 
 def _sums_from_top(counts: Counts, above: float) -> Floats:
     # Whole numbers add up faster as integers.
     sums = counts[::-1].astype(np.float64 if counts.dtype.kind == "f" else np.int64)
     sums[0] += above
-    return np.cumsum(sums, out=sums)[::-1].astype(np.float64)
+    return sums.cumsum(out=sums)[::-1].astype(np.float64)

@@ -13,7 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.notes import Note
-from calibcli.predictions import Floats
+from calibcli.predictions import Floats, Mask
+from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.intervals import Bounds, Estimate
 from calibcli.stats.tally import Chunk, Tally
 
@@ -41,6 +42,22 @@ class Stepwise(Struct, frozen=True, eq=False):
     def __call__(self, chunk: Chunk) -> Influence:
         widths = np.diff([0, *chunk.score.searchsorted(self.edges), len(chunk.score)])
         return Influence(np.repeat(self.event, widths), np.repeat(self.other, widths))
+
+    def of_rows(self, scores: Floats, events: Mask) -> Floats:
+        cell = events * np.uint8(len(self.other))
+        for edge in self.edges:
+            cell += scores >= edge
+        influence: Floats = np.array([*self.other, *self.event], dtype=np.float64).take(cell)
+        return influence
+
+
+class Smooth(Struct, frozen=True, eq=False):
+    """An influence that is a smooth formula of the score alone, and so needs no ranking."""
+
+    at: Callable[[ScoreForms], Influence]
+
+    def __call__(self, scores: ScoreForms) -> Influence:
+        return self.at(scores)
 
 
 class Statistic(Struct, frozen=True, eq=False):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.predictions import Floats, Integers
-from calibcli.stats.tally import Tally
+from calibcli.stats.tally import Chunk, Tally
 
 
 class Blocks(NamedTuple):
@@ -25,12 +25,8 @@ def isotonic_blocks(tally: Tally) -> Blocks:
     >>> isotonic_blocks(Tally.from_rows(labels=[0, 1, 0, 1], scores=[1, 2, 3, 4])).starts.tolist()
     [0, 1, 3]
     """
-    parts = tally.map(
-        lambda c: _pool_falling_runs(
-            Blocks(c.start + np.arange(len(c.size)), c.positives, c.size), 200
-        )
-    )
-    blocks = _pool_falling_runs(Blocks(*map(np.concatenate, zip(*parts, strict=True))), 20)
+    parts = tally.map(lambda chunk: _pool_falling_runs(_from_each_event(chunk), 200))
+    blocks = _pool_falling_runs(Blocks(*map(np.concatenate, zip(*parts, strict=True))), 100)
     stack: list[tuple[int, float, float]] = []
     for start, positives, size in zip(*(column.tolist() for column in blocks), strict=True):
         while stack and stack[-1][1] / stack[-1][2] >= positives / size:
@@ -38,6 +34,17 @@ def isotonic_blocks(tally: Tally) -> Blocks:
             positives, size = positives + earlier_positives, size + earlier_size
         stack.append((start, positives, size))
     return Blocks(*map(np.array, zip(*stack, strict=True)))
+
+
+def _from_each_event(chunk: Chunk) -> Blocks:
+    """The rate cannot rise at an entry without events, so that joins the block before it."""
+    steps = chunk.steps
+    starts, positives = np.zeros(len(steps.others), np.int64), np.zeros(len(steps.others))
+    starts[1:], positives[1:] = steps.entries, steps.events
+    first = int(len(steps.entries) > 0 and steps.entries[0] == 0)
+    return Blocks(
+        chunk.start + starts[first:], positives[first:], (positives + steps.others)[first:]
+    )
 
 
 def _pool_falling_runs(blocks: Blocks, few: int) -> Blocks:

@@ -1,11 +1,14 @@
 """Cleveland's lowess with the settings of R's `lowess(iter = 0)`, on a tally."""
 
 from bisect import bisect_right
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from calibcli.parallel import thread_map
 from calibcli.predictions import Floats, Integers
+from calibcli.stats.sorting import CHUNK, THREADS_FROM
 from calibcli.stats.tally import Chunk, Tally
 
 _SPAN = 2 / 3
@@ -18,7 +21,7 @@ _CONDENSE_FROM = 20_000
 # A tricube weight (degree 9) times a squared distance has degree 11, which 12 nodes determine.
 _NODES = np.cos(np.pi * (np.arange(12) + 0.5) / 12)
 _MOMENTS_TO_MASSES = np.linalg.inv(np.vander(_NODES, increasing=True).T)
-_POWERS_AT_ONCE = 1 << 13
+_POWERS_AT_ONCE = 1 << 15
 _WEIGHTS_AT_ONCE = 1 << 14
 
 
@@ -115,24 +118,24 @@ def _condense(tally: Tally, anchors: Floats, radii: Floats) -> tuple[Floats, Flo
     scores = tally.scores
     lower = scores.searchsorted(anchors - np.outer([_FAR, _NEAR], radii), side="left")
     upper = scores.searchsorted(anchors + np.outer([_NEAR, _FAR], radii), side="right")
-    cuts = np.unique(np.concatenate([[0, len(tally)], lower.ravel(), upper.ravel()]))
-    points, masses = [], []
-    for start, stop in pairwise(cuts.tolist()):
-        if stop - start <= len(_NODES):
-            few = Chunk(tally, start, stop)
-            points.append(few.score)
-            masses.append(np.column_stack([few.size, few.positives]))
-            continue
-        first, half = scores[start], (scores[stop - 1] - scores[start]) / 2
-        moments = np.zeros((len(_NODES), 2))
-        for at in range(start, stop, _POWERS_AT_ONCE):
-            chunk = Chunk(tally, at, min(at + _POWERS_AT_ONCE, stop))
-            powers = np.empty((len(_NODES), len(chunk.score)))
-            powers[0], powers[1] = 1, (chunk.score - first) / half - 1
-            for degree in range(2, len(_NODES)):
-                np.multiply(powers[degree - 1], powers[1], out=powers[degree])
-            moments[:, 0] += powers @ chunk.size
-            moments[:, 1] += powers @ chunk.positives
-        points.append(first + half * (1 + _NODES))
-        masses.append(_MOMENTS_TO_MASSES @ moments)
+    cuts = sorted({0, len(tally), *lower.ravel().tolist(), *upper.ravel().tolist()})
+    each = thread_map if len(tally) > CHUNK * THREADS_FROM else map
+    points, masses = zip(*each(partial(_as_few_points, tally), pairwise(cuts)), strict=True)
     return np.concatenate(points), np.concatenate(masses)
+
+
+def _as_few_points(tally: Tally, entries: tuple[int, int]) -> tuple[Floats, Floats]:
+    start, stop = entries
+    if stop - start <= len(_NODES):
+        few = Chunk(tally, start, stop)
+        return few.score, np.column_stack([few.size, few.positives])
+    first, half = tally.scores[start], (tally.scores[stop - 1] - tally.scores[start]) / 2
+    moments = np.zeros((len(_NODES), 2))
+    for at in range(start, stop, _POWERS_AT_ONCE):
+        chunk = Chunk(tally, at, min(at + _POWERS_AT_ONCE, stop))
+        place = (chunk.score - first) / half - 1
+        power = np.ones(len(place))
+        for moment in moments:
+            moment += power.dot(chunk.size), power.dot(chunk.positives)
+            power *= place
+    return first + half * (1 + _NODES), _MOMENTS_TO_MASSES @ moments

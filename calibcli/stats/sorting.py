@@ -45,8 +45,11 @@ def _count_magnitudes(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Cou
 
     list(thread_map(fill, range(0, len(keys), CHUNK), least=THREADS_FROM))
     sort_in_place(keys)
+    if len(keys) <= CHUNK:
+        bits, positives, negatives = _pool_ties(keys)
+        return bits.view(np.float64), positives, negatives
     cuts = keys.searchsorted(keys[CHUNK::CHUNK] & ~_ONE)
-    stretches = [stretch for stretch in np.split(keys, cuts) if len(stretch)] or [keys]
+    stretches = [stretch for stretch in np.split(keys, cuts) if len(stretch)]
     counts: Counts = np.empty((2, len(keys)), np.uint8)
     distinct = 0
     for bits, positives, negatives in thread_map(_pool_ties, stretches, least=THREADS_FROM):

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from calibcli.parallel import thread_map
 from calibcli.predictions import Floats, Integers
-from calibcli.settings import Scale
+from calibcli.settings import LOG_ODDS_SCALES, Scale
 from calibcli.stats.chunk import Chunk as Chunk
+from calibcli.stats.condensing import condense
 from calibcli.stats.first_use import OnFirstUse
 from calibcli.stats.ordering import run_starts_mask
 from calibcli.stats.scales import to_probability
@@ -110,7 +112,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @OnFirstUse
     def _above_chunks(self) -> list[tuple[Any, Any]]:
-        sums = [self.between(0, 0)]
+        sums: list[tuple[Any, Any]] = [(0, 0) if self.whole else (0.0, 0.0)]
         for start in reversed(range(0, len(self), CHUNK)):
             events, others = self.between(start, start + CHUNK)
             sums.append((sums[-1][0] + events, sums[-1][1] + others))
@@ -150,6 +152,21 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         unweighted = self.unweighted and self.unweighted.probabilities
         return Tally(converted, positives, negatives, "probability", unweighted, self.unit)
 
+    @property
+    def condensed(self) -> "Tally":
+        """Few entries with the same sums, to rounding, of any smooth function of the score.
+
+        Only such sums mean anything: the entries are no rows, and may be tied.
+        """
+        is_known_scale = self.scale in LOG_ODDS_SCALES or self.holds_probabilities
+        return self._condensed if len(self) > CHUNK and is_known_scale else self
+
+    @OnFirstUse
+    def _condensed(self) -> "Tally":
+        parts = self.map(partial(condense, in_log_odds=self.scale in LOG_ODDS_SCALES))
+        scores, positives, negatives = np.hstack(parts)
+        return Tally(scores, positives, negatives, self.scale, unit=self.unit)
+
     def first_at(self, threshold: float) -> int:
         """The first entry at or above a threshold, which is a probability if there is a scale."""
         if self.scale is None or self.holds_probabilities:
@@ -162,14 +179,12 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
     def map(self, function: Callable[[Chunk], T]) -> list[T]:
         """`function` of each cache-sized chunk, in ascending order. It may run in a thread."""
 
-        def on_chunk(start: int) -> T:
-            # Each thread has its own error state. Overflow to infinity is handled where it matters.
-            with np.errstate(over="ignore"):
-                return function(Chunk(self, start, start + CHUNK))
+        if len(self.scores) <= CHUNK:
+            return [_quietly(function, self._only_chunk)] if len(self.scores) else []
 
-        if len(self) <= CHUNK:
-            with np.errstate(over="ignore"):
-                return [function(self._only_chunk)] if len(self) else []
+        def on_chunk(start: int) -> T:
+            return _quietly(function, Chunk(self, start, start + CHUNK))
+
         return list(thread_map(on_chunk, range(0, len(self), CHUNK), least=THREADS_FROM))
 
     @OnFirstUse
@@ -178,13 +193,15 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         return Chunk(weakref.proxy(self), 0, CHUNK)
 
     @OnFirstUse
-    def chunk_sums(self) -> dict[int, list[Floats]]:
+    def chunk_sums(self) -> dict[int, Floats]:
         """Where binning keeps the sums of whole chunks, by their start."""
         return {}
 
     def add_up(self, sums: Callable[[Chunk], Sequence[Any]]) -> list[float]:
         """Total, over all chunks, the sums that `sums` takes within one."""
-        return [float(sum(parts)) for parts in zip(*self.map(sums), strict=True)]
+        parts = self.map(sums)
+        totals = parts[0] if len(parts) == 1 else map(sum, zip(*parts, strict=True))
+        return list(map(float, totals))
 
     @OnFirstUse
     def ranks(self) -> int:
@@ -218,3 +235,9 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         low, high = self.score_at(below), self.score_at(below + (remainder > 0))
         edges: Floats = low + (high - low) * remainder / parts
         return edges
+
+
+# Overflow to infinity is handled where it matters. Each thread has its own error state.
+@np.errstate(over="ignore")
+def _quietly(function: Callable[[Chunk], T], chunk: Chunk) -> T:
+    return function(chunk)

@@ -3,14 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Predictions
+from calibcli.parallel import thread_map
+from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.bootstrap import Generator
-from calibcli.stats.influence import FittedRates, Statistic, Stepwise
+from calibcli.stats.chunk import Chunk, ScoreForms
+from calibcli.stats.influence import FittedRates, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import (
     NO_WIDTH,
     Estimate,
@@ -21,8 +23,10 @@ from calibcli.stats.intervals import (
     wilson,
 )
 from calibcli.stats.measurement import Measurement
+from calibcli.stats.sorting import CHUNK, THREADS_FROM
 from calibcli.stats.tally import Tally
 
+T = TypeVar("T")
 Resampler = Callable[[Generator], list[Tally]]
 
 
@@ -43,6 +47,11 @@ class Design(ABC):
     @abstractmethod
     def tally(self) -> Tally:
         """What the metrics are computed from."""
+
+    @property
+    @abstractmethod
+    def _cells(self) -> Integers:
+        """Each row's entry; plus the number of entries for an event; twice that if unknown."""
 
     @abstractmethod
     def facts(self) -> Measurement:
@@ -106,7 +115,30 @@ class Design(ABC):
             return None
         return Spread(spread.se * abs(statistic.factor), spread.df)
 
-    def _influence_by_cell(self, statistic: Statistic) -> Floats:
-        """Of a non-event at each entry, then of an event, then 0 for an unknown outcome."""
-        parts = self.tally.map(statistic.influence)
-        return np.concatenate([*(p.other for p in parts), *(p.event for p in parts), [0.0]])
+    def _influence_of_rows(self, statistic: Statistic, events: Mask) -> Callable[[slice], Floats]:
+        """For any stretch of the rows. It leaves out `by_population`, and may run in a thread."""
+        influence, scores = statistic.influence, self.rows.scores
+        if isinstance(influence, Stepwise):
+            return lambda rows: influence.of_rows(scores[rows], events[rows])
+        if isinstance(influence, Smooth):
+            tally = self.tally
+            return lambda rows: np.where(events[rows], *influence(ScoreForms(tally, scores[rows])))
+        size = len(self.tally)
+        by_cell, cells = np.zeros(2 * size + 1), self._cells
+        others, of_events = by_cell[:size], by_cell[size:]
+
+        def fill(chunk: Chunk) -> None:
+            of_events[chunk.entries], others[chunk.entries] = influence(chunk)
+
+        self.tally.map(fill)
+        return lambda rows: by_cell.take(cells[rows])
+
+    def _map_rows(self, function: Callable[[slice], T]) -> list[T]:
+        """`function` of each cache-sized stretch of the rows."""
+
+        @np.errstate(over="ignore", invalid="ignore")
+        def on_rows(start: int) -> T:
+            return function(slice(start, start + CHUNK))
+
+        starts = range(0, len(self.rows.scores), CHUNK)
+        return list(thread_map(on_rows, starts, least=THREADS_FROM))

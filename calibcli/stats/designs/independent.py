@@ -1,6 +1,7 @@
 """Independent, equal rows. They get the classical intervals, and from the tally alone."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -11,7 +12,7 @@ from calibcli.notes import Note
 from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler
-from calibcli.stats.influence import FittedRates, Statistic, Stepwise
+from calibcli.stats.influence import FittedRates, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import Spread
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import influence_se
@@ -43,6 +44,10 @@ class Independent(Design):
         scores, entries = rank_rows(self.rows.scores)
         return scores, entries + len(scores) * self.rows.labels
 
+    @property
+    def _cells(self) -> Integers:
+        return self._ranked[1]
+
     def facts(self) -> Measurement:
         tally = self.tally
         values = {
@@ -67,7 +72,8 @@ class Independent(Design):
         if isinstance(influence, Stepwise):
             events, others = self._stepwise_squares(influence, statistic)
         else:
-            events, others = self.tally.add_up(squares)
+            tally = self.tally.condensed if isinstance(influence, Smooth) else self.tally
+            events, others = tally.add_up(squares)
         if statistic.shape == "plain":
             return self._sample_spread(events, others, by_class=statistic.by_class)
         # Rates and ratios keep their binomial and Poisson errors, which divide by n, not n - 1.
@@ -104,20 +110,23 @@ class Independent(Design):
         return None if se is None else Spread(se)
 
     def _paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
-        squares = self._influence_by_row(own)
-        squares -= baseline._influence_by_row(its)
-        squares *= squares
-        if self.rows.counts is not None:
-            squares *= self.rows.counts
-        events = float(squares @ self.rows.labels) if own.by_class else 0.0
-        others = max(float(squares.sum()) - events, 0.0)
-        return self._sample_spread(events, others, by_class=own.by_class)
+        labels, counts = self.rows.labels, self.rows.counts
+        ours, theirs = self._whole_influence(own), baseline._whole_influence(its)
 
-    def _influence_by_row(self, statistic: Statistic) -> Floats:
-        influence = self._influence_by_cell(statistic).take(self._ranked[1])
-        if statistic.by_population:
-            influence += statistic.by_population(self.rows.scores)
-        return influence
+        def sums(rows: slice) -> tuple[float, float]:
+            squares = np.square(ours(rows) - theirs(rows))
+            if counts is not None:
+                squares *= counts[rows]
+            return float(squares @ labels[rows]) if own.by_class else 0.0, float(squares.sum())
+
+        events, both = map(sum, zip(*self._map_rows(sums), strict=True))
+        return self._sample_spread(events, max(both - events, 0.0), by_class=own.by_class)
+
+    def _whole_influence(self, statistic: Statistic) -> Callable[[slice], Floats]:
+        influence = self._influence_of_rows(statistic, self.rows.labels)
+        if (by_population := statistic.by_population) is None:
+            return influence
+        return lambda rows: influence(rows) + by_population(self.rows.scores[rows])
 
     def _log_odds_spreads(self, rates: FittedRates) -> list[Spread | None]:
         variances = ((rates.basis @ rates.classical_covariance) * rates.basis).sum(axis=1)
@@ -137,7 +146,7 @@ class Independent(Design):
     def _paired_resampler(self, other: Self) -> Resampler:
         # Rows alike in both models form one cell; sorted cells make the row order irrelevant.
         width = 2 * len(other.tally)
-        keys, index = np.unique(self._ranked[1] * width + other._ranked[1], return_inverse=True)
+        keys, index = np.unique(self._cells * width + other._cells, return_inverse=True)
         sizes = np.bincount(index, self.rows.counts).astype(np.int64)
         draw = cell_sampler(sizes, np.arange(len(keys)), len(keys))
         sides = list(zip((self.tally, other.tally), divmod(keys, width), strict=True))

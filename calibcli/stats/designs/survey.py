@@ -101,6 +101,10 @@ class Survey(Design):
         cells = (kept.cumsum() - 1).take(entries) + size * self._events
         return _Ranked(scores[kept], np.where(known, cells, 2 * size))
 
+    @property
+    def _cells(self) -> Integers:
+        return self._known.cells
+
     @cached_property
     def _weighted_mass(self) -> Counts:
         return self._weighted(self._mass)
@@ -141,27 +145,15 @@ class Survey(Design):
 
     def _derivatives(self, statistic: Statistic) -> Floats:
         """u, for each row."""
-        derivatives = self._by_row(statistic)
-        derivatives *= self._weighted_mass
+        # The influence of a censored row is arbitrary, as it has no weight.
+        influence, mass = self._influence_of_rows(statistic, self._events), self._weighted_mass
+        derivatives = np.empty(len(mass))
+        self._map_rows(lambda rows: np.multiply(influence(rows), mass[rows], derivatives[rows]))
         if self._censoring:
             derivatives += self._censoring.effect(self._mass, derivatives)
         if statistic.by_population:
             derivatives += self._mass * statistic.by_population(self.rows.scores)
         return derivatives
-
-    def _by_row(self, statistic: Statistic) -> Floats:
-        """The influence. That of a censored row is arbitrary, as it has no weight."""
-        if isinstance(statistic.influence, Stepwise):
-            return self._steps_by_row(statistic.influence)
-        return self._influence_by_cell(statistic).take(self._known.cells)
-
-    def _steps_by_row(self, steps: Stepwise) -> Floats:
-        # Several times faster than looking each row up among all the scores.
-        cell = self._events * np.uint8(len(steps.other))
-        for edge in steps.edges:
-            cell += self.rows.scores >= edge
-        influence: Floats = np.array([*steps.other, *steps.event], dtype=np.float64).take(cell)
-        return influence
 
     def _by_unit(self, by_row: Floats) -> Counts:
         """U. The rows that a count stands for share one entry, which holds the U of each."""
@@ -189,7 +181,7 @@ class Survey(Design):
 
     def _effective_trials(self, trials: Stepwise) -> tuple[float, float]:
         """Kish's effective size, as if the rows of a cluster were all alike."""
-        masses = self._steps_by_row(trials) * self._weighted_mass
+        masses = trials.of_rows(self.rows.scores, self._events) * self._weighted_mass
         squares, _ = self._sum_of_squares(self._by_unit(masses / masses.sum()))
         return 1 / squares, self._units - 1
 

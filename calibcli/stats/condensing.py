@@ -1,0 +1,69 @@
+"""Replaces a great many close scores by a few that give the same sums of any smooth function.
+
+The log-odds are cut into narrow cells. In each, the rows of a class become two points with the same
+mass, mean, variance and skew: Gauss's quadrature, which is exact for cubics. What a cubic misses of
+a function of the log-odds across so narrow a cell is about 4e-15 times its fourth derivative.
+"""
+
+import numpy as np
+
+from calibcli.predictions import Floats, Integers
+from calibcli.stats.chunk import Chunk
+from calibcli.stats.scales import expit, logit
+
+_CELL_WIDTH = 0.002
+# Above, floats are too sparse to place a probability; below, log loss has its bound.
+_LOG_ODDS_RANGE = -30, 12
+# With fewer, four points for each cell would save little.
+_ENTRIES_PER_CELL = 8
+
+
+def condense(chunk: Chunk, *, in_log_odds: bool) -> Floats:
+    """Three rows: ascending scores, and the mass of events and of non-events at each."""
+    starts = _cell_starts(chunk.score, in_log_odds)
+    if starts is None:
+        return np.array([chunk.score, chunk.positives, chunk.negatives])
+    lowest = chunk.score[starts]
+    offsets = chunk.score - lowest.repeat(np.diff(starts, append=len(chunk.score)))
+    of_events, events = _two_points(offsets, chunk.positives, starts)
+    of_others, others = _two_points(offsets, chunk.negatives, starts)
+    points = np.array(
+        [
+            (lowest + np.vstack([of_events, of_others])).ravel(),
+            np.vstack([events, np.zeros_like(others)]).ravel(),
+            np.vstack([np.zeros_like(events), others]).ravel(),
+        ]
+    )
+    points = points.compress(points[1] + points[2] > 0, axis=1)
+    ascending: Floats = points.take(points[0].argsort(kind="stable"), axis=1)
+    return ascending
+
+
+def _cell_starts(scores: Floats, in_log_odds: bool) -> Integers | None:
+    """Of the cells that hold scores. None if the scores are best left as they are."""
+    ends = scores[[0, -1]]
+    low, high = (ends if in_log_odds else logit(ends)).tolist()
+    if not _LOG_ODDS_RANGE[0] < low <= high < _LOG_ODDS_RANGE[1]:
+        return None
+    edges = np.arange(low + _CELL_WIDTH, high, _CELL_WIDTH)
+    if (len(edges) + 1) * _ENTRIES_PER_CELL > len(scores):
+        return None
+    starts = np.append(0, scores.searchsorted(edges if in_log_odds else expit(edges)))
+    return starts[np.diff(starts, append=len(scores)) > 0]
+
+
+def _two_points(offsets: Floats, masses: Floats, starts: Integers) -> tuple[Floats, Floats]:
+    """Their places and their masses: a row for the lower point of each cell, one for the upper."""
+    mass, terms, moments = np.add.reduceat(masses, starts), masses.copy(), []
+    for _ in range(3):
+        terms *= offsets
+        moments.append(np.add.reduceat(terms, starts) / np.where(mass > 0, mass, 1))
+    mean, squares, cubes = moments
+    variance = squares - mean * mean
+    # A smaller variance may be rounding noise, and one point at the mean does as well.
+    spread = variance > 1e-8 * squares
+    variance = np.where(spread, variance, 1)
+    lean = spread * (cubes - mean * (3 * variance + mean * mean)) / (2 * variance)
+    reach = np.sqrt(variance + lean * lean)
+    sides = np.array([[-1], [1]])
+    return mean + lean + sides * reach * spread, mass * (1 - sides * lean / reach) / 2
