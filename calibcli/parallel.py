@@ -51,21 +51,24 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
         yield from _in_order(lambda item: pool.submit(function, item), chain(first, items))
 
 
-def _in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T]) -> Iterator[R]:
-    running: deque[Future[R]] = deque()
-    most = 2 * workers()
+def _in_order(
+    submit: Callable[[T], "Future[R]"], items: Iterator[T], meanwhile: Iterable[R] = ()
+) -> Iterator[R]:
+    running = deque(map(submit, islice(items, 2 * workers())))
+    yield from meanwhile
     for item in items:
         running.append(submit(item))
-        if len(running) > most:
-            yield running.popleft().result()
+        yield running.popleft().result()
     while running:
         yield running.popleft().result()
 
 
-def process_map(function: Callable[[T], R], items: Iterable[T], *, batch: int = 1) -> Iterator[R]:
+def process_map(
+    function: Callable[[T], R], items: Iterable[T], *, batch: int = 1, meanwhile: Iterable[R] = ()
+) -> Iterator[R]:
     """Like `thread_map`, for work that holds the interpreter lock. Arguments must pickle.
 
-    Items travel `batch` at a time.
+    Items travel `batch` at a time. `meanwhile` is drawn while the workers start, and comes first.
     """
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -80,8 +83,9 @@ def process_map(function: Callable[[T], R], items: Iterable[T], *, batch: int = 
             return pool.submit(_each, function, some)
 
     items = iter(items)
+    batches = iter(lambda: list(islice(items, batch)), [])
     try:
-        for results in _in_order(submit, iter(lambda: list(islice(items, batch)), [])):
+        for results in _in_order(submit, batches, map(list, [meanwhile])):
             yield from results
     except BaseException as error:
         for child in multiprocessing.active_children():

@@ -1,12 +1,14 @@
 """Decisions at a threshold: the confusion table, and the metrics that follow from it."""
 
-from functools import lru_cache, partial
+from functools import partial
+
+from msgspec.structs import replace
 
 from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formulas_at, table_at
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
 from calibcli.notes import Note
-from calibcli.parallel import MOST_WORKERS
+from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Statistic
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.tally import Tally
@@ -79,29 +81,31 @@ def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
     if target:
         formulas = _allowing_for(target, tally, formulas)
 
-    # The metrics ask about one resample in turn, and each of the threads has its own.
-    @lru_cache(MOST_WORKERS)
-    def on_resample(drawn: Tally) -> dict[str, Formula]:
-        again = find_cut(drawn, threshold) if target else cut
-        return {} if isinstance(again, Note) else formulas_at(drawn, again)
-
     def value_on_resample(name: str, drawn: Tally) -> float | None:
-        found = on_resample(drawn).get(name)
-        return found and found.value
+        found = _on_resample(drawn, threshold if target else cut).get(name)
+        return found.value if found else None
 
     tp, fp, fn, tn, *_ = table_at(tally, cut)
     values: dict[str, Value] = {"threshold": cut.threshold, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
-    for name, (value, gradient, within, trials) in formulas.items():
+    for name, formula in formulas.items():
+        gradient, trials = formula.gradient, formula.trials
         values[name] = Statistic(
-            value,
+            formula.value,
             gradient.at(cut),
-            within,
+            formula.within,
             shape="rate" if trials else "plain",
             trials=trials and trials.at(cut),
             by_population=gradient.by_population(cut),
             resampled=partial(value_on_resample, name),
         )
     return Measurement(values, _notes(threshold, cut, formulas))
+
+
+@remembered
+def _on_resample(drawn: Tally, at: Threshold | Cut) -> dict[str, Formula]:
+    """The metrics ask about one resample in turn."""
+    cut = at if isinstance(at, Cut) else find_cut(drawn, at)
+    return {} if isinstance(cut, Note) else formulas_at(drawn, cut)
 
 
 def _allowing_for(target: Target, tally: Tally, formulas: dict[str, Formula]) -> dict[str, Formula]:
@@ -117,7 +121,7 @@ def _allowing_for(target: Target, tally: Tally, formulas: dict[str, Formula]) ->
         run = high[target.metric].value - low[target.metric].value
         slope = (high[name].value - low[name].value) / run if run else 0.0
         pairs = zip(formula.gradient, held, strict=True)
-        allowed[name] = formula._replace(gradient=Cells(*(own - slope * its for own, its in pairs)))
+        allowed[name] = replace(formula, gradient=Cells(*(own - slope * its for own, its in pairs)))
     # The targeted rate keeps the interval that tells what this threshold will give on new rows.
     return allowed | {target.metric: formulas[target.metric]}
 

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.metrics.thresholds import Cut
 from calibcli.predictions import Floats
+from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Stepwise
 from calibcli.stats.intervals import Bounds
 from calibcli.stats.tally import Tally
@@ -37,7 +41,7 @@ class Cells(NamedTuple):
 _ALL = Cells(1, 1, 1, 1)
 
 
-class Formula(NamedTuple):
+class Formula(Struct, frozen=True):
     """A metric of one table, with its derivatives."""
 
     value: float
@@ -49,19 +53,17 @@ class Formula(NamedTuple):
 
 def _ratio(table: Cells, above: Cells, below: Cells) -> Formula | None:
     """One weighted sum of the cells over another."""
-    numerator, denominator = (
-        sum(k * mass for k, mass in zip(weights, table, strict=True)) for weights in (above, below)
-    )
+    denominator = sum(map(mul, below, table))
     if not denominator:
         return None
-    value = numerator / denominator
-    gradient = ((a - value * b) / denominator for a, b in zip(above, below, strict=True))
+    value = sum(map(mul, above, table)) / denominator
+    gradient = [(a - value * b) / denominator for a, b in zip(above, below, strict=True)]
     return Formula(value, Cells(*gradient))
 
 
 def _rate(hits: Cells, trials: Cells, table: Cells, _: float | None) -> Formula | None:
     found = _ratio(table, hits, trials)
-    return found and found._replace(trials=trials)
+    return found and replace(found, trials=trials)
 
 
 def _f1(table: Cells, _: float | None) -> Formula | None:
@@ -86,7 +88,7 @@ def _mcc(table: Cells, _: float | None) -> Formula | None:
 
 def _flagged(table: Cells, _: float | None) -> Formula | None:
     found = _ratio(table, Cells(0, 0, 0, 0, 1, 0), Cells(0, 0, 0, 0, 1, 1))
-    return found and found._replace(trials=_ALL)
+    return found and replace(found, trials=_ALL)
 
 
 def _lift(table: Cells, _: float | None) -> Formula | None:
@@ -105,7 +107,7 @@ def _net_benefit(table: Cells, odds: float | None, *, of_all: bool = False) -> F
         return None
     gains = Cells(1, -odds, 1, -odds) if of_all else Cells(1, -odds, 0, 0)
     found = _ratio(table, gains, _ALL)
-    return found and found._replace(within=(-math.inf, 1.0))
+    return found and replace(found, within=(-math.inf, 1.0))
 
 
 # Each takes the table, and the odds of the threshold if it has any.
@@ -132,6 +134,7 @@ def formulas_at(tally: Tally, cut: Cut) -> dict[str, Formula]:
     return {name: found for name, formula in FORMULAS.items() if (found := formula(table, odds))}
 
 
+@remembered
 def table_at(tally: Tally, cut: Cut) -> Cells:
     entry = int(tally.scores.searchsorted(cut.lowest))
     tp, fp, fn, tn = *tally.above(entry), *tally.between(0, entry)

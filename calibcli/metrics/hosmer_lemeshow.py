@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from operator import add
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from calibcli.notes import Note, counted
 from calibcli.options import Option, number, whole
 from calibcli.predictions import Floats
 from calibcli.settings import ALPHA
-from calibcli.stats.binning import Bins, bins_between, uniform_edges
+from calibcli.stats.binning import Bins, bins_between, score_bins
 from calibcli.stats.intervals import chi_squared_p
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.misfit import critical_value, effect, p_large
@@ -88,9 +89,12 @@ def hosmer_lemeshow(
     >>> hosmer_lemeshow(tally, kind="h").if_independent().value("hl_h_stat")
     1.0
     """
-    bins = bins_between(tally, _edges(tally, kind, hl_groups))
+    if kind == "h":
+        bins = score_bins(tally, bins=hl_groups, binning="uniform")
+    else:
+        bins = bins_between(tally, _quantile_edges(tally, hl_groups))
     formed, hl, title = len(bins.size), f"hl_{kind}", f"HL-{kind.upper()}"
-    table = {
+    table: dict[str, list[Any]] = {
         "lower": bins.lower.tolist(),
         "upper": bins.upper.tolist(),
         "n": tally.as_counts(bins.size),
@@ -100,9 +104,10 @@ def hosmer_lemeshow(
     }
 
     def tested() -> Measurement:
-        of_events = _pearson(bins.observed, bins.expected)
-        of_others = _pearson(bins.size - bins.observed, bins.expected_negatives)
-        contributions = (of_events + of_others).tolist()
+        of_events = map(_pearson, table["observed"], table["expected"])
+        others = (bins.size - bins.observed).tolist()
+        of_others = map(_pearson, others, bins.expected_negatives.tolist())
+        contributions = list(map(add, of_events, of_others))
         statistic = sum(contributions)
         values = _test(statistic, formed, tally.total, alpha, hl_tolerance)
         return Measurement(
@@ -115,9 +120,7 @@ def hosmer_lemeshow(
     return Measurement({f"{hl}_groups": formed}, notes, {hl: table}, if_independent=tested)
 
 
-def _edges(tally: Tally, kind: str, groups: int) -> Floats:
-    if kind == "h":
-        return uniform_edges(groups)
+def _quantile_edges(tally: Tally, groups: int) -> Floats:
     # Not np.unique, which imports numpy.ma.
     edges = np.array(sorted(set(tally.quantiles(groups).tolist())))
     if len(tally) == 1:
@@ -130,10 +133,11 @@ def _edges(tally: Tally, kind: str, groups: int) -> Floats:
     return np.insert(edges, 1, tally.scores[0 if lowest >= highest else -2])
 
 
-def _pearson(observed: Floats, expected: Floats) -> Floats:
+def _pearson(observed: float, expected: float) -> float:
     """(O - E)^2 / E; where nothing is expected, 0 if nothing came and infinite otherwise."""
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        return np.where(observed == expected, 0.0, (observed - expected) ** 2 / expected)
+    if not expected:
+        return math.inf if observed else 0.0
+    return (observed - expected) * (observed - expected) / expected
 
 
 def _test(

@@ -50,7 +50,9 @@ def reliability(tally: Tally, *, bins: int = 10, binning: Binning = "uniform") -
 
 def rates_table(tally: Tally, found: Bins) -> Table:
     """The event rate in each of these bins of `tally.probabilities`."""
-    lowest = [tally.scores[tally.first_at(p)] for p in tally.probabilities.scores[found.starts]]
+    lowest = tally.probabilities.scores[found.starts].tolist()
+    if not tally.holds_probabilities:
+        lowest = [tally.scores.item(tally.first_at(risk)) for risk in lowest]
     spans = zip(lowest, [*lowest[1:], math.inf], strict=True)
     rates = list(
         map(rate_between, spans, (found.observed / found.size).tolist(), found.size.tolist())

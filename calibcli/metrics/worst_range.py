@@ -25,20 +25,22 @@ def worst_range(tally: Tally) -> Measurement:
         return Measurement()
     # Weights are scaled to the number of rows, which decides what is too few to go by.
     per_row = tally.total / tally.rows.total
-    sums = np.zeros((3, len(bins.size) + 1))
-    np.cumsum([bins.size, bins.observed, bins.expected], axis=1, out=sums[:, 1:])
     firsts, stops = _runs(len(bins.size))
-    size, observed, expected = of_runs = sums[:, stops] - sums[:, firsts]
-    tried = np.flatnonzero((size > 0) & ((stops == firsts + 1) | (size <= tally.total / 2)))
-    size, observed, expected = of_runs[:, tried]
+    sums = np.zeros((3, len(bins.size) + 1))
+    np.array([bins.size, bins.observed, bins.expected]).cumsum(axis=1, out=sums[:, 1:])
+    of_runs = sums.take(stops, axis=1) - sums.take(firsts, axis=1)
+    size = of_runs[0]
+    (tried,) = ((size > 0) & ((stops == firsts + 1) | (size <= tally.total / 2))).nonzero()
+    size, observed, expected = of_runs.take(tried, axis=1)
     surprise = deviances(np.minimum(observed / size, 1), expected / size, size / per_row)
     worst = tried[surprise.argmax()]
     first, stop = firsts[worst], stops[worst]
-    start, end = np.append(bins.starts, len(risks))[[first, stop]].tolist()
+    cuts = [*bins.starts.tolist(), len(risks)]
+    start, end = cuts[first], cuts[stop]
     events, others = risks.between(start, end)
-    lowest, highest = risks.scores[[start, end - 1]].tolist()
-    above = tally.scores[tally.first_at(risks.scores[end])] if end < len(risks) else math.inf
-    span = tally.scores[tally.first_at(lowest)], above
+    lowest, highest = risks.scores.item(start), risks.scores.item(end - 1)
+    above = tally.scores.item(tally.first_at(risks.scores[end])) if end < len(risks) else math.inf
+    span = tally.scores.item(tally.first_at(lowest)), above
     return Measurement(
         {
             "range_rate": rate_between(span, events / (events + others), events + others),

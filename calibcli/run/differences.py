@@ -72,7 +72,7 @@ def _difference(old: float, new: float, spread: Spread | None) -> Estimate:
     change = new - old if abs(new - old) > noise else 0.0
     if spread is None:
         return Estimate(change)
-    return tested_difference(change, spread if spread.se > noise else spread._replace(se=0.0))
+    return tested_difference(change, spread if spread.se > noise else Spread(0.0, spread.df))
 
 
 def _paired_spread(name: str, baseline: Measured, candidate: Measured) -> Spread | None:

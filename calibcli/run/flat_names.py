@@ -1,7 +1,8 @@
 """Estimates as flat names such as auc, auc_se and auc_ci_low."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from calibcli.metrics.family import Metric
 from calibcli.notes import Note
 from calibcli.options import Option
 from calibcli.run.plan import Plan
@@ -12,34 +13,32 @@ from calibcli.stats.measurement import Measurement
 def flattened(measured: Measurement, plan: Plan, with_differences: bool) -> dict[str, float | None]:
     """Each metric and each of its companions under a name of its own."""
     flat: dict[str, float | None] = {}
+    alpha = plan.settings.alpha
     for metric in plan.metrics:
         if metric.difference_of and not with_differences:
             continue
         if metric.interval:
-            parts = _by_suffix(measured.estimate(metric.name), plan.settings.alpha)
-            flat.update(zip(metric.names(), map(parts.get, metric.suffixes), strict=True))
+            flat.update(_with_companions(metric, measured.estimate(metric.name), alpha))
         else:
             flat[metric.name] = measured.value(metric.name)
     return flat
 
 
-def _by_suffix(estimate: Estimate | None, alpha: float) -> dict[str, float | None]:
+def _with_companions(
+    metric: Metric, estimate: Estimate | None, alpha: float
+) -> Iterable[tuple[str, float | None]]:
     if estimate is None:
-        return {}
-    low, high = estimate.interval(alpha) if estimate.interval else (None, None)
-    return {
-        "": estimate.value,
-        "_se": estimate.se,
-        "_ci_low": low,
-        "_ci_high": high,
-        "_p": estimate.p,
-        "_p_holm": estimate.p_holm,
-    }
+        return dict.fromkeys(metric.names()).items()
+    # In the order of `Metric.suffixes`. The names of a metric with no test end before its p-values.
+    errors = [estimate.se] if metric.has_se else []
+    bounds = estimate.interval(alpha) if estimate.interval else (None, None)
+    parts = estimate.value, *errors, *bounds, estimate.p, estimate.p_holm
+    return zip(metric.names(), parts, strict=False)
 
 
 def degrees_of_freedom(measured: Measurement, plan: Plan) -> dict[str, float]:
     """Of the intervals that are Student's."""
-    estimates = ((name, measured.values.get(name)) for name in plan.by_name)
+    estimates = zip(plan.by_name, map(measured.values.get, plan.by_name), strict=True)
     return {name: one.df for name, one in estimates if isinstance(one, Estimate) and one.df}
 
 

@@ -1,9 +1,10 @@
 """One model on one set of rows: the families give statistics, and the design their intervals."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from calibcli.errors import InputError, Place, UnfitOptionError
 from calibcli.metrics.catalog import CATALOG, FAMILIES
 from calibcli.metrics.family import Family
 from calibcli.notes import Note
@@ -31,13 +32,24 @@ class Measured(NamedTuple):
     statistics: Mapping[str, Statistic] = {}
 
 
-def measure(design: Design, plan: Plan) -> Measured:
-    """Every single-model metric of the plan."""
+def measure(designs: Sequence[Design], plan: Plan) -> list[Measured]:
+    """Every single-model metric of the plan, for each of the designs."""
+    found: list[dict[str, list[Measurement]]] = [{} for _ in designs]
+    # Family by family, since small groups go a fifth faster while the same code stays in the cache.
+    for family in map(FAMILIES.__getitem__, plan.families):
+        options = {option.name: plan.settings[option.name] for option in family.options}
+        for design, by_family in zip(designs, found, strict=True):
+            if not design.obstacle:
+                by_family[family.name] = _compute(family, options, design)
+    return [_estimated(*pair, plan) for pair in zip(designs, found, strict=True)]
+
+
+def _estimated(design: Design, by_family: Mapping[str, list[Measurement]], plan: Plan) -> Measured:
     if design.obstacle:
         return Measured(design.facts() | Measurement.undefined(design.obstacle))
     parts, made_by = [], defaultdict(list)
-    for name in plan.families:
-        for part in _compute(FAMILIES[name], design, plan):
+    for name, own in by_family.items():
+        for part in own:
             parts.append(part)
             for note in part.notes:
                 made_by[note].append(name)
@@ -60,11 +72,13 @@ def measure(design: Design, plan: Plan) -> Measured:
     return Measured(estimates, design, statistics)
 
 
-def _compute(family: Family, design: Design, plan: Plan) -> list[Measurement]:
+def _compute(family: Family, options: Mapping[str, Any], design: Design) -> list[Measurement]:
     if family.needs_scale and design.tally.scale is None:
         return [Measurement.undefined(_NOT_PROBABILITIES)]
-    options = {option.name: plan.settings[option.name] for option in family.options}
-    found = family.compute(design.tally, **options)
+    try:
+        found = family.compute(design.tally, **options)
+    except UnfitOptionError as error:
+        raise InputError(error.code, error.problem, Place(design.rows.source)) from None
     if found.if_independent is None:
         return [found]
     if design.independent:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from calibcli import progress
-from calibcli.errors import InputError, Place, UnfitOptionError
 from calibcli.notes import Note
 from calibcli.parallel import process_map, workers
 from calibcli.predictions import OVERALL, Key, Predictions
@@ -25,6 +25,7 @@ from calibcli.stats.measurement import Measurement
 _MUCH_LOST = 0.2
 # Starting workers costs as much as they save on this many computations of a family.
 _WORTH_PROCESSES = 5000
+_GROUPS_AT_ONCE, _ROWS_AT_ONCE = 32, 100_000
 _NO_ROWS = Measurement(
     {"n": 0, "positives": 0, "negatives": 0},
     [Note("no_rows", "This model has no usable rows in the group, so its metrics are undefined.")],
@@ -44,6 +45,10 @@ class _Share(NamedTuple):
     dropped: int
 
 
+# The share of every model in one group.
+_Group = Sequence[_Share]
+
+
 def score_models(models: Sequence[Model], plan: Plan) -> list[Result]:
     """For each model the overall result, then one for each group.
 
@@ -56,42 +61,53 @@ def score_models(models: Sequence[Model], plan: Plan) -> list[Result]:
     baselines = [None, *(models[0].model for _ in models[1:])]
     shares = map(partial(_shares, keys=keys), models, baselines)
     scored = _score_each(zip(*shares, strict=True), plan, groups=len(keys) - 1)
-    by_model = zip(*progress.track(scored, "Scoring", len(keys)), strict=True)
+    by_model = zip(*progress.track(chain.from_iterable(scored), "Scoring", len(keys)), strict=True)
     return [result for results in by_model for result in results]
 
 
 def score_part(rows: Predictions, plan: Plan) -> Result:
     """Some of one model's rows, with no findings yet. Too few give undefined values, not errors."""
     share = _share(rows, OVERALL, rows, baseline=None)
-    (measured,) = _with_repeats([_part(share, plan)], plan)
+    (measured,) = _with_repeats([_part(share, plan)], plan, models=1)
     return _result(share, measured, plan)
 
 
 def _score_each(
-    by_key: Iterator[Sequence[_Share]], plan: Plan, *, groups: int
-) -> Iterator[list[Result]]:
+    by_key: Iterator[_Group], plan: Plan, *, groups: int
+) -> Iterator[list[list[Result]]]:
     overall = next(by_key)
-    yield _score_together(overall, plan=plan, groups=groups)
+    first = map(partial(_score_batch, plan=plan, groups=groups), [[overall]])
     if groups > plan.most_groups_drawn:
         plan = replace(plan, serving=frozenset())
-    score = partial(_score_together, plan=plan, groups=groups)
+    score = partial(_score_batch, plan=plan, groups=groups)
     work = groups * len(overall) * len(plan.families)
     if plan.may_start_processes and work > _WORTH_PROCESSES and workers() > 1:
-        yield from process_map(score, by_key, batch=1 + groups // (32 * workers()))
-    else:
-        yield from map(score, by_key)
+        return process_map(score, _batches(by_key), meanwhile=first)
+    return chain(first, map(score, _batches(by_key)))
 
 
-def _score_together(shares: Sequence[_Share], *, plan: Plan, groups: int) -> list[Result]:
-    """Every model in one group."""
-    measured = _with_repeats([_part(share, plan) for share in shares], plan)
-    results = []
-    for share, one in zip(shares, measured, strict=True):
-        result = _result(share, one, plan)
+def _batches(groups: Iterator[_Group]) -> Iterator[list[_Group]]:
+    batch, size = [], 0
+    for shares in groups:
+        batch.append(shares)
+        size += sum(len(one.rows.scores) for one in shares if isinstance(one.rows, Predictions))
+        if len(batch) == _GROUPS_AT_ONCE or size >= _ROWS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _score_batch(batch: Sequence[_Group], *, plan: Plan, groups: int) -> list[list[Result]]:
+    """For each group, the result of every model."""
+    shares, models = list(chain.from_iterable(batch)), len(batch[0])
+    measured = _with_repeats([_part(share, plan) for share in shares], plan, models=models)
+    results = [_result(*pair, plan) for pair in zip(shares, measured, strict=True)]
+    for position, share in enumerate(shares):
         # A stored result has its own findings, which rest on more than it can bring here.
-        stored = isinstance(share.rows, StoredPart)
-        results += [result] if stored else with_findings([result], plan, groups=groups)
-    return results
+        if not isinstance(share.rows, StoredPart):
+            (results[position],) = with_findings([results[position]], plan, groups=groups)
+    return [results[start : start + models] for start in range(0, len(results), models)]
 
 
 def _keys(models: Sequence[Model]) -> list[Key]:
@@ -149,33 +165,33 @@ def _part(share: _Share, plan: Plan) -> _Part:
     return design_of(rows, plan.settings.horizon) if isinstance(rows, Predictions) else rows
 
 
-def _with_repeats(parts: Sequence[_Part], plan: Plan) -> list[Measurement]:
-    """For each model, with a table that has a row for each value of an option that repeats."""
-    measured = _measure_together(parts, plan)
+def _with_repeats(parts: Sequence[_Part], plan: Plan, *, models: int) -> list[Measurement]:
+    """For each part, with a table that has a row for each value of an option that repeats."""
+    measured = _with_differences(parts, plan, models)
     for option, plans in plan.repeats:
-        earlier = [_measure_together(parts, one) for one in plans[:-1]]
+        earlier = [_with_differences(parts, one, models) for one in plans[:-1]]
         measured = [
-            last | repeat_table(option, plans, [*others, last], with_differences=position > 0)
+            last | repeat_table(option, plans, [*others, last], position % models > 0)
             for position, (last, *others) in enumerate(zip(measured, *earlier, strict=True))
         ]
     return measured
 
 
-def _measure_together(parts: Sequence[_Part], plan: Plan) -> list[Measurement]:
-    first, *others = (_measure(part, plan) for part in parts)
-    gains = differences(first, others, plan)
-    return [first.estimates, *(o.estimates | g for o, g in zip(others, gains, strict=True))]
-
-
-def _measure(part: _Part, plan: Plan) -> Measured:
-    if part is None:
-        return Measured(_NO_ROWS)
-    if isinstance(part, StoredPart):
-        return Measured(part.measurement(plan))
-    try:
-        return measure(part, plan)
-    except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(part.rows.source)) from None
+def _with_differences(parts: Sequence[_Part], plan: Plan, models: int) -> list[Measurement]:
+    """`parts` holds the models of one group after those of another."""
+    of_rows = iter(measure([part for part in parts if isinstance(part, Design)], plan))
+    measured = [
+        next(of_rows)
+        if isinstance(part, Design)
+        else Measured(part.measurement(plan) if part else _NO_ROWS)
+        for part in parts
+    ]
+    found = []
+    for start in range(0, len(parts), models):
+        first, *others = measured[start : start + models]
+        gains = differences(first, others, plan) if others else []
+        found += [first.estimates, *(o.estimates | g for o, g in zip(others, gains, strict=True))]
+    return found
 
 
 def _result(share: _Share, measured: Measurement, plan: Plan) -> Result:

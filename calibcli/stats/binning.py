@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from calibcli.predictions import Floats, Integers
+from calibcli.stats.first_use import remembered
 from calibcli.stats.isotonic import isotonic_blocks
+from calibcli.stats.sorting import CHUNK
 from calibcli.stats.tally import Chunk, Tally
 
 Binning = Literal["uniform", "quantile", "isotonic"]
@@ -27,6 +29,7 @@ class Bins(NamedTuple):
     variance: Floats
 
 
+@remembered
 def score_bins(tally: Tally, *, bins: int, binning: Binning) -> Bins:
     if binning == "isotonic":
         return bins_from(tally, isotonic_blocks(tally).starts)
@@ -41,11 +44,11 @@ def uniform_edges(bins: int) -> Floats:
 
 def bins_between(tally: Tally, edges: Floats) -> Bins:
     """A score goes to the first bin whose upper edge is not below it."""
-    ends = tally.scores.searchsorted(edges[1:], side="right")
-    starts = np.concatenate([[0], ends[:-1]])
-    filled = ends > starts
-    starts = starts[filled]
-    return Bins(starts, edges[:-1][filled], edges[1:][filled], *_sums(tally, starts))
+    cuts = tally.scores.searchsorted(edges, side="right")
+    cuts[0] = 0
+    (filled,) = (cuts[1:] > cuts[:-1]).nonzero()
+    starts = cuts[filled]
+    return Bins(starts, edges[filled], edges[1:][filled], *_sums(tally, starts))
 
 
 def bins_from(tally: Tally, starts: Integers) -> Bins:
@@ -55,20 +58,28 @@ def bins_from(tally: Tally, starts: Integers) -> Bins:
 
 
 def _sums(tally: Tally, starts: Integers) -> Floats:
+    if len(tally) <= CHUNK:
+        return tally.map(lambda chunk: np.add.reduceat(chunk.bin_terms, starts, axis=1))[0]
+    # Most chunks of a long tally lie within one bin, however the bins are cut.
+    known = _sums_of_whole_chunks(tally)
+
     def within(chunk: Chunk) -> tuple[slice, Floats]:
         first = int(starts.searchsorted(chunk.start, side="right")) - 1
         stop = int(starts.searchsorted(chunk.stop))
-        # Most chunks of a long tally lie within one bin, however the bins are cut.
-        is_whole = stop - first == 1
-        if is_whole and chunk.start in tally.chunk_sums:
-            return slice(first, stop), tally.chunk_sums[chunk.start]
-        cuts = np.maximum(starts[first:stop] - chunk.start, 0)
-        parts = np.add.reduceat(chunk.bin_terms, cuts, axis=1)
-        if is_whole:
-            tally.chunk_sums[chunk.start] = parts
-        return slice(first, stop), parts
+        if stop - first > 1:
+            cuts = np.maximum(starts[first:stop] - chunk.start, 0)
+            return slice(first, stop), np.add.reduceat(chunk.bin_terms, cuts, axis=1)
+        if chunk.start not in known:
+            known[chunk.start] = chunk.bin_terms.sum(axis=1, keepdims=True)
+        return slice(first, stop), known[chunk.start]
 
     sums = np.zeros((5, len(starts)))
     for bins, parts in tally.map(within):
         sums[:, bins] += parts
     return sums
+
+
+@remembered
+def _sums_of_whole_chunks(_: Tally) -> dict[int, Floats]:
+    """By their start, as far as they are known."""
+    return {}

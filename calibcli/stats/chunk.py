@@ -129,9 +129,12 @@ class Chunk(ScoreForms):
     @OnFirstUse
     def bin_terms(self) -> Floats:
         """A row for each of the sums in `Bins`. The scores must be probabilities."""
-        size, score = self.size, self.score
-        rest = size * (1 - score)
-        return np.array([size, self.positives, size * score, rest, rest * score])
+        size, events, expected, rest, variance = terms = np.empty((5, len(self.score)))
+        size[:], events[:] = self.size, self.positives
+        np.multiply(size, self.score, out=expected)
+        np.multiply(size, 1 - self.score, out=rest)
+        np.multiply(rest, self.score, out=variance)
+        return terms
 
 
 def _sums_from_top(counts: Counts, above: float) -> Floats:

@@ -1,9 +1,11 @@
-"""An attribute that is computed when it is first used."""
+"""Values that are computed when first used, and kept with the object that they belong to."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from functools import wraps
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class OnFirstUse(Generic[T]):
@@ -17,3 +19,16 @@ class OnFirstUse(Generic[T]):
             return self  # type: ignore[return-value]
         value = owner.__dict__[self._compute.__name__] = self._compute(owner)
         return value
+
+
+def remembered(function: Function) -> Function:
+    """Like `cache`, but the results live and die with the first argument. Do not change them."""
+
+    @wraps(function)
+    def once(owner: Any, *args: Any, **options: Any) -> Any:
+        known, key = owner.__dict__.setdefault("_remembered", {}), (once, *args, *options.items())
+        if key not in known:
+            known[key] = function(owner, *args, **options)
+        return known[key]
+
+    return cast(Function, once)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -28,7 +27,7 @@ class Estimate(Struct, frozen=True):
     p_holm: float | None = None
 
 
-class Spread(NamedTuple):
+class Spread(Struct, frozen=True):
     """A standard error, on Student's `df` degrees of freedom or, if that is None, normal."""
 
     se: float
@@ -74,7 +73,7 @@ def chi_squared_p(statistic: float, df: int) -> float:
 
 
 def symmetric(value: float, spread: Spread, within: Bounds = (-math.inf, math.inf)) -> Estimate:
-    return Estimate(value, partial(_symmetric_bounds, value, spread, within), *spread)
+    return Estimate(value, partial(_symmetric_bounds, value, spread, within), spread.se, spread.df)
 
 
 def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float) -> Bounds:
@@ -84,7 +83,7 @@ def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float
 
 def on_log_scale(value: float, spread: Spread) -> Estimate:
     """`spread` is that of the value itself."""
-    return Estimate(value, partial(_log_bounds, value, spread), *spread)
+    return Estimate(value, partial(_log_bounds, value, spread), spread.se, spread.df)
 
 
 def _log_bounds(value: float, spread: Spread, alpha: float) -> Bounds:
@@ -95,7 +94,7 @@ def _log_bounds(value: float, spread: Spread, alpha: float) -> Bounds:
 
 def from_log_odds(log_odds: float, spread: Spread | None) -> Estimate:
     rate = float(expit(np.array([log_odds]))[0])
-    return Estimate(rate, spread and partial(_log_odds_bounds, log_odds, spread))
+    return Estimate(rate, partial(_log_odds_bounds, log_odds, spread) if spread else None)
 
 
 def _log_odds_bounds(log_odds: float, spread: Spread, alpha: float) -> Bounds:
@@ -109,7 +108,7 @@ def wilson(rate: float, trials: float, spread: Spread) -> Estimate:
     >>> [round(bound, 4) for bound in wilson(81 / 263, 263, Spread(0.03)).interval(0.05)]
     [0.2553, 0.3662]
     """
-    return Estimate(rate, partial(wilson_bounds, rate, trials, spread.df), *spread)
+    return Estimate(rate, partial(wilson_bounds, rate, trials, spread.df), spread.se, spread.df)
 
 
 def wilson_bounds(rate: float, trials: float, df: float | None, alpha: float) -> Bounds:

@@ -7,6 +7,9 @@ import numpy as np
 from calibcli.predictions import Floats, Integers
 from calibcli.stats.tally import Chunk, Tally
 
+# These are pooled faster one by one.
+_FEW = 64
+
 
 class Blocks(NamedTuple):
     """Runs of tally entries, each beginning at one of `starts`."""
@@ -25,8 +28,9 @@ def isotonic_blocks(tally: Tally) -> Blocks:
     >>> isotonic_blocks(Tally.from_rows(labels=[0, 1, 0, 1], scores=[1, 2, 3, 4])).starts.tolist()
     [0, 1, 3]
     """
-    parts = tally.map(lambda chunk: _pool_falling_runs(_from_each_event(chunk), 200))
-    blocks = _pool_falling_runs(Blocks(*map(np.concatenate, zip(*parts, strict=True))), 100)
+    blocks, *more = tally.map(lambda chunk: _pool_falling_runs(_from_each_event(chunk)))
+    if more:
+        blocks = _pool_falling_runs(Blocks(*map(np.concatenate, zip(blocks, *more, strict=True))))
     stack: list[tuple[int, float, float]] = []
     for start, positives, size in zip(*(column.tolist() for column in blocks), strict=True):
         while stack and stack[-1][1] / stack[-1][2] >= positives / size:
@@ -47,11 +51,11 @@ def _from_each_event(chunk: Chunk) -> Blocks:
     )
 
 
-def _pool_falling_runs(blocks: Blocks, few: int) -> Blocks:
+def _pool_falling_runs(blocks: Blocks) -> Blocks:
     """Merge every run of non-rising rates, for as long as that shrinks the list quickly."""
-    while len(blocks.starts) > few:
+    while len(blocks.starts) > _FEW:
         rates = blocks.positives / blocks.size
-        rises = np.concatenate([[0], np.flatnonzero(rates[1:] > rates[:-1]) + 1])
+        (rises,) = np.concatenate([[True], rates[1:] > rates[:-1]]).nonzero()
         if len(rises) > 0.9 * len(rates):
             break
         blocks = Blocks(

@@ -19,7 +19,7 @@ _LEAST_SPREAD = 0.001
 
 _CONDENSE_FROM = 20_000
 # A tricube weight (degree 9) times a squared distance has degree 11, which 12 nodes determine.
-_NODES = np.cos(np.pi * (np.arange(12) + 0.5) / 12)
+_NODES = -np.cos(np.pi * (np.arange(12) + 0.5) / 12)
 _MOMENTS_TO_MASSES = np.linalg.inv(np.vander(_NODES, increasing=True).T)
 _POWERS_AT_ONCE = 1 << 15
 _WEIGHTS_AT_ONCE = 1 << 14
@@ -45,10 +45,11 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
 def _anchors(scores: Floats) -> Floats:
     """From each anchor, the last score within the gap, or else the very next one."""
     gap = _ANCHOR_GAP * (scores[-1] - scores[0])
-    # A memoryview hands out plain floats, which is several times faster one at a time.
-    values, chosen, here = scores.data, [0], 0
-    while here < len(scores) - 1:
-        here = max(here + 1, bisect_right(values, values[here] + gap, here) - 1)
+    # A list or a memoryview hands out plain floats, which is several times faster one at a time.
+    values = scores.tolist() if len(scores) < 2000 else scores.data
+    chosen, here, last = [0], 0, len(scores) - 1
+    while here < last:
+        here = bisect_right(values, values[here] + gap, here + 2) - 1
         chosen.append(here)
     return scores[chosen]
 
@@ -80,10 +81,8 @@ def _local_fits(x: Floats, masses: Floats, anchors: Floats, radii: Floats) -> Fl
     # From -1 to 1, so that the least spread leaves ten digits of a variance.
     centre, reach = anchors[len(anchors) // 2], anchors[-1] - anchors[0]
     place, (size, events) = (x - centre) / reach, masses.T
-    terms = np.array([size, events, size * place, events * place, size * place * place]).T
-    step = max(_WEIGHTS_AT_ONCE // len(x), 1)
-    parts = (slice(start, start + step) for start in range(0, len(anchors), step))
-    sums = np.concatenate([_tricube(x, anchors[part], radii[part]) @ terms for part in parts]).T
+    terms = np.array([size, events, size * place, events * place, size * place * place]).T.copy()
+    sums = _weighted_sums(terms, x, anchors, radii).T
     rate, mean_x, mean_xy, mean_xx = sums[1:] / sums[0]
     variance = mean_xx - mean_x * mean_x
     slope = np.divide(
@@ -96,16 +95,32 @@ def _local_fits(x: Floats, masses: Floats, anchors: Floats, radii: Floats) -> Fl
     return fits
 
 
+def _weighted_sums(terms: Floats, x: Floats, anchors: Floats, radii: Floats) -> Floats:
+    """A row for each anchor. `terms` has one for each `x`, which ascend."""
+    firsts = x.searchsorted(anchors - radii).tolist()
+    stops = x.searchsorted(anchors + radii, side="right").tolist()
+    step, sums = max(_WEIGHTS_AT_ONCE // len(x), 1), []
+    for start in range(0, len(anchors), step):
+        part = slice(start, start + step)
+        near = slice(min(firsts[part]), max(stops[part]))
+        sums.append(_tricube(x[near], anchors[part], radii[part]) @ terms[near])
+    return np.concatenate(sums)
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _tricube(x: Floats, anchors: Floats, radii: Floats) -> Floats:
     """A row of weights for each anchor."""
-    distance = np.abs(x - anchors[:, None])
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        distance /= radii[:, None]
-        weight: Floats = 1 - distance * distance * distance
-        weight *= weight * weight
+    distance: Floats = x - anchors[:, None]
+    np.abs(distance, out=distance)
+    distance /= radii[:, None]
+    root = np.square(distance)
+    root *= distance
+    np.subtract(1, root, out=root)
     # A radius of 0 gives NaN at the anchor itself, which counts as near.
-    weight[~(distance > _NEAR)] = 1
-    weight[distance > _FAR] = 0
+    root[~(distance > _NEAR)] = 1
+    root[distance > _FAR] = 0
+    weight = np.square(root, out=distance)
+    weight *= root
     return weight
 
 

@@ -42,15 +42,20 @@ class Measurement(Struct, frozen=True):
     @classmethod
     def merged(cls, parts: Iterable["Measurement"]) -> "Measurement":
         """Later parts win. Each note is kept once."""
-        parts = list(parts)
-        return cls(
-            {name: value for part in parts for name, value in part.values.items()},
-            list(dict.fromkeys(note for part in parts for note in part.notes)),
-            {name: table for part in parts for name, table in part.tables.items()},
-            {name: curve for part in parts for name, curve in part.curves.items()},
-            earlier=[one for part in parts for one in part.earlier],
-            made_by={note: names for part in parts for note, names in part.made_by.items()},
-        )
+        values: dict[str, Value] = {}
+        tables: dict[str, Table] = {}
+        curves: dict[str, Table] = {}
+        made_by: dict[Note, Sequence[str]] = {}
+        notes: list[Note] = []
+        earlier: list[Measurement] = []
+        for part in parts:
+            values |= part.values
+            tables |= part.tables
+            curves |= part.curves
+            made_by |= part.made_by
+            notes += part.notes
+            earlier += part.earlier
+        return cls(values, list(dict.fromkeys(notes)), tables, curves, None, earlier, made_by)
 
     def __or__(self, other: "Measurement") -> "Measurement":
         return self.merged([self, other])
@@ -63,7 +68,7 @@ class Measurement(Struct, frozen=True):
 
     def value(self, name: str) -> float | None:
         found = self.values.get(name)
-        return None if found is None else _number(found)
+        return found if found is None or isinstance(found, (float, int)) else _number(found)
 
     def statistics(self) -> dict[str, Statistic]:
         return {name: one for name, one in self.values.items() if isinstance(one, Statistic)}

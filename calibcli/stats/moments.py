@@ -23,14 +23,16 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, values: Floats, frequencies: Floats) -> "Moments":
         size = float(frequencies.sum())
-        mean = float(values @ frequencies) / size if size else 0.0
+        mean = float(values.dot(frequencies)) / size if size else 0.0
         deviations = values - mean
         deviations *= deviations
-        return cls(size, mean, float(deviations @ frequencies))
+        return cls(size, mean, float(deviations.dot(frequencies)))
 
     @classmethod
     def merged(cls, parts: Iterable["Moments"]) -> "Moments":
         parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
         size = sum(part.size for part in parts)
         mean = sum(part.size / size * part.mean for part in parts if part.size)
         return cls(size, mean, sum(part.squares_about(mean) for part in parts))

@@ -15,7 +15,7 @@ from calibcli.predictions import Floats, Integers
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 from calibcli.stats.chunk import Chunk as Chunk
 from calibcli.stats.condensing import condense
-from calibcli.stats.first_use import OnFirstUse
+from calibcli.stats.first_use import OnFirstUse, remembered
 from calibcli.stats.ordering import run_starts_mask
 from calibcli.stats.scales import to_probability
 from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts, count_rows
@@ -105,7 +105,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         """The mass of events and of non-events from this entry on."""
         following = -(-entry // CHUNK)
         events, others = self._above_chunks[following]
-        if entry % CHUNK == 0 or entry >= len(self):
+        if entry % CHUNK == 0 or entry >= len(self.scores):
             return events, others
         nearer_events, nearer_others = self.between(entry, following * CHUNK)
         return events + nearer_events, others + nearer_others
@@ -192,11 +192,6 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         """Kept, so that all metrics share its columns. A cycle would keep resamples in memory."""
         return Chunk(weakref.proxy(self), 0, CHUNK)
 
-    @OnFirstUse
-    def chunk_sums(self) -> dict[int, Floats]:
-        """Where binning keeps the sums of whole chunks, by their start."""
-        return {}
-
     def add_up(self, sums: Callable[[Chunk], Sequence[Any]]) -> list[float]:
         """Total, over all chunks, the sums that `sums` takes within one."""
         parts = self.map(sums)
@@ -225,6 +220,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         )
         return np.cumsum(sizes, dtype=sizes.dtype, out=sizes)
 
+    @remembered
     def quantiles(self, parts: int) -> Floats:
         """The `parts` + 1 edges of R's type 7, placed by integer arithmetic.
 

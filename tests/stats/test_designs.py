@@ -234,7 +234,7 @@ def test_a_shortcut_to_an_error_agrees_with_the_influence(decimals):
     rows = Predictions(
         model="", source="", labels=labels == 1, scores=scores.round(decimals), scale="probability"
     )
-    statistics = measure(design_of(rows, None), Plan.of(REPORT, {})).statistics
+    statistics = measure([design_of(rows, None)], Plan.of(REPORT, {}))[0].statistics
     for name in ("auc", "average_precision", "brier", "brier_skill", "log_loss"):
         short, long = (
             design_of(rows, None).estimate(one).se

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -53,21 +54,27 @@ def _pieces(value: Any, new_line: bytes) -> Iterator[bytes]:
     inner = new_line + _INDENT
     if isinstance(value, AsRows):
         yield from _rows(value.table, new_line)
-    elif not isinstance(value, dict | list) or not value:
+    elif _is_single(value):
         yield _single(value)
     elif isinstance(value, Numbers):
-        members = _template(value, b"," + inner) % tuple(_cells(list(value.values())))
+        members = _template(tuple(value), b"," + inner) % tuple(_cells(list(value.values())))
         yield b"{" + inner + members + new_line + b"}"
-    elif isinstance(value, dict):
-        for position, (name, member) in enumerate(value.items()):
-            yield (b"," if position else b"{") + inner + _single(name) + b": "
-            yield from _pieces(member, inner)
-        yield new_line + b"}"
     else:
-        for position, element in enumerate(value):
-            yield (b"," if position else b"[") + inner
-            yield from _pieces(element, inner)
-        yield new_line + b"]"
+        is_object = isinstance(value, dict)
+        waiting, closing = (b"{", b"}") if is_object else (b"[", b"]")
+        for name, member in value.items() if is_object else enumerate(value):
+            waiting += inner + _key(name) if is_object else inner
+            if _is_single(member):
+                waiting += _single(member) + b","
+                continue
+            yield waiting
+            yield from _pieces(member, inner)
+            waiting = b","
+        yield waiting[:-1] + new_line + closing
+
+
+def _is_single(value: Any) -> bool:
+    return not (isinstance(value, (dict, list, AsRows)) and value)
 
 
 def finite(value: Any) -> Any:
@@ -79,13 +86,19 @@ def _single(value: Any) -> bytes:
     return b"null" if value is None else _encode_any(finite(value)).encode()
 
 
-def _template(names: Any, separator: bytes) -> bytes:
+@lru_cache(1024)
+def _key(name: str) -> bytes:
+    return _single(name) + b": "
+
+
+@lru_cache
+def _template(names: tuple[str, ...], separator: bytes) -> bytes:
     return ('"' + f'": %b{separator.decode()}"'.join(names) + '": %b').encode()
 
 
 def _rows(table: Table, new_line: bytes) -> Iterator[bytes]:
     size = len(next(iter(table.values()), ()))
-    row = new_line + _INDENT + b"{" + _template(table, b", ") + b"}"
+    row = new_line + _INDENT + b"{" + _template(tuple(table), b", ") + b"}"
     for start in range(0, size, _ROWS_AT_ONCE):
         parts = [column[start : start + _ROWS_AT_ONCE] for column in table.values()]
         lists = [part if isinstance(part, list) else part.tolist() for part in parts]

@@ -27,7 +27,8 @@ def examine(case: Case) -> list[Finding]:
     found += [
         one for one in _local(case) if one.strength > explained and (one.problem or not found)
     ]
-    return found or hosmer_lemeshow.scattered_misfit(case) or [_without_clear_error(case)]
+    found = found or hosmer_lemeshow.scattered_misfit(case)
+    return found if found or case.is_group else [_without_clear_error(case)]
 
 
 def _error(
@@ -47,9 +48,12 @@ def _level(case: Case) -> list[Finding]:
     predicted, rows = case.value("mean_score"), case.value("n")
     if observed is None or predicted is None or not rows:
         return []
+    bounds = bounds if ratio and 0 < observed < 1 else None
+    if bounds and bounds[0] <= 1 <= bounds[1]:
+        return []
     z = signed_root(observed, predicted, rows)
-    if ratio and bounds and 0 < observed < 1:
-        if bounds[0] <= 1 <= bounds[1] or not case.confirms(z):
+    if ratio and bounds:
+        if not case.confirms(z):
             return []
         if not case.plan.independent and (error := _relative_error(case, "oe_ratio")):
             z = math.log(ratio) / error

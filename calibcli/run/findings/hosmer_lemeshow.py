@@ -26,7 +26,8 @@ def examine(case: Case) -> list[Finding]:
 
 def scattered_misfit(case: Case) -> list[Finding]:
     """For a misfit that neither level, spread nor any one range of scores shows."""
-    finding = _of_test(case, "c")
+    p = case.value("hl_c_p_external")
+    finding = _of_test(case, "c") if p is not None and p < case.alpha else None
     return [finding] if finding and finding.code == "misfit" else []
 
 

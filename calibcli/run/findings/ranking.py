@@ -21,6 +21,9 @@ def examine(case: Case) -> list[Finding]:
         return [
             unclear("Discrimination is uncertain", f"AUC {number(auc)}, with no usable interval")
         ]
+    # Of a group, only faults are reported.
+    if case.is_group and bounds[1] >= 0.5:
+        return []
     cited = case.cited("auc", "AUC")
     if bounds[1] < 0.5 and case.confirms(_mann_whitney_z(case, auc)):
         headline = "The ranking is worse than chance"

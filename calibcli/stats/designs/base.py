@@ -27,6 +27,8 @@ from calibcli.stats.sorting import CHUNK, THREADS_FROM
 from calibcli.stats.tally import Tally
 
 T = TypeVar("T")
+# An error that overflows is undefined, which needs no warning.
+may_overflow = np.errstate(over="ignore", invalid="ignore")
 Resampler = Callable[[Generator], list[Tally]]
 
 
@@ -86,7 +88,7 @@ class Design(ABC):
             return wilson(value, value * (1 - value) / spread.se**2, spread)
         # The rows show no variation, which says nothing about how much they are worth.
         trials, df = self._effective_trials(statistic.trials)
-        return wilson(value, trials, spread._replace(df=df))
+        return wilson(value, trials, Spread(spread.se, df))
 
     def band(self, rates: FittedRates) -> list[Estimate]:
         """Each rate, with an interval that is symmetric in its log-odds."""
@@ -108,12 +110,12 @@ class Design(ABC):
                 return None
         key = statistic.influence, statistic.by_population, *key
         if key not in self._spreads:
-            with np.errstate(over="ignore", invalid="ignore"):
-                self._spreads[key] = compute(statistic)
+            self._spreads[key] = compute(statistic)
         spread = self._spreads[key]
         if spread is None or not math.isfinite(spread.se):
             return None
-        return Spread(spread.se * abs(statistic.factor), spread.df)
+        factor = abs(statistic.factor)
+        return spread if factor == 1 else Spread(spread.se * factor, spread.df)
 
     def _influence_of_rows(self, statistic: Statistic, events: Mask) -> Callable[[slice], Floats]:
         """For any stretch of the rows. It leaves out `by_population`, and may run in a thread."""
@@ -127,6 +129,7 @@ class Design(ABC):
         by_cell, cells = np.zeros(2 * size + 1), self._cells
         others, of_events = by_cell[:size], by_cell[size:]
 
+        @may_overflow
         def fill(chunk: Chunk) -> None:
             of_events[chunk.entries], others[chunk.entries] = influence(chunk)
 
@@ -136,7 +139,7 @@ class Design(ABC):
     def _map_rows(self, function: Callable[[slice], T]) -> list[T]:
         """`function` of each cache-sized stretch of the rows."""
 
-        @np.errstate(over="ignore", invalid="ignore")
+        @may_overflow
         def on_rows(start: int) -> T:
             return function(slice(start, start + CHUNK))
 

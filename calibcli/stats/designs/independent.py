@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from calibcli.notes import Note
 from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
-from calibcli.stats.designs.base import Design, Resampler
+from calibcli.stats.designs.base import Design, Resampler, may_overflow
 from calibcli.stats.influence import FittedRates, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import Spread
 from calibcli.stats.measurement import Measurement
@@ -61,19 +61,11 @@ class Independent(Design):
         if statistic.classical_se is not None:
             return Spread(statistic.classical_se)
         influence = statistic.influence
-
-        def squares(chunk: Chunk) -> list[Any]:
-            event, other = influence(chunk)
-            if statistic.by_population:
-                either = statistic.by_population(chunk.score)
-                event, other = event + either, other + either
-            return [chunk.positives @ (event * event), chunk.negatives @ (other * other)]
-
         if isinstance(influence, Stepwise):
             events, others = self._stepwise_squares(influence, statistic)
         else:
             tally = self.tally.condensed if isinstance(influence, Smooth) else self.tally
-            events, others = tally.add_up(squares)
+            events, others = tally.add_up(partial(_squared_influence, statistic))
         if statistic.shape == "plain":
             return self._sample_spread(events, others, by_class=statistic.by_class)
         # Rates and ratios keep their binomial and Poisson errors, which divide by n, not n - 1.
@@ -89,8 +81,9 @@ class Independent(Design):
             either = statistic.by_population(np.array([-np.inf, *steps.edges])).tolist()
         events = others = 0.0
         for step, (positives, negatives) in enumerate(masses):
-            events += positives * (steps.event[step] + either[step]) ** 2
-            others += negatives * (steps.other[step] + either[step]) ** 2
+            event, other = steps.event[step] + either[step], steps.other[step] + either[step]
+            events += positives * event * event
+            others += negatives * other * other
         return events, others
 
     def _masses_between(self, edges: tuple[float, ...]) -> list[tuple[int, int]]:
@@ -159,3 +152,12 @@ class Independent(Design):
             ]
 
         return resample
+
+
+@may_overflow
+def _squared_influence(statistic: Statistic, chunk: Chunk) -> list[Any]:
+    event, other = statistic.influence(chunk)
+    if statistic.by_population:
+        either = statistic.by_population(chunk.score)
+        event, other = event + either, other + either
+    return [chunk.positives @ (event * event), chunk.negatives @ (other * other)]

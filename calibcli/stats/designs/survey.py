@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from calibcli.notes import Note
 from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
-from calibcli.stats.designs.base import Design, Resampler
+from calibcli.stats.designs.base import Design, Resampler, may_overflow
 from calibcli.stats.designs.censoring import Censoring
 from calibcli.stats.influence import FittedRates, Statistic, Stepwise
 from calibcli.stats.intervals import Spread
@@ -133,9 +133,11 @@ class Survey(Design):
         masses = np.bincount(ranked.cells, mass, 2 * size).astype(mass.dtype, copy=False)
         return Tally(ranked.scores, masses[size : 2 * size], masses[:size], self.rows.scale)
 
+    @may_overflow
     def _spread(self, statistic: Statistic) -> Spread | None:
         return self._spread_of(self._by_unit(self._derivatives(statistic)))
 
+    @may_overflow
     def _paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
         return self._spread_of(self._by_unit(self._derivatives(own) - baseline._derivatives(its)))
 
