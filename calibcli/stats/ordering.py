@@ -36,11 +36,26 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     packed &= low_bits
     order = packed.view(np.int64)
     ordered = keys.take(order)
-    if (ordered[1:] >= ordered[:-1]).all():
-        return order, ordered
-    # Keys that differ only in those bits are out of order; a merge sort mends so few quickly.
-    mended = ordered.argsort(kind="stable")
-    return order.take(mended), ordered.take(mended)
+    (falls,) = (ordered[1:] < ordered[:-1]).nonzero()
+    if len(falls):
+        # Keys that differ only in those bits can be out of order, but only among themselves.
+        heads = ordered[falls] & ~low_bits
+        heads = heads[run_starts_mask(heads)]
+        stops = ordered.searchsorted(heads | low_bits, side="right")
+        places = _spans(ordered.searchsorted(heads), stops)
+        mended = places[ordered[places].argsort(kind="stable")]
+        order[places], ordered[places] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def _spans(starts: Integers, stops: Integers) -> Integers:
+    """
+    >>> _spans(np.array([1, 7]), np.array([3, 8])).tolist()
+    [1, 2, 7]
+    """
+    sizes = stops - starts
+    places: Integers = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
+    return places
 
 
 def run_starts_mask(ordered: NDArray[Any]) -> Mask:

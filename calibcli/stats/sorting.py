@@ -21,11 +21,13 @@ _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
 
 def count_rows(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
     """Distinct scores in ascending order, with the positives and negatives at each."""
-    if scores.min() >= 0:
-        return _count_magnitudes(labels, scores)
+    keys, any_negative = _keys(labels, scores)
+    if not any_negative:
+        return _count_magnitudes(keys)
     below = scores < 0
-    low, low_positives, low_negatives = _count_magnitudes(labels[below], scores[below])
-    high, high_positives, high_negatives = _count_magnitudes(labels[~below], scores[~below])
+    low, low_positives, low_negatives = _count_magnitudes(keys[below])
+    keys = keys[~below]
+    high, high_positives, high_negatives = _count_magnitudes(keys)
     return (
         np.concatenate([np.negative(low, out=low)[::-1], high]),
         np.concatenate([low_positives[::-1], high_positives]),
@@ -33,17 +35,22 @@ def count_rows(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
     )
 
 
-def _count_magnitudes(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
+def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
+    """One for each row, and whether any score is negative."""
     # Without its sign a float sorts like its bits, which frees one bit for the label to ride in.
     # That allows a plain sort, seven times faster than an argsort.
     keys = np.empty(len(scores), np.uint64)
 
-    def fill(start: int) -> None:
+    def fill(start: int) -> float:
         part = slice(start, start + CHUNK)
         np.left_shift(scores[part].view(np.uint64), _ONE, out=keys[part])
         keys[part] |= labels[part]
+        return float(scores[part].min())
 
-    list(thread_map(fill, range(0, len(keys), CHUNK), least=THREADS_FROM))
+    return keys, min(thread_map(fill, range(0, len(keys), CHUNK), least=THREADS_FROM)) < 0
+
+
+def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
     sort_in_place(keys)
     if len(keys) <= CHUNK:
         bits, positives, negatives = _pool_ties(keys)
@@ -80,10 +87,16 @@ def _pool_ties(keys: Keys) -> tuple[Keys, Counts, Counts]:
 def rank_rows(scores: Floats) -> tuple[Floats, Integers]:
     """Distinct scores in ascending order, and each row's index into them."""
     # Adding zero turns -0.0 into 0.0, as count_rows does.
-    scores = scores + 0.0
-    # A float sorts like its bits once the sign is flipped, and for a negative one all the rest.
-    flips = (scores.view(np.int64) >> 63).view(np.uint64) | _SIGN
-    order, ordered = stable_order(scores.view(np.uint64) ^ flips)
-    firsts, index = run_starts_mask(ordered), np.empty_like(order)
+    keys = (scores + 0.0).view(np.uint64)
+    if any_negative := bool(scores.min(initial=0) < 0):
+        # A float sorts like its bits once the sign is flipped, and for a negative one all the rest.
+        keys ^= (keys.view(np.int64) >> 63).view(np.uint64) | _SIGN
+    order, keys = stable_order(keys)
+    if any_negative:
+        keys ^= (~keys.view(np.int64) >> 63).view(np.uint64) | _SIGN
+    firsts, index = run_starts_mask(keys), np.empty_like(order)
+    if firsts.all():
+        index[order] = np.arange(len(order))
+        return keys.view(np.float64), index
     index[order] = firsts.cumsum() - 1
-    return scores[order[firsts]], index
+    return keys[firsts].view(np.float64), index

@@ -92,14 +92,19 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @OnFirstUse
     def one_row_each(self) -> bool:
-        # A resample has as many rows as the entries too, but leaves some of them empty.
-        if not self.whole or self.total != len(self):
+        """Then counting can stand in for adding up. Only a tally of plain rows is so narrow."""
+        events, others = self.positives, self.negatives
+        if events.dtype != np.uint8:
             return False
-        return bool((self.positives | self.negatives).all())
+        return bool((events | others).max(initial=0) == 1 and (events ^ others).all())
 
     def between(self, start: int, stop: int) -> tuple[Any, Any]:
         """The mass of events and of non-events in these entries."""
-        return self.positives[start:stop].sum().item(), self.negatives[start:stop].sum().item()
+        events = self.positives[start:stop]
+        if self.one_row_each:
+            count = int(np.count_nonzero(events))
+            return count, len(events) - count
+        return events.sum().item(), self.negatives[start:stop].sum().item()
 
     def above(self, entry: int) -> tuple[Any, Any]:
         """The mass of events and of non-events from this entry on."""

@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pyarrow as pa
 
-from calibcli.inputs.arrays import from_numpy, to_numpy, whole
+from calibcli.inputs.arrays import from_mask, to_numpy, whole
 from calibcli.inputs.columns.case_column import UNKNOWN
 from calibcli.inputs.columns.fingerprints import might_repeat
 from calibcli.inputs.columns.texts import to_ids
@@ -27,12 +27,15 @@ def encoded(ids: pa.ChunkedArray) -> tuple[Integers, pa.Array]:
     """
     numbers = _row_numbers(ids)
     if numbers is not None:
-        rows, first_row = np.arange(len(numbers)), np.full(numbers.max() + 1, len(numbers))
-        np.minimum.at(first_row, numbers, rows)
-        first_row = first_row.take(numbers)
-        is_first = first_row == rows
-        distinct = whole(ids.take(from_numpy(np.flatnonzero(is_first))))
-        return (is_first.cumsum() - 1).take(first_row), distinct
+        first_row = np.full(numbers.max() + 1, len(numbers), numbers.dtype)
+        np.minimum.at(first_row, numbers, np.arange(len(numbers), dtype=numbers.dtype))
+        is_first = np.zeros(len(numbers) + 1, bool)
+        is_first[first_row] = True
+        (firsts,) = is_first[:-1].nonzero()
+        code_of_number = np.empty(len(first_row), np.int64)
+        code_of_number[numbers[firsts]] = np.arange(len(firsts))
+        distinct = ids.filter(pa.chunked_array([from_mask(is_first[:-1])]))
+        return code_of_number.take(numbers), whole(distinct)
     chunks = ids.dictionary_encode().chunks
     codes = np.concatenate([to_numpy(chunk.indices, np.int32) for chunk in chunks], dtype=np.int64)
     return codes, chunks[-1].dictionary
@@ -41,20 +44,26 @@ def encoded(ids: pa.ChunkedArray) -> tuple[Integers, pa.Array]:
 def _row_numbers(ids: pa.ChunkedArray) -> Integers | None:
     """From 0, if there are many ids and they count cases. Those need no hashing."""
 
-    def as_numbers(texts: pa.Array) -> Integers:
-        numbers = texts.cast(pa.int64())
-        if not numbers.cast(texts.type).equals(texts):
-            raise pa.ArrowInvalid("07 is not 7")
-        return to_numpy(numbers, np.int64)
-
     if len(ids) < _MANY_IDS or ids.type != pa.large_string():
         return None
     try:
-        numbers = np.concatenate(list(thread_map(as_numbers, ids.chunks)))
+        numbers = np.concatenate(list(thread_map(_as_numbers, ids.chunks)))
     except pa.ArrowInvalid:
         return None
     low, high = int(numbers.min()), int(numbers.max())
     return numbers - low if high - low < 4 * len(numbers) else None
+
+
+def _as_numbers(texts: pa.Array) -> Integers:
+    """Raises unless all are plain digits: 07 and 0x7 are other ids than 7."""
+    numbers = to_numpy(texts.cast(pa.int64()), np.int64)
+    if len(texts):
+        _, offsets, content = texts.buffers()
+        bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[texts.offset :]
+        leading = np.frombuffer(content, np.uint8).take(bounds[:-1])
+        if ((leading < ord("1")) & (np.diff(bounds) > 1)).any():
+            raise pa.ArrowInvalid("a sign or a leading zero")
+    return numbers
 
 
 def as_whole_numbers(ids: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.inputs.arrays import from_bytes, from_numpy, from_texts, is_text, to_mask, to_numpy
+from calibcli.inputs.arrays import from_bytes, from_mask, from_texts, is_text, to_mask, to_numpy
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
 from calibcli.notes import quoted
@@ -62,8 +62,7 @@ def _float_texts(cells: pa.Array) -> pa.Array:
     integers = cells.cast(pa.int64(), safe=False).cast(pa.large_string())
     if is_whole.all():
         return integers
-    choice = from_numpy(is_whole.view(np.uint8)).cast(pa.bool_())
-    return pc.if_else(choice, integers, cells.cast(pa.large_string()))
+    return pc.if_else(from_mask(is_whole), integers, cells.cast(pa.large_string()))
 
 
 def trimmed(cells: pa.Array) -> pa.Array:

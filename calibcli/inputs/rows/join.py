@@ -11,7 +11,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_numpy
+from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import (
@@ -42,8 +42,9 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     if len(unmatched) and not (options.common_ids and common.any()):
         raise _unmatched_error(files, present, ids, options, any_common=bool(common.any()))
     # Codes follow first appearance, so this is the order of the first file.
-    shared = np.flatnonzero(common)
-    aligned = [rows.take(index[shared]) for rows, index in zip(files, row_of_id, strict=True)]
+    is_whole = bool(common.all())
+    orders = row_of_id if is_whole else [index[common] for index in row_of_id]
+    aligned = [rows.take(order) for rows, order in zip(files, orders, strict=True)]
     blanks = (
         rows.take(np.flatnonzero(own == blank)) for rows, own in zip(files, codes, strict=True)
     )
@@ -56,7 +57,7 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     if without_id:
         message = f"Left out {counted(without_id[OVERALL], 'row')} with no id."
         notes.append(Note("rows_left_out", message))
-    columns = shared_columns(aligned, ids.take(from_numpy(shared)), options)
+    columns = shared_columns(aligned, ids if is_whole else ids.filter(from_mask(common)), options)
     return [
         replace(
             rows, columns={**rows.columns, **columns}, dropped=dropped, notes=(*rows.notes, *notes)
@@ -113,9 +114,11 @@ def _index(
 ) -> Integers:
     """The row of each id in this file, or -1."""
     name = options.id or "id"
-    times = np.bincount(codes, minlength=len(ids))
     index = np.full(len(ids), -1)
     index[codes] = np.arange(len(codes))
+    if blank < 0 and np.count_nonzero(index >= 0) == len(codes):
+        return index
+    times = np.bincount(codes, minlength=len(ids))
     if blank >= 0 and times[blank]:
         if not options.drop_missing:
             refuse_missing({Column(ID, name): codes == blank}, rows.locator, options)
