@@ -2,7 +2,6 @@
 
 import json
 import math
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 from calibcli.errors import InputError, Place
@@ -33,6 +32,8 @@ class StoredFormat(NamedTuple):
         return document
 
     def validate(self, document: dict[str, Any], source: str) -> None:
+        from importlib.resources import files
+
         from jsonschema import Draft202012Validator
         from jsonschema.exceptions import best_match
 

@@ -72,7 +72,7 @@ def quantile_edges(values: Floats, counts: Floats | None, bands: int) -> Edges:
         return ()
     below = sizes.cumsum()[:-1]
     targets = sizes.sum() * np.arange(1, bands) / bands
-    lasts = np.unique(((below[:-1] + below[1:]) / 2).searchsorted(targets))
+    lasts = dict.fromkeys(((below[:-1] + below[1:]) / 2).searchsorted(targets).tolist())
     return tuple(_roundest(float(distinct[i]), float(distinct[i + 1])) for i in lasts)
 
 

@@ -38,6 +38,8 @@ def restore_meant_values(values: Floats) -> None:
     [0.7, 0.1, 0.7310585975646973]
     """
     with np.errstate(all="ignore"):
+        if _holds(values, _is_small_and_whole):
+            return
         is_exact = _holds(values, lambda part: part == _single(part))
         if not is_exact and not _is_printed(values):
             return
@@ -49,6 +51,11 @@ def restore_meant_values(values: Floats) -> None:
             np.copyto(part, meant, where=(_single(meant) == single) & (meant != single))
         if not is_exact and _keeps_values_apart(values, restored):
             values[:] = restored
+
+
+def _is_small_and_whole(values: Floats) -> Mask:
+    small_and_whole: Mask = (np.abs(values) < 10**_SAFE_DIGITS) & (values == np.rint(values))
+    return small_and_whole
 
 
 def _is_printed(values: Floats) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -97,7 +99,7 @@ class Selector(NamedTuple):
 
 
 def meeting(rules: Sequence[Selector]) -> Mask:
-    met: Mask = np.logical_and.reduce([rule.met() for rule in rules])
+    met: Mask = reduce(and_, (rule.met() for rule in rules))
     return met
 
 

@@ -53,6 +53,11 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
         """Whether every row that a count stands for has the same weight."""
         return self.rows.weights is None and self.horizon is None
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether every row has a mass of 1."""
+        return self.equal and self.rows.counts is None
+
     @cached_property
     def copies(self) -> Floats:
         counts = self.rows.counts
@@ -77,13 +82,21 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def histogram(self) -> Histogram:
-        return Histogram(self.x, self._by_cell(self.cells, self.mass))
+        return Histogram(self.x, self._by_cell(self.cells, None if self._is_plain else self.mass))
+
+    def masses_of(self, chosen: Mask) -> Floats:
+        """Of these rows, by cell."""
+        rows = np.flatnonzero(chosen)
+        return self._by_cell(self.cells[rows], None if self._is_plain else self.mass[rows])
+
+    def weighed(self, by_cell: Floats) -> Floats:
+        """For each row, the value of its cell times its mass."""
+        return by_cell.take(self.cells) if self._is_plain else by_cell.take(self.cells) * self.mass
 
     def split(self, inside: Mask) -> tuple[Histogram, Histogram] | None:
         """Of these rows and of the rest; None if the risk of either by the horizon is unknown."""
         if self.horizon is None:
-            rows = np.flatnonzero(inside)
-            masses = self._by_cell(self.cells[rows], self.mass[rows])
+            masses = self.masses_of(inside)
             rest = (self.histogram.masses - masses).clip(0)
             return Histogram(self.x, masses), Histogram(self.x, rest)
         # Recent rows are followed for less long, which shared weights would mistake for a fault.
@@ -92,16 +105,16 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
             return None
         return own.histogram, others.histogram
 
-    def noise(self, line: Floats) -> Floats:
+    def noise(self, line: Floats) -> Floats | None:
         """Each row's share of the variance of the summed residuals, if rows are independent.
 
         A weight may depend on the outcome, so the row is taken to weigh, in either class, the same
-        multiple of what is usual for that class.
+        multiple of what is usual for that class. None for equal rows: it is their variance.
         """
+        if self.equal:
+            return None
         *_, risk, safety = unit_terms(self.x, line)
         variance: Floats = risk * safety
-        if self.equal:
-            return self.mass * variance.take(self.cells)
         squares = self.mass**2 / self.copies
         of_class = self._by_cell(self.cells, squares).reshape(2, -1).sum(axis=1)
         class_mass = self.histogram.masses.reshape(2, -1).sum(axis=1)
@@ -111,5 +124,5 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
         return noise
 
     @staticmethod
-    def _by_cell(cells: Integers, amounts: Floats) -> Floats:
+    def _by_cell(cells: Integers, amounts: Floats | None) -> Floats:
         return np.bincount(cells, amounts, 2 * _BINS).astype(np.float64, copy=False)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.parallel import thread_map
 from calibcli.predictions import Floats, Integers, Mask
 from calibcli.run.segments.conditions import Feature, Selector
 from calibcli.run.segments.contrast import Side, is_worse, wald
@@ -78,19 +79,21 @@ def _terms_by_cell(
 
     A cell is a combination of values of all the columns, or a row if there are fewer rows.
     """
-
-    def by_row(term: Floats) -> Floats:
-        return term.take(sample.cells) * sample.mass
-
     shape = [len(column.values) for column in columns]
-    units, size = unit_terms(sample.x, line), math.prod(shape)
-    if size > len(sample.cells):
-        return np.array([*map(by_row, units), sample.noise(line)]), columns
-    cells = _cell_numbers(columns)
-    terms = [np.bincount(cells, by_row(term), size) for term in units]
-    terms.append(np.bincount(cells, sample.noise(line), size))
+    size = math.prod(shape)
+    cells = _cell_numbers(columns) if size <= len(sample.cells) else None
+
+    def by_cell(by_row: Floats) -> Floats:
+        return by_row if cells is None else np.bincount(cells, by_row, size).astype(np.float64)
+
+    units = unit_terms(sample.x, line)
+    sums = Sums(*thread_map(lambda unit: by_cell(sample.weighed(unit)), units))
+    noise = sample.noise(line)
+    terms = np.array([*sums, sums.variance if noise is None else by_cell(noise)])
+    if cells is None:
+        return terms, columns
     codes = np.indices(shape, np.uint16).reshape(len(shape), size)
-    return np.array(terms), [replace(c, codes=own) for c, own in zip(columns, codes, strict=True)]
+    return terms, [replace(c, codes=own) for c, own in zip(columns, codes, strict=True)]
 
 
 def _cell_numbers(columns: Sequence[Feature]) -> Integers:

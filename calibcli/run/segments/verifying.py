@@ -26,18 +26,19 @@ class Fitted(NamedTuple):
     statistic: float
 
 
-def fit_apart(sample: Sample, inside: Mask, line: Floats, noise: Floats) -> Fitted | None:
+def fit_apart(sample: Sample, inside: Mask, line: Floats, noise: Floats | None) -> Fitted | None:
     """None unless the model does worse inside. `noise` is the sample's at `line`, its fit."""
     parts = sample.split(inside)
     if parts is None:
         return None
     shared = Histogram(sample.x, parts[0].masses + parts[1].masses).fit(line)
-    own_noise = noise @ inside
+    variances = [part.sums(line).variance for part in parts]
+    noises = variances if noise is None else [own_noise := noise @ inside, noise.sum() - own_noise]
     sides, ratio = [], 0.0
-    for part, its_noise in zip(parts, (own_noise, noise.sum() - own_noise), strict=True):
+    for part, its_noise, variance in zip(parts, noises, variances, strict=True):
         own = part.fit(shared)
         ratio += part.deviance(shared) - part.deviance(own)
-        sides.append(Side(part.sums(own), its_noise / part.sums(line).variance, own - shared))
+        sides.append(Side(part.sums(own), its_noise / variance, own - shared))
     segment, rest = sides
     at_shared = [s._replace(sums=p.sums(shared)) for s, p in zip(sides, parts, strict=True)]
     if not is_worse(at_shared[0], at_shared[1], shared - sample.ideal):
@@ -50,8 +51,8 @@ def fit_apart(sample: Sample, inside: Mask, line: Floats, noise: Floats) -> Fitt
 
 def p_value(sample: Sample, inside: Mask, fitted: Fitted) -> float:
     """Before any correction for the number of segments."""
-    own = _influence(sample.take(inside), fitted.inside, fitted.shared, sample)
-    rest = _influence(sample.take(~inside), fitted.rest, fitted.shared, sample)
+    own = _influence(sample, inside, fitted.inside, fitted.shared)
+    rest = _influence(sample, ~inside, fitted.rest, fitted.shared)
     if sample.rows.clusters is None:
         moves = np.hstack([own.moves, rest.moves])
         copies = np.concatenate([own.copies, rest.copies])
@@ -91,16 +92,21 @@ class _Influence(NamedTuple):
     units: float
 
 
-def _influence(part: Sample, side: Side, shared: Floats, whole: Sample) -> _Influence:
-    terms = unit_terms(part.x, shared + side.change)
+def _influence(sample: Sample, chosen: Mask, side: Side, shared: Floats) -> _Influence:
+    terms = unit_terms(sample.x, shared + side.change)
     by_cell = np.vstack([side.sums.information.inverse().times(terms[:2]), terms[2]])
-    by_row = by_cell.take(part.cells, axis=1) * part.mass
-    if part.rows.clusters is None or whole.rows.clusters is None:
-        by_unit, copies = by_row / part.copies, part.copies
+    if sample.equal and sample.rows.clusters is None:
+        # The rows of a cell are all alike.
+        by_unit, copies = by_cell, sample.masses_of(chosen)
     else:
-        size = int(whole.rows.clusters.max()) + 1
-        by_unit = np.array([np.bincount(part.rows.clusters, term, size) for term in by_row])
-        copies = np.ones(size)
+        part = sample.take(chosen)
+        by_row = by_cell.take(part.cells, axis=1) * part.mass
+        if part.rows.clusters is None or sample.rows.clusters is None:
+            by_unit, copies = by_row / part.copies, part.copies
+        else:
+            size = int(sample.rows.clusters.max()) + 1
+            by_unit = np.array([np.bincount(part.rows.clusters, term, size) for term in by_row])
+            copies = np.ones(size)
     shares = by_unit[2] / (copies @ by_unit[2])
     # A unit draws the line towards itself, which shrinks its residual.
     moves = by_unit[:2] / np.sqrt((1 - shares).clip(1e-6))
