@@ -1,5 +1,7 @@
 """What a user of each peer would write. `python peers.py NAME FILE...` prints the answer."""
 
+import gc
+import os
 import sys
 
 
@@ -57,6 +59,14 @@ def bare_parse(path):
     from pyarrow import csv
 
     csv.read_csv(path, convert_options=csv.ConvertOptions(include_columns=["label", "score"]))
+
+
+def bare_imports():
+    gc.disable()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for library in ("click", "msgspec", "numpy", "pyarrow.csv", "rich.console", "rich.table"):
+        __import__(library)
+    gc.freeze()
 
 
 if __name__ == "__main__":

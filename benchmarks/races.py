@@ -80,7 +80,9 @@ def report():
 
 def small():
     path = data(1000)
-    return Race("`auc`, 1,000 rows", ["auc", path], "auc", {SKLEARN: python_peer("sklearn", path)})
+    peers = {SKLEARN: python_peer("sklearn", path)}
+    others = {"importing our libraries only": python_peer("bare_imports")}
+    return Race("`auc`, 1,000 rows", ["auc", path], "auc", peers, others)
 
 
 def batch():

@@ -187,3 +187,10 @@ def test_the_bands_of_pandas_keep_their_names():
     bands = pd.cut(pd.Series(np.arange(len(FRAME)) % 2 * 50 + 1), [0, 50, 100])
     groups = calibcli.evaluate(FRAME["label"], FRAME["score"], by=bands).groups
     assert [name for _, name in groups] == ["(0, 50]", "(50, 100]"]
+
+
+def test_the_advice_in_a_note_is_python_that_works():
+    labels, scores = [0, 1, 0, 1], [-2.0, 1.5, 0.3, -0.4]
+    (note,) = (n for n in calibcli.evaluate(labels, scores).notes if n.code == "not_probabilities")
+    assert note.message.endswith("add scale='logit'.")
+    assert calibcli.evaluate(labels, scores, scale="logit").brier is not None

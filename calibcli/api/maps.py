@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import Any
 
-from calibcli.api.wording import naming_keywords
+from calibcli.api.wording import naming_keywords, notes_with_keywords
 from calibcli.errors import demand
 from calibcli.inputs.formats.python_values import SOURCE
 from calibcli.inputs.in_memory import read_models, read_scores
@@ -29,7 +29,7 @@ class Map:
         self._map = score_map
         self.method: str = score_map.method
         self.scale: str = score_map.scale
-        self.notes = (*notes, *reversal_notes([score_map]))
+        self.notes = notes_with_keywords([*notes, *reversal_notes([score_map])])
 
     @naming_keywords()
     def apply(self, scores: Values, *, scale: Scale | None = None) -> Floats:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from calibcli.api.curves import Curves
+from calibcli.api.wording import notes_with_keywords
 from calibcli.metrics.catalog import name_hint
 from calibcli.notes import Note
 from calibcli.outputs.render import json as json_format
@@ -140,7 +141,7 @@ class Evaluation(_Results):
         results = run.results
         self._own = next((one for one in results if one.outcome_class == TOP), results[0])
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
-        self.notes: tuple[Note, ...] = self._own.notes
+        self.notes: tuple[Note, ...] = notes_with_keywords(self._own.notes)
         self.findings: tuple[Finding, ...] = self._own.findings
 
     @property

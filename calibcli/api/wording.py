@@ -1,13 +1,14 @@
-"""Makes the errors of the Python interface name keywords where the command line names flags."""
+"""Makes Python's errors and notes name keywords where the command line names flags."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import get_args
 
 from calibcli.errors import InputError, UsageError
 from calibcli.inputs.roles import ROLES
+from calibcli.notes import Note
 from calibcli.settings import Method, Scale
 
 _ARGUMENTS = {"label": "labels", "score": "scores"}
@@ -37,6 +38,10 @@ def naming_keywords() -> Iterator[None]:
     except UsageError as error:
         error.args = (with_keywords(str(error)),)
         raise
+
+
+def notes_with_keywords(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple(Note(note.code, with_keywords(note.message)) for note in notes)
 
 
 def with_keywords(message: str) -> str:

@@ -21,6 +21,7 @@ from sklearn.metrics import roc_auc_score
 import calibcli
 from calibcli.outputs.figures import compose
 from calibcli.outputs.figures.choice import serving
+from calibcli.outputs.figures.layout import centred_slots
 from calibcli.predictions import TOP, Predictions
 from calibcli.run import runner
 from calibcli.run.commands import REPORT
@@ -303,3 +304,13 @@ def test_the_page_from_python_has_its_figures():
     images = re.findall('base64,([^"]+)', calibcli.evaluate(labels, scores).to_html())
     assert len(images) == 4
     assert f"AUC {roc_auc_score(labels, scores):.3f}" in svg_text(base64.b64decode(images[0]))
+
+
+@pytest.mark.parametrize(("count", "rows", "across"), [(11, 2, 6), (7, 3, 3), (6, 2, 3)])
+def test_small_plots_are_of_one_size_in_centred_rows(count, rows, across):
+    slots = list(centred_slots(Figure(), count, rows, across))
+    assert [len(slot.colspan) for slot in slots] == [2] * count
+    for row in range(rows):
+        columns = [column for slot in slots if row in slot.rowspan for column in slot.colspan]
+        assert len(set(columns)) == len(columns)
+        assert min(columns) == 2 * across - 1 - max(columns)

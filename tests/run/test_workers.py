@@ -44,3 +44,26 @@ def test_python_starts_no_process(spread):
     pools = spread()
     result = calibcli.evaluate(*draw(200), by=np.arange(200) % 4)
     assert (len(result.groups), pools) == (4, [])
+
+
+def test_a_group_in_a_batch_gets_what_it_gets_alone():
+    labels, scores = draw(4000)
+    sites, options = np.arange(4000) % 40, {"threshold": [0.3, 0.6]}
+    models = {"a": scores, "b": scores**3, "c": scores**0.5}
+    together = calibcli.compare(labels, models, by={"site": sites}, **options)
+    for site in (0, 31, 32, 39):
+        own = {name: values[sites == site] for name, values in models.items()}
+        alone = calibcli.compare(labels[sites == site], own, **options)
+        for name in models:
+            group = together[name].groups["site", str(site)]
+            assert (group.metrics, group.tables) == (alone[name].metrics, alone[name].tables)
+
+
+def test_an_error_while_the_workers_start_leaves_none_behind(spread, tmp_path):
+    labels, scores = draw(900)
+    path = write_csv(tmp_path / "sites.csv", label=labels, score=scores, site=np.arange(900) % 12)
+    pools = spread()
+    result = run("report", path, "--by", "site", "--threshold", "7")
+    assert (result.exit_code, len(pools)) == (3, 1)
+    assert "--threshold 7 is outside 0 to 1" in result.stderr
+    assert multiprocessing.active_children() == []

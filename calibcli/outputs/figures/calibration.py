@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
+from calibcli.outputs.figures.layout import centred_slots
 from calibcli.outputs.figures.risk_axis import RiskAxis, RiskRange, calibration_axis, risk_label
 from calibcli.outputs.figures.series import Series, calibration_points, columns
 from calibcli.outputs.figures.style import (
@@ -123,9 +124,9 @@ def _side_by_side(
 
     def draw(figure: FigureBase) -> None:
         rows, across = grid(width_of(figure))
-        slots = figure.add_gridspec(rows, across)
-        for place, (name, series) in enumerate(cells):
-            axes, first = figure.add_subplot(slots[divmod(place, across)]), series[0].result
+        slots = centred_slots(figure, len(cells), rows, across)
+        for slot, (name, series) in zip(slots, cells, strict=True):
+            axes, first = figure.add_subplot(slot), series[0].result
             _draw_all(axes, series, risks := axis_of(series), settings)
             if len(series) == 1:
                 _in_corner(axes, _in_brief(first, "\n"), first, risks, size=7)

@@ -2,10 +2,11 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.gridspec import SubplotSpec
 
 from calibcli.outputs.figures.style import SQUARE, Entry, Panel
 
@@ -66,6 +67,15 @@ def laid_out(panels: Sequence[Panel], width: float | None = None) -> Figure:
                 look = {"handlelength": 2.4, "columnspacing": 1.2, "borderaxespad": 0.2}
                 below.legend(handles, labels, loc="upper center", ncols=cell.legend_columns, **look)
     return figure
+
+
+def centred_slots(figure: FigureBase, count: int, rows: int, across: int) -> Iterator[SubplotSpec]:
+    """Places of one size. A row that has one fewer is centred, so that it shows no hole."""
+    halves, short_rows = figure.add_gridspec(rows, 2 * across), rows * across - count
+    for row in range(rows):
+        indent = int(row >= rows - short_rows)
+        for start in range(indent, 2 * across - indent, 2):
+            yield halves[row, start : start + 2]
 
 
 def square_rows(squares: Sequence[Panel]) -> list[Sequence[Panel]]:

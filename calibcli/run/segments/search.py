@@ -17,7 +17,7 @@ from calibcli.run.segments.verifying import fit_apart, p_value
 _MORE_SEGMENTS = Note(
     "more_segments",
     f"The search stopped at {limits.MAX_FOUND} segments, and there are more. The model may differ "
-    "throughout by one of the columns; `report --by` shows every group.",
+    "throughout by one of the columns: report it with --by to see every group.",
 )
 
 
