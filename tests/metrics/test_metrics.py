@@ -78,6 +78,15 @@ def test_weighted_estimates_match_sklearn():
     assert "weighted" in [note.code for note in result.notes]
 
 
+@pytest.mark.parametrize("decimals", [1, 15])
+def test_reversed_scores_match_sklearn(decimals):
+    labels, scores = draw(500)
+    scores = (1 - scores).round(decimals)
+    result, expected = calibcli.evaluate(labels, scores), from_sklearn(labels, scores)
+    for name in ("auc", "ks", "average_precision", "corp_mcb"):
+        assert result[name] == pytest.approx(expected[name], rel=1e-9), name
+
+
 def test_roc_table_matches_sklearn():
     labels, scores = draw(300)
     scores = scores.round(2)

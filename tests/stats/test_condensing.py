@@ -18,7 +18,7 @@ MODELS = {
     "reversed": (0, 1, -4.5),
     "steep": (0, 0.002, 2000),
     "close to certain": (27, 2, 0.01),
-    "beyond the bound of log loss": (-36, 0.01, 0.01),
+    "around the bound of log loss": (-36.044, 0.001, 0.01),
 }
 
 
@@ -99,3 +99,14 @@ def test_certain_rows_are_left_out_of_the_fit():
 def test_these_rows_are_indeed_condensed():
     labels, scores = rows_of("calibrated")
     assert len(Tally.from_rows(labels=labels, scores=scores).condensed) < ROWS / 10
+
+
+def test_a_cell_keeps_the_sums_of_cubics_in_each_class():
+    rng = np.random.default_rng(3)
+    log_odds, labels = rng.random(70_000) ** 4 / 1000, rng.random(70_000) < 0.3
+    few = Tally.from_rows(labels=labels, scores=log_odds, scale="logit").condensed
+    assert len(few) == 8
+    for masses, of_class in ((few.positives, labels), (few.negatives, ~labels)):
+        for power in range(4):
+            expected = np.sum(log_odds[of_class] ** power)
+            assert masses @ few.scores**power == pytest.approx(expected, rel=1e-10, abs=0)
