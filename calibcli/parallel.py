@@ -52,10 +52,11 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
 
 
 def _in_order(
-    submit: Callable[[T], "Future[R]"], items: Iterator[T], meanwhile: Iterable[R] = ()
+    submit: Callable[[T], "Future[R]"], items: Iterator[T], first: Callable[[], R] | None = None
 ) -> Iterator[R]:
     running = deque(map(submit, islice(items, 2 * workers())))
-    yield from meanwhile
+    if first:
+        yield first()
     for item in items:
         running.append(submit(item))
         yield running.popleft().result()
@@ -64,11 +65,15 @@ def _in_order(
 
 
 def process_map(
-    function: Callable[[T], R], items: Iterable[T], *, batch: int = 1, meanwhile: Iterable[R] = ()
+    function: Callable[[T], R],
+    items: Iterable[T],
+    *,
+    batch: int = 1,
+    first: Callable[[], R] | None = None,
 ) -> Iterator[R]:
     """Like `thread_map`, for work that holds the interpreter lock. Arguments must pickle.
 
-    Items travel `batch` at a time. `meanwhile` is drawn while the workers start, and comes first.
+    Items travel `batch` at a time. `first` is called here as the workers start, and leads.
     """
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -85,7 +90,7 @@ def process_map(
     items = iter(items)
     batches = iter(lambda: list(islice(items, batch)), [])
     try:
-        for results in _in_order(submit, batches, map(list, [meanwhile])):
+        for results in _in_order(submit, batches, (lambda: [first()]) if first else None):
             yield from results
     except BaseException as error:
         for child in multiprocessing.active_children():

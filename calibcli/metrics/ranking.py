@@ -74,15 +74,15 @@ def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:
     exact, as_count = tally.exact, int if tally.whole else float
 
     def count_pairs(c: Chunk) -> tuple[Any, ...]:
-        _, at_step, ties, tp, fp, in_run, events_above = c.steps
-        fp_above = fp if ties is None else fp - ties
-        tied = 0 if ties is None else exact(at_step) @ exact(ties)
-        concordant = exact(in_run) @ exact(events_above)
-        discordant = exact(at_step) @ exact(fp_above)
+        steps = c.steps
+        others_above = steps.fp if steps.tied is None else steps.fp - steps.tied
+        tied = 0 if steps.tied is None else exact(steps.events) @ exact(steps.tied)
+        concordant = exact(steps.others) @ exact(steps.events_above)
+        discordant = exact(steps.events) @ exact(others_above)
         # TPR - FPR is highest at the top of a step, and lowest at its foot.
-        highest = (tp * others - fp * events).max(initial=0)
-        lowest = (events_above[1:] * others - fp_above * events).min(initial=0)
-        return concordant, discordant, tied, max(highest, -lowest), *_placements(c.steps)
+        highest = (steps.tp * others - steps.fp * events).max(initial=0)
+        lowest = (steps.events_above[1:] * others - others_above * events).min(initial=0)
+        return concordant, discordant, tied, max(highest, -lowest), *_placements(steps)
 
     *pair_counts, gaps, of_events, of_others = zip(*tally.map(count_pairs), strict=True)
     concordant, discordant, tied = (as_count(sum(counts)) for counts in pair_counts)

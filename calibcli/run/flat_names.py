@@ -29,11 +29,11 @@ def _with_companions(
 ) -> Iterable[tuple[str, float | None]]:
     if estimate is None:
         return dict.fromkeys(metric.names()).items()
-    # In the order of `Metric.suffixes`. The names of a metric with no test end before its p-values.
-    errors = [estimate.se] if metric.has_se else []
     bounds = estimate.interval(alpha) if estimate.interval else (None, None)
-    parts = estimate.value, *errors, *bounds, estimate.p, estimate.p_holm
-    return zip(metric.names(), parts, strict=False)
+    errors = [estimate.se] if metric.has_se else []
+    tests = [estimate.p, estimate.p_holm] if metric.has_test else []
+    # In the order of `Metric.suffixes`.
+    return zip(metric.names(), [estimate.value, *errors, *bounds, *tests], strict=True)
 
 
 def degrees_of_freedom(measured: Measurement, plan: Plan) -> dict[str, float]:

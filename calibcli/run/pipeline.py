@@ -76,14 +76,14 @@ def _score_each(
     by_key: Iterator[_Group], plan: Plan, *, groups: int
 ) -> Iterator[list[list[Result]]]:
     overall = next(by_key)
-    first = map(partial(_score_batch, plan=plan, groups=groups), [[overall]])
+    score_overall = partial(_score_batch, [overall], plan=plan, groups=groups)
     if groups > plan.most_groups_drawn:
         plan = replace(plan, serving=frozenset())
     score = partial(_score_batch, plan=plan, groups=groups)
     work = groups * len(overall) * len(plan.families)
     if plan.may_start_processes and work > _WORTH_PROCESSES and workers() > 1:
-        return process_map(score, _batches(by_key), meanwhile=first)
-    return chain(first, map(score, _batches(by_key)))
+        return process_map(score, _batches(by_key), first=score_overall)
+    return chain([score_overall()], map(score, _batches(by_key)))
 
 
 def _batches(groups: Iterator[_Group]) -> Iterator[list[_Group]]:
@@ -171,8 +171,8 @@ def _with_repeats(parts: Sequence[_Part], plan: Plan, *, models: int) -> list[Me
     for option, plans in plan.repeats:
         earlier = [_with_differences(parts, one, models) for one in plans[:-1]]
         measured = [
-            last | repeat_table(option, plans, [*others, last], position % models > 0)
-            for position, (last, *others) in enumerate(zip(measured, *earlier, strict=True))
+            last | repeat_table(option, plans, [*others, last], with_differences=at % models > 0)
+            for at, (last, *others) in enumerate(zip(measured, *earlier, strict=True))
         ]
     return measured
 

@@ -14,6 +14,8 @@ from calibcli.stats.scales import expit, logit
 _CELL_WIDTH = 0.002
 # Above, floats are too sparse to place a probability; below, log loss has its bound.
 _LOG_ODDS_RANGE = -30, 12
+# Among scores that are closer, rounding the points to floats would show.
+_LEAST_SPAN = 1e-5
 # With fewer, four points for each cell would save little.
 _ENTRIES_PER_CELL = 8
 
@@ -24,9 +26,10 @@ def condense(chunk: Chunk, *, in_log_odds: bool) -> Floats:
     if starts is None:
         return np.array([chunk.score, chunk.positives, chunk.negatives])
     lowest = chunk.score[starts]
-    offsets = chunk.score - lowest.repeat(np.diff(starts, append=len(chunk.score)))
-    of_events, events = _two_points(offsets, chunk.positives, starts)
-    of_others, others = _two_points(offsets, chunk.negatives, starts)
+    widths = np.diff(starts, append=len(chunk.score))
+    offsets = chunk.score - lowest.repeat(widths)
+    of_events, events = _two_points(offsets, chunk.positives, starts, widths)
+    of_others, others = _two_points(offsets, chunk.negatives, starts, widths)
     points = np.array(
         [
             (lowest + np.vstack([of_events, of_others])).ravel(),
@@ -43,7 +46,7 @@ def _cell_starts(scores: Floats, in_log_odds: bool) -> Integers | None:
     """Of the cells that hold scores. None if the scores are best left as they are."""
     ends = scores[[0, -1]]
     low, high = (ends if in_log_odds else logit(ends)).tolist()
-    if not _LOG_ODDS_RANGE[0] < low <= high < _LOG_ODDS_RANGE[1]:
+    if not (_LOG_ODDS_RANGE[0] < low and low + _LEAST_SPAN < high < _LOG_ODDS_RANGE[1]):
         return None
     edges = np.arange(low + _CELL_WIDTH, high, _CELL_WIDTH)
     if (len(edges) + 1) * _ENTRIES_PER_CELL > len(scores):
@@ -52,18 +55,24 @@ def _cell_starts(scores: Floats, in_log_odds: bool) -> Integers | None:
     return starts[np.diff(starts, append=len(scores)) > 0]
 
 
-def _two_points(offsets: Floats, masses: Floats, starts: Integers) -> tuple[Floats, Floats]:
+def _two_points(
+    offsets: Floats, masses: Floats, starts: Integers, widths: Integers
+) -> tuple[Floats, Floats]:
     """Their places and their masses: a row for the lower point of each cell, one for the upper."""
-    mass, terms, moments = np.add.reduceat(masses, starts), masses.copy(), []
-    for _ in range(3):
-        terms *= offsets
-        moments.append(np.add.reduceat(terms, starts) / np.where(mass > 0, mass, 1))
-    mean, squares, cubes = moments
-    variance = squares - mean * mean
-    # A smaller variance may be rounding noise, and one point at the mean does as well.
-    spread = variance > 1e-8 * squares
+    mass = np.add.reduceat(masses, starts)
+
+    def mean_of(weighted: Floats) -> Floats:
+        means: Floats = np.add.reduceat(weighted, starts) / np.where(mass > 0, mass, 1)
+        return means
+
+    mean = mean_of(masses * offsets)
+    deviations = offsets - mean.repeat(widths)
+    squares = masses * deviations * deviations
+    variance = mean_of(squares)
+    # Without any, both points are the mean.
+    spread = variance > 0
     variance = np.where(spread, variance, 1)
-    lean = spread * (cubes - mean * (3 * variance + mean * mean)) / (2 * variance)
+    lean = spread * mean_of(squares * deviations) / (2 * variance)
     reach = np.sqrt(variance + lean * lean)
     sides = np.array([[-1], [1]])
     return mean + lean + sides * reach * spread, mass * (1 - sides * lean / reach) / 2

@@ -52,7 +52,10 @@ class Stepwise(Struct, frozen=True, eq=False):
 
 
 class Smooth(Struct, frozen=True, eq=False):
-    """An influence that is a smooth formula of the score alone, and so needs no ranking."""
+    """An influence that is a formula of the score alone, and so needs no ranking.
+
+    Unless there is a `classical_se`, it must be smooth enough for `Tally.condensed`.
+    """
 
     at: Callable[[ScoreForms], Influence]
 

@@ -69,17 +69,17 @@ class LineFitter:
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally if tally.scale in LOG_ODDS_SCALES else tally.probabilities
-        self._brief = usable_log_odds(self._tally.condensed)
+        self._condensed = usable_log_odds(self._tally.condensed)
         self._is_condensed = self._tally.condensed is not self._tally
-        self._coarse = coarsened(self._brief)
+        self._coarse = coarsened(self._condensed)
 
     @OnFirstUse
     def _in_full(self) -> Tally:
-        return usable_log_odds(self._tally) if self._is_condensed else self._brief
+        return usable_log_odds(self._tally) if self._is_condensed else self._condensed
 
     def fit(self, *, free_slope: bool) -> Fit | None:
         """The maximum-likelihood line, or None if there is none."""
-        found = _fit(self._brief, self._coarse, free_slope)
+        found = _fit(self._condensed, self._coarse, free_slope)
         if not self._is_condensed or (found and abs(found.line.slope) <= _STEEPEST_ON_CONDENSED):
             return found
         return _fit(self._in_full, coarsened(self._in_full), free_slope)

@@ -17,7 +17,7 @@ _ANCHOR_GAP = 0.01
 _NEAR, _FAR = 0.001, 0.999
 _LEAST_SPREAD = 0.001
 
-_CONDENSE_FROM = 20_000
+_MANY_SCORES = 20_000
 # A tricube weight (degree 9) times a squared distance has degree 11, which 12 nodes determine.
 _NODES = -np.cos(np.pi * (np.arange(12) + 0.5) / 12)
 _MOMENTS_TO_MASSES = np.linalg.inv(np.vander(_NODES, increasing=True).T)
@@ -34,8 +34,8 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
     if len(anchors) == 1:
         return anchors, np.array([tally.total_positives / tally.total])
     radii = _radii(tally, anchors)
-    if len(tally) > _CONDENSE_FROM:
-        x, masses = _condense(tally, anchors, radii)
+    if len(tally) > _MANY_SCORES:
+        x, masses = _stand_ins(tally, anchors, radii)
     else:
         whole = Chunk(tally, 0, len(tally))
         x, masses = whole.score, np.array([whole.size, whole.positives]).T
@@ -65,7 +65,7 @@ def _window_starts(tally: Tally, anchors: Floats, window: int) -> Integers:
     """A window slides up for as long as the row that it gains is nearer than the one it loses."""
     slides = tally.ranks - window
     low, high = np.zeros(len(anchors), np.int64), np.full(len(anchors), slides)
-    if slides <= _CONDENSE_FROM:
+    if slides <= _MANY_SCORES:
         ranks = np.arange(slides)
         return (tally.score_at(ranks) + tally.score_at(ranks + window)).searchsorted(2 * anchors)
     while (searching := low < high).any():
@@ -124,7 +124,7 @@ def _tricube(x: Floats, anchors: Floats, radii: Floats) -> Floats:
     return weight
 
 
-def _condense(tally: Tally, anchors: Floats, radii: Floats) -> tuple[Floats, Floats]:
+def _stand_ins(tally: Tally, anchors: Floats, radii: Floats) -> tuple[Floats, Floats]:
     """A few thousand points that give the same local fits as all the rows.
 
     Between two consecutive window edges every sum in a fit is a polynomial in the score, so the

@@ -92,8 +92,9 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @OnFirstUse
     def one_row_each(self) -> bool:
-        """Then counting can stand in for adding up. Only a tally of plain rows is so narrow."""
+        """If true, counting can stand in for adding up."""
         events, others = self.positives, self.negatives
+        # Wider masses come from counts, weights or resampling, and are not worth a look.
         if events.dtype != np.uint8:
             return False
         return bool((events | others).max(initial=0) == 1 and (events ^ others).all())
@@ -159,9 +160,10 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @property
     def condensed(self) -> "Tally":
-        """Few entries with the same sums, to rounding, of any smooth function of the score.
+        """Few entries with the same sums, to about 12 digits, of a smooth function of the score.
 
-        Only such sums mean anything: the entries are no rows, and may be tied.
+        It must bend no more sharply than a logistic curve of slope 5 in the log-odds. Only such
+        sums mean anything: the entries are no rows, and may be tied.
         """
         is_known_scale = self.scale in LOG_ODDS_SCALES or self.holds_probabilities
         return self._condensed if len(self) > CHUNK and is_known_scale else self

@@ -87,6 +87,13 @@ def test_reversed_scores_match_sklearn(decimals):
         assert result[name] == pytest.approx(expected[name], rel=1e-9), name
 
 
+def test_separated_classes_under_wild_weights_rank_perfectly():
+    rng = np.random.default_rng(0)
+    scores, weights = rng.random(150_000), 10 ** rng.uniform(-9, 9, 150_000)
+    result = calibcli.evaluate(scores > 0.5, scores, weight=weights)
+    assert (result.auc, result.average_precision) == pytest.approx((1, 1), rel=1e-12)
+
+
 def test_roc_table_matches_sklearn():
     labels, scores = draw(300)
     scores = scores.round(2)

@@ -110,3 +110,13 @@ def test_a_cell_keeps_the_sums_of_cubics_in_each_class():
         for power in range(4):
             expected = np.sum(log_odds[of_class] ** power)
             assert masses @ few.scores**power == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize(("spread", "lowest"), [(1e-8, 0.4998), (1e-11, 0.5)])
+def test_a_tight_cluster_keeps_its_spread(spread, lowest):
+    rng = np.random.default_rng(0)
+    scores, labels = rng.normal(0.5, spread, 70_000), rng.random(70_000) < 0.5
+    scores[0], labels[0] = lowest, True
+    lean = 1 - 2 * scores
+    expected = (labels - scores) @ lean / (scores * (1 - scores) @ lean**2) ** 0.5
+    assert calibcli.evaluate(labels, scores).spiegelhalter_z == pytest.approx(expected, rel=1e-8)

@@ -28,6 +28,7 @@ def examine(case: Case) -> list[Finding]:
         one for one in _local(case) if one.strength > explained and (one.problem or not found)
     ]
     found = found or hosmer_lemeshow.scattered_misfit(case)
+    # Of a group, only faults are reported.
     return found if found or case.is_group else [_without_clear_error(case)]
 
 
