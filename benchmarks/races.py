@@ -98,7 +98,8 @@ def compare():
     pair = data(MILLION), data(MILLION, "shuffled")
     peers = r_peer("data.table + pROC", "pROC", "delong", *pair)
     title = "`compare`, 2 files of a million rows"
-    return Race(title, ["compare", *pair], "auc_diff_p", peers, tolerance=1e-6)
+    others = {"calibcli, that test alone": [CALIBCLI, "compare", *pair, "--get", "auc_diff_p"]}
+    return Race(title, ["compare", *pair], "auc_diff_p", peers, others, tolerance=1e-6)
 
 
 def bootstrap():
