@@ -119,7 +119,7 @@ def _tricube(x: Floats, anchors: Floats, radii: Floats) -> Floats:
     # A radius of 0 gives NaN at the anchor itself, which counts as near.
     root[~(distance > _NEAR)] = 1
     root[distance > _FAR] = 0
-    weight = np.square(root, out=distance)
+    weight: Floats = np.square(root, out=distance)
     weight *= root
     return weight
 
