@@ -307,10 +307,13 @@ def test_the_page_from_python_has_its_figures():
 
 
 @pytest.mark.parametrize(("count", "rows", "across"), [(11, 2, 6), (7, 3, 3), (6, 2, 3)])
-def test_small_plots_are_of_one_size_in_centred_rows(count, rows, across):
-    slots = list(centred_slots(Figure(), count, rows, across))
-    assert [len(slot.colspan) for slot in slots] == [2] * count
-    for row in range(rows):
-        columns = [column for slot in slots if row in slot.rowspan for column in slot.colspan]
-        assert len(set(columns)) == len(columns)
-        assert min(columns) == 2 * across - 1 - max(columns)
+def test_small_plots_stand_in_centred_rows(count, rows, across):
+    figure = Figure()
+    boxes = [slot.get_position(figure) for slot in centred_slots(figure, count, rows, across)]
+    middle = (figure.subplotpars.left + figure.subplotpars.right) / 2
+    assert len({box.bounds for box in boxes}) == count
+    levels = {box.y0 for box in boxes}
+    assert len(levels) == rows
+    for level in levels:
+        centres = [(box.x0 + box.x1) / 2 for box in boxes if box.y0 == level]
+        assert sum(centres) / len(centres) == pytest.approx(middle)

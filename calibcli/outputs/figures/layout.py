@@ -70,12 +70,17 @@ def laid_out(panels: Sequence[Panel], width: float | None = None) -> Figure:
 
 
 def centred_slots(figure: FigureBase, count: int, rows: int, across: int) -> Iterator[SubplotSpec]:
-    """Places of one size. A row that has one fewer is centred, so that it shows no hole."""
-    halves, short_rows = figure.add_gridspec(rows, 2 * across), rows * across - count
+    """Places for small plots. A row that has one fewer is centred, so that it shows no hole."""
+    # A grid for each row: plots that straddle the columns of a shared one can collapse the layout.
+    strips, short_rows = figure.add_gridspec(rows, 1), rows * across - count
     for row in range(rows):
-        indent = int(row >= rows - short_rows)
-        for start in range(indent, 2 * across - indent, 2):
-            yield halves[row, start : start + 2]
+        if row < rows - short_rows:
+            full = strips[row].subgridspec(1, across)
+            yield from (full[place] for place in range(across))
+        else:
+            widths = [0.5, *[1] * (across - 1), 0.5]
+            short = strips[row].subgridspec(1, across + 1, width_ratios=widths)
+            yield from (short[place] for place in range(1, across))
 
 
 def square_rows(squares: Sequence[Panel]) -> list[Sequence[Panel]]:
