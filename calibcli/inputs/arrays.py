@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from calibcli.predictions import Mask
+from calibcli.predictions import Integers, Mask
 
 
 def to_numpy(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
@@ -19,6 +19,12 @@ def to_numpy(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
 
 def to_mask(flags: pa.Array) -> Mask:
     return to_numpy(flags.cast(pa.uint8()), np.bool_)
+
+
+def cell_bounds(texts: pa.Array) -> Integers:
+    """Where each cell of a large text array begins in its bytes, and where the last one ends."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int64, texts.offset + len(texts) + 1)
+    return offsets[texts.offset :]
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:

@@ -22,7 +22,7 @@ class OnFirstUse(Generic[T]):
 
 
 def remembered(function: Function) -> Function:
-    """Like `cache`, but the results live and die with the first argument. Do not change them."""
+    """Like `cache`, but results live and die with the first argument. All callers share them."""
 
     @wraps(function)
     def once(owner: Any, *args: Any, **options: Any) -> Any:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from calibcli.predictions import Floats
 from calibcli.settings import LOG_ODDS_SCALES
 from calibcli.stats.first_use import OnFirstUse
-from calibcli.stats.scales import logit
+from calibcli.stats.scales import expit, logit
 from calibcli.stats.tally import Chunk, Tally
 
 _MOST_ITERATIONS = 200
@@ -163,10 +163,8 @@ def _newton(tally: Tally, line: Line, free_slope: bool) -> Fit | None:
         if distance > _SAFE_STEP and not rises:
             shorter = _share_that_helps(tally, line, change, share, _SAFE_STEP / distance)
             if shorter < share:
-                share, step = (
-                    shorter,
-                    _newton_step(tally, _moved(line, change, shorter), free_slope),
-                )
+                share = shorter
+                step = _newton_step(tally, _moved(line, change, share), free_slope)
         line = _moved(line, change, share)
     return None
 
@@ -188,7 +186,7 @@ def _newton_step(tally: Tally, line: Line, free_slope: bool) -> _Step:
     centre = float(tally.scores[len(tally.scores) // 2])
 
     def sums(c: Chunk) -> list[Any]:
-        fitted = 1 / (1 + np.exp(-line.intercept - line.slope * c.score))
+        fitted = expit(line.intercept + line.slope * c.score)
         expected = c.size * fitted
         residual, unexpected = c.positives - expected, 1 - fitted
         of_level = [np.add.reduce(residual), expected.dot(unexpected)]

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.inputs.arrays import cell_bounds
+
 Keys = NDArray[np.uint64]
 
 _WORD = 8
@@ -25,8 +27,7 @@ def might_repeat(ids: pa.ChunkedArray) -> bool:
 
 def _fingerprints(ids: pa.Array) -> Keys:
     """Equal for equal ids, and almost always different otherwise."""
-    _, offsets, content = ids.buffers()
-    bounds = np.frombuffer(offsets, np.int64, ids.offset + len(ids) + 1)[ids.offset :]
+    bounds, content = cell_bounds(ids), ids.buffers()[2]
     starts, sizes = bounds[:-1] - bounds[0], np.diff(bounds)
     padded = content[bounds[0] : bounds[-1]].to_pybytes() + bytes(_BYTES_LOOKED_AT + _WORD)
     # A word beginning at every byte.

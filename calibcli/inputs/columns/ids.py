@@ -5,7 +5,7 @@ import shlex
 import numpy as np
 import pyarrow as pa
 
-from calibcli.inputs.arrays import from_mask, to_numpy, whole
+from calibcli.inputs.arrays import cell_bounds, from_mask, to_numpy, whole
 from calibcli.inputs.columns.case_column import UNKNOWN
 from calibcli.inputs.columns.fingerprints import might_repeat
 from calibcli.inputs.columns.texts import to_ids
@@ -58,8 +58,7 @@ def _as_numbers(texts: pa.Array) -> Integers:
     """Raises unless all are plain digits: 07 and 0x7 are other ids than 7."""
     numbers = to_numpy(texts.cast(pa.int64()), np.int64)
     if len(texts):
-        _, offsets, content = texts.buffers()
-        bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[texts.offset :]
+        bounds, content = cell_bounds(texts), texts.buffers()[2]
         leading = np.frombuffer(content, np.uint8).take(bounds[:-1])
         if ((leading < ord("1")) & (np.diff(bounds) > 1)).any():
             raise pa.ArrowInvalid("a sign or a leading zero")

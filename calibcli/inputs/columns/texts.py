@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.inputs.arrays import from_bytes, from_mask, from_texts, is_text, to_mask, to_numpy
+from calibcli.inputs.arrays import (
+    cell_bounds,
+    from_bytes,
+    from_mask,
+    from_texts,
+    is_text,
+    to_mask,
+    to_numpy,
+)
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
 from calibcli.notes import quoted
@@ -114,8 +122,7 @@ def _two_characters(cells: pa.Array) -> tuple[list[bytes], Codes] | None:
     """A column of 0s and 1s is its own code, which spares a fifth of the time of parsing."""
     if cells.type != TEXT or cells.null_count or cells.offset or not len(cells):
         return None
-    _, offsets, content = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1)
+    bounds, content = cell_bounds(cells), cells.buffers()[2]
     if bounds[-1] != len(cells) or not (bounds[1:] > bounds[:-1]).all():
         return None
     characters = np.frombuffer(content, np.uint8, len(cells))
