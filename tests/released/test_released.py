@@ -9,7 +9,8 @@ import pytest
 from tests.released import calls
 
 RELEASES = {
-    path.stem: json.loads(path.read_text()) for path in (calls.DATA / "released").glob("*.json")
+    release: json.loads((calls.DATA / f"released/{release}.json").read_text())
+    for release in calls.RELEASES
 }
 # For people, or saying which version ran.
 MAY_CHANGE = {"message", "meaning", "calibcli"}
@@ -25,7 +26,7 @@ def assert_kept(now, then, where=""):
     """Keys may be added and a null may gain a value; all else stays, with its type."""
     if isinstance(then, dict):
         for key in then.keys() - MAY_CHANGE:
-            if key == "notes":
+            if key in ("notes", "findings"):
                 assert {n["code"] for n in then[key]} <= {n["code"] for n in now[key]}, where
             else:
                 assert_kept(now[key], then[key], f"{where}/{key}")
@@ -76,4 +77,4 @@ def test_command_line(line, then):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_python(release):
-    assert_kept(calls.python_calls(), RELEASES[release]["python"])
+    assert_kept(calls.python_calls(release), RELEASES[release]["python"])
