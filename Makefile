@@ -16,7 +16,7 @@ test: $(VENV)/.group-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --dist worksteal
 
 test-spark: $(VENV)/.group-spark
 	$(BIN)/pytest -q tests/spark/test_spark.py
@@ -27,6 +27,7 @@ bench: $(VENV)/.group-bench
 coverage-study: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.designs
+	$(BIN)/python -m benchmarks.rates
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.gates
 	$(BIN)/python -m benchmarks.findings

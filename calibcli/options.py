@@ -26,6 +26,12 @@ class Option(Struct, frozen=True):
     table: str | None = None
     # For shell completion.
     choices: Sequence[str] = ()
+    # Whether it may be given once for each model.
+    for_each_model: bool = False
+
+    @property
+    def repeats(self) -> bool:
+        return self.table is not None or self.for_each_model
 
     @property
     def flag(self) -> str:
@@ -33,7 +39,7 @@ class Option(Struct, frozen=True):
 
     def read(self, given: Any) -> Any:
         """The checked value, or the default if none was given. If it repeats, a tuple of them."""
-        if self.table is None:
+        if not self.repeats:
             return self.default if given is None else self._parsed(given)
         several = hasattr(given, "__iter__") and getattr(given, "ndim", 1) > 0
         values = given if several and not isinstance(given, str) else [given]

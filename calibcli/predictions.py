@@ -1,7 +1,7 @@
 """One model's rows, validated: what the reader hands to the core."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -69,6 +69,10 @@ class Predictions(Struct, frozen=True, kw_only=True, eq=False):
     groups: Mapping[str, Grouping] = {}
     dropped: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
+    # The share of the rows whose id is not theirs alone, unless there are clusters.
+    repeated_ids: float = 0
+    # The names of all the columns in the file.
+    header: Sequence[str] = ()
 
     def subgroup(self, rows: Selection) -> "Predictions":
         """These rows of every column, with no groups of their own."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.limits import MAX_RESAMPLES
 from calibcli.options import Option, number, switch, whole
@@ -47,8 +48,11 @@ HORIZON = Option(
     number("a time above 0, in the units of --follow-up", lambda time: 0 < time < math.inf),
     "T",
 )
+HORIZONS = replace(
+    HORIZON, help=f"{HORIZON.help} Give it once, or once for each model.", for_each_model=True
+)
 META = switch("meta", "With --by: pool the groups, and give the range to expect in a new one.")
-GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, HORIZON, META)
+GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, HORIZONS, META)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -67,14 +71,12 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def read(cls, given: Mapping[str, Any], of_metrics: Iterable[Option]) -> "Settings":
-        own = {o: o.read(given.get(o.name)) for o in of_metrics if o not in GENERAL}
-        repeated = {option.name: values for option, values in own.items() if option.table}
-        last = {name: values[-1] if values else None for name, values in repeated.items()}
-        return cls(
-            **{option.name: option.read(given.get(option.name)) for option in GENERAL},
-            of_metrics={option.name: value for option, value in own.items()} | last,
-            repeated=repeated,
-        )
+        values = {option: option.read(given.get(option.name)) for option in (*GENERAL, *of_metrics)}
+        repeated = {option.name: own for option, own in values.items() if option.repeats}
+        last = {name: own[-1] if own else None for name, own in repeated.items()}
+        named: dict[str, Any] = {option.name: value for option, value in values.items()} | last
+        general = {option.name: named.pop(option.name) for option in GENERAL}
+        return cls(**general, of_metrics=named, repeated=repeated)
 
     def __getitem__(self, name: str) -> Any:
         return self.of_metrics[name] if name in self.of_metrics else getattr(self, name)

@@ -5,6 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 from calibcli.errors import InputError, Place
+from calibcli.notes import quoted
 
 
 class StoredFormat(NamedTuple):
@@ -17,7 +18,9 @@ class StoredFormat(NamedTuple):
 
     def parse(self, content: bytes, source: str) -> dict[str, Any]:
         try:
-            document = json.loads(content, parse_constant=_finite, parse_float=_finite)
+            document = json.loads(
+                content, parse_constant=_finite, parse_float=_finite, parse_int=_whole
+            )
         except (ValueError, RecursionError) as error:
             raise self.damaged(f"it is not valid JSON ({error})", source) from None
         if not isinstance(document, dict) or self.version_key not in document:
@@ -52,5 +55,10 @@ MAP = StoredFormat("saved map", "map_version", 1, "map_schema.json")
 
 def _finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
-        raise ValueError(f"{text} is not a finite number")
+        raise ValueError(f"{quoted(text)} is not a finite number")
     return value
+
+
+def _whole(text: str) -> int:
+    _finite(text)
+    return int(text)

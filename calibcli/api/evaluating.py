@@ -48,7 +48,7 @@ def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
 
 @naming_keywords()
 def scan(labels: Values, scores: Values, **options: Any) -> Scan:
-    """The segments of the columns in `by` where the model does worse, as `calibcli scan`."""
+    """The segments of the columns in `by` whose risks are further off, as `calibcli scan`."""
     models, plan = _prepare(SCAN, labels, {"score": scores}, options)
     models = [replace(rows, model="model") for rows in models]
     return Scan(*_measured(partial(run, data=models), plan, options))

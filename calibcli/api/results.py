@@ -11,7 +11,7 @@ from calibcli.api.wording import notes_with_keywords
 from calibcli.metrics.catalog import name_hint
 from calibcli.notes import Note
 from calibcli.outputs.render import json as json_format
-from calibcli.outputs.render.column_order import metric_columns
+from calibcli.outputs.render.column_order import value_columns, values_of
 from calibcli.outputs.render.csv import KEY_COLUMNS
 from calibcli.outputs.views.compose import document
 from calibcli.predictions import TOP
@@ -73,12 +73,10 @@ class _Results:
         import pandas as pd
 
         rows = [
-            {key: getattr(result, key) for key in KEY_COLUMNS}
-            | {**result.metrics, "class": result.outcome_class}
+            {key: getattr(result, key) for key in KEY_COLUMNS} | values_of(result)
             for result in self._run.results
         ]
-        names = [*KEY_COLUMNS, *metric_columns(self._run.plan)]
-        return pd.DataFrame(rows, columns=[*names, "class"] if self._run.has_classes else names)
+        return pd.DataFrame(rows, columns=[*KEY_COLUMNS, *value_columns(self._run)])
 
     def to_text(self) -> str:
         """What the command prints."""
@@ -195,7 +193,7 @@ class Scan(Evaluation):
 
     @property
     def segments(self) -> list[Evaluation]:
-        """Where the model does worse than elsewhere, the strongest first."""
+        """Where the risks are further off than elsewhere, the strongest first."""
         return list(self.groups.values())
 
 

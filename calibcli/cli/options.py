@@ -1,5 +1,6 @@
 """Flags for click, in sections of --help. Those that shape a result follow from their Option."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, get_args
@@ -8,6 +9,7 @@ import click
 from msgspec import Struct
 
 from calibcli.cli.config import BARE, config_rules, load_config
+from calibcli.cli.console import tell
 from calibcli.errors import UsageError
 from calibcli.options import Option
 from calibcli.outputs.figures.choice import PANEL, RISK_RANGE
@@ -43,6 +45,14 @@ class Command(click.Command):
     def params(self) -> list[click.Parameter]:  # type: ignore[override]
         return self._make_params()
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            times = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+            for one in self.params:
+                if times[one] > 1 and isinstance(one, Flag) and not (one.multiple or one.is_flag):
+                    tell(f"note: {one.opts[-1]} is given more than once; only the last is used.")
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _SECTIONS}
         for parameter in self.get_params(ctx):
@@ -74,7 +84,7 @@ def flag_of(option: Option, title: str = "Options") -> Flag:
         section=title,
         type=kind,
         metavar=option.metavar,
-        multiple=option.table is not None,
+        multiple=option.repeats,
         **default,
     )
 

@@ -181,7 +181,7 @@ class _Reader:
         self._names, header = names, Names(names, self._stand_ins)
         for column, place in found.items():
             if column.role == ID:
-                self._id = column
+                self._id = column._replace(name=header.name_of(column))
             else:
                 own = column._replace(name=header.name_of(column))
                 self._collectors[column] = collector_for(own, place, self._options, names)
@@ -255,6 +255,7 @@ class _Reader:
         refuse_doubtful_marks(self._collectors.numbers)
         columns, edges = self._collectors.others(request.edges, locator)
         scores, classes = self._collectors.scores(request.scales, self._of_sets, locator)
+        repeats, notes_on_ids = self._repeated_ids()
         rows = Rows(
             source=locator.source,
             size=locator.size,
@@ -268,7 +269,8 @@ class _Reader:
             label_gaps=self._collectors.label_gaps,
             ids=pa.chunked_array(self._ids) if request.all_ids and self._ids else None,
             cells=self._kept_cells(),
-            notes=(*self._notes, *self._collectors.notes, *self._repeated_ids()),
+            notes=(*self._notes, *self._collectors.notes, *notes_on_ids),
+            repeated_ids=repeats,
         )
         refuse_data(self._titles, rows, self._collectors.labels_seen)
         notes = check_totals(rows, self.captions)
@@ -290,12 +292,12 @@ class _Reader:
         }
         return Cells(self._names, columns, sure_marks(self._collectors.numbers) == {"comma"}, texts)
 
-    def _repeated_ids(self) -> list[Note]:
+    def _repeated_ids(self) -> tuple[float, list[Note]]:
         # A join by id refuses repeats itself, and --cluster accounts for them.
         by_id = self._request.to_join and not self._options.by_position
         is_settled = by_id or self._options.cluster is not None
         if self._id is None or is_settled or not any(map(len, self._ids)):
-            return []
+            return 0, []
         ids = pa.chunked_array(self._ids)
         return repeated_ids(self._id.name, ids if self._request.all_ids else ids[:IDS_CHECKED])
 

@@ -89,6 +89,15 @@ def _source(argument: str) -> Source:
     return single._replace(files=tuple(files), subfolders=tuple(subfolders))
 
 
+def would_be_read(path: str, folder: str) -> bool:
+    """Whether a file of this name would count as a part of the folder."""
+    within, outer = Path(os.path.realpath(path)), os.path.realpath(folder)
+    if not (os.path.isdir(outer) and within.is_relative_to(outer)):  # noqa: PTH112
+        return False
+    steps = within.relative_to(outer).parts
+    return not any(s.startswith(("_", ".")) for s in steps) and all("=" in s for s in steps[:-1])
+
+
 def _stem(argument: str) -> str:
     if argument == STDIN:
         return "stdin"

@@ -9,7 +9,7 @@ from calibcli.metrics.family import Metric, family
 from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
 from calibcli.notes import Note
 from calibcli.stats.first_use import remembered
-from calibcli.stats.influence import Statistic
+from calibcli.stats.influence import Rate, Statistic
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.tally import Tally
 
@@ -88,13 +88,12 @@ def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
     tp, fp, fn, tn, *_ = table_at(tally, cut)
     values: dict[str, Value] = {"threshold": cut.threshold, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
     for name, formula in formulas.items():
-        gradient, trials = formula.gradient, formula.trials
+        gradient, counted = formula.gradient, formula.counted
         values[name] = Statistic(
             formula.value,
             gradient.at(cut),
             formula.within,
-            shape="rate" if trials else "plain",
-            trials=trials and trials.at(cut),
+            shape=Rate(*(cells.at(cut) for cells in counted)) if counted else "plain",
             by_population=gradient.by_population(cut),
             resampled=partial(value_on_resample, name),
         )

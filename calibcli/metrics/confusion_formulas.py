@@ -47,8 +47,8 @@ class Formula(Struct, frozen=True):
     value: float
     gradient: Cells
     within: Bounds = (0.0, 1.0)
-    # For a rate: 1 in the cells of its denominator.
-    trials: Cells | None = None
+    # For a rate: 1 in the cells of its numerator, and in those of its denominator.
+    counted: tuple[Cells, Cells] | None = None
 
 
 def _ratio(table: Cells, above: Cells, below: Cells) -> Formula | None:
@@ -63,7 +63,7 @@ def _ratio(table: Cells, above: Cells, below: Cells) -> Formula | None:
 
 def _rate(hits: Cells, trials: Cells, table: Cells, _: float | None) -> Formula | None:
     found = _ratio(table, hits, trials)
-    return found and replace(found, trials=trials)
+    return found and replace(found, counted=(hits, trials))
 
 
 def _f1(table: Cells, _: float | None) -> Formula | None:
@@ -88,7 +88,7 @@ def _mcc(table: Cells, _: float | None) -> Formula | None:
 
 def _flagged(table: Cells, _: float | None) -> Formula | None:
     found = _ratio(table, Cells(0, 0, 0, 0, 1, 0), Cells(0, 0, 0, 0, 1, 1))
-    return found and replace(found, trials=_ALL)
+    return found and replace(found, counted=(Cells(1, 1, 0, 0), _ALL))
 
 
 def _lift(table: Cells, _: float | None) -> Formula | None:

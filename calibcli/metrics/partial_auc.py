@@ -11,6 +11,7 @@ from calibcli.stats.influence import Influence, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Chunk, Tally
 
+_ROUNDING = 1e-11
 MAX_FPR = Option(
     "max_fpr",
     "Also give the partial AUC up to this false positive rate.",
@@ -56,7 +57,9 @@ def partial_auc(tally: Tally, *, max_fpr: float) -> Measurement:
     def share_within(c: Chunk) -> Floats:
         """Of each entry's step along the curve. A step straight up is within or not."""
         room = limit - (c.fp - c.negatives)
-        share: Floats = np.divide(room, c.negatives, out=np.sign(room), where=c.negatives > 0)
+        # Or rounding in the sums of weights would decide about a step at the very limit.
+        upright = (room > _ROUNDING * others).astype(np.float64)
+        share: Floats = np.divide(room, c.negatives, out=upright, where=c.negatives > 0)
         return share.clip(0, 1)
 
     def sums(c: Chunk) -> list[Any]:

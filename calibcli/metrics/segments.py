@@ -10,7 +10,7 @@ from calibcli.stats.tally import Tally
     Metric(
         "segments_found",
         "Segments",
-        "Segments in which the model does worse than elsewhere",
+        "Segments whose risks are further off than elsewhere, slight ones included",
         "lower",
         "count",
     ),

@@ -44,8 +44,10 @@ def worst_range(tally: Tally) -> Measurement:
     return Measurement(
         {
             "range_rate": rate_between(span, events / (events + others), events + others),
+            "range_below": risks.scores.item(start - 1) if start else -math.inf,
             "range_lowest": lowest,
             "range_highest": highest,
+            "range_above": risks.scores.item(end) if end < len(risks) else math.inf,
             "range_size": events + others,
             "range_expected": float(bins.expected[first:stop].sum()),
             "ranges_tried": len(tried),

@@ -38,6 +38,8 @@ def load(path: str) -> ScoreMap:
     if method in ("platt", "intercept"):
         if max(abs(stored["intercept"]), abs(stored["slope"])) > 1e300:
             raise MAP.damaged("a coefficient is too large", path)
+        if method == "intercept" and stored["slope"] != 1:
+            raise MAP.damaged(f"an intercept map has slope 1, not {stored['slope']}", path)
         return LineMap(method, scale, float(stored["intercept"]), float(stored["slope"]))
     knots, values = ([float(number) for number in stored[key]] for key in ("knots", "values"))
     if len(values) != len(knots) + (method == "binning"):

@@ -31,23 +31,28 @@ class Scored(NamedTuple):
 
 
 def score_sources(sources: Sequence[Source], plan: Plan) -> Scored:
-    alone, plan = plan, replace(plan, may_start_processes=True)
+    each_file = len(plan.reading.models)
+    plans = plan.for_each(len(sources) * each_file)
     try:
         loader = Loader(plan.reading, sources)
         if plan.command.compares:
-            return _compare(sources, loader, plan)
+            return _compare(sources, loader, replace(plans[0], may_start_processes=True))
     except InputError as error:
         return Scored(plan, [_failure(sources, error)])
-    if _worth_processes(sources):
+    in_processes = _worth_processes(sources)
+    plans = [replace(one, may_start_processes=not in_processes) for one in plans]
+    jobs = [(one, plans[at * each_file : (at + 1) * each_file]) for at, one in enumerate(sources)]
+    if in_processes:
         batch = 1 + len(sources) // (16 * workers())
-        scored = process_map(partial(_score, loader, alone), sources, batch=batch)
+        scored = process_map(partial(_score, loader), jobs, batch=batch)
     else:
-        scored = map(partial(_score, loader, plan), sources)
+        scored = map(partial(_score, loader), jobs)
     tracked = progress.track(scored, "Scoring files", len(sources))
     return Scored(plan, [entry for entries in tracked for entry in entries])
 
 
-def _score(loader: Loader, plan: Plan, source: Source) -> list[Result | Failure]:
+def _score(loader: Loader, job: tuple[Source, Sequence[Plan]]) -> list[Result | Failure]:
+    source, plans = job
     entries: list[Result | Failure] = []
 
     def fail(model: str, error: InputError) -> None:
@@ -55,7 +60,7 @@ def _score(loader: Loader, plan: Plan, source: Source) -> list[Result | Failure]
         entries.append(Failure(model, source.path, InputError(*error.args)))
 
     try:
-        for rows, own in with_their_plans(loader.separately(source), plan):
+        for rows, own in with_their_plans(loader.separately(source), plans):
             try:
                 entries += score_alone(rows, own)
             except InputError as error:

@@ -39,6 +39,8 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     summary: Sequence[str] = ()
     # By title, the tables with a row for each result. NAME_ci is the interval of NAME.
     side_by_side: Mapping[str, Sequence[str]]
+    # More of them, if --threshold is given.
+    by_threshold: Mapping[str, Sequence[str]] = {}
     # Whether those tables say all that the details of each model would.
     side_by_side_suffices: bool = False
     findings: Sequence[str]
@@ -62,7 +64,8 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
         """Those in its tables for people, or None if that is all that it has."""
         if not self.summary:
             return None
-        columns = [name for names in self.side_by_side.values() for name in names]
+        tables = {**self.side_by_side, **self.by_threshold}
+        columns = [name for names in tables.values() for name in names]
         return [name.removesuffix("_ci") for name in (*self.summary, *columns)]
 
 
@@ -72,6 +75,7 @@ DECISIONS = (
     *("threshold", "flagged", "sensitivity", "sensitivity_ci", "specificity", "ppv", "npv"),
     *("net_benefit", "net_benefit_all"),
 )
+_RATES = ("flagged", "sensitivity", "sensitivity_ci", "specificity", "specificity_ci", "ppv")
 _AT_A_GLANCE = ("n", "positives", "auc", "auc_ci", "oe_ratio", "oe_ratio_ci", "cal_slope", "brier")
 
 REPORT = Command(
@@ -92,6 +96,7 @@ Examples:
         *("ppv", "net_benefit", "net_benefit_all"),
     ),
     side_by_side={"": _AT_A_GLANCE},
+    by_threshold={"Decisions": _RATES},
     side_by_side_suffices=True,
     pools=True,
     findings=("ranking", "calibration", "decision"),
@@ -199,8 +204,8 @@ Examples:
     side_by_side={
         "Discrimination": _DISCRIMINATION,
         "Calibration": (*_CALIBRATION, "hl_c_p_external"),
-        "Decisions": DECISIONS,
     },
+    by_threshold={"Decisions": DECISIONS},
     side_by_side_suffices=True,
     pools=True,
     findings=("comparison", "calibration", "decision"),
@@ -211,15 +216,15 @@ Examples:
 )
 SCAN = Command(
     name="scan",
-    help="""Find where, and since when, the model does worse.
+    help="""Find where, and since when, the risks are further off.
 
 A segment is a value of one --by column or of two. Periods and bands give "from here on" and
-"up to here". Rules apply to the overall result.
+"up to here". It tests calibration, not ranking. Rules apply to the overall result.
 
 \b
 Examples:
   calibcli scan preds.csv --by ts:day --by site --by age:q4
-  calibcli scan lake/ --pool --by ts:day --require 'segments_found < 1'
+  calibcli scan lake/ --pool --by ts:day --cluster user -o scan.html
 """,
     topics=(*REPORT.topics, "scan"),
     searches=True,

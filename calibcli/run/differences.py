@@ -60,19 +60,21 @@ def _differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measure
             spread = _unpaired_spread(metric, [(old, baseline), (new, candidate)])
         else:
             spread = _paired_spread(name, baseline, candidate)
-        values[metric.name] = _difference(old.value, new.value, spread)
+        change = _change(old.value, new.value)
+        values[metric.name] = Estimate(change)
+        if spread is not None:
+            noise = _ROUNDING_NOISE * max(abs(old.value), abs(new.value))
+            spread = spread if spread.se > noise else Spread(0.0, spread.df)
+            within = candidate.statistics[name].within
+            values[metric.name] = tested_difference(change, spread, within)
     measured = Measurement(values, list(dict.fromkeys(notes)))
     if plan.settings.bootstrap:
         measured |= _bootstrapped(values, baseline, candidate, plan)
     return measured
 
 
-def _difference(old: float, new: float, spread: Spread | None) -> Estimate:
-    noise = _ROUNDING_NOISE * max(abs(old), abs(new))
-    change = new - old if abs(new - old) > noise else 0.0
-    if spread is None:
-        return Estimate(change)
-    return tested_difference(change, spread if spread.se > noise else Spread(0.0, spread.df))
+def _change(old: float, new: float) -> float:
+    return new - old if abs(new - old) > _ROUNDING_NOISE * max(abs(old), abs(new)) else 0.0
 
 
 def _paired_spread(name: str, baseline: Measured, candidate: Measured) -> Spread | None:
@@ -111,7 +113,7 @@ def _bootstrapped(
             (baseline.statistics[n].on_resample(before), candidate.statistics[n].on_resample(after))
             for n in chosen.values()
         )
-        return [None if a is None or b is None else _difference(a, b, None).value for a, b in pairs]
+        return [None if a is None or b is None else _change(a, b) for a, b in pairs]
 
     return add_intervals(
         {name: estimates[name] for name in chosen},

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from calibcli.metrics.catalog import CATALOG, OWNER
-from calibcli.metrics.family import Metric
-from calibcli.rules import Gate, Rule
+from calibcli.metrics.catalog import OWNER
+from calibcli.rules import Rule
 from calibcli.run.plan import Plan
 from calibcli.run.results import (
     CLEAR_EVIDENCE_CLUSTERS,
@@ -17,86 +16,117 @@ from calibcli.run.results import (
     Result,
     under_test,
 )
-from calibcli.stats.intervals import NO_WIDTH, Bounds
+from calibcli.stats.intervals import NO_WIDTH
 
 _ORDER = {"fail": 0, "skipped": 1, "pass": 2}
 
 
-class _Case(NamedTuple):
-    """A rule and a result, with the evidence behind it: that of the weaker sample, if two."""
+class _Trial(NamedTuple):
+    """A rule and a result. In a comparison, `baseline` is that of the same group."""
 
     rule: Rule
     result: Result
-    smaller_class: int
-    clusters: float
+    baseline: Result | None
+    min_per_class: int
 
-    def skipped(self, gate: Gate) -> bool:
-        return self.result.by is not None and self.smaller_class < gate.min_per_class
+    @property
+    def samples(self) -> list[Result]:
+        """Those that the value rests on."""
+        is_difference = OWNER[self.rule.metric].difference_of is not None
+        return [self.result, self.baseline] if self.baseline and is_difference else [self.result]
+
+    def is_small(self, sample: Result) -> bool:
+        """Rows that were left out may have been of either class, so they count towards both."""
+        sizes = (sample.metrics[name] or 0 for name in ("positives", "negatives"))
+        lacking = sum(max(self.min_per_class - size, 0) for size in sizes)
+        return sample.by is not None and lacking > (sample.metrics["n_dropped"] or 0)
+
+    @property
+    def is_skipped(self) -> bool:
+        return any(map(self.is_small, self.samples))
+
+    @property
+    def missing_from(self) -> str | None:
+        """The model that has no rows in a group which is large in the other."""
+        sides = [self.result, self.baseline] if self.baseline else []
+        if not any(side.metrics["n"] and not self.is_small(side) for side in sides):
+            return None
+        return next((sample.model for sample in self.samples if not sample.metrics["n"]), None)
 
 
 def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
     """Every rule on every result that it applies to, failures first."""
     gate = plan.gate
-    baselines = {(r.outcome_class, r.by, r.group): r for r in results if r.baseline is None}
-
-    def case(rule: Rule, result: Result) -> _Case:
-        samples = [result]
-        if OWNER[rule.metric].difference_of:
-            samples.append(baselines[result.outcome_class, result.by, result.group])
-        clusters = min(sample.metrics.get("clusters") or math.inf for sample in samples)
-        return _Case(rule, result, min(sample.smaller_class for sample in samples), clusters)
-
-    cases = [
-        case(rule, result)
+    baselines = {r.place: r for r in results if r.baseline is None and plan.command.compares}
+    trials = [
+        _Trial(rule, result, baselines.get(result.place), gate.min_per_class)
         for result in under_test(results, plan)
         for rule in gate.rules
         if result.by is None or not rule.overall_only
     ]
-    judged_groups = [one for one in cases if one.result.by is not None and not one.skipped(gate)]
-    groups = Counter((one.rule, one.result.model) for one in judged_groups)
-    checks = []
-    for one in cases:
-        widened = gate.unsure == "pass" and one.result.by is not None and not one.skipped(gate)
-        alpha = plan.settings.alpha / (groups[one.rule, one.result.model] if widened else 1)
-        checks.append(_check(one, plan, alpha))
+
+    def is_widened(trial: _Trial) -> bool:
+        return gate.unsure == "pass" and trial.result.by is not None and not trial.is_skipped
+
+    groups = Counter((one.rule, one.result.model) for one in trials if is_widened(one))
+    checks = [
+        _check(one, plan, groups[one.rule, one.result.model] if is_widened(one) else 1)
+        for one in trials
+    ]
     return sorted(checks, key=lambda check: _ORDER[check.outcome])
 
 
-def _check(case: _Case, plan: Plan, alpha: float) -> Check:
-    rule, result, gate = case.rule, case.result, plan.gate
-    value, metric = result.metrics[rule.metric], CATALOG.get(rule.metric)
-    estimate = result.measured.estimate(rule.metric)
+def _check(trial: _Trial, plan: Plan, widened_for: int) -> Check:
+    rule, result, policy = trial.rule, trial.result, plan.gate.unsure
+    value, estimate = result.metrics[rule.metric], result.measured.estimate(rule.metric)
+    alpha = plan.settings.alpha / widened_for
     bounds = estimate.interval(alpha) if estimate and estimate.interval else None
     unsure = bounds is not None and bounds[0] <= rule.limit <= bounds[1]
-    level = None if bounds is None else 1 - alpha
-    check = partial(Check, rule=rule, result=result, value=value, bounds=bounds, level=level)
-    if case.skipped(gate):
-        remark = f"fewer than {gate.min_per_class} rows of a class"
-        remark += " in the baseline" if result.smaller_class >= gate.min_per_class else ""
+    check = partial(
+        Check,
+        rule=rule,
+        result=result,
+        value=value,
+        bounds=bounds,
+        level=None if bounds is None else 1 - alpha,
+        widened_for=widened_for,
+        missing_from=trial.missing_from,
+    )
+    if trial.missing_from is not None and (policy == "fail" or trial.is_skipped):
+        remark = f"the group has no rows in {trial.missing_from}"
+        return check(
+            unsure=unsure, outcome="fail" if policy == "fail" else "skipped", remark=remark
+        )
+    if trial.is_skipped:
+        remark = f"fewer than {trial.min_per_class} rows of a class"
+        remark += "" if trial.is_small(result) else " in the baseline"
         return check(unsure=unsure, outcome="skipped", remark=remark)
     if value is None:
         return check(unsure=False, outcome="fail", remark="an undefined value always fails")
-    if gate.unsure == "fail" and metric and (doubt := _doubt(metric, bounds, case, plan)):
+    if policy == "fail" and (doubt := _doubt(trial, plan)):
         return check(unsure=True, outcome="fail", remark=f"no clear evidence: {doubt}")
     remark = "unsure: the interval contains the limit" if unsure else ""
-    if bounds is None and gate.unsure != "estimate":
+    if bounds is None and policy != "estimate" and rule.metric == OWNER[rule.metric].name:
         remark = "no interval: judged by value"
-    passed = gate.unsure == "pass" if unsure and gate.unsure != "estimate" else rule.holds(value)
+    passed = policy == "pass" if unsure and policy != "estimate" else rule.holds(value)
     return check(unsure=unsure, outcome="pass" if passed else "fail", remark=remark)
 
 
-def _doubt(metric: Metric, bounds: Bounds | None, case: _Case, plan: Plan) -> str | None:
-    """Why the metric's interval cannot serve as evidence, wherever it lies."""
+def _doubt(trial: _Trial, plan: Plan) -> str | None:
+    """Why the metric's interval is no evidence, and so neither are its ends, error and p-value."""
+    metric, samples = OWNER[trial.rule.metric], trial.samples
     if metric.interval is None:
         return None
-    if bounds is None:
+    if (bounds := trial.result.interval(metric.name)) is None:
         return "no interval"
     if bounds[1] - bounds[0] < NO_WIDTH:
         return "the interval has no width"
-    if case.smaller_class < CLEAR_EVIDENCE_ROWS:
+    if min(sample.smaller_class for sample in samples) < CLEAR_EVIDENCE_ROWS:
         return f"under {CLEAR_EVIDENCE_ROWS} rows of a class"
-    if case.clusters < CLEAR_EVIDENCE_CLUSTERS:
+    if min(one.metrics.get("clusters") or math.inf for one in samples) < CLEAR_EVIDENCE_CLUSTERS:
         return f"under {CLEAR_EVIDENCE_CLUSTERS} clusters"
+    if (worth := min(sample.evidence.least for sample in samples)) < CLEAR_EVIDENCE_ROWS:
+        return f"a class is worth {int(worth)} independent rows, under {CLEAR_EVIDENCE_ROWS}"
     if metric.interval == "bootstrap" and 0 < plan.settings.bootstrap * plan.settings.alpha < 2:
         return "too few resamples to reach the tails"
     return None

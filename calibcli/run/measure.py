@@ -66,7 +66,7 @@ def _estimated(design: Design, by_family: Mapping[str, list[Measurement]], plan:
         {name: _with_intervals(table, design, plan) for name, table in each.items()}
         for each in (shown, raw.curves)
     )
-    estimates = Measurement(values, notes, tables, curves, made_by=made_by)
+    estimates = Measurement(values, notes, tables, curves, made_by=made_by, evidence=raw.evidence)
     if plan.settings.bootstrap:
         estimates |= _bootstrapped(estimates, statistics, design, plan)
     return Measured(estimates, design, statistics)

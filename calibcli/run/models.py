@@ -1,6 +1,7 @@
 """Scores models that are in memory: each alone or compared, and class by class."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from msgspec.structs import replace
 
@@ -10,22 +11,26 @@ from calibcli.notes import quoted
 from calibcli.predictions import TOP, Predictions
 from calibcli.run.pipeline import score_models
 from calibcli.run.plan import Plan
+from calibcli.run.refusals import refuse_two_units
 from calibcli.run.results import Result
 
 
 def score_in_memory(models: Sequence[Predictions], plan: Plan) -> list[Result]:
     if not plan.command.compares:
-        each = with_their_plans(models, plan)
+        each = with_their_plans(models, repeat(plan))
         return [result for rows, own in each for result in score_alone(rows, own)]
     refuse_mixed_scales(models, plan.reading)
+    refuse_two_units(
+        {rows.model: rows.scale is not None for rows in models}, models[-1].source, plan
+    )
     return _compared(models, plan)
 
 
 def with_their_plans(
-    models: Iterable[Predictions], plan: Plan
+    models: Iterable[Predictions], plans: Iterable[Plan]
 ) -> Iterator[tuple[Predictions, Plan]]:
     """Each model, or each of its classes, with a plan that knows how many of those there are."""
-    for rows in (remaining := iter(models)):
+    for rows, plan in zip(remaining := iter(models), plans, strict=False):
         same = [rows]
         while same[-1].outcome_class not in (None, TOP):
             same.append(next(remaining))

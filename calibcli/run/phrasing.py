@@ -1,15 +1,23 @@
 """Numbers and names as people read them."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
+from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
 from calibcli.predictions import TOP
-from calibcli.run.results import Result
+from calibcli.run.results import Result, Run
 from calibcli.stats.intervals import Bounds
 
 UNDEFINED = "n/a"
 _DECIMALS: dict[Kind, int] = {"count": 2, "statistic": 2, "ratio": 2, "number": 4, "p": 4}
+_TARGETS = {
+    "fpr": "false positives",
+    "specificity": "specificity",
+    "sensitivity": "sensitivity",
+    "top": "flagged",
+}
 
 
 def number(value: float | None, kind: Kind = "number") -> str:
@@ -54,6 +62,51 @@ def percent(share: float) -> str:
     ('95%', '99.375%')
     """
     return f"{share * 100:.8g}%"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def joined(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def at_threshold(threshold: Threshold) -> str:
+    """
+    >>> at_threshold(0.3), at_threshold("fpr=0.01"), at_threshold("cost=1:9")
+    ('at threshold 0.3', 'at 1% false positives', 'at costs 1:9')
+    """
+    if not isinstance(threshold, str):
+        return f"at threshold {DEFAULT_THRESHOLD if threshold is None else threshold:.15g}"
+    kind, _, level = threshold.partition("=")
+    if kind in _TARGETS:
+        return f"at {percent(float(level))} {_TARGETS[kind]}"
+    return f"at costs {level}" if kind == "cost" else "at Youden's threshold"
+
+
+def by_time(horizon: float) -> str:
+    return f"by time {horizon:.15g}"
+
+
+def outcome_scope(result: Result) -> str:
+    """Ends a sentence about the result, if there is more than one thing that its event could be."""
+    if result.outcome_class == TOP:
+        return " (top class)"
+    if result.outcome_class is not None:
+        return f" for {class_name(result.outcome_class)}"
+    return "" if result.horizon is None else f" for events {by_time(result.horizon)}"
+
+
+def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
+    """With what these metrics hold for: the horizon if the models share one, and the threshold."""
+    parts, horizon = [title] if title else [], run.results[0].horizon if run.results else None
+    if horizon is not None and not run.has_several_horizons:
+        parts.append(f"events {by_time(horizon)}")
+    metrics = (OWNER[name.removesuffix("_ci")] for name in names)
+    if any(metric.topic == "confusion" and metric.name in run.plan.by_name for metric in metrics):
+        parts.append(f"rates {at_threshold(run.plan.settings['threshold'])}")
+    return ", ".join(parts) if title else capitalised(", ".join(parts))
 
 
 def group_name(result: Result) -> str:

@@ -16,13 +16,14 @@ from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import flattened, repeat_table
 from calibcli.run.measure import Measured, measure
 from calibcli.run.plan import Plan
+from calibcli.run.pooled import overlap_notes
 from calibcli.run.refusals import refuse_unusable
 from calibcli.run.results import Result
 from calibcli.run.stored_result import StoredModel, StoredPart
 from calibcli.stats.designs import Design, design_of
 from calibcli.stats.measurement import Measurement
 
-_MUCH_LOST = 0.2
+MUCH_LOST = 0.2
 # Starting workers costs as much as they save on this many computations of a family.
 _WORTH_PROCESSES = 5000
 _GROUPS_AT_ONCE, _ROWS_AT_ONCE = 32, 100_000
@@ -62,7 +63,11 @@ def score_models(models: Sequence[Model], plan: Plan) -> list[Result]:
     shares = map(partial(_shares, keys=keys), models, baselines)
     scored = _score_each(zip(*shares, strict=True), plan, groups=len(keys) - 1)
     by_model = zip(*progress.track(chain.from_iterable(scored), "Scoring", len(keys)), strict=True)
-    return [result for results in by_model for result in results]
+    results = [result for results in by_model for result in results]
+    if not plan.settings.meta:
+        return results
+    overlaps = overlap_notes([model for model in models if isinstance(model, Predictions)])
+    return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
 def score_part(rows: Predictions, plan: Plan) -> Result:
@@ -106,7 +111,10 @@ def _score_batch(batch: Sequence[_Group], *, plan: Plan, groups: int) -> list[li
     for position, share in enumerate(shares):
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(share.rows, StoredPart):
-            (results[position],) = with_findings([results[position]], plan, groups=groups)
+            baseline = results[position - position % models] if position % models else None
+            results[position] = with_findings(
+                results[position], plan, groups=groups, baseline=baseline
+            )
     return [results[start : start + models] for start in range(0, len(results), models)]
 
 
@@ -201,16 +209,18 @@ def _result(share: _Share, measured: Measurement, plan: Plan) -> Result:
     measured |= Measurement({"n_dropped": dropped, "share_dropped": lost}, _loss_notes(lost))
     # The reader's note on a matter names the column, so it replaces the core's.
     said = {note.code for note in blank.notes}
+    of_plan = plan.notes if blank.by is None else ()
     return replace(
         blank,
+        horizon=plan.settings.horizon,
         metrics=flattened(measured, plan, with_differences=blank.baseline is not None),
         measured=measured,
-        notes=(*blank.notes, *(note for note in measured.notes if note.code not in said)),
+        notes=(*of_plan, *blank.notes, *(note for note in measured.notes if note.code not in said)),
     )
 
 
 def _loss_notes(share: float | None) -> list[Note]:
-    if share is None or not _MUCH_LOST < share < 1:
+    if share is None or not MUCH_LOST < share < 1:
         return []
     message = (
         f"{share:.0%} of the rows were left out. If their labels are late or lost, the rest are "

@@ -1,6 +1,6 @@
 """What a run computes: the metrics that it shows or checks, and no others."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,12 @@ from calibcli.errors import UsageError, demand
 from calibcli.inputs.options import ReadOptions
 from calibcli.metrics.catalog import CATALOG, FAMILIES, OPTIONS, OWNER, name_hint
 from calibcli.metrics.family import Family, Metric
+from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
 from calibcli.run.commands import COMMANDS, Command
 from calibcli.run.segments.limits import refuse_many_columns
-from calibcli.settings import ALPHA, BOOTSTRAP, HORIZON, META, SEED, UNPAIRED, Settings
+from calibcli.settings import ALPHA, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED, Settings
 
 
 def options_of(command: Command) -> list[Option]:
@@ -25,7 +26,7 @@ def options_of(command: Command) -> list[Option]:
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
     paired = [UNPAIRED] if command.compares else []
     pooling = [META] if command.pools else []
-    return list(dict.fromkeys([*paired, *pooling, *own, ALPHA, BOOTSTRAP, SEED, HORIZON]))
+    return list(dict.fromkeys([*paired, *pooling, *own, ALPHA, BOOTSTRAP, SEED, HORIZONS]))
 
 
 def could_give(command: Command, metric: Metric) -> bool:
@@ -58,6 +59,8 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     classes: int = 1
     # Never from Python, where a worker would run the caller's script again, nor within a worker.
     may_start_processes: bool = False
+    # On the options themselves.
+    notes: tuple[Note, ...] = ()
 
     @classmethod
     def of(
@@ -103,11 +106,29 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         """Each option that has a table, with a plan of the metrics it affects for each value."""
         found = []
         for name, values in self.settings.repeated.items():
-            option = OPTIONS[name]
+            option = OPTIONS.get(name)
             metrics = tuple(m for m in self.metrics if option in FAMILIES[m.family].options)
-            if metrics and len(values) > (0 if self.tables else 1):
+            if option and metrics and len(values) > (0 if self.tables else 1):
                 found.append((option, [self._at({name: value}, metrics) for value in values]))
         return found
+
+    def for_each(self, models: int) -> list["Plan"]:
+        """A plan for each of so many models, with its own horizon."""
+        horizons = self.settings.repeated["horizon"]
+        if len(set(horizons)) < 2:
+            return [self] * models
+        if len(horizons) != models:
+            message = (
+                f"--horizon is given {len(horizons)} times for {counted(models, 'model')}, so only "
+                f"the last, {horizons[-1]:.15g}, is used."
+            )
+            return [replace(self, notes=(Note("repeated_option", message),))] * models
+        demand(
+            not self.command.compares,
+            "Risks by different times cannot be compared, so `compare` takes one --horizon. "
+            "`report` shows them side by side",
+        )
+        return [replace(self, settings=replace(self.settings, horizon=one)) for one in horizons]
 
     def unpaired(self) -> "Plan":
         return replace(self, settings=replace(self.settings, unpaired=True))
@@ -116,6 +137,11 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         settings = replace(self.settings, of_metrics={**self.settings.of_metrics, **options})
         bare = replace(self, serving=frozenset(), tables=False, concludes=False)
         return replace(bare, settings=settings, metrics=metrics)
+
+    @property
+    def side_by_side(self) -> dict[str, Sequence[str]]:
+        more = self.command.by_threshold if self.is_set("threshold") else {}
+        return {**self.command.side_by_side, **more}
 
     @property
     def topics(self) -> list[str]:

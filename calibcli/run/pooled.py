@@ -1,4 +1,4 @@
-"""Which metrics are pooled across groups, and on what scale."""
+"""Which metrics are pooled across groups, on what scale, and when the groups do not allow it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.metrics.family import Metric
-from calibcli.predictions import Floats
+from calibcli.notes import Note
+from calibcli.predictions import Floats, Grouping, Predictions
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH
 from calibcli.stats.pooling import Pooled, pool
@@ -21,6 +22,9 @@ class _Scale(NamedTuple):
     back: Callable[[float], float]
 
 
+NOT_POOLED = "not_pooled"
+# Of the rows. Overlap this slight changes the pooled error by a few percent.
+_SLIGHT_OVERLAP = 0.1
 _OWN = _Scale(float, lambda _: 1.0, float)
 _SCALES = {
     "auc": _Scale(
@@ -38,22 +42,60 @@ def is_pooled(metric: Metric) -> bool:
     return metric.name in _SCALES or metric.has_test
 
 
+def has_usable_error(group: Result, name: str) -> bool:
+    one = group.measured.estimate(name)
+    return bool(one and (one.se or 0) > NO_WIDTH and _SCALES.get(name, _OWN).stretch(one.value) > 0)
+
+
 def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Floats]:
     """The values and their variances, of the groups that have a standard error above 0."""
     scale = _SCALES.get(name, _OWN)
-    estimates = (group.measured.estimate(name) for group in groups)
+    estimates = (one.measured.estimate(name) for one in groups if has_usable_error(one, name))
     usable = [
         (scale.to(one.value), (one.se / scale.stretch(one.value)) ** 2)
         for one in estimates
-        if one and one.se and one.se > NO_WIDTH and scale.stretch(one.value) > 0
+        if one and one.se
     ]
     values, variances = np.array(usable).reshape(-1, 2).T
     return values, variances
 
 
 def pooled(groups: Sequence[Result], name: str, alpha: float) -> Pooled | None:
-    """None with fewer than two usable groups."""
+    """None with fewer than two usable groups, or if they hold the same cases."""
     values, variances = on_pooling_scale(groups, name)
-    if len(values) < 2:
+    if len(values) < 2 or any(note.code == NOT_POOLED for note in groups[0].notes):
         return None
     return pool(values, variances, alpha).mapped(_SCALES.get(name, _OWN).back)
+
+
+def overlap_notes(models: Sequence[Predictions]) -> dict[str | None, list[Note]]:
+    """For each --by column whose groups share cases, since pooling takes them as independent."""
+    notes: dict[str | None, list[Note]] = {}
+    for by in models[0].groups:
+        overlap = max(_overlap(rows, rows.groups[by]) for rows in models)
+        if overlap > _SLIGHT_OVERLAP:
+            message = (
+                f"The groups of {by} are not pooled, as they are not independent: {overlap:.0%} of "
+                "the rows share their cluster with another group. The overall result allows for it."
+            )
+            if models[0].clusters is None:
+                message = (
+                    f"The groups of {by} are not pooled: ids repeat on {overlap:.0%} of the rows, "
+                    "so the groups may hold the same cases. If rows of one id belong together, say "
+                    "so with --cluster; if not, make the ids unique or remove them."
+                )
+            notes[by] = [Note(NOT_POOLED, message)]
+        elif overlap:
+            message = "Pooling takes the groups as independent, but a few may share cases."
+            notes[by] = [Note("groups_overlap", message)]
+    return notes
+
+
+def _overlap(rows: Predictions, grouping: Grouping) -> float:
+    """The share of the rows whose cluster lies in several groups, or whose id repeats."""
+    if rows.clusters is None:
+        return rows.repeated_ids
+    one_of_its_groups = np.zeros(rows.clusters.max() + 1, grouping.codes.dtype)
+    one_of_its_groups[rows.clusters] = grouping.codes
+    is_split = np.bincount(rows.clusters, one_of_its_groups[rows.clusters] != grouping.codes) > 0
+    return float(np.average(is_split[rows.clusters], weights=rows.counts))

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.errors import InputError
 from calibcli.notes import Note
@@ -14,7 +15,7 @@ from calibcli.rules import Rule
 from calibcli.run.plan import Plan
 from calibcli.run.segments.conditions import Condition
 from calibcli.stats.intervals import Bounds
-from calibcli.stats.measurement import Measurement
+from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.pooling import Pooled
 
 # With fewer rows of a class, DeLong's interval is too narrow to count as clear evidence.
@@ -39,10 +40,17 @@ class Finding:
     code: str
     standing: Standing = field(repr=False)
     metric: str | None
-    headline: str
+    claim: str
     evidence: str
     # Orders the findings of one standing: for most, the size of the fault in standard errors.
     strength: float = field(default=0, repr=False)
+    # The examination that it comes from, and the words for its class or horizon.
+    topic: str = field(default="", repr=False)
+    scope: str = ""
+
+    @property
+    def headline(self) -> str:
+        return self.claim + self.scope
 
     @property
     def problem(self) -> bool:
@@ -64,6 +72,7 @@ class Result(Struct, frozen=True, kw_only=True):
     model: str
     source: str
     outcome_class: str | None = None
+    horizon: float | None = None
     baseline: str | None = None
     by: str | None = None
     group: str | None = None
@@ -71,6 +80,8 @@ class Result(Struct, frozen=True, kw_only=True):
     measured: Measurement
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # The examinations for which there were enough rows.
+    tested: tuple[str, ...] = ()
     # If the group is a period: when it begins.
     start: datetime | None = None
     # If a scan found the group: what its rows have in common.
@@ -81,6 +92,15 @@ class Result(Struct, frozen=True, kw_only=True):
         """What a result and its groups have in common."""
         return self.model, self.outcome_class
 
+    @property
+    def place(self) -> tuple[str | None, ...]:
+        """What a result and its baseline's have in common."""
+        return self.outcome_class, self.by, self.group
+
+    def at_each_repeat(self) -> list["Result"]:
+        """With `measured` at each value of the option that repeats. `metrics` stay the last's."""
+        return [*(replace(self, measured=one) for one in self.measured.earlier), self]
+
     def interval(self, name: str) -> Bounds | None:
         low, high = self.metrics.get(f"{name}_ci_low"), self.metrics.get(f"{name}_ci_high")
         return None if low is None or high is None else (low, high)
@@ -88,6 +108,16 @@ class Result(Struct, frozen=True, kw_only=True):
     @property
     def smaller_class(self) -> int:
         return int(min(self.metrics["positives"] or 0, self.metrics["negatives"] or 0))
+
+    @property
+    def evidence(self) -> Evidence:
+        counts = self.metrics["positives"] or 0, self.metrics["negatives"] or 0
+        return self.measured.evidence or Evidence(*counts, min(counts))
+
+    @property
+    def scarcer_class(self) -> float:
+        """In independent, equal rows, where `smaller_class` counts rows as they come."""
+        return min(self.evidence.positives, self.evidence.negatives)
 
 
 def under_test(results: Sequence[Result], plan: Plan) -> list[Result]:
@@ -136,6 +166,10 @@ class Check(Struct, frozen=True, kw_only=True):
     unsure: bool
     outcome: Literal["pass", "fail", "skipped"]
     remark: str = ""
+    # The number of groups that share the chance of a false alarm.
+    widened_for: int = 1
+    # The model that lacks this group, although it is large in the other.
+    missing_from: str | None = None
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -157,6 +191,10 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def has_classes(self) -> bool:
         return any(result.outcome_class is not None for result in self.results)
+
+    @property
+    def has_several_horizons(self) -> bool:
+        return len({result.horizon for result in self.results}) > 1
 
     @property
     def failures(self) -> list[Failure]:

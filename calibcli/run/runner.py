@@ -25,6 +25,7 @@ def run(
     models = [one for one in data if isinstance(one, Predictions)]
     if sources:
         return _concluded(*score_sources(sources, plan))
+    plan = plan.for_each(len({rows.model for rows in models}) + (baseline is not None))[0]
     if baseline is not None:
         return _concluded(plan, against(baseline, models, plan))
     return _concluded(plan, score_in_memory(models, plan))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from calibcli.errors import InputError, Place
 from calibcli.inputs.group_forms import Edges, Quantiles, edges_of, split_form
 from calibcli.inputs.sources import Source
-from calibcli.metrics.catalog import FAMILIES
+from calibcli.metrics.catalog import CATALOG, FAMILIES
 from calibcli.metrics.family import Metric
 from calibcli.notes import Note, listed
 from calibcli.predictions import OVERALL, Key
@@ -18,8 +18,8 @@ from calibcli.run.plan import Plan
 from calibcli.run.stored_settings import agrees_on, refuse_other_settings
 from calibcli.run.stored_upgrades import with_later_names
 from calibcli.settings import Scale
-from calibcli.stats.intervals import Bounds, Estimate
-from calibcli.stats.measurement import Measurement
+from calibcli.stats.intervals import Bounds, Estimate, quantile
+from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stored import RESULT
 
 _OTHER_ALPHA = Note(
@@ -51,7 +51,11 @@ class StoredPart(Struct, frozen=True):
             )
             notes.append(Note("stored_lacks_metrics", message))
         values = {metric.name: _estimate(metric, flat, same_level) for metric in usable}
-        return Measurement(values, notes if same_level else [*notes, _OTHER_ALPHA])
+        worth = self.result.get("effective_size")
+        evidence = worth and Evidence(*(worth[name] for name in Evidence._fields))
+        return Measurement(
+            values, notes if same_level else [*notes, _OTHER_ALPHA], evidence=evidence
+        )
 
     def _flat(self, plan: Plan) -> dict[str, Any]:
         """With the row of the plan's value, for each option that repeats."""
@@ -70,6 +74,11 @@ class StoredModel(Struct, frozen=True):
     parts: Mapping[Key, StoredPart]
     dropped: Counter[Key]
     notes: tuple[Note, ...] = ()
+
+    @property
+    def has_scale(self) -> bool:
+        notes = self.parts[OVERALL].result["notes"]
+        return all(note["code"] != "not_probabilities" for note in notes)
 
     def present(self, by: str) -> list[str]:
         return [str(group) for column, group in self.parts if column == by]
@@ -90,6 +99,8 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
     results = [result for result in document["results"] if "segment" not in result]
     if any("class" in result for result in results):
         raise only_two_classes(source.path)
+    for result in results:
+        _refuse_impossible_errors(result["metrics"], settings, source.path)
     models = list(dict.fromkeys(result["model"] for result in results))
     if len(models) != 1:
         problem = (
@@ -111,6 +122,21 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
         raise RESULT.damaged("it has no overall result", source.path)
     dropped = Counter({key: part.result["metrics"]["n_dropped"] for key, part in parts.items()})
     return StoredModel(source.name, source.path, parts, dropped)
+
+
+def _refuse_impossible_errors(
+    metrics: Mapping[str, Any], settings: Mapping[str, Any], path: str
+) -> None:
+    """A huge error would make every difference unsure, and so pass a gate."""
+    reach = min(quantile(settings["alpha"]), 1)
+    for name, metric in CATALOG.items():
+        se, low, high = (metrics.get(name + end) for end in ("_se", "_ci_low", "_ci_high"))
+        is_percentile = metric.interval == "bootstrap" and settings.get("bootstrap")
+        if is_percentile or metric.difference_of or se is None or low is None or high is None:
+            continue
+        # Loosely, since an interval may be cut to its range, or be Wilson's.
+        if reach * se > 2 * (float(high) - float(low)) + 0.05:
+            raise RESULT.damaged(f"{name}_se is {se:.4g}, which its interval rules out", path)
 
 
 def only_two_classes(path: str) -> InputError:

@@ -35,7 +35,7 @@ def agrees_on(metric: Metric, stored: Mapping[str, Any], plan: Plan) -> bool:
 
 def _stored_values(option: Option, stored: Mapping[str, Any]) -> list[Any]:
     if option.table is None:
-        return [stored.get(option.name)]
+        return [stored.get(option.name, option.default)]
     last = stored.get(option.name)
     return stored.get(option.table) or [DEFAULT_THRESHOLD if last is None else last]
 
@@ -68,7 +68,8 @@ def _disagreements(
     # All that the command could compare, so that the output format cannot matter.
     compared = [m for m in plan.in_full().metrics if m.difference_of]
     for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
-        if option not in GENERAL:
+        # If it is newer than the stored result, what rests on it is merely not stored.
+        if option not in GENERAL and option.name in stored:
             then = _stored_values(option, stored)
             for now in plan.settings.repeated.get(option.name, [plan.settings[option.name]]):
                 if now not in then:

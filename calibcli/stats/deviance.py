@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from calibcli.predictions import Floats
+from calibcli.stats.intervals import chi_squared_p
 
 
 def signed_root(rate: float, predicted: float, trials: float) -> float:
@@ -15,6 +16,13 @@ def signed_root(rate: float, predicted: float, trials: float) -> float:
     """
     (found,) = deviances(*np.array([[rate], [predicted], [trials]], dtype=float))
     return math.copysign(math.sqrt(found), rate - predicted)
+
+
+def equal_rates_p(rates: Floats, trials: Floats) -> float:
+    """The likelihood-ratio test, with Yates' correction so that small groups cannot fool it."""
+    shared = np.full(len(rates), np.average(rates, weights=trials))
+    nearer = rates - (rates - shared).clip(-0.5 / trials, 0.5 / trials)
+    return chi_squared_p(float(deviances(nearer, shared, trials).sum()), len(rates) - 1)
 
 
 def deviances(rates: Floats, predicted: Floats, trials: Floats) -> Floats:

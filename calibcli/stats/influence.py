@@ -63,6 +63,13 @@ class Smooth(Struct, frozen=True, eq=False):
         return self.at(scores)
 
 
+class Rate(NamedTuple):
+    """What a share counts. Each is 1 for the rows in it, else 0."""
+
+    hits: Stepwise
+    trials: Stepwise
+
+
 class Statistic(Struct, frozen=True, eq=False):
     """A value that can have an interval. It knows nothing of weights, clusters or pairing."""
 
@@ -70,10 +77,8 @@ class Statistic(Struct, frozen=True, eq=False):
     influence: InfluenceAt
     # The range that an interval is cut to.
     within: Bounds = (-math.inf, math.inf)
-    # A ratio's interval is symmetric on the log scale. A rate's is Wilson's, and needs `trials`.
-    shape: Literal["plain", "ratio", "rate"] = "plain"
-    # 1 for the rows in a rate's denominator, else 0.
-    trials: Stepwise | None = None
+    # A ratio's interval is symmetric on the log scale, and a rate's is Wilson's.
+    shape: Literal["plain", "ratio"] | Rate = "plain"
     # The influence by way of `Tally.population`, given the scores of its rows.
     by_population: Callable[[Floats], Floats] | None = None
     # The influence is to be multiplied by this, so that related statistics can share one.
@@ -115,6 +120,6 @@ class FittedRates(NamedTuple):
 def rate_between(span: Bounds, rate: float, size: float) -> Statistic:
     """The event rate of the mass `size` that is scored from `span[0]` up to but not `span[1]`."""
     influence = Stepwise(span, [0, (1 - rate) / size, 0], [0, -rate / size, 0])
-    trials = Stepwise(span, [0, 1, 0], [0, 1, 0])
+    shape = Rate(Stepwise(span, [0, 1, 0], [0, 0, 0]), Stepwise(span, [0, 1, 0], [0, 1, 0]))
     se = math.sqrt(max(rate * (1 - rate), 0) / size)
-    return Statistic(rate, influence, shape="rate", trials=trials, classical_se=se)
+    return Statistic(rate, influence, (0.0, 1.0), shape, classical_se=se)

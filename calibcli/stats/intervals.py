@@ -25,6 +25,8 @@ class Estimate(Struct, frozen=True):
     df: float | None = None
     p: float | None = None
     p_holm: float | None = None
+    # Of a rate: how many independent rows its denominator is worth.
+    trials: float | None = None
 
 
 class Spread(Struct, frozen=True):
@@ -102,26 +104,41 @@ def _log_odds_bounds(log_odds: float, spread: Spread, alpha: float) -> Bounds:
     return float(low), float(high)
 
 
-def wilson(rate: float, trials: float, spread: Spread) -> Estimate:
+def wilson(rate: float, trials: float, spread: Spread, heavier: Bounds = (0.0, 0.0)) -> Estimate:
     """Wilson's score interval, without continuity correction.
+
+    `heavier` says by how many rows a further hit, and a further miss, would outweigh those seen.
 
     >>> [round(bound, 4) for bound in wilson(81 / 263, 263, Spread(0.03)).interval(0.05)]
     [0.2553, 0.3662]
     """
-    return Estimate(rate, partial(wilson_bounds, rate, trials, spread.df), spread.se, spread.df)
+    interval = partial(wilson_bounds, rate, trials, spread.df, heavier=heavier)
+    return Estimate(rate, interval, spread.se, spread.df, trials=trials)
 
 
-def wilson_bounds(rate: float, trials: float, df: float | None, alpha: float) -> Bounds:
-    z = quantile(alpha, df)
-    centre = (rate * trials + z * z / 2) / (trials + z * z)
-    margin = z * math.sqrt(rate * (1 - rate) * trials + z * z / 4) / (trials + z * z)
-    return (centre - margin if rate else 0.0), (centre + margin if rate < 1 else 1.0)
+def wilson_bounds(
+    rate: float, trials: float, df: float | None, alpha: float, heavier: Bounds = (0.0, 0.0)
+) -> Bounds:
+    pull = quantile(alpha, df) ** 2 / trials
+    return _wilson_low(rate, pull, heavier[1]), 1 - _wilson_low(1 - rate, pull, heavier[0])
 
 
-def tested_difference(value: float, spread: Spread) -> Estimate:
+def _wilson_low(rate: float, pull: float, heavier: float) -> float:
+    """The root of (rate - low)² = pull low (1 - low + heavier rate (rate - low)).
+
+    The last term is the variance that the further misses add by being heavier.
+    """
+    extra = pull * heavier * rate
+    a, b = 1 + pull + extra, rate + (pull + extra * rate) / 2
+    return rate * rate / (b + math.sqrt(max(b * b - a * rate * rate, 0))) if rate > 0 else 0.0
+
+
+def tested_difference(value: float, spread: Spread, within: Bounds) -> Estimate:
+    """`within` is the range of the metric itself."""
     # Identical models give 0/0, which pROC too reads as no evidence of a difference.
     p = two_sided_p(value / spread.se, spread.df) if spread.se else float(value == 0)
-    return replace(symmetric(value, spread), p=p)
+    widest = within[1] - within[0]
+    return replace(symmetric(value, spread, (-widest, widest)), p=p)
 
 
 def with_percentiles(estimate: Estimate, replicates: Floats | None) -> Estimate:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -15,6 +15,15 @@ from calibcli.stats.intervals import Estimate
 Table = Mapping[str, Any]
 # A partial is called only if its metric is wanted.
 Value = Statistic | Estimate | float | partial[float] | None
+
+
+class Evidence(NamedTuple):
+    """How many independent, equal rows the events and the non-events are worth."""
+
+    positives: float
+    negatives: float
+    # The smaller, or less if the weights leave room for heavy rows of a class that none drew.
+    least: float
 
 
 class Measurement(Struct, frozen=True):
@@ -34,6 +43,8 @@ class Measurement(Struct, frozen=True):
     earlier: Sequence["Measurement"] = ()
     # For a note that bears only on some metrics: the families that made it.
     made_by: Mapping[Note, Sequence[str]] = {}
+    # Unless the rows are independent and equal, and so can be counted.
+    evidence: Evidence | None = None
 
     @classmethod
     def undefined(cls, note: Note) -> "Measurement":
@@ -48,6 +59,7 @@ class Measurement(Struct, frozen=True):
         made_by: dict[Note, Sequence[str]] = {}
         notes: list[Note] = []
         earlier: list[Measurement] = []
+        evidence = None
         for part in parts:
             values |= part.values
             tables |= part.tables
@@ -55,7 +67,9 @@ class Measurement(Struct, frozen=True):
             made_by |= part.made_by
             notes += part.notes
             earlier += part.earlier
-        return cls(values, list(dict.fromkeys(notes)), tables, curves, None, earlier, made_by)
+            evidence = part.evidence or evidence
+        notes = list(dict.fromkeys(notes))
+        return cls(values, notes, tables, curves, None, earlier, made_by, evidence)
 
     def __or__(self, other: "Measurement") -> "Measurement":
         return self.merged([self, other])

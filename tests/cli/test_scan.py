@@ -1,5 +1,7 @@
 """`scan` on real flights, in which Newark's scores are shuffled from 5 June."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,7 +32,7 @@ def saved(frame, tmp_path):
 
 
 def test_the_first_line_names_the_fault():
-    assert run("scan", FLIGHTS, *BY).stdout.startswith(f"The model does worse for {FAULT}:")
+    assert run("scan", FLIGHTS, *BY).stdout.startswith(f"Risks are further off for {FAULT} than")
 
 
 def test_a_segment_is_a_result_with_the_metrics_of_its_rows(flights):
@@ -53,11 +55,11 @@ def test_a_later_segment_is_described_without_the_rows_of_an_earlier_one(flights
     labels, scores = draw(len(flights))
     scores = expit(logit(scores) - 3 * june - newark)
     _, second = calibcli.scan(labels, scores, by=by).segments
-    own, rest = newark & ~june, ~newark & ~june
-    ratios = [labels[rows].sum() / scores[rows].sum() for rows in (own, rest)]
+    own, message = newark & ~june, second.findings[0].message
     assert second.n == newark.sum()
-    assert f"in the {own.sum():,} rows not yet accounted for" in second.findings[0].message
-    assert "O:E {:.2f} against {:.2f} elsewhere".format(*ratios) in second.findings[0].message
+    assert f"in the {own.sum():,} of its {newark.sum():,} rows" in message
+    assert f"{labels[own].mean():.0%} had the event, {scores[own].mean():.0%} were" in message
+    assert "O:E" not in message
     assert "segments_overlap" in [note.code for note in second.notes]
 
 
@@ -112,7 +114,8 @@ def test_bands_are_named_by_their_edge(low, high, name):
     labels, scores = draw(4000)
     x = np.linspace(-3, 4, 4000)
     scores = np.where((x >= low) & (x < high), scores / 3, scores)
-    assert calibcli.scan(labels, scores, by={"x:-0.5,2": x}).findings[0].headline.endswith(name)
+    found = calibcli.scan(labels, scores, by={"x:-0.5,2": x})
+    assert found.findings[0].headline.endswith(f"for {name} than elsewhere")
 
 
 def test_a_significant_but_slight_fault_is_called_slight():
@@ -120,7 +123,7 @@ def test_a_significant_but_slight_fault_is_called_slight():
     site = np.arange(100_000) % 2
     found = calibcli.scan(labels, expit(logit(scores) - 0.15 * site), by={"site": site})
     finding = found.segments[0].findings[0]
-    assert finding.headline == "The model does slightly worse for site = 1"
+    assert finding.headline == "Risks are slightly further off for site = 1 than elsewhere"
     assert (finding.problem, found.segments_found) == (False, 1)
 
 
@@ -188,4 +191,37 @@ def test_a_gross_fault_is_found_where_few_events_were_expected(tmp_path):
     )
     labels = rng.random(30_000) < risks * np.where(site == "D", 13, 1)
     path = write_csv(tmp_path / "rare.csv", label=labels, score=risks, site=site)
-    assert run("scan", path, "--by", "site").stdout.startswith("The model does worse for site = D")
+    assert run("scan", path, "--by", "site").stdout.startswith("Risks are further off for site = D")
+
+
+def test_healthy_weeks_before_a_loss_of_ranking_are_not_called_worse():
+    (labels, scores), days = draw(8000), np.arange(8000) // 200
+    scores = np.where(days >= 30, labels.mean(), expit(logit(scores) - 0.6))
+    dates = np.datetime64("2024-01-01") + days
+    message = calibcli.scan(labels, scores, by={"ts:day": dates}).findings[0].message
+    assert re.match(r"Risks are further off up to 2024-01-\d\d than after it", message)
+    own, elsewhere = re.search(r"AUC ([\d.]+) against ([\d.]+)", message).groups()
+    assert float(own) > float(elsewhere) + 0.2
+    assert message.endswith("Ranking was not tested.")
+
+
+@pytest.mark.parametrize(
+    ("by", "lost", "code"),
+    [
+        pytest.param("site", lambda site, day: site == 3, 1, id="a-site"),
+        pytest.param("ts:day", lambda site, day: day == 7, 1, id="a-day-in-the-middle"),
+        pytest.param("ts:day", lambda site, day: day >= 38, 0, id="late-labels"),
+        pytest.param("ts:day", lambda site, day: day >= 26, 1, id="a-third-late"),
+        pytest.param("site", lambda site, day: day == 7, 0, id="a-little-of-each"),
+    ],
+)
+def test_a_group_that_was_left_out_cannot_pass_as_searched(by, lost, code, tmp_path):
+    (labels, scores), day, site = draw(8000), np.arange(8000) // 200, np.arange(8000) % 10
+    rows = pd.DataFrame({"label": labels, "score": np.where(lost(site, day), np.nan, scores)})
+    path = saved(rows.assign(site=site, ts=np.datetime64("2024-01-01") + day), tmp_path)
+    (overall,) = run_json("scan", path, "--by", by, "--drop-missing", *GATE, code=code)["results"]
+    assert ("groups_not_searched" in [note["code"] for note in overall["notes"]]) == bool(code)
+
+
+def test_the_help_suggests_no_gate_that_a_slight_segment_would_trip():
+    assert "segments_found" not in run("scan", "--help").stdout

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -13,13 +14,22 @@ from tests.helpers import ROOT, parse, run
 FOLDER = ROOT / "tests/data/field-cases"
 CASES = json.loads((FOLDER / "cases.json").read_text())
 DESCRIPTIONS = {"name", "why", "kind"}
-EXPECTATIONS = {"exit", "values", "tolerance", "each", "classes", "groups", "scores"}
-MESSAGES = {"says", "says_pattern", "never_says"}
+ON_RESULTS = {"values", "each", "classes", "groups", "finds", "never_finds"}
+ON_STDOUT = {"shows", "never_shows"}
+ON_STDERR = {"says", "says_pattern", "never_says"}
+OTHER_KEYS = {"first", "run", "then", "exit", "tolerance", "scores"}
 
 
-def call(line, stdin=None):
+def call(line, case, stdin=None):
     args = shlex.split(line)
-    return run(*args, *([] if args[0] == "recalibrate" else ["--json"]), stdin=stdin)
+    as_text = args[0] == "recalibrate" or case.keys() & ON_STDOUT
+    return run(*args, *([] if as_text else ["--json"]), stdin=stdin)
+
+
+def assert_text(text, wanted, unwanted):
+    text = " ".join(text.split())
+    assert [one for one in wanted if one not in text] == [], text
+    assert [one for one in unwanted if one in text] == [], text
 
 
 def assert_metrics(result, expected, case):
@@ -40,26 +50,30 @@ def assert_results(results, case):
             assert_metrics(result, case["classes"][result["class"]], case)
     if "groups" in case:
         assert [result["group"] for result in results if result["by"]] == case["groups"]
+    found = {finding["code"] for result in results for finding in result["findings"]}
+    assert found >= {*case.get("finds", [])}
+    assert not found & {*case.get("never_finds", [])}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_outcome(case, monkeypatch):
-    assert case.keys() <= {"run", "then"} | DESCRIPTIONS | EXPECTATIONS | MESSAGES
-    monkeypatch.chdir(FOLDER)
+def test_outcome(case, monkeypatch, tmp_path):
+    assert case.keys() <= DESCRIPTIONS | ON_RESULTS | ON_STDOUT | ON_STDERR | OTHER_KEYS
+    monkeypatch.chdir(shutil.copytree(FOLDER, tmp_path / "cases"))
     codes = case["exit"] if isinstance(case["exit"], list) else [case["exit"]]
-    first = last = call(case["run"])
+    if "first" in case:
+        assert run(*shlex.split(case["first"])).exit_code == 0
+    first = last = call(case["run"], case)
     assert first.exit_code in codes, first.stderr
     said = first.stderr
     if "then" in case:
-        last = call(case["then"], stdin=first.stdout_bytes)
+        last = call(case["then"], case, stdin=first.stdout_bytes)
         assert last.exit_code in codes, last.stderr
         said += last.stderr
-    if case.keys() & {"values", "each", "classes", "groups"}:
+    if case.keys() & ON_RESULTS:
         assert_results(parse(last.stdout)["results"], case)
     if "scores" in case:
         written = [float(row["score"]) for row in csv.DictReader(io.StringIO(first.stdout))]
         assert written == pytest.approx(case["scores"], rel=1e-3)
-    said = " ".join(said.split())
-    assert [text for text in case.get("says", []) if text not in said] == [], said
-    assert [text for text in case.get("never_says", []) if text in said] == [], said
-    assert re.search(case.get("says_pattern", ""), said), said
+    assert_text(last.stdout, case.get("shows", []), case.get("never_shows", []))
+    assert_text(said, case.get("says", []), case.get("never_says", []))
+    assert re.search(case.get("says_pattern", ""), " ".join(said.split())), said

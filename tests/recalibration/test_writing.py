@@ -191,3 +191,14 @@ def test_a_map_is_fitted_under_censoring():
     slope, _ = np.polyfit(logit(pd.read_csv(path)["score"]), logit(new["score"]), 1)
     # The reference value of cal_slope.
     assert slope == pytest.approx(1.0755452727)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("new.csv", 3), ("day=2/new.csv", 3), ("_new.csv", 0), ("out/new.csv", 0)]
+)
+def test_it_does_not_write_a_further_part_of_its_own_input(name, code, tmp_path):
+    labels, scores = draw(100)
+    write_csv(tmp_path / "part.csv", label=labels, score=scores)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    assert run("recalibrate", tmp_path, "--pool", "-o", tmp_path / name).exit_code == code
+    assert (tmp_path / name).exists() == (code == 0)

@@ -75,7 +75,7 @@ def _findings(result):
 def python_calls():
     rows = pd.read_csv("designs/gbsg_follow_up.csv")
     labels, scores = rows["label"], rows["score"]
-    design = {"follow_up": rows["days"], "horizon": 1825, "cluster": rows["id"] // 2}
+    design = {"follow_up": rows["days"], "horizon": 1825, "cluster": rows["id"]}
     rules = {"require": "auc >= 0.65", "require_overall": "n > 1", "unsure": "pass"}
     one = calibcli.evaluate(
         labels, scores, **design, **rules, by=rows["menopause"], meta=True, min_per_class=5

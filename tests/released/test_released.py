@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -14,6 +15,15 @@ RELEASES = {
 }
 # For people, or saying which version ran.
 MAY_CHANGE = {"message", "meaning", "calibcli"}
+# Under a study design the second release gave rates too few degrees of freedom. These keep their
+# place and type, and tests/stats/test_designs.py holds their values.
+_RATE = "(sensitivity|specificity|ppv|npv|accuracy|flagged|event_rate)"
+CORRECTED = re.compile(
+    rf"(--(cluster|weight|follow-up) |^34a097c python/(dict|frame)).*"
+    rf"(/{_RATE}_(ci_low|ci_high|df)|/degrees_of_freedom/{_RATE})$"
+    rf"|(clusters|competing).json .*/({_RATE}_diff_(ci_low|ci_high|p|p_holm|df)"
+    rf"|degrees_of_freedom/{_RATE}_diff)$"
+)
 PINNED = [
     pytest.param(line, answer, id=f"{release} {line}")
     for release, answers in RELEASES.items()
@@ -36,6 +46,8 @@ def assert_kept(now, then, where=""):
             assert_kept(*pair, f"{where}/{number}")
     elif isinstance(then, str) and "\n" in then:
         assert_columns_kept(now, then, where)
+    elif isinstance(then, int | float) and CORRECTED.search(where):
+        assert isinstance(now, int | float), where
     elif then is not None:
         expected = pytest.approx(then, rel=1e-9, abs=1e-14) if isinstance(then, float) else then
         assert (type(now), now) == (type(then), expected), where
@@ -72,9 +84,9 @@ def test_command_line(line, then):
             assert {*metric["companions"]} <= {*same["companions"]}
             assert {*metric["commands"]} <= {*same["commands"]}
     else:
-        assert_kept(now, then)
+        assert_kept(now, then, line)
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_python(release):
-    assert_kept(calls.python_calls(release), RELEASES[release]["python"])
+    assert_kept(calls.python_calls(release), RELEASES[release]["python"], f"{release} python")

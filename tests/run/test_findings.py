@@ -1,16 +1,16 @@
 """The words must follow from the intervals."""
 
 import html
-import math
-import re
 
 import numpy as np
 import pytest
 from scipy.special import logit
 
+import calibcli
 from tests.helpers import (
     CASES,
     CLEAN,
+    DESIGNS,
     REFERENCE,
     draw,
     metrics,
@@ -32,7 +32,7 @@ def said(*args, stdin=None):
         ("overconfident", 2000, "Predictions are too extreme"),
         ("underconfident", 2000, "Predictions are too timid"),
         ("shrunk", 2000, "Risks are too low"),
-        ("calibrated", 40, "these data cannot tell whether the risks are right"),
+        ("calibrated", 40, "These data cannot tell whether the risks are right"),
         ("random", 200, "cannot tell the ranking from chance"),
     ],
 )
@@ -44,7 +44,7 @@ def test_known_faults_are_named(scenario, rows, expected):
 
 @pytest.mark.parametrize(
     ("size", "expected"),
-    [(2, "With 10 events these data cannot tell"), (500, "No error in overall level or spread")],
+    [(2, "These data cannot tell"), (500, "No error in overall level or spread")],
 )
 def test_exact_calibration_reassures_only_with_enough_rows(size, expected):
     cells = [(1, 0.2, 1), (0, 0.2, 4), (1, 0.8, 4), (0, 0.8, 1)]
@@ -138,7 +138,7 @@ OVERSURE_AT_SEVEN_TENTHS = cells((0.7, 82, 118), (0.9, 1830, 170), (0.95, 5690, 
 def test_a_local_misfit_outranks_a_slight_error_of_level():
     found = findings("report", "-", "--count", "k", stdin=OVERSURE_AT_SEVEN_TENTHS)
     assert (found[0]["code"], found[0]["problem"]) == ("local_misfit", True)
-    assert "at a score of 0.7, 41% had the event" in found[0]["message"]
+    assert "at a risk of 0.7, 41% had the event" in found[0]["message"]
     assert "82 observed, 140.0 expected" in found[0]["message"]
 
 
@@ -172,17 +172,6 @@ def test_acting_on_the_model_is_held_against_no_model(rows, code):
     assert [one["code"] for one in found if one["problem"]] == [code] * bool(code)
 
 
-def test_the_events_said_to_be_needed_do_suffice():
-    def at(times):
-        text = cells((0.2, 4 * times, 16 * times), (0.7, 14 * times, 6 * times))
-        return run_json("reliability", "-", "--count", "k", stdin=text)["results"][0]
-
-    (finding,) = at(1)["findings"]
-    needed = int(re.search(r"about ([\d,]+) events", finding["message"])[1].replace(",", ""))
-    assert finding["code"] == "cannot_tell"
-    assert 0.09 < 1.96 * at(math.ceil(needed / 18))["metrics"]["cal_slope_se"] <= 0.1
-
-
 def sites(tmp_path, count, rows, broken=()):
     labels, scores = draw(count * rows, seed=4)
     site = np.arange(count).repeat(rows)
@@ -204,7 +193,7 @@ def test_a_broken_site_is_named_and_the_sites_are_said_to_differ(tmp_path):
     assert [r["group"] for r in document["results"][1:] if r["findings"]] == ["7"]
     assert document["summaries"][0]["findings"][0]["code"] == "groups_differ"
     assert "site=7: Risks are too low" in said(*args)
-    assert "The groups of site differ in how high the risks are" in said(*args)
+    assert "The groups of site differ in how far off the risks are" in said(*args)
 
 
 @pytest.mark.parametrize(("lost", "noted"), [(20, False), (21, True)])
@@ -214,3 +203,71 @@ def test_losing_over_a_fifth_of_the_rows_is_noted(lost, noted, tmp_path):
         tmp_path / "p.csv", label=[""] * lost + [*map(str, labels[lost:])], score=scores
     )
     assert ("many_rows_left_out" in note_codes("auc", path, "--drop-missing")) == noted
+
+
+def test_groups_with_unlike_sensitivity_are_said_to_differ_and_shown(tmp_path):
+    rng, group = np.random.default_rng(0), np.arange(3000) % 3
+    scores = np.array([0.05, 0.11, 0.4])[group] * rng.uniform(0.5, 2.3, 3000)
+    path = write_csv(tmp_path / "p.csv", label=rng.random(3000) < scores, score=scores, age=group)
+    args = ["report", path, "--by", "age", "--threshold", 0.1]
+    lowest = metrics(*args, index=1)["sensitivity"]
+    shown = said(*args)
+    assert f"in sensitivity at threshold 0.1: it runs from {lowest:.0%} (0) to 100% (2)" in shown
+    assert f"{lowest:.4f}" in shown
+    assert "Calibration was tested in 3 of 3 groups, and none is clearly off" in shown
+
+
+def test_sound_small_sites_do_not_differ_in_their_rates(tmp_path):
+    args = ["confusion", sites(tmp_path, 300, 16), "--by", "site"]
+    for threshold in (0.05, 0.5, 0.95):
+        assert run_json(*args, "--threshold", threshold)["summaries"][0]["findings"] == []
+
+
+def test_only_the_groups_that_were_tested_are_spoken_for(tmp_path):
+    labels, scores = draw(1206, seed=2)
+    site = np.minimum(np.arange(1206) // 400, 3) + (np.arange(1206) >= 1203)
+    labels[1200:], scores = [0, 0, 0, 1, 1, 1], np.where(site == 0, scores * 0.6, scores)
+    path = write_csv(tmp_path / "p.csv", label=labels, score=scores, site=site)
+    ratios = [metrics("report", path, "--by", "site", index=k)["oe_ratio"] for k in (1, 2, 3)]
+    shown = said("report", path, "--by", "site", "--meta")
+    assert f"3 of 5 groups with enough cases to test, O:E runs from {min(ratios):.2f}" in shown
+    assert "Ranking was tested in 3 of 5 groups" in shown
+    assert "Calibration was tested" not in shown
+
+
+def test_a_gain_is_claimed_only_at_the_thresholds_where_it_holds(tmp_path):
+    labels, scores = draw(4000)
+    path = write_csv(tmp_path / "p.csv", label=labels, a=np.minimum(scores, 0.6), b=scores)
+    args = ["compare", path, "--score", "a", "--score", "b", "--threshold", 0.2, "--threshold", 0.7]
+    by_code = {one["code"]: one["message"] for one in findings(*args, index=1)[::-1]}
+    assert "net benefit (at threshold 0.7)" in by_code["better_than_baseline"]
+    assert "0.2" not in by_code["better_than_baseline"].partition(":")[0]
+
+
+def test_evidence_is_not_counted_in_copies():
+    labels, scores = (np.tile(values, 10) for values in draw(16, seed=1))
+    found = calibcli.evaluate(labels, scores, cluster=np.tile(np.arange(16), 10)).findings
+    fewer = min(labels.sum(), (1 - labels).sum()) // 10
+    assert any(f"occur in only {fewer} clusters" in one.message for one in found)
+
+
+def test_the_top_class_is_spoken_of_as_answers(tmp_path):
+    correct, confidence = draw(600)
+    columns = {"label": np.arange(600) % 3, "score": confidence**0.3}
+    path = write_csv(tmp_path / "p.csv", **columns, said=(columns["label"] + 1 - correct) % 3)
+    first = findings("report", path, "--predicted", "said")[0]["message"]
+    assert first.startswith(
+        f"The model is overconfident (top class): {correct.mean():.0%} were correct"
+    )
+
+
+@pytest.mark.parametrize("ending", ["md", "html", "svg"])
+@pytest.mark.parametrize("command", ["compare", "confusion"])
+def test_the_horizon_and_the_target_stand_with_the_numbers(command, ending, tmp_path):
+    models = [DESIGNS / "gbsg_follow_up.csv", "--score", "old", "--score", "score"]
+    design = ["--follow-up", "days", "--horizon", 1825, "--threshold", "fpr=10%"]
+    path = tmp_path / f"out.{ending}"
+    shown = run(command, *models, *design, "--plot" if ending == "svg" else "-o", path).stdout
+    assert "Decisions, events by time 1825, rates at 10% false positives" in shown
+    assert "by time 1825" in path.read_text()
+    assert "at 10% false positives" in path.read_text() or (command, ending) == ("compare", "svg")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+import calibcli
 from tests.helpers import (
     CASES,
     CLEAN,
@@ -183,7 +184,11 @@ def test_a_group_with_no_rows_left_cannot_escape_the_gate(tmp_path, models, flag
     document = run_json(*args, "-o", tmp_path / "page.html", code=1)
     assert [c["group"] for c in document["checks"] if c["outcome"] == "fail"] == ["b"]
     assert [r["metrics"]["n_dropped"] for r in document["results"][3:]] == [dropped, 0, dropped]
-    assert run_json(*args, "--min-per-class", 1)["checks"][0]["outcome"] == "skipped"
+    small = [*args, "--min-per-class", 10]
+    assert run_json(*small, code=int(bool(dropped)))["checks"][0]["group"] == "b"
+    assert "site=b is missing from short" in words(run(*small).stdout) or dropped
+    checks = run_json(*small, "--unsure", "fail", code=1)["checks"]
+    assert [check["outcome"] for check in checks if check["group"] == "b"] == ["fail"]
 
 
 def test_dropped_rows_are_counted_by_their_frequencies():
@@ -238,3 +243,76 @@ def test_shrinking_the_scores_gains_no_net_benefit(output):
     result = run("compare", *pair, *gate, *output)
     assert result.exit_code == 1
     assert "net_benefit_diff is undefined" in result.stderr
+
+
+@pytest.mark.parametrize("rule", ["auc_ci_low > 0.3", "auc_ci_high < 2", "auc_se < 1"])
+def test_a_rule_on_a_companion_needs_the_evidence_of_its_metric(rule):
+    assert run("auc", CLEAN, "--require", rule).exit_code == 0
+    assert run("auc", CLEAN, "--require", rule, "--unsure", "fail").exit_code == 1
+    assert run("auc", BIRTHWT, "--require", rule, "--unsure", "fail").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("design", "code"),
+    [
+        pytest.param({"weight": np.where(np.arange(600) < 6, 1e4, 1)}, 1, id="six-heavy-rows"),
+        pytest.param({"weight": np.linspace(1, 3, 600)}, 0, id="mild-weights"),
+        pytest.param({"weight": np.where(np.arange(600) % 2, 1, 50)}, 0, id="case-control"),
+        pytest.param({"cluster": np.arange(600) % np.tile([600, 20], 300)}, 1, id="copies"),
+    ],
+)
+def test_evidence_is_counted_in_independent_units(design, code):
+    labels = np.arange(600) % 2
+    scores = (labels + 3 * draw(600)[1]) / 4
+    result = calibcli.evaluate(labels, scores, **design, require="brier < 0.99", unsure="fail")
+    assert result.passed == (code == 0)
+
+
+def test_heavy_rows_that_were_not_drawn_leave_no_clear_evidence():
+    scores = np.append(np.linspace(0.001, 0.029, 90), np.linspace(0.03, 0.9, 3000))
+    labels = (scores >= 0.03) & (np.random.default_rng(0).random(3090) < scores)
+    given = {"weight": np.where(scores < 0.03, 100, 1), "threshold": 0.03, "unsure": "fail"}
+    result = calibcli.evaluate(
+        labels, scores, **given, require=["sensitivity >= 0.96", "auc > 0.6"]
+    )
+    events = labels.sum()
+    assert result.sensitivity_ci_low == pytest.approx(events / (events + 384), abs=0.001)
+    assert [check.outcome for check in result.checks] == ["fail", "fail"]
+
+
+def test_a_difference_rests_on_the_side_with_fewer_clusters(tmp_path):
+    labels, scores = draw(600)
+    few, many = (
+        write_csv(tmp_path / f"{k}.csv", label=labels, score=scores, c=np.arange(600) % k)
+        for k in (29, 300)
+    )
+    gate = ["--unpaired", "--cluster", "c", "--require", "auc_diff > -0.9", "--unsure", "fail"]
+    assert run("compare", many, many, *gate).exit_code == 0
+    for pair in ((few, many), (many, few)):
+        assert "under 30 clusters" in words(run("compare", *pair, *gate).stdout)
+
+
+def test_rows_of_weight_zero_are_counted_as_left_out():
+    text = "label,score,w,g\n0,.1,1,a\n1,.9,1,a\n1,.2,0,b\n0,.3,0,b\n0,.3,0,b\n"
+    args = ["auc", "-", "--weight", "w", "--by", "g", "--require", "share_dropped < 0.5"]
+    results = run_json(*args, stdin=text, code=1)["results"]
+    assert [one["metrics"]["n_dropped"] for one in results] == [3, 0, 3]
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "html"])
+def test_a_pass_that_is_unsure_says_so_first_and_cites_the_gated_metric(form):
+    pair = [SAMPLES / "logistic.csv", SAMPLES / "naive_bayes.csv", "--threshold", "fpr=1%"]
+    gate = ["--require", "sensitivity_diff >= -0.1", "--unsure", "pass", "--format", form]
+    shown = words(run("compare", *pair, *gate).stdout).replace("\\", "")
+    marks = [
+        "PASSED, unsure",
+        "sensitivity_diff at 1% false positives is -0.1179",
+        "is better than",
+    ]
+    assert sorted(marks, key=shown.index) == marks
+    assert ": sensitivity at 1% false positives is " in shown
+
+
+def test_a_widened_interval_says_why(sites):
+    args = ["auc", sites, "--by", "site", "--require", "auc > 0.6", "--min-per-class", 5]
+    assert "95% CI widened for 4 groups" in words(run(*args, "--unsure", "pass").stdout)

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.helpers import DESIGNS, draw, flags, run, run_json, write_csv
@@ -41,3 +42,16 @@ def test_differences_are_pooled_too(tmp_path):
     found = run_json("compare", path, "--score", "a", "--score", "b", "--by", "site", "--meta")
     sites = [result["metrics"]["brier_diff"] for result in found["results"][-3:]]
     assert min(sites) < found["summaries"][1]["pooled"]["brier_diff"]["estimate"] < max(sites)
+
+
+@pytest.mark.parametrize("name", ["id", ".id"])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_groups_of_the_same_cases_are_not_pooled(name, clustered, tmp_path):
+    labels, scores = draw(300)
+    design = ["--by", "round", "--meta", *(["--cluster", name] if clustered else [])]
+    for ids, is_pooled in ((np.arange(300) // 3, False), (np.r_[0, np.arange(299)], True)):
+        columns = {"label": labels, "score": scores, "round": np.arange(300) % 3, name: ids}
+        document = run_json("auc", write_csv(tmp_path / "p.csv", **columns), *design)
+        assert (document["summaries"][0]["pooled"]["auc"] is not None) == is_pooled
+        codes = [note["code"] for note in document["results"][1]["notes"]]
+        assert ("groups_overlap" if is_pooled else "not_pooled") in codes

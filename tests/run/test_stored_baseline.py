@@ -119,6 +119,11 @@ def test_another_alpha_changes_no_difference(tmp_path):
         ("--positive 0", "", "with --positive 0"),
         ("--scale logit", "", "--scale logit --scale probability"),
         ("--follow-up grade --horizon 2", "--follow-up grade --horizon 3", "with --horizon 2"),
+        (
+            "--follow-up grade --horizon 2 --competing 2",
+            "--follow-up grade --horizon 2 --competing 3",
+            "with --competing 2",
+        ),
         (f"{NEW}", "", "one model"),
     ],
 )
@@ -140,6 +145,9 @@ def test_scales_may_differ_if_each_is_stated(tmp_path):
         ('"errors": []\n}', "", "damaged_file"),
         ('"auc_se": ', '"auc_se": -', "damaged_file"),
         ('"auc": 0', '"auc": 7', "damaged_file"),
+        ('"auc_se": 0', '"auc_se": 50', "damaged_file"),
+        ('"sensitivity_se": 0', '"sensitivity_se": 1', "damaged_file"),
+        ('"brier_skill": ', f'"brier_skill": {"9" * 400}, "x": ', "damaged_file"),
         ('"n": 408', '"n": "many"', "damaged_file"),
         ('"by": null', '"by": "site"', "damaged_file"),
     ],
@@ -199,3 +207,61 @@ def test_groups_that_are_all_spelt_otherwise_are_refused(tmp_path):
     )
     error = refusal("compare", store(tmp_path, old, "--by", "k"), new, "--by", "k")
     assert "include none of those of the new rows" in error["message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_it_opens_as_other_programs_save_it(encoding, sort_keys, tmp_path):
+    stored = store(tmp_path, OLD)
+    expected = run_json("compare", stored, NEW)["results"]
+    text = json.dumps(json.loads(stored.read_text()), sort_keys=sort_keys, indent=4)
+    stored.write_text(text, encoding=encoding, newline="\r\n")
+    assert [r["metrics"] for r in run_json("compare", stored, NEW)["results"]] == [
+        r["metrics"] for r in expected
+    ]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "columns", "code"),
+    [
+        ("died", "readmitted", ["readmitted"], 3),
+        ("label", "readmitted", ["label", "readmitted"], 3),
+        ("label", "y", ["y"], 0),
+    ],
+)
+def test_another_label_is_refused_or_named(then, now, columns, code, tmp_path):
+    labels, scores = draw(100)
+    old = write_csv(tmp_path / "old.csv", score=scores, **{then: labels})
+    new = write_csv(tmp_path / "new.csv", score=scores, **dict.fromkeys(columns, labels))
+    result = run("compare", store(tmp_path, old, "--label", then), new, "--label", now, "--json")
+    assert (result.exit_code, f"with --label {then}" in result.stderr) == (code, True)
+
+
+@pytest.mark.parametrize("stored_is_raw", [False, True])
+def test_one_threshold_is_not_a_probability_and_raw_units_at_once(stored_is_raw, tmp_path):
+    labels, scores = draw(100)
+    paths = [write_csv(tmp_path / f"{k}.csv", label=labels, score=scores * k) for k in (1, 100)]
+    old, new = paths[::-1] if stored_is_raw else paths
+    stored = store(tmp_path, old, "--threshold", "fpr=10%", "--threshold", 0.5)
+    assert refusal("compare", stored, new, "--threshold", 0.5)["code"] == "mixed_scales"
+    found = run_json("compare", stored, new, "--threshold", "fpr=10%")["results"][1]
+    assert found["metrics"]["sensitivity_diff"] == 0
+
+
+def test_an_option_that_is_newer_than_the_result_is_no_refusal(tmp_path):
+    stored = json.loads(store(tmp_path, OLD).read_text())
+    del stored["settings"]["binning"]
+    for binning, is_defined in (("uniform", True), ("quantile", False)):
+        document = run_json("compare", "-", NEW, "--binning", binning, stdin=json.dumps(stored))
+        found = document["results"][1]["metrics"]
+        assert (found["auc_diff"] is not None, found["ece_diff"] is not None) == (True, is_defined)
+
+
+def test_the_evidence_of_a_stored_baseline_still_counts(tmp_path):
+    labels, scores = draw(600)
+    heavy = np.where(np.arange(600) < 6, 1e4, 1)
+    old = write_csv(tmp_path / "old.csv", label=labels, score=scores, w=heavy)
+    new = write_csv(tmp_path / "new.csv", label=labels, score=scores, w=np.ones(600))
+    gate = ["--weight", "w", "--require", "brier_diff < 0.9", "--unsure", "fail"]
+    assert run("compare", store(tmp_path, new, "--weight", "w"), new, *gate).exit_code == 0
+    assert run("compare", store(tmp_path, old, "--weight", "w"), new, *gate).exit_code == 1

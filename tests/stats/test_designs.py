@@ -133,7 +133,7 @@ def test_rates_have_wilsons_interval_at_their_effective_size():
     rate = hits.sum() / sizes.sum()
     squares = ((hits - rate * sizes) / sizes.sum()) ** 2
     size = rate * (1 - rate) / (12 / 11 * squares.sum())
-    t = stats.t.ppf(0.975, min(11, squares.sum() ** 2 / (squares**2).sum()))
+    t = stats.t.ppf(0.975, sizes.sum() ** 2 / (sizes**2).sum() - 1)
     bounds = np.sort(np.roots([size + t * t, -2 * size * rate - t * t, size * rate**2]))
     (row,) = result.tables["reliability"]
     assert (row["event_rate_ci_low"], row["event_rate_ci_high"]) == pytest.approx(bounds)
@@ -241,3 +241,89 @@ def test_a_shortcut_to_an_error_agrees_with_the_influence(decimals):
             for one in (statistics[name], replace(statistics[name], classical_se=None))
         )
         assert short == pytest.approx(long, rel=1e-10), name
+
+
+@pytest.mark.parametrize("design", ["weight", "cluster"])
+def test_a_lone_event_gets_about_the_interval_of_independent_rows(design):
+    labels, given = np.arange(68) == 0, {"weight": np.ones(68), "cluster": np.arange(68)}
+    (row,) = calibcli.evaluate(labels, [0.05] * 68, **{design: given[design]}).tables["reliability"]
+    expected = stats.binomtest(1, 68).proportion_ci(method="wilson")
+    assert (row["event_rate_ci_low"], row["event_rate_ci_high"]) == pytest.approx(
+        expected, rel=0.05
+    )
+
+
+def test_a_bin_without_a_downsampled_negative_allows_for_what_one_weighs():
+    labels, scores = np.r_[np.arange(400) % 2, [1] * 30], np.r_[[0.05] * 400, [0.75] * 30]
+    result = calibcli.evaluate(labels, scores, weight=np.where(labels, 1, 20))
+    # 30 events beside negatives of weight 20 are worth 1.5 rows.
+    low = result.tables["reliability"][-1]["event_rate_ci_low"]
+    assert low == pytest.approx(1.5 / (1.5 + stats.t.ppf(0.975, 429) ** 2))
+    assert "local_misfit" not in [finding.code for finding in result.findings]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_the_bootstrap_ignores_the_order_of_clusters_that_tie(paired):
+    # Every cluster has one event and one non-event, whose ranks add up to the same.
+    ranks = np.arange(60) if paired else np.column_stack([np.arange(30), np.arange(59, 29, -1)])
+    given = {"labels": np.arange(60) % 2, "cluster": np.arange(60) // 2}
+    scores = {"a": np.full(60, 0.5) if paired else (ranks.ravel() + 1) / 61, "b": draw(60)[1]}
+
+    def bounds(order):
+        models = {name: values[order] for name, values in scores.items()}
+        labels, clusters = (values[order] for values in given.values())
+        found = calibcli.compare(labels, models, cluster=clusters, bootstrap=50)
+        return found["b"].average_precision_diff_ci_low, found["a"].average_precision_ci_low
+
+    assert bounds(np.arange(60)) == pytest.approx(bounds(np.arange(60)[::-1]))
+
+
+def test_the_bootstrap_estimates_censoring_again():
+    # With weights held fixed, a resample's total mass would vary; Kaplan-Meier keeps it at n.
+    data = study(200)["censored"]
+    rows = Predictions(
+        model="",
+        source="",
+        labels=data["labels"] == 1,
+        scores=draw(200)[1],
+        scale="probability",
+        follow_up=data["follow_up"].astype(float),
+    )
+    resample = design_of(rows, 6).resampler()
+    totals = [resample(np.random.default_rng(seed))[0].total for seed in range(5)]
+    assert totals == pytest.approx([200] * 5)
+
+
+@pytest.mark.parametrize("factor", [0.1, 0.3, 0.7, 1.1, 1e6])
+def test_partial_auc_has_one_error_however_the_weights_are_scaled(factor):
+    labels, scores = draw(60, seed=1)
+    limit = int(0.3 * (labels == 0).sum()) / (labels == 0).sum()
+    errors = [
+        calibcli.evaluate(labels, scores, weight=np.full(60, k), max_fpr=share).pauc_raw_se
+        for share in (limit, limit + 1 / (labels == 0).sum(), limit - 1 / (labels == 0).sum())
+        for k in (1.0, factor)
+    ]
+    assert errors[::2] == pytest.approx(errors[1::2], rel=1e-9)
+
+
+def test_a_difference_of_rates_stays_within_one():
+    models = {"a": [0.1, 0.1, 0.9, 0.1, 0.1], "b": [0.9, 0.9, 0.9, 0.1, 0.1]}
+    found = calibcli.compare([1, 1, 1, 0, 0], models, threshold=0.5)["b"]
+    assert found.sensitivity_diff + 1.96 * found.sensitivity_diff_se > 1.2
+    assert found.sensitivity_diff_ci_high == 1
+
+
+def test_each_model_may_have_its_own_horizon():
+    both = [GBSG[0], "--score", "old", "--score", "score", "--follow-up", "days"]
+    horizons = ["--horizon", 700, "--horizon", 1825]
+    results = run_json("auc", *both, *horizons)["results"]
+    alone = [
+        metrics("auc", *both, "--horizon", time, index=k) for k, time in enumerate((700, 1825))
+    ]
+    assert [(one["horizon"], one["metrics"]) for one in results] == [
+        *zip((700, 1825), alone, strict=True)
+    ]
+    assert run("auc", *both, *horizons, "--format", "csv").stdout.endswith(",1825.0\n")
+    assert run("compare", *both, *horizons).exit_code == 2
+    spare = run("auc", *both, *horizons, "--horizon", 900, "--get", "n")
+    assert "only the last, 900, is used" in spare.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import decisions, designs, gates, intervals
+from benchmarks import decisions, designs, gates, intervals, rates
 
 
 def test_intervals_cover_the_truth():
@@ -21,6 +21,16 @@ def test_intervals_cover_the_truth_under_each_design(scenario):
     assert {name: share for name, share in shares.items() if not 0.91 <= share <= 0.99} == {}
 
 
+@pytest.mark.parametrize("scenario", ["20 unequal clusters", "9 events, unequal weights"])
+def test_rates_cover_the_truth_under_a_design(scenario):
+    shares = rates.study(scenario, repeats=300)
+    assert {name: share for name, share in shares.items() if not 0.91 <= share <= 0.99} == {}
+
+
+def test_a_gate_does_not_pass_for_want_of_a_sampled_miss():
+    assert max(rates.two_phase_gate(repeats=60).values()) <= 0.05
+
+
 def test_intervals_cover_the_truth_at_operating_points():
     shares = decisions.study(repeats=150)
     assert {name: share for name, share in shares.items() if not 0.89 <= share < 1} == {}
@@ -31,9 +41,9 @@ def test_equal_models_rarely_fail_a_gate_on_an_operating_point():
 
 
 def test_equal_models_rarely_fail_a_gate_that_knows_intervals():
-    rates = gates.failure_rates(n=2000, drop=0, repeats=200)
-    assert rates["pass"] <= 0.05
-    assert rates["estimate"] > 0.5
+    shares = gates.failure_rates(n=2000, drop=0, repeats=200)
+    assert shares["pass"] <= 0.05
+    assert shares["estimate"] > 0.5
 
 
 def test_a_real_drop_fails_it():

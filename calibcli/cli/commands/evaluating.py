@@ -18,7 +18,7 @@ from calibcli.errors import UsageError
 from calibcli.inputs.sources import find_sources
 from calibcli.outputs.files import check_targets
 from calibcli.run import commands
-from calibcli.settings import HORIZON
+from calibcli.settings import HORIZONS
 
 
 def _params(command: commands.Command) -> list[click.Parameter]:
@@ -27,7 +27,7 @@ def _params(command: commands.Command) -> list[click.Parameter]:
     metavar = "BASELINE CANDIDATE..." if command.compares else "FILE..."
     files = click.Argument(["files"], nargs=-1, required=True, type=flags.FILE, metavar=metavar)
     own = [
-        flags.flag_of(option, "Study design" if option is HORIZON else "Options")
+        flags.flag_of(option, "Study design" if option is HORIZONS else "Options")
         for option in options_of(command)
     ]
     return [files, *INPUT, *TO_MEASURE, *own, *flags.OUTPUT, *flags.GATE, flags.CONFIG]

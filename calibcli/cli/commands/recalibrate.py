@@ -17,8 +17,8 @@ from calibcli.cli.input_options import INPUT, read_options
 from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.progress_bar import progress_bars
 from calibcli.cli.remedies import ReadingCommand
-from calibcli.errors import UsageError, demand
-from calibcli.inputs.sources import find_sources
+from calibcli.errors import OutputError, UsageError, demand
+from calibcli.inputs.sources import find_sources, would_be_read
 from calibcli.outputs.files import check_targets, write_file
 from calibcli.recalibration.options import BINS, FOLDS, METHOD
 from calibcli.settings import HORIZON, SEED
@@ -65,6 +65,12 @@ def recalibrate(**given: Any) -> None:
         raise UsageError("recalibrate takes one model: one --score, and --pool for a folder.")
     inputs = [*input_files(sources, options, given), *filter(None, [given["map"]])]
     target = csv_target.checked(given["output"], inputs)
+    for folder in filter(None, [*paths, options.labels_file] if target else []):
+        if would_be_read(target or "", folder):
+            raise OutputError(
+                f"{target} is inside the input {folder}, so the next run would read its rows too. "
+                "Choose a name outside that folder."
+            )
     check_targets([save] if save else [], inputs)
     with progress_bars():
         if given["map"] is not None:

@@ -92,16 +92,17 @@ def examples(ids: pa.Array, chosen: Mask) -> str:
     return listed([raw.decode(errors="replace") for raw in shown], total=len(codes))
 
 
-def repeated_ids(name: str, ids: pa.ChunkedArray) -> list[Note]:
+def repeated_ids(name: str, ids: pa.ChunkedArray) -> tuple[float, list[Note]]:
+    """The share of the rows whose id is not theirs alone, with a note if there are any."""
     if not might_repeat(ids):
-        return []
+        return 0, []
     codes, distinct = encoded(ids)
     repeated = np.bincount(codes) > 1
     if not repeated.any():
-        return []
+        return 0, []
     message = (
         f"Column {quoted(name)} repeats ({examples(distinct, repeated)}), so it does not identify "
         "rows. Every row is kept, and intervals assume that rows are independent. If rows with one "
         f"id belong together, as in repeated cross-validation, add --cluster {shlex.quote(name)}."
     )
-    return [Note("repeated_ids", message)]
+    return float(repeated[codes].mean()), [Note("repeated_ids", message)]

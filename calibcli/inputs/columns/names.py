@@ -60,6 +60,9 @@ class Names:
         self._keys = [name_key(name) for name in names]
 
     def name_of(self, column: Column) -> str:
+        # mice's name for it. It only serves to notice repeats.
+        if column == Column(ID, ID.name, required=False) and ID.name not in self._keys:
+            return ".id"
         may_differ = column.name == column.role.name
         return self._stand_ins.get(column.name, column.name) if may_differ else column.name
 

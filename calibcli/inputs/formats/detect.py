@@ -19,8 +19,11 @@ _STAT_PACKAGES = {
     rb"HEADER RECORD\*{7}LIB(RARY|V8)": stat_packages.SAS_TRANSPORT,
     rb"\$FL[23]@\(#\)": stat_packages.SPSS,
 }
-# Its first two keys, in either order.
-_STORED_RESULT = rb'\s*\{(\s*("schema_version"\s*:\s*\d+|"calibcli"\s*:\s*"[^"]*")\s*,){2}'
+# Its first two keys, as written or sorted.
+_STORED_RESULT = (
+    rb'[^{\w"]*\{\s*("schema_version"\s*:\s*\d+\s*,\s*"calibcli"'
+    rb'|"calibcli"\s*:\s*"[^"]*"\s*,\s*"(schema_version|checks)")'
+)
 _ARFF_HEADER_BYTES = 1 << 14
 _NOT_READ = {
     rb"FEA1.*\x00": "a Feather file of version 1",
@@ -84,11 +87,12 @@ def _stored_result(content: bytes, source: str) -> NotPredictionsError:
 
 
 def _text_table(stream: ByteStream, columns: Sequence[Column], options: ReadOptions) -> RawTable:
+    # Without the zero bytes of UTF-16, which json.loads reads by itself.
+    if re.match(_STORED_RESULT, stream.head.replace(b"\0", b"")):
+        raise _stored_result(stream.read(), stream.source)
     chunks = text_chunks(stream, options.encoding)
     first = next(chunks, b"")
     chunks = chain([first], chunks)
-    if re.match(_STORED_RESULT, first):
-        raise _stored_result(b"".join(chunks), stream.source)
     # Also under a comment, which that reader then names as the fault.
     if re.match(rb'\s*(?:[#/`].*\n)?\{\s*["}]', first):
         from calibcli.inputs.formats.json_lines import json_lines_table

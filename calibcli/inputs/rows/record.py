@@ -57,6 +57,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None
+    repeated_ids: float = 0
     cells: Cells | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None

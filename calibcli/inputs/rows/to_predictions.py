@@ -87,7 +87,7 @@ def _predictions(model: Model, gaps: Mask | None, options: ReadOptions) -> Itera
 
 
 def _case_fields(rows: Rows) -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {"repeated_ids": rows.repeated_ids, "header": rows.header}
     for (role, _, _), column in rows.columns.items():
         if role.fills is not None:
             is_whole = role.allowed is not None and role.allowed.whole

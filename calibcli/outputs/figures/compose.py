@@ -22,6 +22,7 @@ from calibcli.outputs.figures.ranking import precision_recall, roc
 from calibcli.outputs.figures.series import overlaid
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend
+from calibcli.run.phrasing import titled
 from calibcli.run.results import Run
 
 _BOTH_CLASSES, _PROBABILITIES = "both events and non-events", "probabilities; see --scale"
@@ -95,7 +96,10 @@ def _our_style() -> Iterator[None]:
 
 
 def _whole(run: Run, choice: Choice) -> Figure:
-    return laid_out(chosen_panels(run, choice) or [Panel("", _nothing_to_draw)])
+    drawn = laid_out(chosen_panels(run, choice) or [Panel("", _nothing_to_draw)])
+    if scope := titled("", run):
+        drawn.suptitle(scope, x=0.008, ha="left", size=10)
+    return drawn
 
 
 def _nothing_to_draw(figure: FigureBase) -> None:

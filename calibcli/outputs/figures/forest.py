@@ -21,7 +21,7 @@ from calibcli.outputs.figures.style import (
     width_of,
 )
 from calibcli.predictions import Floats
-from calibcli.run.phrasing import percent
+from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
 from calibcli.stats.pooling import Pooled
 
@@ -56,13 +56,21 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
             axes.set_yticks((ends[:-1] + ends[1:]) / 2, labels, size=8)
             axes.tick_params(axis="y", length=0)
             axes.set(title=title_of(metric), ylim=(ends[-1] + 0.2, -0.2))
-            axes.set_xlabel(f"{str(CATALOG[metric].better).capitalize()} is better", size=8)
+            axes.set_xlabel(_caption(metric, run), size=8)
 
     def height(width: float) -> float:
         one = 0.9 + float(ends[-1]) * (0.17 if ends[-1] > 8 else 0.3)
         return one * (len(metrics) if width < _SIDE_BY_SIDE_FROM else 1)
 
     return [Panel(_TITLE, draw, _key(run, rows, results[0].baseline), height)]
+
+
+def _caption(metric: str, run: Run) -> str:
+    better = f"{str(CATALOG[metric].better).capitalize()} is better"
+    is_at_threshold = CATALOG[metric].topic == "confusion"
+    return (
+        f"{better}; {at_threshold(run.plan.settings['threshold'])}" if is_at_threshold else better
+    )
 
 
 def _fitted(label: str, most: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibcli.notes import counted
 from calibcli.predictions import Floats
-from calibcli.run.phrasing import group_name, result_name
+from calibcli.run.phrasing import by_time, group_name, result_name
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table
 
@@ -32,6 +32,8 @@ class Series(NamedTuple):
 
 def namer(run: Run) -> Callable[[Result], str]:
     """Names that leave out the model if there is only one."""
+    if run.has_several_horizons:
+        return lambda result: f"{result_name(result)}, {by_time(result.horizon or 0)}"
     if len(run.results) == 1 or len({result.model for result in run.results}) > 1:
         return result_name
     if run.has_classes:

@@ -29,7 +29,7 @@ from calibcli.outputs.figures.style import (
 )
 from calibcli.predictions import Floats
 from calibcli.run.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
-from calibcli.run.phrasing import percent
+from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table
 
@@ -77,6 +77,9 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
         for one in series
     ]
     title = f"By {shortened(by, 24)}: {counted(len({r.start for r in results}), 'period')}"
+
+    if run.plan.command.topics == ("confusion",):
+        title += f", {at_threshold(run.plan.settings['threshold'])}"
 
     def draw(figure: FigureBase) -> None:
         strips = figure.subplots(len(metrics), sharex=True, squeeze=False)[:, 0]

@@ -2,6 +2,7 @@
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.plan import Plan
+from calibcli.run.results import Result, Run
 
 _FIRST_RELEASE = """
     n positives negatives prevalence n_dropped auc auc_se auc_ci_low auc_ci_high pairs_concordant
@@ -55,15 +56,21 @@ _SECOND_RELEASE = """
     mcc_diff mcc_diff_se mcc_diff_ci_low mcc_diff_ci_high mcc_diff_p mcc_diff_p_holm lift_diff
     lift_diff_se lift_diff_ci_low lift_diff_ci_high lift_diff_p lift_diff_p_holm net_benefit_diff
     net_benefit_diff_se net_benefit_diff_ci_low net_benefit_diff_ci_high net_benefit_diff_p
-    net_benefit_diff_p_holm
+    net_benefit_diff_p_holm class
 """.split()  # noqa: SIM905
 
 
-def metric_columns(plan: Plan) -> list[str]:
-    """The released columns in their order, then any others in the order of the catalog."""
-    released = [name for name in _FIRST_RELEASE if _was_given(name, plan)]
-    given = plan.names()
-    return [name for name in dict.fromkeys([*released, *_SECOND_RELEASE, *given]) if name in given]
+def value_columns(run: Run) -> list[str]:
+    """What follows the key columns: the released ones in their order, then any others."""
+    released = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
+    given = [*(["class"] if run.has_classes else []), *run.plan.names()]
+    given += ["horizon"] if run.has_several_horizons else []
+    order = dict.fromkeys([*released, *_SECOND_RELEASE, *given])
+    return [name for name in order if name in given]
+
+
+def values_of(result: Result) -> dict[str, float | str | None]:
+    return {**result.metrics, "class": result.outcome_class, "horizon": result.horizon}
 
 
 def _was_given(name: str, plan: Plan) -> bool:

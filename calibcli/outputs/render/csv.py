@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from calibcli.notes import printable
-from calibcli.outputs.render.column_order import metric_columns
+from calibcli.outputs.render.column_order import value_columns, values_of
 from calibcli.run.results import Failure, Run, under_test
 
 KEY_COLUMNS = ("model", "source", "baseline", "by", "group")
@@ -15,17 +15,16 @@ _HARMLESS = re.compile(r"-|[+-]?\d+(\.\d+)?")
 
 
 def render_csv(run: Run) -> str:
-    names, text = metric_columns(run.plan), io.StringIO()
-    last = ["class"] if run.has_classes else []
+    names, text = value_columns(run), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*KEY_COLUMNS, "error", *names, *last])
+    writer.writerow([*KEY_COLUMNS, "error", *names])
     for entry in run.entries:
-        keys = [_inert(getattr(entry, column, None) or "") for column in KEY_COLUMNS]
+        keys = [getattr(entry, column, None) for column in KEY_COLUMNS]
         if isinstance(entry, Failure):
-            writer.writerow([*keys, _inert(str(entry.error)), *[""] * (len(names) + len(last))])
+            row = [*keys, str(entry.error), *[None] * len(names)]
         else:
-            outcome_class = [_inert(entry.outcome_class or "")] if last else []
-            writer.writerow([*keys, "", *map(entry.metrics.get, names), *outcome_class])
+            row = [*keys, None, *map(values_of(entry).get, names)]
+        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
     return text.getvalue()
 
 

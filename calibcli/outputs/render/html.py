@@ -53,10 +53,14 @@ def render(run: Run, choice: Choice | None = None) -> str:
         across_a_phone=_across_a_phone,
         fits_half_a_page=_fits_half_a_page,
         methods=method_paragraphs(run.plan),
-        settings={k: ", ".join(v) if isinstance(v, list) else v for k, v in chosen.items()},
+        settings={k: _as_text(v) for k, v in chosen.items()},
         sources=list(dict.fromkeys(entry.source for entry in run.entries)),
         version=__version__,
     )
+
+
+def _as_text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _shown(value: object) -> object:

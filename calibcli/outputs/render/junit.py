@@ -25,7 +25,7 @@ def render(run: Run) -> str:
         case(failure.model, f"read {failure.source}", "error", str(failure.error))
     for check in run.checks:
         name = f"{check.rule.text} [{result_name(check.result, with_model=False)}]"
-        case(check.result.model, name, _CHILDREN[check.outcome], check_detail(check))
+        case(check.result.model, name, _CHILDREN[check.outcome], check_detail(check, run.plan))
     # Some CI servers take a report with no cases for a broken one.
     for result in [] if run.plan.gate.rules else run.overall:
         case(result.model, f"read {result.source}", "system-out", f"n = {result.metrics['n']}")

@@ -59,7 +59,7 @@ class _Part(NamedTuple):
 
 def render(run: Run) -> str:
     document = views.document(run)
-    failures = [*document.errors, *(line.text for line in document.failed_checks)]
+    failures = [*document.errors, *(line.text for line in document.leading_checks)]
     parts = [
         _Part([f"## {escape(document.title)}"]),
         _Part([f"**{escape(document.verdict.text)}**"] if document.verdict else []),
@@ -67,7 +67,9 @@ def render(run: Run) -> str:
         _bullets([line.text for line in document.findings], "Findings" if failures else ""),
         *(part for block in document.body for part in _block(block)),
         _bullets([line.text for line in document.other_findings], "Each model alone"),
-        _bullets([line.text for line in document.other_checks], "Checks that did not fail"),
+        _bullets(
+            [line.text for line in document.other_checks], "Other checks" if failures else "Checks"
+        ),
         _bullets(document.notes, "Notes"),
     ]
     return _fitted([part for part in parts if part.lines])

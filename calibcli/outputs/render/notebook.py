@@ -12,7 +12,7 @@ _STYLES = {"plain": "", "good": "color: #1a7fc1", "bad": "color: #d55e00", "quie
 def render(document: Document) -> str:
     blocks: list[Block] = [
         *filter(None, [document.verdict]),
-        *document.failed_checks,
+        *document.leading_checks,
         *document.findings,
         *document.body,
         *document.other_findings,

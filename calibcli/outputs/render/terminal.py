@@ -23,7 +23,7 @@ _ENDLESS = 1_000_000
 
 def render_document(document: Document, stream: TextIO, drawing: Sequence[str] = ()) -> str:
     sections: list[Sequence[Block | Text]] = [
-        [*filter(None, [document.verdict]), *document.failed_checks],
+        [*filter(None, [document.verdict]), *document.leading_checks],
         document.findings,
         document.body,
         [Text(line, no_wrap=True) for line in drawing],

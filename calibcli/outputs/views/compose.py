@@ -6,7 +6,7 @@ from calibcli.outputs.views.findings import finding_lines
 from calibcli.outputs.views.long_tables import curve_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
 from calibcli.outputs.views.pooled import pooled_grids
-from calibcli.run.phrasing import result_name
+from calibcli.run.phrasing import result_name, titled
 from calibcli.run.results import Result, Run
 
 _MODELS_IN_DETAIL = 4
@@ -18,10 +18,10 @@ def document(run: Run, *, full: bool = False) -> Document:
     subject = ", ".join(names) if 0 < len(names) <= 3 else f"{len(names):,} models"
     findings, other_findings = finding_lines(run, full=full)
     return Document(
-        title=f"calibcli {run.plan.command.name}: {subject}",
+        title=titled(f"calibcli {run.plan.command.name}: {subject}", run),
         verdict=messages.verdict(run),
         errors=messages.error_lines(run),
-        failed_checks=messages.check_lines(run, "fail"),
+        leading_checks=messages.check_lines(run, "fail", "unsure"),
         findings=findings,
         body=body(run, full=full),
         other_findings=other_findings,

@@ -7,7 +7,15 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
 from calibcli.notes import counted
 from calibcli.outputs.views.document import Grid
-from calibcli.run.phrasing import interval_of, number, percent, span, value_of
+from calibcli.run.phrasing import (
+    at_threshold,
+    by_time,
+    interval_of,
+    number,
+    percent,
+    span,
+    value_of,
+)
 from calibcli.run.plan import Plan
 from calibcli.run.results import Result
 from calibcli.settings import Settings
@@ -30,7 +38,7 @@ def size_line(result: Result, plan: Plan) -> str:
     name, when = "prevalence", ""
     if censored is not None:
         parts.append(f"{int(censored):,} censored")
-        name, when = "risk", f" by time {plan.settings.horizon:.15g}"
+        name, when = "risk", f" {by_time(result.horizon or 0)}"
     if share is not None:
         digits = 1 if share >= 0.01 or not share else 3
         weighted = "weighted " if plan.is_set("weight") else ""
@@ -49,6 +57,8 @@ def summary_grid(result: Result, plan: Plan) -> Grid:
         names = [name for name in names if CATALOG[name].topic != "confusion" or name in kept]
         if flagged is not None and not kept:
             caption = "Almost no score reaches 0.5. For sensitivity, try --threshold top=1%."
+    if plan.is_set("threshold"):
+        caption = f"The rows from sensitivity on are {at_threshold(plan.settings['threshold'])}."
     return metric_grid("", result, names, plan.settings)._replace(caption=caption)
 
 
@@ -156,7 +166,7 @@ def _confusion(result: Result, settings: Settings) -> list[Grid]:
     rates = _of_topic("confusion", "threshold", "tp", "fp", "fn", "tn")
     return [
         Grid(title, ["", "Event", "No event"], cells),
-        metric_grid("Rates", result, rates, settings),
+        metric_grid(f"Rates {at_threshold(settings['threshold'])}", result, rates, settings),
     ]
 
 

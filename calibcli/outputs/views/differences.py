@@ -4,7 +4,7 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header, meaningful, side_by_side
 from calibcli.predictions import TOP
-from calibcli.run.phrasing import interval_of, result_name, value_of
+from calibcli.run.phrasing import interval_of, result_name, titled, value_of
 from calibcli.run.results import Result, Run
 
 
@@ -27,7 +27,7 @@ def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
     pairing = "unpaired" if run.plan.settings.unpaired else "paired"
     names = meaningful(run.plan.command.summary, run.plan)
     return Grid(
-        f"{result_name(result)} minus {result.baseline} ({pairing})",
+        titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
         ["Metric", "Difference", header("auc_ci", run.plan), "p", "Holm p"],
         [_row(result, name, corrected) for name in names],
     )

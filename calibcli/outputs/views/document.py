@@ -38,7 +38,8 @@ class Document(Struct, frozen=True, kw_only=True):
     title: str
     verdict: Line | None
     errors: Sequence[str]
-    failed_checks: Sequence[Line]
+    # Those that failed, or passed though unsure.
+    leading_checks: Sequence[Line]
     findings: Sequence[Line]
     body: Sequence[Heading | Grid]
     # In a comparison, what is found of each model alone.

@@ -5,13 +5,18 @@ from typing import NamedTuple
 
 from calibcli.outputs.views.document import Line, Tone
 from calibcli.predictions import TOP
-from calibcli.run.phrasing import class_name, result_name
+from calibcli.run.phrasing import group_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
 
 _MODELS_IN_FULL = 4
 _NAMES_LISTED = 12
 # Of one kind among groups or files, how many are spelled out: on a screen, and on a page.
 _SPELLED_OUT = {False: 3, True: 50}
+_LOOKED_FOR = {
+    "calibration": ("Calibration", "off"),
+    "hosmer_lemeshow": ("The fit", "off"),
+    "ranking": ("Ranking", "worse than chance"),
+}
 _TONES: dict[Standing, Tone] = {Standing.PROBLEM: "bad", Standing.GAIN: "good"}
 
 
@@ -28,33 +33,49 @@ def finding_lines(run: Run, *, full: bool) -> tuple[list[Line], list[Line]]:
     """Those that answer the command, and in a comparison those about each model alone."""
     if not run.plan.command.compares:
         lines, in_parts = _lines(run, lambda _: True, full)
-        calm = len(run.results) > 1 and not in_parts and _could_find_in_parts(run)
-        return ([*lines, _none_in_parts(run)] if calm else lines), []
+        return [*lines, *_looked_at(run, in_parts)], []
     between, _ = _lines(run, lambda finding: finding.compares, full)
     alone, _ = _lines(run, lambda finding: not finding.compares, full)
     return between, alone
 
 
-def _none_in_parts(run: Run) -> Line:
-    parts = "group" if run.plan.reading.by else "class" if run.has_classes else "model"
-    return Line(f"No single {parts} shows a clear problem, which is no proof of none.", "quiet")
+def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
+    """Of the results that are shown only if at fault: what was tested in how many, to no end."""
+    leading = _leading(run)
+    parts = [one for one in run.results if id(one) not in leading and not one.segment]
+    of_groups = [one for one in parts if one.by is not None]
+    noun = "results"
+    if not of_groups:
+        noun = "classes" if run.has_classes else "models"
+    elif len(run.overall) == 1:
+        noun = "groups"
+    sentences, troubled = [], {finding.topic for finding in found}
+    for topic, (subject, fault) in _LOOKED_FOR.items():
+        if parts and topic in run.plan.command.findings and topic not in troubled:
+            tested = sum(topic in one.tested for one in parts)
+            among = f"{len(parts):,} {noun}"
+            sentences.append(
+                f"{subject} was tested in {tested:,} of {among}, and none is clearly {fault}."
+                if tested
+                else f"{subject} could be tested in none of the {among}."
+            )
+    if sentences and (scope := titled("", run)):
+        sentences.insert(0, f"{scope}:")
+    return [Line(" ".join(sentences), "quiet")] if sentences else []
 
 
-def _could_find_in_parts(run: Run) -> bool:
-    command = run.plan.command
-    in_brief = any(not _in_full(result, run) for result in run.results[: 2 * _MODELS_IN_FULL])
-    return in_brief and not command.searches and command.findings != ("decision",)
-
-
-def _in_full(result: Result, run: Run) -> bool:
+def _leading(run: Run) -> set[int]:
+    """The ids of the results whose every finding is shown."""
     few = len({one.model for one in run.overall}) <= _MODELS_IN_FULL
-    return few and result.by is None and result.outcome_class in (None, TOP)
+    return {id(one) for one in run.overall if few and one.outcome_class in (None, TOP)}
 
 
-def _lines(run: Run, wanted: Callable[[Finding], bool], full: bool) -> tuple[list[Line], int]:
-    """The lines, and how many findings about parts are among them."""
+def _lines(
+    run: Run, wanted: Callable[[Finding], bool], full: bool
+) -> tuple[list[Line], list[Finding]]:
+    """The lines, and the findings about parts that are among them."""
     several = len({entry.model for entry in run.entries}) > 1
-    leading = {id(result) for result in run.overall if _in_full(result, run)}
+    leading = _leading(run)
     wholes, parts = [], []
     for result in run.results:
         for finding in filter(wanted, result.findings):
@@ -65,9 +86,8 @@ def _lines(run: Run, wanted: Callable[[Finding], bool], full: bool) -> tuple[lis
             elif finding.standing <= Standing.GAIN and not result.segment:
                 parts.append(_Placed(place, finding))
     for summary in run.summaries:
-        names = [summary.model] if several else []
-        names += [] if summary.outcome_class is None else [class_name(summary.outcome_class)]
-        parts += [_Placed(", ".join(names), one) for one in filter(wanted, summary.findings)]
+        place = summary.model if several else ""
+        parts += [_Placed(place, one) for one in filter(wanted, summary.findings)]
     wholes.sort(key=lambda one: one.finding.standing)
     # A fault of one part matters more than a slight error of the whole.
     leads = {Standing.PROBLEM, Standing.GAIN}
@@ -76,25 +96,26 @@ def _lines(run: Run, wanted: Callable[[Finding], bool], full: bool) -> tuple[lis
     first = [one.line() for one in wholes if one.finding.standing in leads]
     last = [one.line() for one in wholes if one.finding.standing not in leads]
     folded = _folded(parts, _SPELLED_OUT[full])
-    return list(dict.fromkeys([*first, *folded, *last])), len(parts)
+    return list(dict.fromkeys([*first, *folded, *last])), [one.finding for one in parts]
 
 
 def _place(result: Result, *, with_model: bool) -> str:
-    is_whole = result.by is None and result.outcome_class is None
-    return "" if is_whole and not with_model else result_name(result, with_model=with_model)
+    """The finding names its class itself."""
+    names = [result.model] if with_model else []
+    return ", ".join(names if result.by is None else [*names, group_name(result)])
 
 
 def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
     """Of each kind the strongest few, then the places of the others."""
     kinds: dict[str, list[_Placed]] = {}
     for one in sorted(found, key=lambda one: (one.finding.standing, -one.finding.strength)):
-        kinds.setdefault(one.finding.headline, []).append(one)
+        kinds.setdefault(one.finding.claim, []).append(one)
     lines = []
-    for headline, same in kinds.items():
+    for claim, same in kinds.items():
         lines += [one.line() for one in same[:spelled_out]]
-        if places := [one.place for one in same[spelled_out:]]:
+        if places := [(one.place + one.finding.scope).strip() for one in same[spelled_out:]]:
             hidden = len(places) - _NAMES_LISTED
             more = f" and {hidden:,} more; --json lists all" if hidden > 0 else ""
-            text = f"{headline} also in: {'; '.join(places[:_NAMES_LISTED])}{more}."
+            text = f"{claim} also: {'; '.join(places[:_NAMES_LISTED])}{more}."
             lines.append(Line(text, lines[-1].tone))
     return lines

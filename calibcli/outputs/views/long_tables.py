@@ -4,7 +4,7 @@ from calibcli.metrics.catalog import OWNER
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header
 from calibcli.run.commands import DECISIONS
-from calibcli.run.phrasing import kind_of, number, result_name, span
+from calibcli.run.phrasing import kind_of, number, result_name, span, titled
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table
 
@@ -46,7 +46,7 @@ def _by_threshold(title: str, table: Table, names: tuple[str, ...], run: Run) ->
     rows = [
         [target, *(cell(name, i) for name in given)] for i, target in enumerate(table["target"])
     ]
-    return Grid(title, ["Target", *(header(name, run.plan) for name in given)], rows)
+    return Grid(titled(title, run), ["Target", *(header(name, run.plan) for name in given)], rows)
 
 
 def curve_grids(result: Result, prefix: str) -> list[Grid]:

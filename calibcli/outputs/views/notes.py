@@ -56,7 +56,7 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
     command = run.plan.command
     if not command.summary:
         return None
-    names = [name for names in command.side_by_side.values() for name in names]
+    names = [name for names in run.plan.side_by_side.values() for name in names]
     if not is_group and (command.compares or len(run.overall) == 1):
         names += command.summary
     names += [rule.metric for rule in run.plan.gate.rules]

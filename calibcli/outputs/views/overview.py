@@ -14,6 +14,7 @@ from calibcli.run.phrasing import (
     kind_of,
     number,
     percent,
+    titled,
     value_of,
 )
 from calibcli.run.plan import Plan
@@ -48,10 +49,10 @@ _WITH_INTERVALS = {
 
 
 def overview(run: Run, *, full: bool) -> list[Grid]:
-    tables = run.plan.command.side_by_side
+    tables = run.plan.side_by_side
     if full and run.plan.command.summary:
         decisions = {"Decisions, side by side": DECISIONS} if run.plan.is_set("threshold") else {}
-        tables = _WITH_INTERVALS | decisions
+        tables = {**_WITH_INTERVALS, **decisions}
     return [side_by_side(title, run, run.entries, names) for title, names in tables.items()]
 
 
@@ -69,6 +70,7 @@ def side_by_side(
     keys = {
         "Model": len({entry.model for entry in entries}) > 1
         or (len(run.results) == len(run.overall) and not run.has_classes),
+        "Horizon": run.has_several_horizons,
         "Class": run.has_classes,
         "Segment" if run.plan.command.searches else "Group": len(run.results) > len(run.overall),
     }
@@ -84,21 +86,27 @@ def side_by_side(
         if isinstance(entry, Failure) or id(entry) in failed:
             urgent.add(len(rows))
         if isinstance(entry, Failure):
-            add([entry.model, "", ""], ["error", *[""] * (len(names) - 1)])
+            add([entry.model, "", "", ""], ["error", *[""] * (len(names) - 1)])
             continue
-        labels = [entry.model, entry.outcome_class or "", group_name(entry)]
+        labels = [
+            entry.model,
+            f"{entry.horizon or 0:.15g}",
+            entry.outcome_class or "",
+            group_name(entry),
+        ]
         add(labels, [_cell(entry, name) for name in names])
         for summary in summaries.get(id(entry), []):
-            across = 1 if summary.outcome_class is None and run.has_classes else 2
+            across = 2 if summary.outcome_class is None and run.has_classes else 3
             for label, values in (
                 (f"mean of {summary.groups:,}", summary.mean),
                 ("SD", summary.sd),
             ):
                 cells = [_averaged(values, name) for name in names]
-                add([*labels[:across], label, ""][:3], cells)
+                add([*labels[:across], label, ""][:4], cells)
     shown = [summary for after in summaries.values() for summary in after]
     headers = [*compress(keys, keys.values()), *(header(name, run.plan) for name in names)]
     caption = _rests_on(shown, names, run.plan)
+    title = titled(title, run, names)
     return Grid(title, headers, rows, sum(keys.values()), caption, frozenset(urgent))
 
 

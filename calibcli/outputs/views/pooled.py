@@ -2,9 +2,11 @@
 
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.views.document import Grid
-from calibcli.run.phrasing import UNDEFINED, class_name, kind_of, number, percent, span
+from calibcli.run.phrasing import UNDEFINED, class_name, kind_of, number, percent, span, titled
 from calibcli.run.results import Run
 from calibcli.stats.pooling import Pooled
+
+_NONE = "Pooling needs two or more independent groups that have a standard error."
 
 
 def pooled_grids(run: Run) -> list[Grid]:
@@ -23,15 +25,14 @@ def pooled_grids(run: Run) -> list[Grid]:
             summary.model,
             *([class_name(summary.outcome_class)] if summary.outcome_class else []),
         ]
-        grids.append(
-            Grid(f"{', '.join(names)}, pooled across {summary.by}", headers, rows, 1, caption)
-        )
+        title = titled(f"{', '.join(names)}, pooled across {summary.by}", run, pooled)
+        grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))
     return grids
 
 
 def _pooled_cells(pooled: Pooled | None, name: str) -> list[str]:
     if pooled is None:
-        return [UNDEFINED, *[""] * 5, "under 2"]
+        return [UNDEFINED, *[""] * 6]
     kind = kind_of(name)
     return [
         number(pooled.estimate, kind),

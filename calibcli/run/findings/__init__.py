@@ -1,20 +1,30 @@
 """Conclusions in plain words. They follow from the intervals, and claim no more than those do."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from calibcli.run.findings import calibration, comparison, decision, hosmer_lemeshow, ranking
-from calibcli.run.findings.case import Case
+from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.phrasing import outcome_scope
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
 
-_EXAMINATIONS: dict[str, Callable[[Case], list[Finding]]] = {
-    "ranking": ranking.examine,
-    "hosmer_lemeshow": hosmer_lemeshow.examine,
-    "calibration": calibration.examine,
-    "decision": decision.examine,
-    "comparison": comparison.examine,
+
+class _Examination(NamedTuple):
+    examine: Callable[[Inquiry], list[Finding]]
+    # Whether the rows allowed a test, so that finding nothing means something.
+    could_test: Callable[[Inquiry], bool] = lambda _: False
+
+
+_EXAMINATIONS = {
+    "ranking": _Examination(ranking.examine, ranking.could_test),
+    "hosmer_lemeshow": _Examination(hosmer_lemeshow.examine, hosmer_lemeshow.could_test),
+    "calibration": _Examination(calibration.examine, calibration.could_test),
+    "decision": _Examination(decision.examine),
+    "comparison": _Examination(comparison.examine),
 }
 # No group gets more tests than this, and the test across groups gets as much as they all do.
 _TESTS_PER_GROUP = 5
@@ -28,27 +38,32 @@ _REPEATED_IDS = Finding(
 )
 
 
-def with_findings(results: Sequence[Result], plan: Plan, *, groups: int = 0) -> list[Result]:
-    """For the results of one model. `groups` counts those tried, if more than are here."""
-    if not plan.concludes:
-        return list(results)
-    groups = groups or sum(result.by is not None for result in results)
+def with_findings(
+    result: Result, plan: Plan, *, groups: int, baseline: Result | None = None
+) -> Result:
+    """`groups` counts all that are tested alongside."""
+    if not (plan.concludes and result.metrics["n"]):
+        return result
     alpha = plan.settings.alpha / plan.classes
-    return [replace(result, findings=_findings(result, plan, alpha, groups)) for result in results]
-
-
-def _findings(result: Result, plan: Plan, alpha: float, groups: int) -> tuple[Finding, ...]:
-    if not result.metrics["n"]:
-        return ()
-    overall = result.by is None
-    case = Case(result, plan, alpha if overall else alpha / (2 * _TESTS_PER_GROUP * groups))
-    found = [one for name in plan.command.findings for one in _EXAMINATIONS[name](case)]
-    if not overall:
-        found = [one for one in found if one.standing <= Standing.SLIGHT]
+    if result.by is not None:
+        alpha /= 2 * _TESTS_PER_GROUP * groups
+    inquiry, topics = Inquiry(result, plan, alpha, baseline), plan.command.findings
+    found = [
+        placed(finding, result, topic)
+        for topic in topics
+        for finding in _EXAMINATIONS[topic].examine(inquiry)
+        if result.by is None or finding.standing <= Standing.SLIGHT
+    ]
     if any(note.code == "repeated_ids" for note in result.notes):
         found.append(_REPEATED_IDS)
-    return most_serious_first([*result.findings, *found])
+    tested = tuple(topic for topic in topics if _EXAMINATIONS[topic].could_test(inquiry))
+    return replace(result, findings=most_serious_first([*result.findings, *found]), tested=tested)
 
 
-def most_serious_first(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+def placed(finding: Finding, result: Result, topic: str) -> Finding:
+    """Every finding passes through here, so none can leave out its class or horizon."""
+    return dataclasses.replace(finding, topic=topic, scope=outcome_scope(result))
+
+
+def most_serious_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: (finding.standing, -finding.strength)))

@@ -1,65 +1,133 @@
 """Whether the groups of one column differ by more than chance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.run.findings import most_serious_first
-from calibcli.run.findings.case import p_equals
-from calibcli.run.phrasing import value_of
+from calibcli.metrics.thresholds import target_of
+from calibcli.run.findings import most_serious_first, placed
+from calibcli.run.findings.inquiry import FEWEST_TO_GO_BY, is_slight, odds_ratio, share, words_for
+from calibcli.run.phrasing import at_threshold, value_of
 from calibcli.run.plan import Plan
-from calibcli.run.pooled import on_pooling_scale
+from calibcli.run.pooled import has_usable_error, on_pooling_scale
 from calibcli.run.results import Finding, Result, Standing
+from calibcli.stats.deviance import equal_rates_p
 from calibcli.stats.pooling import heterogeneity_p, moment_tau
 
-# Cochran's Q takes the standard errors as known, which those of smaller groups are not.
-_FEWEST_OF_A_CLASS = 10
 # Of the true log-odds or slopes. Most groups are then within a factor of 1.25 of their mean.
 _SLIGHT_SD = 0.11
+_FEWEST_FOR_A_RATE = 5
+
+
+class _Test(NamedTuple):
+    topic: str
+    metric: str
+    # Completes "The groups differ in".
+    trait: str
+    # Of the groups that were tested, from the lowest to the highest: the name, and the value.
+    values: list[tuple[str, str]]
+    p: float
+    is_slight: bool
+    title: str = "it"
 
 
 class _Trait(NamedTuple):
     tested: str
-    examination: str
-    what: str
+    topic: str
+    words: str
     shown: str
     title: str
 
 
 # The intercept stands for O:E, whose standard error follows its own value too closely for Q.
 _TRAITS = (
-    _Trait("cal_intercept", "calibration", "how high the risks are", "oe_ratio", "O:E"),
-    _Trait("cal_slope", "calibration", "how extreme the risks are", "cal_slope", "the slope"),
+    _Trait("cal_intercept", "calibration", "how far off the {risks} are", "oe_ratio", "O:E"),
+    _Trait("cal_slope", "calibration", "how extreme the {risks} are", "cal_slope", "the slope"),
     _Trait("auc", "ranking", "discrimination", "auc", "AUC"),
 )
 
 
 def examine_groups(groups: Sequence[Result], plan: Plan) -> tuple[Finding, ...]:
-    """Corrected for the columns and the traits, with half of alpha left to the single groups."""
-    traits = [trait for trait in _TRAITS if trait.examination in plan.command.findings]
-    sizeable = [group for group in groups if group.smaller_class >= _FEWEST_OF_A_CLASS]
-    found = []
-    for trait in traits if plan.concludes else []:
-        values, variances = on_pooling_scale(sizeable, trait.tested)
-        if len(values) < 2:
-            continue
-        p = heterogeneity_p(values, variances)
-        if p < plan.settings.alpha / (2 * len(traits) * len(plan.reading.by)):
-            found.append(_finding(trait, sizeable, p, moment_tau(values, variances)))
-    return most_serious_first(found)
-
-
-def _finding(trait: _Trait, groups: Sequence[Result], p: float, tau: float) -> Finding:
-    defined = [group for group in groups if group.metrics[trait.shown] is not None]
-    order = np.argsort([group.metrics[trait.shown] or 0 for group in defined])
-    lowest, highest = (
-        f"{value_of(group, trait.shown)} ({group.group or 'empty'})"
-        for group in (defined[order[0]], defined[order[-1]])
+    """Corrected for the columns and the tests, with half of alpha left to the single groups."""
+    if not plan.concludes:
+        return ()
+    traits = [trait for trait in _TRAITS if trait.topic in plan.command.findings]
+    tests = [*(_of_trait(trait, groups) for trait in traits), *_of_rates(groups, plan)]
+    shared_by = 2 * len(tests) * len(plan.reading.by) * plan.classes
+    return most_serious_first(
+        _finding(test, groups)
+        for test in tests
+        if test and test.p < plan.settings.alpha / shared_by
     )
-    slight = tau < _SLIGHT_SD
-    differ = "differ slightly" if slight else "differ"
-    headline = f"The groups of {groups[0].by} {differ} in {trait.what}"
-    evidence = f"{trait.title} runs from {lowest} to {highest}, beyond chance ({p_equals(p)})"
-    standing = Standing.SLIGHT if slight else Standing.PROBLEM
-    return Finding("groups_differ", standing, trait.shown, headline, evidence, tau)
+
+
+def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Test | None:
+    # Cochran's Q takes the standard errors as known, which those of smaller groups are not.
+    tested = [
+        group
+        for group in groups
+        if group.scarcer_class >= FEWEST_TO_GO_BY and has_usable_error(group, trait.tested)
+    ]
+    if len(tested) < 2:
+        return None
+    tested.sort(key=lambda group: group.metrics[trait.shown] or 0)
+    estimates = on_pooling_scale(tested, trait.tested)
+    return _Test(
+        topic=trait.topic,
+        metric=trait.shown,
+        trait=trait.words.format(risks=words_for(groups[0]).risks),
+        values=[(str(group.group), value_of(group, trait.shown)) for group in tested],
+        p=heterogeneity_p(*estimates),
+        is_slight=moment_tau(*estimates) < _SLIGHT_SD,
+        title=trait.title,
+    )
+
+
+def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Test | None]:
+    thresholds = plan.settings.repeated["threshold"]
+    each = zip(*(group.at_each_repeat() for group in groups), strict=True)
+    for threshold, there in zip(thresholds, each, strict=False):
+        target = target_of(threshold)
+        # A target holds its own rate equal, and Youden's threshold flatters small groups.
+        for name in ("sensitivity", "specificity"):
+            if threshold != "youden" and not (target and target.metric == name):
+                yield _of_rate(name, at_threshold(threshold), there)
+
+
+def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Test | None:
+    estimates = ((group, group.measured.estimate(name)) for group in groups)
+    tested = sorted(
+        # Never more than there are, however alike a few clusters happen to be.
+        (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), str(group.group))
+        for group, one in estimates
+        if one and one.trials and getattr(group.evidence, _class_of(name)) >= _FEWEST_FOR_A_RATE
+    )
+    if len(tested) < 2:
+        return None
+    rates, trials, names = zip(*tested, strict=True)
+    return _Test(
+        topic="decision",
+        metric=name,
+        trait=f"{name} {at}",
+        values=list(zip(names, map(share, rates), strict=True)),
+        p=equal_rates_p(np.array(rates), np.array(trials)),
+        is_slight=is_slight(odds_ratio(rates[-1], rates[0]) ** 0.5),
+    )
+
+
+def _class_of(rate: str) -> str:
+    return "positives" if rate == "sensitivity" else "negatives"
+
+
+def _finding(test: _Test, groups: Sequence[Result]) -> Finding:
+    ends = test.values[0], test.values[-1]
+    lowest, highest = (f"{value} ({name or 'empty'})" for name, value in ends)
+    evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"
+    if len(test.values) < len(groups):
+        among = f"{len(test.values):,} of {len(groups):,} groups"
+        evidence = f"in the {among} with enough cases to test, {evidence}"
+    standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
+    claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"
+    finding = Finding("groups_differ", standing, test.metric, claim, evidence)
+    return placed(finding, groups[0], test.topic)

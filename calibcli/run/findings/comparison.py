@@ -1,15 +1,17 @@
 """Who is better at what. By Holm's p-values, so that many candidates make no winner by chance."""
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from calibcli.metrics.catalog import CATALOG
+from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.family import Metric
 from calibcli.metrics.thresholds import states_costs, target_of
-from calibcli.run.findings.case import Case, p_equals
-from calibcli.run.phrasing import number
-from calibcli.run.results import Finding, Standing
-from calibcli.stats.intervals import quantile
+from calibcli.run.findings.inquiry import FEWEST_TO_GO_BY, Inquiry, p_equals
+from calibcli.run.phrasing import at_threshold, joined, number
+from calibcli.run.results import Finding, Result, Standing
 
+# Always compared, besides any metric that a rule names.
 _TITLES = {
     "auc_diff": "discrimination (AUC)",
     "brier_diff": "Brier score",
@@ -18,80 +20,102 @@ _TITLES = {
     "specificity_diff": "specificity",
     "net_benefit_diff": "net benefit",
 }
-# Standard errors beyond the critical value at which a test succeeds four times in five.
-_POWER = 0.84
-_MOST_TIMES_LARGER = 1000
+_CONCLUSIONS = {
+    "worse": ("worse_than_baseline", Standing.PROBLEM, "{old} is better than {new} at"),
+    "better": ("better_than_baseline", Standing.GAIN, "{new} is better than {old} at"),
+    "unclear": ("cannot_tell", Standing.UNCLEAR, "The data cannot tell {new} and {old} apart on"),
+    "untested": ("cannot_tell", Standing.UNCLEAR, "There is no test between {new} and {old} of"),
+}
 
 
-def examine(case: Case) -> list[Finding]:
-    candidate, baseline = case.result.model, case.result.baseline
-    if baseline is None:
+class _Test(NamedTuple):
+    """Of one difference. `at` names its threshold, if it has one."""
+
+    metric: Metric
+    at: str
+    inquiry: Inquiry
+
+
+def examine(inquiry: Inquiry) -> list[Finding]:
+    if inquiry.baseline is None:
         return []
-    outcomes = defaultdict(list)
-    for name in _compared(case):
-        outcomes[_outcome(case, name)].append(name)
-    conclusions = {
-        "worse": (
-            "worse_than_baseline",
-            Standing.PROBLEM,
-            f"{baseline} is better than {candidate} at",
-        ),
-        "better": (
-            "better_than_baseline",
-            Standing.GAIN,
-            f"{candidate} is better than {baseline} at",
-        ),
-        "unclear": (
-            "cannot_tell",
-            Standing.UNCLEAR,
-            f"The data cannot tell {candidate} and {baseline} apart on",
-        ),
-        "untested": (
-            "cannot_tell",
-            Standing.UNCLEAR,
-            f"There is no test between {candidate} and {baseline} of",
-        ),
-    }
+    by_outcome: dict[str, list[_Test]] = {outcome: [] for outcome in _CONCLUSIONS}
+    for test in _tests(inquiry):
+        by_outcome[_outcome(test)].append(test)
     found = []
-    for outcome, (code, standing, lead) in conclusions.items():
-        if names := outcomes[outcome]:
-            headline = f"{lead} {_joined([_TITLES[name] for name in names])}"
-            evidence = _evidence(case, names[0], outcome)
-            found.append(Finding(code, standing, names[0], headline, evidence, float("inf")))
+    for outcome, (code, standing, lead) in _CONCLUSIONS.items():
+        if tests := by_outcome[outcome]:
+            subject = lead.format(old=inquiry.baseline.model, new=inquiry.result.model)
+            claim, evidence = f"{subject} {_listed(tests)}", _evidence(tests[0], outcome)
+            found.append(Finding(code, standing, tests[0].metric.name, claim, evidence, math.inf))
     return found
 
 
-def _compared(case: Case) -> list[str]:
-    """A target holds one rate equal, and gives each model other odds for its net benefit."""
-    threshold = case.plan.settings["threshold"]
-    target = target_of(threshold)
-    moot = {f"{target.metric}_diff"} if target else set()
-    moot |= set() if states_costs(threshold) else {"net_benefit_diff"}
-    return [name for name in _TITLES if name in case.result.metrics and name not in moot]
+def _tests(inquiry: Inquiry) -> list[_Test]:
+    """What the rules name comes first, and so is what a finding cites."""
+    plan = inquiry.plan
+    gated = [OWNER[rule.metric].name for rule in plan.gate.rules]
+    metrics = [plan.by_name.get(name) for name in dict.fromkeys([*gated, *_TITLES])]
+    each, tests = inquiry.at_each_threshold(), []
+    for metric in (metric for metric in metrics if metric and metric.has_test):
+        if metric.topic != "confusion":
+            tests.append(_Test(metric, "", inquiry))
+            continue
+        # The last threshold is the one that rules follow.
+        for threshold, there in each[::-1] if metric.name in gated else each:
+            # A target holds one rate equal, and gives each model other odds for its net benefit.
+            is_held = (target := target_of(threshold)) and target.metric == metric.difference_of
+            if not is_held and (states_costs(threshold) or not metric.rests_on):
+                shared = there._replace(alpha=inquiry.alpha / len(each))
+                tests.append(_Test(metric, at_threshold(threshold), shared))
+    return tests
 
 
-def _outcome(case: Case, name: str) -> str:
-    change, p = case.result.metrics[name], case.result.metrics[f"{name}_p_holm"]
-    # With a handful of rows, the standard error of a group's difference is itself a guess.
-    too_few = case.is_group and case.result.smaller_class < 10
-    if change is None or p is None or too_few:
-        return "untested"
-    if p >= case.alpha:
-        return "unclear"
-    return "better" if (change > 0) == (CATALOG[name].better == "higher") else "worse"
+def _weaker_sample(inquiry: Inquiry) -> Result:
+    assert inquiry.baseline is not None
+    return min(inquiry.result, inquiry.baseline, key=lambda sample: sample.scarcer_class)
 
 
-def _evidence(case: Case, name: str, outcome: str) -> str:
-    estimate = case.result.measured.estimate(name)
+def _outcome(test: _Test) -> str:
+    estimate = test.inquiry.result.measured.estimate(test.metric.name)
     if estimate is None or estimate.p_holm is None:
+        return "untested"
+    if estimate.p_holm >= test.inquiry.alpha:
+        return "unclear"
+    is_scarce = _weaker_sample(test.inquiry).scarcer_class < FEWEST_TO_GO_BY
+    if is_scarce or not test.inquiry.has_error(test.metric.name):
+        return "untested"
+    return "better" if (estimate.value > 0) == (test.metric.better == "higher") else "worse"
+
+
+def _title(metric: Metric) -> str:
+    return _TITLES.get(metric.name, str(metric.difference_of))
+
+
+def _listed(tests: Sequence[_Test]) -> str:
+    places: dict[str, list[str]] = {}
+    for metric, at, _ in tests:
+        places.setdefault(_title(metric), []).append(at)
+    return joined(
+        [f"{title} ({', '.join(at)})" if any(at) else title for title, at in places.items()]
+    )
+
+
+def _evidence(test: _Test, outcome: str) -> str:
+    metric, at, inquiry = test
+    estimate, name = inquiry.result.measured.estimate(metric.name), str(metric.difference_of)
+    if estimate is None or estimate.p_holm is None or inquiry.baseline is None:
         return "see the notes"
-    evidence = f"{CATALOG[name].title} {number(estimate.value)}, {p_equals(estimate.p_holm)}"
-    if outcome == "unclear" and estimate.value and estimate.se:
-        times = ((quantile(case.alpha) + _POWER) * estimate.se / estimate.value) ** 2
-        if 1 < times < _MOST_TIMES_LARGER and case.result.smaller_class:
-            evidence += f"; {case.events(times)} would show a true difference of that size"
-    return evidence
-
-
-def _joined(words: Sequence[str]) -> str:
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+    if outcome == "untested":
+        weaker = _weaker_sample(inquiry)
+        if weaker.scarcer_class < FEWEST_TO_GO_BY:
+            return f"{inquiry.scarcity(weaker)}, too few to go by a p-value"
+        return "the difference has a standard error of 0, which proves nothing"
+    sides = (
+        [inquiry.baseline, inquiry.result]
+        if outcome == "worse"
+        else [inquiry.result, inquiry.baseline]
+    )
+    first, second = (number(side.measured.value(name), metric.kind) for side in sides)
+    title = "AUC" if name == "auc" else f"{_title(metric)} {at}".strip()
+    return f"{title} is {first} against {second} ({p_equals(estimate.p_holm)})"

@@ -2,74 +2,63 @@
 
 import math
 
-from msgspec.structs import replace
-
-from calibcli.metrics.thresholds import states_costs
-from calibcli.run.findings.case import Case, share
-from calibcli.run.phrasing import number
+from calibcli.metrics.thresholds import Threshold, states_costs
+from calibcli.run.findings.inquiry import Inquiry, share
+from calibcli.run.phrasing import at_threshold, capitalised, number
 from calibcli.run.results import Finding, Standing
 from calibcli.stats.deviance import signed_root
-from calibcli.stats.intervals import quantile
 
 
-def examine(case: Case) -> list[Finding]:
-    result, plan = case.result, case.plan
-    thresholds = plan.settings.repeated["threshold"] or [None]
+def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
-    asked = thresholds != [None] or plan.command.findings == ("decision",)
-    found = []
-    for threshold, measured in zip(
-        thresholds, [*result.measured.earlier, result.measured], strict=False
-    ):
+    asked = inquiry.plan.is_set("threshold") or inquiry.plan.command.findings == ("decision",)
+    each, found = inquiry.at_each_threshold(), []
+    for threshold, there in each:
         if states_costs(threshold):
-            found += _against_no_model(
-                case._replace(result=replace(result, measured=measured)), asked
-            )
-    return found + _rates(case) if asked else found
+            found += _against_no_model(threshold, there, asked)
+    return found + _rates(*each[-1]) if asked else found
 
 
-def _rates(case: Case) -> list[Finding]:
-    caught, cleared = case.value("sensitivity"), case.value("specificity")
+def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
+    caught, cleared, cut = map(inquiry.value, ("sensitivity", "specificity", "threshold"))
     if caught is None or cleared is None:
         return []
+    words, claim = inquiry.words, capitalised(at_threshold(threshold))
+    if cut == math.inf:
+        claim += " (no score meets it)"
+    elif isinstance(threshold, str):
+        claim += f" (threshold {number(cut)})"
     evidence = (
-        f"{share(caught)} of events are caught, and {share(1 - cleared)} of non-events flagged"
+        f"{share(caught)} of {words.event}s and {share(1 - cleared)} of {words.other}s are flagged"
     )
-    threshold = case.value("threshold")
-    headline = (
-        "No score meets the target" if threshold == math.inf else f"At threshold {threshold:.4g}"
-    )
-    return [Finding("at_threshold", Standing.FINE, "sensitivity", headline, evidence)]
+    return [Finding("at_threshold", Standing.FINE, "sensitivity", claim, evidence)]
 
 
-def _against_no_model(case: Case, asked: bool) -> list[Finding]:
+def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> list[Finding]:
     """Treating all wins if the rows left alone have a risk above the threshold, and treating none
     if those acted on have one below it. So the intervals of NPV and PPV are the tests."""
-    threshold, benefit, everyone = map(case.value, ("threshold", "net_benefit", "net_benefit_all"))
-    if threshold is None or benefit is None or everyone is None or benefit >= max(everyone, 0):
+    cut, benefit, everyone = map(inquiry.value, ("threshold", "net_benefit", "net_benefit_all"))
+    if cut is None or benefit is None or everyone is None or benefit >= max(everyone, 0):
         return []
     code, rival, its, rate, limit = (
-        ("worse_than_treat_all", "everyone", everyone, "npv", 1 - threshold)
+        ("worse_than_treat_all", "everyone", everyone, "npv", 1 - cut)
         if everyone > 0
-        else ("worse_than_treat_none", "no one", 0.0, "ppv", threshold)
+        else ("worse_than_treat_none", "no one", 0.0, "ppv", cut)
     )
-    at = f"At threshold {threshold:.4g}, acting on the model"
+    acting = f"{capitalised(at_threshold(threshold))}, acting on the model"
     evidence = f"net benefit {number(benefit)} against {number(its)}"
-    if (strength := _shortfall(case, rate, limit)) > 0:
-        headline = f"{at} is worse than acting on {rival}"
-        return [Finding(code, Standing.PROBLEM, "net_benefit", headline, evidence, strength)]
-    headline, evidence = f"{at} may be worse than acting on {rival}", f"{evidence}, within chance"
-    unclear = Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", headline, evidence)
+    if (strength := _shortfall(inquiry, rate, limit)) > 0:
+        claim = f"{acting} is worse than acting on {rival}"
+        return [Finding(code, Standing.PROBLEM, "net_benefit", claim, evidence, strength)]
+    claim, evidence = f"{acting} may be worse than acting on {rival}", f"{evidence}, within chance"
+    unclear = Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)
     return [unclear] if asked else []
 
 
-def _shortfall(case: Case, rate: str, limit: float) -> float:
+def _shortfall(inquiry: Inquiry, rate: str, limit: float) -> float:
     """How many standard errors the rate lies under the limit, or 0 if that could be chance."""
-    estimate, bounds = case.result.measured.estimate(rate), case.bounds(rate)
-    if estimate is None or bounds is None or bounds[1] >= limit:
+    estimate, bounds = inquiry.result.measured.estimate(rate), inquiry.bounds(rate)
+    if estimate is None or estimate.trials is None or bounds is None or bounds[1] >= limit:
         return 0
-    cells = ("tn", "fn") if rate == "npv" else ("tp", "fp")
-    if case.plan.independent:
-        z = -signed_root(estimate.value, limit, sum(case.value(cell) or 0 for cell in cells))
-        return z if case.confirms(z) else 0
-    return case.strength(rate, limit) if estimate.se else quantile(case.alpha)
+    z = -signed_root(estimate.value, limit, estimate.trials)
+    return z if inquiry.confirms(z) else 0

@@ -3,40 +3,46 @@
 import math
 from functools import partial
 
-from calibcli.run.findings.case import Case, share
+from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import number
 from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Standing
 
-_USEFUL_MARGIN = 0.05
+_unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR, "auc")
 
 
-def examine(case: Case) -> list[Finding]:
-    auc, bounds = case.value("auc"), case.bounds("auc")
-    unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR, "auc")
+def could_test(inquiry: Inquiry) -> bool:
+    if inquiry.bounds("auc") is None:
+        return False
+    # An interval of no width is exact for constant scores, and otherwise needs many rows.
+    is_ample = inquiry.result.scarcer_class >= CLEAR_EVIDENCE_ROWS
+    return inquiry.has_error("auc") or inquiry.value("auc") == 0.5 or is_ample
+
+
+def examine(inquiry: Inquiry) -> list[Finding]:
+    auc, bounds = inquiry.value("auc"), inquiry.bounds("auc")
     if auc is None:
-        cause = "see the notes" if case.result.smaller_class else "only one class occurs"
-        return [unclear("Discrimination is undefined", cause)]
-    scarce = case.result.smaller_class < CLEAR_EVIDENCE_ROWS
-    if bounds is None or (bounds[0] == bounds[1] and auc != 0.5 and scarce):
+        cause = "see the notes" if inquiry.result.smaller_class else "only one class occurs"
+        return [_unclear("Discrimination is undefined", cause)]
+    if bounds is None or not could_test(inquiry):
         return [
-            unclear("Discrimination is uncertain", f"AUC {number(auc)}, with no usable interval")
+            _unclear("Discrimination is uncertain", f"AUC {number(auc)}, with no usable interval")
         ]
     # Of a group, only faults are reported.
-    if case.is_group and bounds[1] >= 0.5:
+    if inquiry.is_group and bounds[1] >= 0.5:
         return []
-    cited = case.cited("auc", "AUC")
-    if bounds[1] < 0.5 and case.confirms(_mann_whitney_z(case, auc)):
-        headline = "The ranking is worse than chance"
-        return [Finding("worse_than_chance", Standing.PROBLEM, "auc", headline, cited, math.inf)]
-    if bounds[0] <= 0.5:
-        if (margin := (bounds[1] - bounds[0]) / 2) > _USEFUL_MARGIN:
-            needed = case.events((margin / _USEFUL_MARGIN) ** 2)
-            cited += f"; {needed} would give it to within {_USEFUL_MARGIN}"
-        return [unclear("These data cannot tell the ranking from chance", cited)]
-    evidence = f"an event outscores a non-event {share(auc)} of the time ({cited})"
+    cited = inquiry.cited("auc", "AUC")
+    if bounds[0] <= 0.5 <= bounds[1]:
+        return [_unclear("These data cannot tell the ranking from chance", cited)]
+    if not inquiry.confirms(_mann_whitney_z(inquiry, auc)):
+        evidence = f"{inquiry.scarcity(inquiry.result)}, too few to go by the interval ({cited})"
+        return [_unclear("These data cannot tell the ranking from chance", evidence)]
+    if auc < 0.5:
+        claim = "The ranking is worse than chance"
+        return [Finding("worse_than_chance", Standing.PROBLEM, "auc", claim, cited, math.inf)]
+    evidence = f"{inquiry.words.pair} {share(auc)} of the time ({cited})"
     return [Finding("beats_chance", Standing.FINE, "auc", "The ranking beats chance", evidence)]
 
 
-def _mann_whitney_z(case: Case, auc: float) -> float:
-    events, others = (case.value(name) or 0 for name in ("positives", "negatives"))
+def _mann_whitney_z(inquiry: Inquiry, auc: float) -> float:
+    events, others = (inquiry.value(name) or 0 for name in ("positives", "negatives"))
     return (auc - 0.5) * math.sqrt(12 * events * others / (events + others + 1))

@@ -5,65 +5,73 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from calibcli.notes import counted
-from calibcli.run.findings.case import is_slight, odds_ratio, p_equals, shares
+from calibcli.run.findings import placed
+from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals, words_for
 from calibcli.run.phrasing import value_of
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.segments.search import Search
 
-CITED = ("oe_ratio", "cal_slope", "auc")
+_TITLES = {"oe_ratio": "O:E", "cal_slope": "slope", "auc": "AUC"}
+CITED = tuple(_TITLES)
 
 
-def of_segment(segment: Result, *, tested: Result, elsewhere: Result) -> Finding:
+def of_segment(segment: Result, *, tested: Inquiry, elsewhere: Result) -> Finding:
     """`tested` leaves out the rows of stronger segments, whose faults are not this one's.
 
     `elsewhere` is the result of the rows that are in no segment.
     """
-    rows = counted(int(tested.metrics["n"] or 0), "row")
-    overlaps = tested.metrics["n"] != segment.metrics["n"]
-    facts = [f"in the {rows} not yet accounted for" if overlaps else f"in {rows}"]
-    observed, predicted = (tested.measured.value(name) for name in ("prevalence", "mean_score"))
-    slope, slight = tested.metrics["cal_slope"], False
+    rows, whole = (int(one.metrics["n"] or 0) for one in (tested.result, segment))
+    observed, predicted, slope = map(tested.value, ("prevalence", "mean_score", "cal_slope"))
+    facts, slight = [f"in {counted(rows, 'row')}"], False
+    if rows < whole:
+        facts = [f"in the {rows:,} of its {whole:,} rows that no stronger segment holds"]
     if observed is not None and predicted is not None:
-        seen, due = shares(observed, predicted)
-        facts[0] += f", {seen} had the event and {due} were predicted"
-        slight = (
-            slope is not None and is_slight(slope) and is_slight(odds_ratio(observed, predicted))
-        )
-    if contrast := _contrast(tested, elsewhere):
+        facts[0] += f", {tested.rates(observed, predicted)}"
+        sizes = [math.inf if slope is None else slope, odds_ratio(observed, predicted)]
+        slight = all(map(is_slight, sizes))
+    # The table's metrics are of all the segment's rows, and others here would contradict them.
+    if rows == whole and (contrast := _contrast(segment, elsewhere)):
         facts.append(contrast)
-    evidence = f"{'; '.join(facts)} ({p_equals(segment.metrics['segment_p'] or 0.0)})"
-    name = str(segment.group)
-    is_period = name.startswith(("from ", "up to ")) and segment.segment[0].op != "="
-    verdict = "does slightly worse" if slight else "does worse"
-    headline = f"The model {verdict} {name if is_period else f'for {name}'}"
-    standing = Standing.SLIGHT if slight else Standing.PROBLEM
-    return Finding("weak_segment", standing, "segment_p", headline, evidence, math.inf)
+    p = p_equals(segment.metrics["segment_p"] or 0.0)
+    evidence = f"{'; '.join(facts)} ({p}). Ranking was not tested"
+    standing, degree = (Standing.SLIGHT, "slightly ") if slight else (Standing.PROBLEM, "")
+    claim = f"{tested.words.risks.capitalize()} are {degree}further off {_where(segment)}"
+    finding = Finding("weak_segment", standing, "segment_p", claim, evidence, math.inf)
+    return placed(finding, segment, "scan")
 
 
-def _contrast(tested: Result, elsewhere: Result) -> str:
-    titles = {"oe_ratio": "O:E", "cal_slope": "slope"}
-    # The test is of calibration. A lower AUC helps to explain it, and a higher one is beside it.
-    own_auc, other_auc = tested.metrics["auc"], elsewhere.metrics["auc"]
-    if own_auc is not None and other_auc is not None and own_auc < other_auc:
-        titles["auc"] = "AUC"
+def _where(segment: Result) -> str:
+    name, (first, *_) = str(segment.group), segment.segment
+    if len(segment.segment) == 1 and first.op != "=" and name.startswith(("from ", "up to ")):
+        return f"{name} than {'before' if first.op == '>=' else 'after'} it"
+    return f"for {name} than elsewhere"
+
+
+def _contrast(segment: Result, elsewhere: Result) -> str:
     pairs = [
-        f"{title} {value_of(tested, name)} against {value_of(elsewhere, name)}"
-        for name, title in titles.items()
-        if tested.metrics[name] is not None and elsewhere.metrics[name] is not None
+        f"{title} {value_of(segment, name)} against {value_of(elsewhere, name)}"
+        for name, title in _TITLES.items()
+        if segment.metrics[name] is not None and elsewhere.metrics[name] is not None
     ]
     return ", ".join([f"{pairs[0]} elsewhere", *pairs[1:]]) if pairs else ""
 
 
-def of_scan(segments: Sequence[Result], search: Search) -> list[Finding]:
+def of_scan(overall: Result, segments: Sequence[Result], search: Search) -> list[Finding]:
     """The first finding of each segment, or why there is none."""
     if segments:
         return [replace(one.findings[0], metric="segments_found") for one in segments]
     if search.segments is None:
-        headline = "The search has no answer" if search.tried else "No segment could be tested"
-        return [
-            Finding("cannot_tell", Standing.UNCLEAR, "segments_found", headline, "see the notes")
-        ]
-    headline = "No segment was found in which the model does worse than elsewhere"
-    tried = counted(search.tried, "segment")
-    evidence = f"{tried} tried; a small fault, or one in a small group, may go unseen"
-    return [Finding("no_weak_segment", Standing.FINE, "segments_found", headline, evidence)]
+        claim = "The search has no answer" if search.tried else "No segment could be tested"
+        found = Finding("cannot_tell", Standing.UNCLEAR, "segments_found", claim, "see the notes")
+    else:
+        claim = (
+            f"No segment was found whose {words_for(overall).risks} are further off than elsewhere"
+        )
+        evidence = f"{counted(search.tried, 'segment')} tried"
+        if lost := overall.metrics["n_dropped"]:
+            evidence += f", without the {counted(int(lost), 'row')} left out"
+        evidence += (
+            "; a small fault, or one in a small group, may go unseen. Ranking was not tested"
+        )
+        found = Finding("no_weak_segment", Standing.FINE, "segments_found", claim, evidence)
+    return [placed(found, overall, "scan")]

@@ -12,7 +12,7 @@ from calibcli.parallel import thread_map
 from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.bootstrap import Generator
 from calibcli.stats.chunk import Chunk, ScoreForms
-from calibcli.stats.influence import FittedRates, Smooth, Statistic, Stepwise
+from calibcli.stats.influence import FittedRates, Rate, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import (
     NO_WIDTH,
     Estimate,
@@ -20,7 +20,6 @@ from calibcli.stats.intervals import (
     from_log_odds,
     on_log_scale,
     symmetric,
-    wilson,
 )
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.sorting import CHUNK, THREADS_FROM
@@ -30,6 +29,12 @@ T = TypeVar("T")
 # An error that overflows is undefined, which needs no warning.
 may_overflow = np.errstate(over="ignore", invalid="ignore")
 Resampler = Callable[[Generator], list[Tally]]
+
+
+def trials_behind(rate: float, spread: Spread) -> float | None:
+    """The independent rows that would give this error. None if the rows show no variation."""
+    varies = 0 < rate < 1 and spread.se > NO_WIDTH * rate
+    return rate * (1 - rate) / spread.se**2 if varies else None
 
 
 class Design(ABC):
@@ -73,22 +78,17 @@ class Design(ABC):
     def _log_odds_spreads(self, rates: FittedRates) -> list[Spread | None]: ...
 
     @abstractmethod
-    def _effective_trials(self, trials: Stepwise) -> tuple[float, float | None]:
-        """How many independent rows the denominator of a rate is worth, and on what df."""
+    def _rate(self, value: float, spread: Spread, rate: Rate) -> Estimate: ...
 
     def estimate(self, statistic: Statistic) -> Estimate:
         value, spread = statistic.value, self._shared(self._spread, statistic)
         if spread is None:
             return Estimate(value)
+        if isinstance(statistic.shape, Rate):
+            return self._rate(value, spread, statistic.shape)
         if statistic.shape == "ratio":
             return on_log_scale(value, spread)
-        if statistic.trials is None:
-            return symmetric(value, spread, statistic.within)
-        if 0 < value < 1 and spread.se > NO_WIDTH * value:
-            return wilson(value, value * (1 - value) / spread.se**2, spread)
-        # The rows show no variation, which says nothing about how much they are worth.
-        trials, df = self._effective_trials(statistic.trials)
-        return wilson(value, trials, Spread(spread.se, df))
+        return symmetric(value, spread, statistic.within)
 
     def band(self, rates: FittedRates) -> list[Estimate]:
         """Each rate, with an interval that is symmetric in its log-odds."""

@@ -11,9 +11,9 @@ import numpy as np
 from calibcli.notes import Note
 from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
-from calibcli.stats.designs.base import Design, Resampler, may_overflow
-from calibcli.stats.influence import FittedRates, Smooth, Statistic, Stepwise
-from calibcli.stats.intervals import Spread
+from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
+from calibcli.stats.influence import FittedRates, Rate, Smooth, Statistic, Stepwise
+from calibcli.stats.intervals import Estimate, Spread, wilson
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import influence_se
 from calibcli.stats.sorting import rank_rows
@@ -69,7 +69,7 @@ class Independent(Design):
         if statistic.shape == "plain":
             return self._sample_spread(events, others, by_class=statistic.by_class)
         # Rates and ratios keep their binomial and Poisson errors, which divide by n, not n - 1.
-        has_spread = statistic.shape == "rate" or self.tally.total > 1
+        has_spread = statistic.shape != "ratio" or self.tally.total > 1
         return Spread(math.sqrt(events + others)) if has_spread else None
 
     def _stepwise_squares(
@@ -125,8 +125,9 @@ class Independent(Design):
         variances = ((rates.basis @ rates.classical_covariance) * rates.basis).sum(axis=1)
         return [Spread(se) for se in np.sqrt(variances.clip(0)).tolist()]
 
-    def _effective_trials(self, trials: Stepwise) -> tuple[float, None]:
-        return sum(self._stepwise_squares(trials)), None
+    def _rate(self, value: float, spread: Spread, rate: Rate) -> Estimate:
+        trials = trials_behind(value, spread) or sum(self._stepwise_squares(rate.trials))
+        return wilson(value, trials, spread)
 
     def resampler(self, *paired: Self) -> Resampler:
         if paired:

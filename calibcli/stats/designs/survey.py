@@ -6,6 +6,7 @@ Source: Lumley (2010), Complex Surveys, appendix A.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -13,13 +14,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Integers, Predictions
+from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
-from calibcli.stats.designs.base import Design, Resampler, may_overflow
+from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
 from calibcli.stats.designs.censoring import Censoring
-from calibcli.stats.influence import FittedRates, Statistic, Stepwise
-from calibcli.stats.intervals import Spread
-from calibcli.stats.measurement import Measurement
+from calibcli.stats.designs.weighing import Weighing
+from calibcli.stats.influence import FittedRates, Rate, Statistic, Stepwise
+from calibcli.stats.intervals import Estimate, Spread, wilson
+from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.sorting import Counts, rank_rows
 from calibcli.stats.tally import Tally
 
@@ -83,7 +85,28 @@ class Survey(Design):
         notes = [] if self.rows.weights is None else [_WEIGHTED]
         if self._units == 1:
             notes.append(_ONE_UNIT)
-        return Measurement(values | {"n_censored": censored, "clusters": self._units}, notes)
+        values |= {"n_censored": censored, "clusters": self._units}
+        return Measurement(values, notes, evidence=None if self.obstacle else self._evidence())
+
+    def _evidence(self) -> Evidence:
+        others = ~self._events & ~self._censoring.censored if self._censoring else ~self._events
+        of_events, of_others = self._worth(self._events), self._worth(others)
+        at_worst = math.inf if self.rows.weights is None else self._weighing.worth_at_worst()
+        return Evidence(of_events, of_others, min(of_events, of_others, at_worst))
+
+    def _worth(self, chosen: Mask) -> float:
+        """Kish's effective number of the units that have such rows, each at their mean weight."""
+        copies, mass = self._copies[chosen], self._mass[chosen]
+        if not len(copies):
+            return 0.0
+        if self._cluster_of_row is not None:
+            clusters = self._cluster_of_row[chosen]
+            sizes = np.bincount(clusters, copies)
+            mass = np.bincount(clusters, mass)[sizes > 0] / sizes[sizes > 0]
+            copies = np.ones(len(mass), np.int64)
+        shares = mass / mass.sum()
+        # Or 30 equal rows could be worth 29.999.
+        return round(1 / float(shares @ (shares / copies)), 6)
 
     @cached_property
     def _everyone(self) -> _Ranked:
@@ -181,14 +204,28 @@ class Survey(Design):
         concentration = float((repeated / total) @ (squares / total))
         return total, min(self._units - 1, 1 / concentration)
 
-    def _effective_trials(self, trials: Stepwise) -> tuple[float, float]:
-        """Kish's effective size, as if the rows of a cluster were all alike."""
+    def _rate(self, value: float, spread: Spread, rate: Rate) -> Estimate:
+        """Wilson's interval allows for few hits, so the degrees of freedom must not do so again."""
+        trials, units = trials_behind(value, spread), float(self._units)
+        if self._cluster_of_row is not None:
+            units = self._kish_units(rate.trials)
+        heavier = (0.0, 0.0) if self.tally.whole else self._weighing.heavier_unseen(rate, value)
+        spread = Spread(spread.se, max(units - 1, 1.0))
+        return wilson(value, trials or self._kish_units(rate.trials), spread, heavier)
+
+    def _kish_units(self, trials: Stepwise) -> float:
+        """What these rows are worth if those of a cluster are all alike."""
         masses = trials.of_rows(self.rows.scores, self._events) * self._weighted_mass
         squares, _ = self._sum_of_squares(self._by_unit(masses / masses.sum()))
-        return 1 / squares, self._units - 1
+        return 1 / squares
+
+    @cached_property
+    def _weighing(self) -> Weighing:
+        squares = self._weighted_mass * (self._weighted_mass / self._copies)
+        return Weighing(self.tally, self._tally_of(self._known, squares))
 
     def resampler(self, *paired: Self) -> Resampler:
-        unit_of_row, sizes = self._units_to_draw()
+        unit_of_row, sizes = self._units_to_draw(paired)
         draw = cell_sampler(sizes, np.arange(len(sizes)), len(sizes))
         per_draw: Counts = self._mass
         if self.rows.clusters is None:
@@ -201,17 +238,30 @@ class Survey(Design):
 
         return resample
 
-    def _units_to_draw(self) -> tuple[Integers, Integers]:
+    def _units_to_draw(self, paired: Sequence[Self]) -> tuple[Integers, Integers]:
         """Each row's unit and each unit's count, ordered by content so that row order is moot."""
         traits = [self._mass, self._everyone.cells]
         if self.rows.follow_up is not None:
             traits += [self.rows.follow_up, self._known.cells]
+        # It decides only between units that tie on the traits.
+        digest = _digest([*traits, self._copies, *(other._everyone.cells for other in paired)])
         clusters = self._cluster_of_row
         if clusters is None:
-            order = np.lexsort(traits)
+            order = np.lexsort([digest, *traits])
             return order.argsort(), self._copies[order]
-        order = np.lexsort([np.bincount(clusters, trait).astype(np.float32) for trait in traits])
+        sums: list[Counts] = [np.bincount(clusters, one).astype(np.float32) for one in traits]
+        order = np.lexsort([np.bincount(clusters, digest), *sums])
         return order.argsort().take(clusters), np.ones(self._units, np.int64)
 
     def _resampled(self, mass: Counts, weighted: Counts) -> Tally:
         return replace(self._tally_of(self._known, weighted), with_unknown=self._with_unknown(mass))
+
+
+def _digest(columns: Sequence[Counts]) -> Floats:
+    """A hash of each row, short enough that sums of them are exact in any order."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed ^= column.astype(np.float64).view(np.uint64)
+        for _ in range(2):
+            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed >> np.uint64(36)).astype(np.float64)

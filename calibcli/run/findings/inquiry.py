@@ -1,0 +1,154 @@
+"""One result under examination, and the words that suit its outcome."""
+
+import math
+from typing import NamedTuple
+
+from calibcli.metrics.thresholds import Threshold
+from calibcli.notes import counted
+from calibcli.predictions import TOP
+from calibcli.run.phrasing import kind_of, number, percent, span
+from calibcli.run.plan import Plan
+from calibcli.run.results import Result
+from calibcli.stats.intervals import NO_WIDTH, Bounds, quantile
+
+# An odds ratio or a slope inside this range is at most a slight error.
+SLIGHT = 0.8, 1.25
+# With fewer of a class, a standard error is itself a guess.
+FEWEST_TO_GO_BY = 10
+
+
+class Words(NamedTuple):
+    event: str
+    other: str
+    risk: str
+    risks: str
+    had_it: str
+    pair: str
+
+
+_OF_EVENTS = Words(
+    "event", "non-event", "risk", "risks", "had the event", "an event outscores a non-event"
+)
+_OF_A_CLASS = Words(
+    event="member",
+    other="non-member",
+    risk="probability",
+    risks="probabilities",
+    had_it="were of the class",
+    pair="a member outscores a non-member",
+)
+_OF_ANSWERS = Words(
+    event="correct answer",
+    other="wrong answer",
+    risk="confidence",
+    risks="confidences",
+    had_it="were correct",
+    pair="a correct answer gets more confidence than a wrong one",
+)
+
+
+def words_for(result: Result) -> Words:
+    if result.outcome_class is None:
+        return _OF_EVENTS
+    return _OF_ANSWERS if result.outcome_class == TOP else _OF_A_CLASS
+
+
+class Inquiry(NamedTuple):
+    """`alpha` is the level of each test: for a group, corrected for the number of groups."""
+
+    result: Result
+    plan: Plan
+    alpha: float
+    baseline: Result | None = None
+
+    @property
+    def is_group(self) -> bool:
+        return self.result.by is not None
+
+    @property
+    def is_scarce(self) -> bool:
+        return self.result.scarcer_class < FEWEST_TO_GO_BY
+
+    @property
+    def words(self) -> Words:
+        return words_for(self.result)
+
+    def at_each_threshold(self) -> list[tuple[Threshold, "Inquiry"]]:
+        thresholds = self.plan.settings.repeated["threshold"] or [None]
+        baselines = self.baseline.at_each_repeat() if self.baseline else [None] * len(thresholds)
+        each = zip(thresholds, self.result.at_each_repeat(), baselines, strict=False)
+        return [(at, self._replace(result=own, baseline=its)) for at, own, its in each]
+
+    def value(self, name: str) -> float | None:
+        return self.result.measured.value(name)
+
+    def bounds(self, name: str) -> Bounds | None:
+        estimate = self.result.measured.estimate(name)
+        return estimate.interval(self.alpha) if estimate and estimate.interval else None
+
+    def has_error(self, name: str) -> bool:
+        estimate = self.result.measured.estimate(name)
+        return estimate is not None and (estimate.se or 0) > NO_WIDTH
+
+    def strength(self, name: str, ideal: float) -> float:
+        """How many standard errors the metric lies from its ideal."""
+        estimate = self.result.measured.estimate(name)
+        assert estimate is not None
+        return abs(estimate.value - ideal) / estimate.se if estimate.se else math.inf
+
+    def confirms(self, z: float) -> bool:
+        """On few rows, or far in the tails, an interval is too narrow: a second test must agree."""
+        return not (self.is_group or self.is_scarce) or abs(z) > quantile(self.alpha)
+
+    def cited(self, name: str, title: str) -> str:
+        """With the interval that the tables show."""
+        bounds, kind = self.result.interval(name), kind_of(name)
+        # At two decimals, a bound that misses 1 or a narrow interval could read as 1.00.
+        if bounds and (bounds[1] - bounds[0] < 0.03 or any(round(b, 2) == 1 for b in bounds)):
+            kind = "number"
+        level = percent(1 - self.plan.settings.alpha)
+        spread = f", {level} CI {span(bounds, kind)}" if bounds else ""
+        return f"{title} {number(self.result.metrics[name], kind)}{spread}"
+
+    def rates(self, observed: float, predicted: float) -> str:
+        seen, due = share(observed), share(predicted)
+        if seen == due:
+            seen, due = f"{observed * 100:.4g}%", f"{predicted * 100:.4g}%"
+        return f"{seen} {self.words.had_it}, {due} were predicted"
+
+    def scarcity(self, of: Result) -> str:
+        """How much there is of the scarcer class, in independent units."""
+        evidence = of.evidence
+        noun = self.words.event if evidence.positives <= evidence.negatives else self.words.other
+        if not (worth := int(of.scarcer_class)):
+            return f"there are no {noun}s"
+        if self.plan.is_set("weight"):
+            return f"the weighted {noun}s are worth only {counted(worth, 'case')}"
+        if self.plan.is_set("cluster"):
+            return f"{noun}s occur in only {counted(worth, 'cluster')}"
+        return f"only {counted(worth, noun)}"
+
+
+def is_slight(ratio: float) -> bool:
+    return SLIGHT[0] <= ratio <= SLIGHT[1]
+
+
+def odds_ratio(rate: float, predicted: float) -> float:
+    against = (1 - rate) * predicted
+    return rate * (1 - predicted) / against if against > 0 else math.inf
+
+
+def share(value: float) -> str:
+    """
+    >>> share(0.456), share(0.01234), share(0.99996)
+    ('46%', '1.23%', '99.996%')
+    """
+    if 0.1 <= value <= 0.99:
+        return f"{value:.0%}"
+    texts = (f"{value * 100:.{digits}g}" for digits in range(3, 12))
+    return next((text for text in texts if text != "100"), "100") + "%"
+
+
+def p_equals(p: float) -> str:
+    text = number(p, "p")
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"

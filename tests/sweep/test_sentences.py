@@ -1,0 +1,254 @@
+"""Each number in a finding is one of its result, or recounts from the rows; and it has its scope.
+
+Every pattern below checks the numbers that it matches and strikes them out. None may be left.
+"""
+
+import re
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from tests.helpers import parse, run
+from tests.sweep.draws import draw
+from tests.sweep.test_every_output import SEEDS
+
+N = r"(-?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?%?|n/a|inf)"
+METRICS = {
+    "O:E": "oe_ratio",
+    "slope": "cal_slope",
+    "the slope": "cal_slope",
+    "AUC": "auc",
+    "Brier score": "brier",
+    "log loss": "log_loss",
+    "net benefit": "net_benefit",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+}
+TITLE = f"({'|'.join(METRICS)})"
+HAD = "(?:had the event|were of the class|were correct)"
+SPOKEN = {
+    "fpr=0.1": "at 10% false positives",
+    "sensitivity=0.9": "at 90% sensitivity",
+    "top=0.05": "at 5% flagged",
+    "cost=1:4": "at costs 1:4",
+    "youden": "at Youden's threshold",
+}
+AT = rf"([Aa]t (?:threshold [\d.]*\d|{'|'.join(words[3:] for words in SPOKEN.values())}))"
+
+
+def assert_reads(text, value):
+    """To the digits that it shows."""
+    if text in ("n/a", "inf"):
+        assert value in (None, "inf")
+        return
+    shown = Decimal(text.replace(",", "").removesuffix("%")).scaleb(-2 * text.endswith("%"))
+    assert abs(float(shown) - value) <= 0.5001 * 10.0 ** shown.as_tuple().exponent, (text, value)
+
+
+class Checker:
+    def __init__(self, drawn, document, result):
+        self.drawn, self.document, self.result = drawn, document, result
+        self.metrics, self.options = result.get("metrics"), drawn.options
+
+    def at(self, words, result=None):
+        """The metrics at the threshold that these words name."""
+        result = result or self.result
+        for row in result["tables"].get("thresholds", []):
+            target = row["target"]
+            if (
+                words
+                and words.lower()
+                == (SPOKEN.get(target) or f"at threshold {float(target):g}").lower()
+            ):
+                return result["metrics"] | row
+        assert not words or words.lower() == "at threshold 0.5"
+        return result["metrics"]
+
+    def rows(self):
+        """With `y`, `p` and the `mass` of each; None for groups that only the reader can form."""
+        rows, result = self.drawn.rows, self.result
+        chances = rows[["p_x", "p_y", "p_z"]]
+        if result.get("class") == "(top)":
+            rows = rows.assign(
+                y=chances.idxmax(axis=1) == "p_" + rows["kind"], p=chances.max(axis=1)
+            )
+        elif "class" in result:
+            rows = rows.assign(y=rows["kind"] == result["class"], p=rows[f"p_{result['class']}"])
+        else:
+            paired = self.drawn.command == "compare" and "unpaired" not in self.options
+            column = "old" if result["model"] == "old" else "score"
+            rows = rows.assign(y=rows["label"], p=rows[column])
+            rows = rows.dropna(subset=["old", "score"] if paired else ["p"])
+        if result["by"] not in (None, "site") or "follow-up" in self.options:
+            return None
+        rows = rows[rows["site"] == result["group"]] if result["by"] else rows
+        copies = rows["k"] if "count" in self.options else 1
+        return rows.assign(mass=copies * (rows["w"] if "weight" in self.options else 1.0))
+
+    def interval(self, title, value, level, low, high):
+        name = METRICS[title]
+        assert_reads(level, 1 - self.document["settings"]["alpha"])
+        for text, end in ((value, ""), (low, "_ci_low"), (high, "_ci_high")):
+            assert_reads(text, self.metrics[name + end])
+
+    def value(self, title, value):
+        assert_reads(value, self.metrics[METRICS[title]])
+
+    def level(self, seen, due):
+        assert_reads(seen, self.metrics["prevalence"])
+        if self.metrics["oe_ratio"]:
+            assert_reads(due, self.metrics["prevalence"] / self.metrics["oe_ratio"])
+
+    def range(self, low, high, only, seen, due, observed, expected):
+        if (rows := self.rows()) is None:
+            return
+        inside = rows["p"].between(float(low), float(high)) if low else None
+        rows = rows[inside if low else np.isclose(rows["p"], float(only), rtol=5e-6, atol=0)]
+        for share, count, column in ((seen, observed, "y"), (due, expected, "p")):
+            assert_reads(share, np.average(rows[column], weights=rows["mass"]))
+            if count:
+                assert_reads(count, rows[column] @ rows["mass"])
+
+    def pairs(self, share):
+        assert_reads(share, self.metrics["auc"])
+
+    def calls(self, at, threshold, caught, raised):
+        found = self.at(at)
+        assert_reads(caught, found["sensitivity"])
+        assert_reads(raised, 1 - found["specificity"])
+        if threshold:
+            assert_reads(threshold, found["threshold"])
+
+    def benefit(self, at, rival, own, its):
+        assert_reads(own, self.at(at)["net_benefit"])
+        assert_reads(its, self.at(at)["net_benefit_all"] if rival == "everyone" else 0)
+
+    def baseline(self):
+        same = (r for r in self.document["results"] if r["group"] == self.result["group"])
+        return next(r for r in same if r["by"] == self.result["by"])
+
+    def contest(self, title, at, first, second, p):
+        name = METRICS[title]
+        assert bool(at) == (name in ("sensitivity", "specificity", "net_benefit"))
+        sides = [self.at(at), self.at(at, self.baseline())]
+        assert_reads(p, max(sides[0][f"{name}_diff_p_holm"], 1e-16))
+        if self.finding["code"] == "worse_than_baseline":
+            sides.reverse()
+        assert_reads(first, sides[0][name])
+        assert_reads(second, sides[1][name])
+
+    def scarcity(self, count):
+        samples = [self.result, *([self.baseline()] if "_diff" in self.finding["metric"] else [])]
+        sizes = (one.get("effective_size", one["metrics"]) for one in samples)
+        assert int(count) == int(min(min(one["positives"], one["negatives"]) for one in sizes))
+        if "cluster" in self.options and "weight" not in self.options and len(samples) == 1:
+            rows = self.rows()
+            assert rows is None or int(count) == rows.groupby("y")["unit"].nunique().min()
+
+    def chi_squared(self, p, df):
+        name = self.finding["metric"]
+        assert_reads(p, max(self.metrics[name], 1e-16))
+        assert_reads(df, self.metrics[name.replace("_p_", "_df_")])
+
+    def textbook(self, p):
+        assert_reads(p, max(self.metrics[self.finding["metric"].removesuffix("_external")], 1e-16))
+
+    def groups(self):
+        keys = ("model", "class", "by")
+        same = [self.result.get(key) for key in keys]
+        return {r["group"]: r for r in self.document["results"] if [r.get(k) for k in keys] == same}
+
+    def among(self, tested, of):
+        assert 2 <= int(tested) < int(of) == len(self.groups())
+
+    def extremes(self, at, lowest, first, highest, last):
+        for text, group in ((lowest, first), (highest, last)):
+            assert_reads(text, self.at(at, self.groups()[group])[self.finding["metric"]])
+
+    def segment(self, rows, seen, due):
+        assert_reads(rows, self.metrics["n"])
+        self.level(seen, due)
+
+    def remainder(self, rest, whole):
+        assert_reads(whole, self.metrics["n"])
+        assert int(rest.replace(",", "")) < self.metrics["n"]
+
+    def segment_p(self, p):
+        assert_reads(p, max(self.metrics["segment_p"], 1e-16))
+
+    def left_out(self, rows):
+        assert_reads(rows, self.metrics["n_dropped"])
+
+    def check(self, finding):
+        self.finding, text = finding, finding["message"]
+        scope = self.scope()
+        assert scope in text or finding["code"] == "assumes_independence"
+        text = text.replace(scope, "")
+        if finding["metric"] in ("sensitivity", "specificity", "net_benefit"):
+            assert re.search(AT, text)
+        if self.result.get("segment"):
+            text = text.replace(self.result["group"], "")
+        for pattern, check in PATTERNS:
+            for match in re.finditer(pattern, text):
+                check(self, *match.groups())
+            text = re.sub(pattern, "", text)
+        assert not re.search(r"\d", text), finding["message"]
+
+    def scope(self):
+        result = self.result if self.metrics else next(iter(self.groups().values()))
+        if "class" in result:
+            return " (top class)" if result["class"] == "(top)" else f" for class {result['class']}"
+        return f" for events by time {result['horizon']:g}" if "horizon" in result else ""
+
+
+P = rf"p [=<] {N}"
+RATES = rf"{N} {HAD}, {N} were predicted"
+RANGE = rf"at (?:\w+ from {N} to {N}|a \w+ of {N})"
+PATTERNS = [
+    (r"^The groups of \S+|differ (?:slightly )?in how", lambda *_: None),
+    (rf"in the {N} of {N} groups", Checker.among),
+    (
+        rf"(?:{AT})?:[^:]*?(?:O:E )?runs from {N} \((.*?)\) to {N} \((.*)\), beyond",
+        Checker.extremes,
+    ),
+    (
+        rf"{RANGE}, {RATES} \((?:{N} observed, {N} expected|weighted)",
+        Checker.range,
+    ),
+    (rf"in {N} rows?, {RATES}", Checker.segment),
+    (rf"in the {N} of its {N} rows[^(]*", Checker.remainder),
+    (RATES, Checker.level),
+    (rf"{TITLE} {N}, {N} CI {N} to {N}", Checker.interval),
+    (
+        rf"{AT}, acting on the model [a-z ]+ on (everyone|no one): net benefit {N} against {N}",
+        Checker.benefit,
+    ),
+    (rf"{TITLE}(?: {AT})? is {N} against {N} \({P}\)", Checker.contest),
+    # What follows "against" is of the rows in no segment, which tests/cli/test_scan.py recounts.
+    (rf"{TITLE} {N}(?: against \S+)?", Checker.value),
+    (rf"{N} of the time", Checker.pairs),
+    (
+        rf"{AT}(?: \(threshold {N}\)| \(no score meets it\))?: {N} of [a-z ]+ and {N} of",
+        Checker.calls,
+    ),
+    (r"only (\d+) ", Checker.scarcity),
+    (rf"{P} on {N} df", Checker.chi_squared),
+    (rf"G - 2 test \({P}\)", Checker.textbook),
+    (rf"\({P}\)\. Ranking", Checker.segment_p),
+    (rf"without the {N} rows? left out", Checker.left_out),
+    (AT, lambda checker, words: checker.at(words)),
+    (r"[\d,]+ segments? tried|standard error of 0", lambda _: None),
+]
+
+
+@pytest.mark.parametrize("seed", [seed + 10_000 for seed in SEEDS])
+def test_a_finding_cites_its_own_numbers_and_names_its_scope(seed, tmp_path):
+    drawn = draw(seed, sizes=(12, 100, 1000, 3000))
+    drawn.rows.to_csv(tmp_path / "rows.csv", index=False)
+    document = parse(run(drawn.command, tmp_path / "rows.csv", *drawn.flags(), "--json").stdout)
+    for result in [*document["results"], *document["summaries"]]:
+        for finding in result["findings"]:
+            # The overall result of a scan repeats the first finding of each segment.
+            if not (finding["code"] == "weak_segment" and result["by"] is None):
+                Checker(drawn, document, result).check(finding)
