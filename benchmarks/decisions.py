@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.population import NOISE, SPREAD, Truth, candidate, cases, covers, print_table
-from calibcli.predictions import Grouping
+from calibcli.cases import Grouping
 from calibcli.rules import Gate, Rule
 from calibcli.run.commands import COMPARE
 from calibcli.run.plan import Plan
-from calibcli.run.runner import run
+from calibcli.runner import run_in_memory
 
 # This mean of the log-odds gives 15% events.
 MEAN, ROWS, SEGMENTS = -2.25, 5000, 8
@@ -61,7 +61,7 @@ def gate_failures(rows, repeats, seed=0):
             rival=expit(log_odds + rng.normal(0, NOISE / 2, rows)),
         )
         segments = Grouping(tuple("ABCDEFGH"), rng.integers(SEGMENTS, size=rows).astype(np.uint16))
-        failures += run(plan, drawn.models(groups={"segment": segments})).status == "fail"
+        failures += run_in_memory(plan, drawn.models(groups={"segment": segments})).status == "fail"
     return failures / repeats
 
 

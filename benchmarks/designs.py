@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.population import NOISE, Cases, Truth, candidate, cases, covers, print_table
+from benchmarks.population import NOISE, Drawn, Truth, candidate, cases, covers, print_table
 from calibcli.inputs.options import ReadOptions
 
 COMMON, RARE = -1.0, -4.5
@@ -17,14 +17,14 @@ def clustered(rng, clusters, declared=True):
     """Sizes are geometric, with a mean of 10 rows."""
     cluster_of_row = np.repeat(np.arange(clusters), rng.geometric(0.1, clusters))
     drawn = cases(rng, len(cluster_of_row), COMMON, cluster_of_row)
-    return drawn.models(clusters=cluster_of_row if declared else None), {}, None
+    return drawn.models(cluster=cluster_of_row if declared else None), {}, None
 
 
 def downsampled(rng):
     drawn = cases(rng, 20_000, RARE)
     kept = drawn.labels | (rng.random(20_000) < KEPT_NEGATIVES)
-    drawn = Cases(*(column[kept] for column in drawn))
-    return drawn.models(weights=np.where(drawn.labels, 1, 1 / KEPT_NEGATIVES)), {}, None
+    drawn = Drawn(*(column[kept] for column in drawn))
+    return drawn.models(weight=np.where(drawn.labels, 1, 1 / KEPT_NEGATIVES)), {}, None
 
 
 def censored(rng):

@@ -6,11 +6,11 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 
-from calibcli.predictions import Grouping, Predictions
+from calibcli.cases import BinaryCases, Grouping
 from calibcli.rules import Gate, Rule
 from calibcli.run.commands import COMPARE
 from calibcli.run.gate import judge
-from calibcli.run.pipeline import score_models
+from calibcli.run.pipeline import by_group
 from calibcli.run.plan import Plan
 
 LOGIT_MEAN, LOGIT_SD, NOISE, SEGMENTS = -0.5, 1.5, 0.4, 8
@@ -37,7 +37,7 @@ def failure_rates(n, drop, repeats, seed=0):
         labels = rng.random(n) < expit(logits)
         segments = Grouping(tuple("ABCDEFGH"), rng.integers(SEGMENTS, size=n).astype(np.uint16))
         models = [
-            Predictions(
+            BinaryCases(
                 model=name,
                 source=name,
                 labels=labels,
@@ -47,7 +47,7 @@ def failure_rates(n, drop, repeats, seed=0):
             )
             for name, noise in (("baseline", NOISE), ("candidate", candidate_noise))
         ]
-        results = score_models(models, plan)
+        results = by_group(models, plan)
         for policy in POLICIES:
             checks = judge(results, replace(plan, gate=Gate(rules=(RULE,), unsure=policy)))
             failures[policy] += any(check.outcome == "fail" for check in checks)

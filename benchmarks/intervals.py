@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from calibcli.predictions import Predictions
+from calibcli.cases import BinaryCases
 from calibcli.run.commands import COMPARE
-from calibcli.run.pipeline import score_models
+from calibcli.run.pipeline import by_group
 from calibcli.run.plan import Plan
 
 COVERED = ("auc", "auc_diff", "brier", "oe_ratio", "cal_intercept", "cal_slope")
@@ -46,10 +46,10 @@ def study(n, top, repeats, seed=0):
         labels = rng.random(n) < scores
         rival = expit(logit(scores) + rng.normal(0, RIVAL_NOISE, n))
         models = [
-            Predictions(model=name, source=name, labels=labels, scores=own, scale="probability")
+            BinaryCases(model=name, source=name, labels=labels, scores=own, scale="probability")
             for name, own in (("rival", rival), ("calibrated", scores))
         ]
-        result = score_models(models, plan)[1]
+        result = by_group(models, plan)[1]
         bounds = {name: result.interval(name) or (np.inf, -np.inf) for name in COVERED}
         outcomes.append(
             [bounds[name][0] <= truth[name] <= bounds[name][1] for name in COVERED]

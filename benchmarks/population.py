@@ -5,26 +5,32 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from calibcli.predictions import Predictions
+from calibcli.cases import Cases, Sampling
 from calibcli.run.commands import COMPARE
-from calibcli.run.pipeline import score_models
 from calibcli.run.plan import Plan
+from calibcli.runner import run_in_memory
 
 SPREAD, NOISE = 1.3, 0.8
 
 
-class Cases(NamedTuple):
+class Drawn(NamedTuple):
     """`scores` are the true risks; `rival` adds noise to their log-odds."""
 
     labels: np.ndarray
     scores: np.ndarray
     rival: np.ndarray
 
-    def models(self, **design):
-        given = {"source": "", "labels": self.labels, "scale": "probability", **design}
+    def models(self, groups=None, **sampling):
+        given = {
+            "source": "",
+            "outcomes": self.labels,
+            "scale": "probability",
+            "groups": groups or {},
+        }
+        given["sampling"] = Sampling(**sampling)
         return [
-            Predictions(model="rival", scores=self.rival, **given),
-            Predictions(model="true", scores=self.scores, **given),
+            Cases(model="rival", scores=[self.rival], **given),
+            Cases(model="true", scores=[self.scores], **given),
         ]
 
 
@@ -39,7 +45,7 @@ def cases(rng, size, mean, clusters=None, shared=0.3):
 
     log_odds = mean + SPREAD * normal()
     scores = expit(log_odds)
-    return Cases(ndtr(normal()) < scores, scores, expit(log_odds + NOISE * normal()))
+    return Drawn(ndtr(normal()) < scores, scores, expit(log_odds + NOISE * normal()))
 
 
 class Truth:
@@ -66,7 +72,7 @@ class Truth:
 
 def candidate(models, names, options=None, reading=None):
     """The result of the second model against the first."""
-    return score_models(models, Plan.of(COMPARE, options or {}, reading).only(names))[1]
+    return run_in_memory(Plan.of(COMPARE, options or {}, reading).only(names), models).results[1]
 
 
 def covers(result, name, truth):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from benchmarks.designs import COMMON, RARE, clustered, downsampled
-from benchmarks.population import Cases, Truth, candidate, cases, covers, print_table
+from benchmarks.population import Drawn, Truth, candidate, cases, covers, print_table
 from calibcli.inputs.options import ReadOptions
 from calibcli.rules import Gate, Rule
 from calibcli.run.commands import CONFUSION
 from calibcli.run.plan import Plan
-from calibcli.run.runner import run
+from calibcli.runner import run_in_memory
 
 # Below this score only one row in a hundred is labelled. It is also the threshold.
 PHASE_CUT, PHASE_MEAN, PHASE_ROWS = 0.03, -3.17, 10_000
@@ -17,21 +17,21 @@ PHASE_CUT, PHASE_MEAN, PHASE_ROWS = 0.03, -3.17, 10_000
 def sparse(rng):
     """About 2 events below the threshold, and 9 in all."""
     drawn = cases(rng, 400, RARE)
-    return drawn.models(weights=rng.lognormal(0, 0.5, 400)), {}, ReadOptions(weight="w")
+    return drawn.models(weight=rng.lognormal(0, 0.5, 400)), {}, ReadOptions(weight="w")
 
 
 def sparse_in_clusters(rng):
     cluster_of_row = np.repeat(np.arange(50), rng.geometric(0.1, 50))
     drawn = cases(rng, len(cluster_of_row), RARE, cluster_of_row)
-    return drawn.models(clusters=cluster_of_row), {}, ReadOptions(cluster="c")
+    return drawn.models(cluster=cluster_of_row), {}, ReadOptions(cluster="c")
 
 
 def two_phase(rng):
     drawn = cases(rng, PHASE_ROWS, PHASE_MEAN)
     kept = (drawn.scores >= PHASE_CUT) | (rng.random(PHASE_ROWS) < 0.01)
-    drawn = Cases(*(column[kept] for column in drawn))
+    drawn = Drawn(*(column[kept] for column in drawn))
     weights = np.where(drawn.scores >= PHASE_CUT, 1.0, 100.0)
-    return drawn.models(weights=weights), {}, ReadOptions(weight="w")
+    return drawn.models(weight=weights), {}, ReadOptions(weight="w")
 
 
 # How to draw, the mean log-odds, and the threshold.
@@ -78,7 +78,7 @@ def two_phase_gate(repeats, seed=0):
     for _ in range(repeats):
         models, _, reading = two_phase(rng)
         plan = Plan.of(CONFUSION, {"threshold": PHASE_CUT}, reading, gate).only([])
-        (check,) = run(plan, models[1:]).checks
+        (check,) = run_in_memory(plan, models[1:]).checks
         passes.append((check.outcome == "pass", check.bounds[0] >= 0.96))
     return dict(zip(("Gate passes", "Interval clears it"), np.mean(passes, axis=0), strict=True))
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from scipy.special import expit, logit, ndtr
 
 from benchmarks.population import SPREAD, print_table
-from calibcli.predictions import Grouping, Predictions
-from calibcli.run.segments.conditions import Condition
-from calibcli.run.segments.search import find_segments
+from calibcli.cases import BinaryCases, Grouping, Question, Sampling
+from calibcli.run.results import Condition
+from calibcli.scanning.search import find_segments
 
 COMMON, RARE = -1.8, -5.4
 DAYS = [datetime(2024, 1, 1) + timedelta(days) for days in range(90)]
@@ -42,7 +42,7 @@ def sound(rng, size, mean=COMMON, groups=None, luck=None):
     by_group = 0.3 * (groups["origin"].codes - 1.0) + 0.2 * (groups["distance"].codes - 1.5)
     scores = expit(mean + by_group + SPREAD * rng.normal(size=size))
     labels = (rng.random(size) if luck is None else luck) < scores
-    return Predictions(
+    return BinaryCases(
         model="", source="", labels=labels, scores=scores, scale="probability", groups=groups
     )
 
@@ -59,7 +59,7 @@ def clustered(rng, size, number, declared=True):
     groups, of_cluster = columns(rng, size), columns(rng, number)
     groups |= {name: of_cluster[name].take(clusters) for name in ("origin", "carrier")}
     rows = sound(rng, size, groups=groups, luck=shared_luck(rng, clusters, 0.3))
-    return replace(rows, clusters=clusters if declared else None)
+    return replace(rows, sampling=Sampling(cluster=clusters if declared else None))
 
 
 def clustered_by_day(rng, size):
@@ -67,7 +67,8 @@ def clustered_by_day(rng, size):
     groups = columns(rng, size)
     days = groups["day"].codes.astype(np.int64)
     return replace(
-        sound(rng, size, groups=groups, luck=shared_luck(rng, days, 0.05)), clusters=days
+        sound(rng, size, groups=groups, luck=shared_luck(rng, days, 0.05)),
+        sampling=Sampling(cluster=days),
     )
 
 
@@ -76,7 +77,7 @@ def downsampled(rng, size):
     kept = rows.labels | (rng.random(size) < KEPT_NEGATIVES)
     groups = {name: grouping.take(kept) for name, grouping in rows.groups.items()}
     weights = np.where(rows.labels[kept], 1, 1 / KEPT_NEGATIVES)
-    return replace(rows.subgroup(kept), groups=groups, weights=weights)
+    return replace(rows.subgroup(kept), groups=groups, sampling=Sampling(weight=weights))
 
 
 def censored(rng, size):
@@ -84,7 +85,12 @@ def censored(rng, size):
     rows = sound(rng, size)
     ends = np.where(rows.labels, rng.random(size), 2)
     lost = rng.exponential(1 / (0.2 + rows.groups["day"].codes / 90))
-    return replace(rows, labels=rows.labels & (ends <= lost), follow_up=np.minimum(ends, lost))
+    return replace(
+        rows,
+        labels=rows.labels & (ends <= lost),
+        sampling=Sampling(follow_up=np.minimum(ends, lost)),
+        question=Question(horizon=1),
+    )
 
 
 def too_extreme(rng, size):
@@ -109,8 +115,7 @@ def planted(rng, rows, fault, origin):
 
 
 def segments_in(rows, alpha=0.05):
-    horizon = None if rows.follow_up is None else 1
-    segments = find_segments(rows, horizon=horizon, alpha=alpha).segments
+    segments = find_segments(rows, alpha=alpha).segments
     assert segments is not None
     return segments
 

@@ -47,16 +47,12 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(workers()) as pool:
-        yield from _in_order(lambda item: pool.submit(function, item), chain(first, items))
+    with ThreadPoolExecutor(workers()) as executor:
+        yield from _in_order(lambda item: executor.submit(function, item), chain(first, items))
 
 
-def _in_order(
-    submit: Callable[[T], "Future[R]"], items: Iterator[T], first: Callable[[], R] | None = None
-) -> Iterator[R]:
+def _in_order(submit: Callable[[T], "Future[R]"], items: Iterator[T]) -> Iterator[R]:
     running = deque(map(submit, islice(items, 2 * workers())))
-    if first:
-        yield first()
     for item in items:
         running.append(submit(item))
         yield running.popleft().result()
@@ -69,28 +65,27 @@ def process_map(
     items: Iterable[T],
     *,
     batch: int = 1,
-    first: Callable[[], R] | None = None,
 ) -> Iterator[R]:
     """Like `thread_map`, for work that holds the interpreter lock. Arguments must pickle.
 
-    Items travel `batch` at a time. `first` is called here as the workers start, and leads.
+    Items travel `batch` at a time.
     """
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     # Forking is unsafe once Arrow or the progress bar has started a thread.
-    pool = ProcessPoolExecutor(
+    executor = ProcessPoolExecutor(
         workers(), multiprocessing.get_context("spawn"), initializer=_follow_parent
     )
 
     def submit(some: list[T]) -> "Future[list[R]]":
         with _ctrl_c_held_back():
-            return pool.submit(_each, function, some)
+            return executor.submit(_each, function, some)
 
     items = iter(items)
     batches = iter(lambda: list(islice(items, batch)), [])
     try:
-        for results in _in_order(submit, batches, (lambda: [first()]) if first else None):
+        for results in _in_order(submit, batches):
             yield from results
     except BaseException as error:
         for child in multiprocessing.active_children():
@@ -99,7 +94,7 @@ def process_map(
             raise WorkerKilledError from None
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        executor.shutdown(cancel_futures=True)
 
 
 def _each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:

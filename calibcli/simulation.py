@@ -1,10 +1,10 @@
-"""Predictions of known quality, after Figure 4 of Jiang et al. (2012), PLoS ONE 7(11): e48823."""
+"""BinaryCases of known quality, after Figure 4 of Jiang et al. (2012), PLoS ONE 7(11): e48823."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from calibcli.predictions import Floats, Integers
+from calibcli.cases import Floats, Integers
 from calibcli.settings import Scenario
 
 _BATCH_ROWS = 1 << 16

@@ -1,6 +1,5 @@
 """The curves of a result's figures, which are measured only once a figure is asked for."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -23,13 +22,14 @@ class Curves:
         """`part` has some or all of the results. Their numbers and findings stay as they are."""
         plan = replace(
             part.plan,
-            serving=serving(part.plan, panels, own_bins=self.own_bins),
-            # A group that is drawn alone may be any of them.
-            most_groups_drawn=part.plan.most_groups_drawn if part.overall else sys.maxsize,
+            panels=serving(part.plan, panels, own_bins=self.own_bins),
             # No curve rests on the resamples or the findings.
             settings=replace(part.plan.settings, bootstrap=0),
-            concludes=False,
+            wants=part.plan.wants - {"findings"},
         )
+        if not part.overall:
+            # A group that is drawn alone may be any of them.
+            plan = replace(plan, wants=plan.wants | {"curves_of_every_group"})
         if self._last is None or self._last.plan != plan:
             self._last = self.carry_out(plan)
         curves = {_key(result): result.measured.curves for result in self._last.results}
@@ -42,5 +42,5 @@ class Curves:
         return replace(part, entries=list(drawn.values()), checks=checks)
 
 
-def _key(result: Result) -> tuple[str | None, ...]:
-    return *result.subject, result.by, result.group
+def _key(result: Result) -> tuple[object, ...]:
+    return result.model, result.place

@@ -12,18 +12,18 @@ from msgspec.structs import replace
 from calibcli.api.curves import Curves
 from calibcli.api.results import Comparison, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
+from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError, demand
 from calibcli.inputs.formats.python_values import named_columns
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.notes import quoted, suggestion
-from calibcli.predictions import Predictions
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
 from calibcli.run.commands import COMPARE, REPORT, SCAN, Command
 from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Run
-from calibcli.run.runner import run
-from calibcli.run.stored_result import open_baseline
+from calibcli.run.stored.opening import open_baseline
+from calibcli.runner import run_in_memory
 
 Values = Collection[Any]
 Stored = Evaluation | Mapping[str, Any] | PathLike[str]
@@ -42,16 +42,16 @@ def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
     True
     """
     models, plan = _prepare(REPORT, labels, {"score": scores}, options)
-    models = [replace(rows, model="model") for rows in models]
-    return Evaluation(*_measured(partial(run, data=models), plan, options))
+    models = [replace(cases, model="model") for cases in models]
+    return Evaluation(*_measured(partial(run_in_memory, models=models), plan, options))
 
 
 @naming_keywords()
 def scan(labels: Values, scores: Values, **options: Any) -> Scan:
     """The segments of the columns in `by` whose risks are further off, as `calibcli scan`."""
     models, plan = _prepare(SCAN, labels, {"score": scores}, options)
-    models = [replace(rows, model="model") for rows in models]
-    return Scan(*_measured(partial(run, data=models), plan, options))
+    models = [replace(cases, model="model") for cases in models]
+    return Scan(*_measured(partial(run_in_memory, models=models), plan, options))
 
 
 @naming_keywords()
@@ -76,13 +76,15 @@ def compare(
         del named[baseline]
         models, plan = _separately(labels, named, options | {"scale": scales, "unpaired": True})
         opened = open_baseline(stored, Source(baseline, baseline, ()), plan, own_scale)
-        return Comparison(*_measured(partial(run, data=models, baseline=opened), plan, options))
+        return Comparison(
+            *_measured(partial(run_in_memory, models=models, baseline=opened), plan, options)
+        )
     if options.get("unpaired"):
         models, plan = _separately(labels, named, options)
     else:
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
         models, plan = _prepare(COMPARE, labels, named, options)
-    return Comparison(*_measured(partial(run, data=models), plan, options))
+    return Comparison(*_measured(partial(run_in_memory, models=models), plan, options))
 
 
 def _measured(
@@ -115,7 +117,7 @@ def _stored_content(baseline: Any) -> bytes | None:
 
 def _separately(
     labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any]
-) -> tuple[list[Predictions], Plan]:
+) -> tuple[list[Cases], Plan]:
     """Independent samples, each with the columns that are given for it."""
 
     def of_model(given: Any, model: str) -> Any:
@@ -127,8 +129,8 @@ def _separately(
         own = {keyword: of_model(given, name) for keyword, given in options.items()}
         if isinstance(scales := own.get("scale"), list | tuple) and len(scales) == len(scores):
             own["scale"] = scales[position]
-        rows, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own)
-        models += rows
+        read, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own)
+        models += read
         plans.append(plan)
         first = plans[0].reading
         alike = replace(plan.reading, score=first.score, classes=first.classes, scale=first.scale)
@@ -144,7 +146,7 @@ def _separately(
 
 def _prepare(
     command: Command, labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any]
-) -> tuple[list[Predictions], Plan]:
+) -> tuple[list[Cases], Plan]:
     own = {option.name for option in options_of(command)} | _GATE_KEYWORDS
     for unknown in sorted(options.keys() - own - READING_KEYWORDS):
         known = [*own, *READING_KEYWORDS]

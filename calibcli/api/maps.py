@@ -5,18 +5,19 @@ from collections.abc import Collection
 from typing import Any
 
 from calibcli.api.wording import naming_keywords, notes_with_keywords
+from calibcli.cases import Floats, Question
 from calibcli.errors import demand
 from calibcli.inputs.formats.python_values import SOURCE
 from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.notes import Note
 from calibcli.outputs.files import write_file
-from calibcli.predictions import Floats
 from calibcli.recalibration import saved_maps
 from calibcli.recalibration.fitting import Recipe, fit_on
 from calibcli.recalibration.options import BINS, METHOD
 from calibcli.recalibration.rescoring import reversal_notes
 from calibcli.recalibration.score_maps import ScoreMap
 from calibcli.run.plan import check_follow_up
+from calibcli.run.questions import as_binary
 from calibcli.settings import HORIZON, Scale
 
 Values = Collection[Any]
@@ -63,10 +64,12 @@ def fit_map(
     """
     recipe = Recipe(method=METHOD.read(method), bins=BINS.read(bins), horizon=HORIZON.read(horizon))
     demand(reading.get("by") is None, "A map has no groups. Fit one for each group's rows")
-    (rows, *others), options = read_models(labels, {"score": scores}, **reading)
-    demand(not others and rows.outcome_class is None, "A map is for two classes")
+    (cases,), options = read_models(labels, {"score": scores}, **reading)
+    demand(not cases.classes, "A map is for two classes")
     check_follow_up(options, recipe.horizon)
-    return Map(fit_on(rows, options, recipe), rows.notes)
+    return Map(
+        fit_on(as_binary(cases, Question(horizon=recipe.horizon)), options, recipe), cases.notes
+    )
 
 
 def load_map(path: str | os.PathLike[str]) -> Map:

@@ -8,15 +8,14 @@ from msgspec.structs import replace
 
 from calibcli.api.curves import Curves
 from calibcli.api.wording import notes_with_keywords
+from calibcli.cases import TOP
 from calibcli.metrics.catalog import name_hint
 from calibcli.notes import Note
 from calibcli.outputs.render import json as json_format
 from calibcli.outputs.render.column_order import value_columns, values_of
 from calibcli.outputs.render.csv import KEY_COLUMNS
 from calibcli.outputs.views.compose import document
-from calibcli.predictions import TOP
-from calibcli.run.results import Finding, Result, Run
-from calibcli.run.segments.conditions import Condition
+from calibcli.run.results import Condition, Finding, Result, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +49,9 @@ class _Results:
     def checks(self) -> list[Check]:
         """Failures first."""
         return [
-            Check(**json_format.check_fields(check), outcome_class=check.result.outcome_class)
+            Check(
+                **json_format.check_fields(check), outcome_class=check.result.question.outcome_class
+            )
             for check in self._run.checks
         ]
 
@@ -117,11 +118,11 @@ def _part(whole: Run, results: Sequence[Result]) -> Run:
     """The checks and summaries stay as they were decided among all the results."""
     kept = set(map(id, results))
     blocks = {(*result.subject, result.by) for result in results if len(results) > 1}
-    with_classes = len({result.outcome_class for result in results}) > 1
+    with_classes = len({result.question.outcome_class for result in results}) > 1
     summaries = [
         summary
         for summary in whole.summaries
-        if (summary.model, summary.outcome_class, summary.by) in blocks
+        if (summary.model, summary.question, summary.by) in blocks
         or (with_classes and summary.model == results[0].model)
     ]
     checks = [check for check in whole.checks if id(check.result) in kept]
@@ -137,7 +138,7 @@ class Evaluation(_Results):
     def __init__(self, run: Run, curves: Curves) -> None:
         super().__init__(run, curves)
         results = run.results
-        self._own = next((one for one in results if one.outcome_class == TOP), results[0])
+        self._own = next((one for one in results if one.question.outcome_class == TOP), results[0])
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
         self.notes: tuple[Note, ...] = notes_with_keywords(self._own.notes)
         self.findings: tuple[Finding, ...] = self._own.findings
@@ -161,8 +162,8 @@ class Evaluation(_Results):
         """Each class against the rest, then "(top)"."""
         by_class: dict[str, list[Result]] = {}
         for result in self._run.results:
-            if result.outcome_class is not None:
-                by_class.setdefault(result.outcome_class, []).append(result)
+            if result.question.outcome_class is not None:
+                by_class.setdefault(result.question.outcome_class, []).append(result)
         return {name: self._evaluation(results) for name, results in by_class.items()}
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from calibcli.predictions import Integers, Mask
+from calibcli.cases import Integers, Mask
 
 
 def to_numpy(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.formats.arrow_arrays import array_table
@@ -22,9 +23,8 @@ from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.to_predictions import to_predictions
+from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.notes import listed, quoted, suggestion
-from calibcli.predictions import Predictions
 from calibcli.settings import Scale
 
 Values = Collection[Any]
@@ -37,14 +37,14 @@ READING_KEYWORDS = frozenset(
 
 def read_models(
     labels: Values, scores: Mapping[str, Values], **reading: Any
-) -> tuple[list[Predictions], ReadOptions]:
+) -> tuple[list[Cases], ReadOptions]:
     """The models on the rows that all of them can use, and the options that `reading` amounts to.
 
     `classes` names the columns of each model's matrix of scores. `predicted` is one column, or
     one for each model by its name.
 
     >>> (model,), _ = read_models([0, 1, 1], {"m": [0.1, 0.7, 0.4]}, cluster=["a", "b", "a"])
-    >>> model.clusters.tolist()
+    >>> model.sampling.cluster.tolist()
     [0, 1, 0]
     """
     for unknown in sorted(reading.keys() - READING_KEYWORDS):
@@ -84,7 +84,7 @@ def read_models(
     }
     # The names of a DataFrame or Series are those of columns, which win over the forms.
     rows = _read(arrays, options, forms=isinstance(reading.get("by"), Mapping))
-    return to_predictions([(name, rows, name) for name in scores], options), options
+    return to_cases([(name, rows, name) for name in scores], options), options
 
 
 def read_scores(scores: Values, scale: Scale | None = None) -> Scores:

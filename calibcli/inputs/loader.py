@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from calibcli.cases import Cases
 from calibcli.errors import InputError
 from calibcli.inputs.folder_keys import open_with_keys
 from calibcli.inputs.group_forms import Edges, Quantiles, split_form
@@ -14,10 +15,9 @@ from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCO
 from calibcli.inputs.rows.by_position import pair_by_position
 from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.to_predictions import Model, to_predictions
+from calibcli.inputs.rows.to_cases import NamedScores, to_cases
 from calibcli.inputs.sources import Source, find_sources, regular_size
 from calibcli.notes import Note, listed
-from calibcli.predictions import Predictions
 
 
 def wanted_columns(
@@ -84,18 +84,18 @@ class Loader:
         """In the files that are still to be read."""
         self._edges |= edges
 
-    def separately(self, source: Source) -> Iterator[Predictions]:
+    def separately(self, source: Source) -> Iterator[Cases]:
         """The models of one source, each on all the rows that it can use."""
         self._settle_bands(before=source)
         (rows,) = self.read([source])
         for model in self._models(source, rows):
-            yield from to_predictions([model], self.options)
+            yield from to_cases([model], self.options)
 
-    def paired(self, sources: Sequence[Source]) -> list[Predictions]:
+    def paired(self, sources: Sequence[Source]) -> list[Cases]:
         """The models of all the sources, on the same rows in the same order."""
         files = zip(sources, self.read(sources), strict=True)
         models = [model for source, rows in files for model in self._models(source, rows)]
-        return to_predictions(models, self.options)
+        return to_cases(models, self.options)
 
     def read(self, sources: Sequence[Source], *, keep_cells: bool = False) -> list[Rows]:
         options = self.options
@@ -128,7 +128,7 @@ class Loader:
             with suppress(InputError):
                 self.read([earliest])
 
-    def _models(self, source: Source, rows: Rows) -> list[Model]:
+    def _models(self, source: Source, rows: Rows) -> list[NamedScores]:
         columns = self.options.models
         if len(columns) == 1:
             return [(source.name, rows, column) for column in columns]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Integers
 from calibcli.errors import Place
-from calibcli.predictions import Integers
 
 
 class RowPlaces(NamedTuple):

@@ -14,6 +14,7 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
+from calibcli.cases import Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.columns.case_column import gaps_in
 from calibcli.inputs.columns.gathered import Gathered, collector_for
@@ -38,7 +39,6 @@ from calibcli.inputs.rows.totals_row import Caption, check_totals, explained, fi
 from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.notes import Note, quoted
 from calibcli.parallel import thread_map
-from calibcli.predictions import Mask
 from calibcli.settings import Scale
 
 # A file's path, and what opens it.

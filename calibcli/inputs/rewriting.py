@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Floats
 from calibcli.inputs.arrays import from_numpy, to_mask, to_numpy, whole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import to_numbers
@@ -13,7 +14,6 @@ from calibcli.inputs.reader import Request
 from calibcli.inputs.roles import ID, SCORE, Column
 from calibcli.inputs.rows.record import Cells, Rows
 from calibcli.inputs.sources import Source
-from calibcli.predictions import Floats
 
 
 def read_to_copy(source: Source, options: ReadOptions, *, needs_labels: bool) -> Rows:

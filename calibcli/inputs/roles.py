@@ -1,7 +1,7 @@
 """The roles that a column can play, each declared once.
 
 The flags, the Python keywords, reading, joining and dropping rows all loop over `ROLES`. To add a
-role, declare it here, with its field in `ColumnNames`; `Predictions` has a field to receive it.
+role, declare it here, with its field in `ColumnNames`; `Sampling` has a field to receive it.
 `calibcli --help` loads this module, so it must import neither numpy nor pyarrow.
 """
 
@@ -35,8 +35,6 @@ class Role(Struct, frozen=True):
     help: str
     section: str = "Input"
     repeats: bool = False
-    # The field of `Predictions` that receives the values just as they are.
-    fills: str | None = None
     allowed: Range | None = None
     # Cases that are only to be scored may not have one yet.
     is_outcome: bool = False
@@ -84,7 +82,6 @@ COUNT = Role(
     "amount",
     "Column of frequencies: 3 equals three rows.",
     section=STUDY_DESIGN,
-    fills="counts",
     allowed=Range(
         1,
         MAX_TOTAL_COUNT,
@@ -97,7 +94,6 @@ WEIGHT = Role(
     "amount",
     "Column of sampling weights, as in a case-control study or a downsampled test set.",
     section=STUDY_DESIGN,
-    fills="weights",
     allowed=Range(1e-30, 1e30, "a weight is 0, or from 1e-30 to 1e+30"),
 )
 CLUSTER = Role(
@@ -105,14 +101,12 @@ CLUSTER = Role(
     "key",
     "Rows with the same value here are not independent, as of one patient or user.",
     section=STUDY_DESIGN,
-    fills="clusters",
 )
 FOLLOW_UP = Role(
     "follow_up",
     "amount",
     "Column of times at which follow-up ended; the label says whether in the event.",
     section=STUDY_DESIGN,
-    fills="follow_up",
     allowed=Range(0, math.inf, "a follow-up time cannot be negative"),
     meets_limits=True,
     is_outcome=True,

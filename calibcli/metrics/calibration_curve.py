@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import family
 from calibcli.notes import Note
-from calibcli.predictions import Floats
 from calibcli.settings import CURVE
 from calibcli.stats.influence import FittedRates, Influence, Statistic
 from calibcli.stats.logistic import usable_log_odds

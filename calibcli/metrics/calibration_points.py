@@ -29,7 +29,7 @@ def calibration_points(tally: Tally) -> Measurement:
     if len(risks) <= _FEW_SCORES:
         name, found = "each_score", bins_from(risks, np.arange(len(risks)))
     else:
-        groups = min(max(risks.rows.total // _LEAST_ROWS, 2), _GROUPS)
+        groups = min(max(risks.counted.total // _LEAST_ROWS, 2), _GROUPS)
         name, found = "equal_counts", bins_between(risks, risks.quantiles(groups))
         if len((halved := _with_top_halved(risks, found, groups)).starts) > len(found.starts):
             name, found = "equal_counts_top_halved", halved
@@ -41,7 +41,7 @@ def _with_top_halved(risks: Tally, found: Bins, groups: int) -> Bins:
     if found.expected[-1] < _CROWDED_SHARE * found.expected.sum():
         return found
     edges = risks.quantiles(groups)
-    events_per_mass = risks.rows.total_positives / (risks.total_positives or 1)
+    events_per_mass = risks.counted.total_positives / (risks.total_positives or 1)
     for halving in range(1, _MOST_HALVINGS + 1):
         top = found.expected[-1]
         if top < _TOP_SHARE * found.expected.sum() or top * events_per_mass < _TOP_EVENTS:

@@ -92,8 +92,7 @@ def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
         values[name] = Statistic(
             formula.value,
             gradient.at(cut),
-            formula.within,
-            shape=Rate(*(cells.at(cut) for cells in counted)) if counted else "plain",
+            Rate(*(cells.at(cut) for cells in counted)) if counted else formula.within,
             by_population=gradient.by_population(cut),
             resampled=partial(value_on_resample, name),
         )

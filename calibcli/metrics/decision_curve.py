@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import family
-from calibcli.predictions import Floats
 from calibcli.settings import CURVE
 from calibcli.stats.measurement import Measurement, Table
 from calibcli.stats.tally import Tally

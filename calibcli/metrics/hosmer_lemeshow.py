@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.limits import MAX_BINS
 from calibcli.metrics.family import Metric, family
 from calibcli.notes import Note, counted
 from calibcli.options import Option, number, whole
-from calibcli.predictions import Floats
 from calibcli.settings import ALPHA
 from calibcli.stats.binning import Bins, bins_between, score_bins
 from calibcli.stats.intervals import chi_squared_p

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
-from calibcli.predictions import Floats
 from calibcli.stats.chunk import ScoreForms
-from calibcli.stats.influence import Influence, Smooth, Statistic
+from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import Moments, influence_se
 from calibcli.stats.tally import Chunk, Tally
@@ -82,7 +82,7 @@ def losses(tally: Tally) -> Measurement:
         "brier_skill": _skill(brier, tally, *by_class[:2]) if tally.pairs else None,
         "log_loss": _mean_loss(_surprise, surprise, ceiling=np.inf),
     }
-    notes = _bound_notes(tally.probabilities.rows)
+    notes = _bound_notes(tally.probabilities.counted)
     return Measurement(values, notes if tally.pairs else [*notes, ONE_CLASS])
 
 
@@ -94,7 +94,7 @@ def _mean_loss(loss: Callable[[Floats], Floats], moments: Moments, *, ceiling: f
         event, other = loss(c.probability), loss(1 - c.probability)
         return Influence((event - mean) / size, (other - mean) / size)
 
-    return Statistic(mean, Smooth(influence), (0.0, ceiling), classical_se=moments.se)
+    return Statistic(mean, Smooth(influence), (0.0, ceiling), Classical(moments.se))
 
 
 def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moments) -> Statistic:
@@ -112,7 +112,7 @@ def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moment
 
     squares = of_events.squares_about(neutral[0]) + of_others.squares_about(neutral[1])
     se = influence_se(squares * per_error**2, total)
-    return Statistic(1 - share, Smooth(influence), (-np.inf, 1.0), classical_se=se)
+    return Statistic(1 - share, Smooth(influence), (-np.inf, 1.0), Classical(se))
 
 
 def _bound_notes(tally: Tally) -> list[Note]:

@@ -4,9 +4,9 @@ import math
 from functools import partial
 from typing import Any
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import Metric, family
 from calibcli.notes import Note
-from calibcli.predictions import Floats
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.influence import Influence, Smooth, Statistic
 from calibcli.stats.intervals import two_sided_p
@@ -43,7 +43,7 @@ def observed_to_expected(tally: Tally) -> Measurement:
         return Measurement(level, [Note("oe_undefined", "O:E is undefined: every score is 0.")])
     # Weighting for censoring keeps the total mass, so that of both tallies is the same.
     ratio = observed / expected
-    if observed == 0 or tally.rows.total == 1 or math.isinf(ratio):
+    if observed == 0 or tally.counted.total == 1 or math.isinf(ratio):
         message = "O:E has no interval: it needs an event, a score above 0 and a second row."
         return Measurement({"oe_ratio": ratio, **level}, [Note("oe_no_interval", message)])
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.options import Option, number
-from calibcli.predictions import Floats
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.influence import Classical, Influence, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Chunk, Tally
 
@@ -80,7 +80,7 @@ def partial_auc(tally: Tally, *, max_fpr: float) -> Measurement:
     def resampled(drawn: Tally) -> float | None:
         return partial_auc(drawn, max_fpr=max_fpr).value("pauc_raw")
 
-    raw = Statistic(value, influence, (0.0, max_fpr), by_class=True, resampled=resampled)
+    raw = Statistic(value, influence, (0.0, max_fpr), Classical(by_class=True), resampled=resampled)
     chance = max_fpr**2 / 2
     stretch = 1 / (2 * (max_fpr - chance))
     within = 0.5 - chance * stretch, 1.0

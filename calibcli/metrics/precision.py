@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.predictions import Floats
 from calibcli.stats.chunk import Steps
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.influence import Classical, Influence, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import Moments, influence_se
 from calibcli.stats.tally import Chunk, Tally
@@ -22,7 +22,7 @@ def _precision_and_shifts(steps: Steps) -> tuple[Floats, Floats, Floats]:
     return precision, share - lost, lost
 
 
-class _Part(NamedTuple):
+class _ChunkSums(NamedTuple):
     """The sums of a chunk. With the moments of the influence, one pass gives the error too."""
 
     start: int
@@ -34,7 +34,7 @@ class _Part(NamedTuple):
     of_others: Moments
 
     @classmethod
-    def of(cls, chunk: Chunk) -> "_Part":
+    def of(cls, chunk: Chunk) -> "_ChunkSums":
         steps = chunk.steps
         precision, gained, lost = _precision_and_shifts(steps)
         # All the non-events of a run have the same influence.
@@ -72,7 +72,7 @@ def average_precision(tally: Tally) -> Measurement:
         return Measurement.undefined(ONE_CLASS)
     events = tally.total_positives
 
-    parts = tally.map(_Part.of)
+    parts = tally.map(_ChunkSums.of)
     value = sum(part.precision for part in parts) / events
     gained_below = list(accumulate((part.gained for part in parts), initial=0.0))
     lost_below = list(accumulate((part.lost for part in parts), initial=0.0))
@@ -93,7 +93,7 @@ def average_precision(tally: Tally) -> Measurement:
         return Influence(event, losses.repeat(np.diff(entries, prepend=0, append=size)))
 
     se = influence_se(squares / events**2, tally.total)
-    statistic = Statistic(value, influence, (0.0, 1.0), classical_se=se, resampled=_value)
+    statistic = Statistic(value, influence, (0.0, 1.0), Classical(se), resampled=_value)
     return Measurement({"average_precision": statistic})
 
 

@@ -1,17 +1,15 @@
 """Discrimination: how well the scores order events above non-events."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note
 from calibcli.settings import ALPHA
 from calibcli.stats.chunk import Steps
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.influence import Classical, Influence, Statistic
 from calibcli.stats.intervals import NO_WIDTH, Estimate
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import Moments
@@ -96,16 +94,17 @@ def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:
 
     first, second = Moments.merged(of_events).se, Moments.merged(of_others).se
     se = None if first is None or second is None else math.hypot(first / others, second / events)
-    auc = Statistic(value, influence, (0.0, 1.0), by_class=True, classical_se=se)
+    auc = Statistic(value, influence, (0.0, 1.0), Classical(se, by_class=True))
     return Measurement(
         {
-            "auc": replace(auc, remarks=partial(_remarks, tally, alpha)),
+            "auc": auc,
             "pairs_concordant": concordant,
             "pairs_discordant": discordant,
             "pairs_tied": tied,
             "somers_d": auc.rescaled((concordant - discordant) / pairs, 2, (-1.0, 1.0)),
             "ks": float(max(gaps) / tally.pairs),
-        }
+        },
+        remarks=lambda estimate: _remarks(tally, alpha, estimate(auc)),
     )
 
 
@@ -126,23 +125,29 @@ def direction(tally: Tally, *, alpha: float) -> Measurement:
     auc = concordance(tally).statistics().get("auc")
     if auc is None or auc.value >= 0.5:
         return Measurement()
-    return Measurement({"auc": replace(auc, remarks=partial(_direction_notes, alpha))})
+    return Measurement(remarks=lambda estimate: _direction_notes(tally, alpha, estimate(auc)))
 
 
 def _remarks(tally: Tally, alpha: float, auc: Estimate) -> list[Note]:
-    notes = _direction_notes(alpha, auc)
-    if min(tally.rows.total_positives, tally.rows.total_negatives) < 2:
+    notes = _direction_notes(tally, alpha, auc)
+    if min(tally.counted.total_positives, tally.counted.total_negatives) < 2:
         notes.append(_TOO_FEW)
     if auc.se is not None and auc.se < NO_WIDTH and auc.value in (0, 1):
         notes.append(_TOO_SURE)
     return notes
 
 
-def _direction_notes(alpha: float, auc: Estimate) -> list[Note]:
+def _direction_notes(tally: Tally, alpha: float, auc: Estimate) -> list[Note]:
     if auc.value >= 0.5:
         return []
     if auc.interval and auc.interval(alpha)[1] >= 0.5:
         message = "AUC is below 0.5, though within chance of it. It is reported as it is."
+    elif tally.with_unknown is not None:
+        # Another --positive would swap events and censorings, and not the direction.
+        message = (
+            "AUC is below 0.5 and is reported as it is. The score must be the risk of the event: "
+            "if it is the chance of surviving without it, give 1 minus that."
+        )
     else:
         message = (
             "AUC is below 0.5 and is reported as it is. The score or the positive label may be "

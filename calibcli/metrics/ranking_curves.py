@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, family
-from calibcli.predictions import Floats
 from calibcli.settings import CURVE
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import to_probability

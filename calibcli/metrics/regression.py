@@ -5,8 +5,8 @@ import numpy as np
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
 from calibcli.stats.chunk import ScoreForms
-from calibcli.stats.influence import Influence, Smooth, Statistic
-from calibcli.stats.logistic import Fit, LineFitter, certain_rows
+from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
+from calibcli.stats.logistic import LineFit, LineFitter, certain_rows
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.scales import expit
 from calibcli.stats.tally import Tally
@@ -46,8 +46,8 @@ def logistic_calibration(tally: Tally) -> Measurement:
     A positive intercept means that risks are too low; a slope under 1, too extreme.
     Source: Cox (1958), Biometrika 45.
     """
-    left_out = certain_rows(tally.rows)
-    values: dict[str, Value] = {"cal_n_used": tally.rows.total - left_out}
+    left_out = certain_rows(tally.counted)
+    values: dict[str, Value] = {"cal_n_used": tally.counted.total - left_out}
     notes = []
     if left_out:
         message = (
@@ -67,8 +67,8 @@ def logistic_calibration(tally: Tally) -> Measurement:
     return Measurement(values, notes)
 
 
-def _coefficient(found: Fit, free_slope: bool) -> Statistic:
-    (intercept, slope), information, pivot = found
+def _coefficient(found: LineFit, free_slope: bool) -> Statistic:
+    intercept, slope, information, pivot = found
 
     def influence(c: ScoreForms) -> Influence:
         """A row's residual times its leverage."""
@@ -79,5 +79,7 @@ def _coefficient(found: Fit, free_slope: bool) -> Statistic:
         return Influence(other + leverage, other)
 
     return Statistic(
-        slope if free_slope else intercept, Smooth(influence), classical_se=information**-0.5
+        slope if free_slope else intercept,
+        Smooth(influence),
+        classical=Classical(information**-0.5),
     )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import Metric, family
-from calibcli.predictions import Floats
 from calibcli.stats.interpolation import interpolate
 from calibcli.stats.lowess import lowess
 from calibcli.stats.measurement import Measurement

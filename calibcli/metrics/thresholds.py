@@ -106,12 +106,12 @@ class Target(NamedTuple):
 
     def neighbours(self, tally: Tally) -> list[Cut]:
         """The cuts at both ends of the share's own 95% interval."""
-        bounds = wilson_bounds(self.share, self.rows(tally), None, 0.05)
+        bounds = wilson_bounds(self.share, self.denominator(tally), None, 0.05)
         return [self._replace(share=bound).cut(tally) for bound in bounds]
 
-    def rows(self, tally: Tally) -> int:
+    def denominator(self, tally: Tally) -> int:
         """How many the share is taken of."""
-        counted = tally.rows
+        counted = tally.counted
         of_class = {"sensitivity": counted.total_positives, "specificity": counted.total_negatives}
         rows: int = math.ceil(of_class.get(self.metric, counted.total))
         return rows
@@ -132,7 +132,7 @@ def states_costs(threshold: Threshold) -> bool:
 def find_cut(tally: Tally, threshold: Threshold) -> Cut | Note:
     """Where `threshold` falls, or why it falls nowhere. Positive means score >= threshold."""
     if target := target_of(threshold):
-        return target.cut(tally) if target.rows(tally) else ONE_CLASS
+        return target.cut(tally) if target.denominator(tally) else ONE_CLASS
     if threshold == "youden":
         return _youden(tally) if tally.pairs else ONE_CLASS
     if threshold is None:

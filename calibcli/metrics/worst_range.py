@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from calibcli.cases import Integers
 from calibcli.metrics.family import family
-from calibcli.predictions import Integers
 from calibcli.stats.binning import Bins, bins_between, bins_from, uniform_edges
 from calibcli.stats.deviance import deviances
 from calibcli.stats.influence import rate_between
@@ -24,7 +24,7 @@ def worst_range(tally: Tally) -> Measurement:
     if len(bins.size) < 2:
         return Measurement()
     # Weights are scaled to the number of rows, which decides what is too few to go by.
-    per_row = tally.total / tally.rows.total
+    per_row = tally.total / tally.counted.total
     firsts, stops = _runs(len(bins.size))
     sums = np.zeros((3, len(bins.size) + 1))
     np.array([bins.size, bins.observed, bins.expected]).cumsum(axis=1, out=sums[:, 1:])

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from calibcli.cases import EVENT, BinaryCases, Floats, Integers, Question
 from calibcli.errors import InputError, Place
-from calibcli.inputs.columns.labels import EVENT
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import CLUSTER
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.to_predictions import to_predictions
+from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.notes import counted
-from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.recalibration.score_maps import NoMapError, ScoreMap, fit_map
+from calibcli.run.questions import as_binary
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
 from calibcli.settings import Method
 from calibcli.stats.designs import design_of
@@ -33,8 +33,13 @@ class CrossFitted(NamedTuple):
     maps: list[ScoreMap]
 
 
-def fit_on(training: Predictions, options: ReadOptions, recipe: Recipe) -> ScoreMap:
-    refuse_unfit_design(training, options, recipe.horizon)
+def binary_cases(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases:
+    (cases,) = to_cases([("", rows, options.score[0])], options)
+    return as_binary(cases, Question(horizon=horizon))
+
+
+def fit_on(training: BinaryCases, options: ReadOptions, recipe: Recipe) -> ScoreMap:
+    refuse_unfit_design(training, options)
     return _fit(training, recipe, "")
 
 
@@ -45,15 +50,15 @@ def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> CrossFitted:
     folds, done = _folds(rows, recipe), CrossFitted(np.empty(rows.size), [])
     for fold in range(recipe.folds):
         held_out = folds == fold
-        (training,) = to_predictions([("", rows.take(np.flatnonzero(~held_out)), column)], options)
+        training = binary_cases(rows.take(np.flatnonzero(~held_out)), options, recipe.horizon)
         done.maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
         done.scores[held_out] = done.maps[-1].apply(scores[held_out], scale)
     return done
 
 
-def _fit(training: Predictions, recipe: Recipe, where: str) -> ScoreMap:
+def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:
     refuse_unscaled(training)
-    design = design_of(training, recipe.horizon)
+    design = design_of(training)
     try:
         if design.obstacle:
             raise NoMapError("no row is followed to the horizon")

@@ -5,21 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import BinaryCases, Floats
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_scores
 from calibcli.inputs.roles import FOLLOW_UP
 from calibcli.inputs.rows.dropping import without
 from calibcli.inputs.rows.record import Cells, Rows
-from calibcli.inputs.rows.to_predictions import gaps_of, to_predictions
+from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted
-from calibcli.predictions import Floats, Predictions
 from calibcli.recalibration import saved_maps
-from calibcli.recalibration.fitting import Recipe, cross_fit, fit_on
+from calibcli.recalibration.fitting import Recipe, binary_cases, cross_fit, fit_on
 from calibcli.recalibration.score_maps import ScoreMap
 from calibcli.run.commands import REPORT
-from calibcli.run.pipeline import score_models
+from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
 from calibcli.run.results import Result
@@ -45,9 +45,9 @@ def cross_fitted(
     if options.count is not None:
         raise UsageError("--count needs --fit: rows that stand for many cannot be put in folds.")
     rows = _usable(read_to_copy(source, options, needs_labels=True), options, all_are_fitted=True)
-    (everyone,) = to_predictions([("", rows, options.score[0])], options)
+    everyone = binary_cases(rows, options, recipe.horizon)
     refuse_unscaled(everyone)
-    refuse_unfit_design(everyone, options, recipe.horizon)
+    refuse_unfit_design(everyone, options)
     new, maps = cross_fit(rows, options, recipe)
     description = f"{recipe.method}, cross-fitted over {recipe.folds} folds"
     done = _rescored(rows, new, maps, description, options, recipe.horizon)
@@ -61,7 +61,7 @@ def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recip
     if scale is None:
         raise InputError(scale_notes[0].code, scale_notes[0].message, Place(rows.source))
     train_rows = rows if same else read_to_copy(train, options, needs_labels=True)
-    (training,) = to_predictions([(train.name, train_rows, column)], options)
+    training = binary_cases(train_rows, options, recipe.horizon)
     score_map = fit_on(training, options, recipe)
     description = f"{recipe.method} fitted on {train.path}: {score_map.description}"
     new = score_map.apply(scores, scale)
@@ -107,8 +107,7 @@ def _rescored(
     effect = []
     if before is not None and after is not None:
         plan = Plan.of(REPORT, {"horizon": horizon}, options).only(SHOWN)
-        for name, model in (("before", before), ("after", after)):
-            effect += score_models([replace(model, model=name)], plan)
+        effect = [measured_alone(before, plan), measured_alone(after, plan)]
         if (known := len(before.scores)) < rows.size and rows.counts is None:
             message = f"Before and after rest on the {counted(known, 'row')} that can be scored."
             notes.append(Note("some_labels", message))
@@ -126,7 +125,7 @@ def _usable(rows: Rows, options: ReadOptions, *, all_are_fitted: bool = False) -
     return without(rows, gaps)
 
 
-def _labelled(rows: Rows, options: ReadOptions, horizon: float | None) -> Predictions | None:
+def _labelled(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases | None:
     if rows.labels is None or rows.labels.max() < 0:
         return None
     if options.follow_up is not None:
@@ -134,7 +133,7 @@ def _labelled(rows: Rows, options: ReadOptions, horizon: float | None) -> Predic
         # New cases are not yet followed to the horizon, which is no fault of theirs.
         if times is None or horizon is None or not (times >= horizon).any():
             return None
-    return to_predictions([("", rows, options.score[0])], options)[0]
+    return binary_cases(rows, options, horizon)
 
 
 def _overlap_notes(shared: int, size: int) -> list[Note]:

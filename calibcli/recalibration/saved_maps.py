@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from calibcli import __version__
+from calibcli.cases import Floats
 from calibcli.errors import InputError, Place
 from calibcli.limits import MAX_MAP_BYTES
-from calibcli.predictions import Floats
 from calibcli.recalibration.score_maps import KnotMap, LineMap, ScoreMap
 from calibcli.settings import Scale
 from calibcli.stored import MAP

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.settings import Method, Scale
 from calibcli.stats.binning import score_bins
 from calibcli.stats.interpolation import interpolate
@@ -97,4 +97,4 @@ def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
     fitted = lines.fit(free_slope=method == "platt")
     if fitted is None:
         raise NoMapError(lines.why_no_fit())
-    return LineMap(method, tally.scale, *fitted.line)
+    return LineMap(method, tally.scale, fitted.intercept, fitted.slope)

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from calibcli.metrics.catalog import OWNER
+from calibcli.notes import counted
 from calibcli.rules import Rule
 from calibcli.run.plan import Plan
 from calibcli.run.results import (
@@ -18,6 +19,8 @@ from calibcli.run.results import (
 )
 from calibcli.stats.intervals import NO_WIDTH
 
+# A group has vanished once its share of the rows is this much of what it was.
+_VANISHED = 0.1
 _ORDER = {"fail": 0, "skipped": 1, "pass": 2}
 
 
@@ -28,6 +31,8 @@ class _Trial(NamedTuple):
     result: Result
     baseline: Result | None
     min_per_class: int
+    # The rows of each model, in all its groups.
+    totals: Mapping[str, float]
 
     @property
     def samples(self) -> list[Result]:
@@ -39,7 +44,11 @@ class _Trial(NamedTuple):
         """Rows that were left out may have been of either class, so they count towards both."""
         sizes = (sample.metrics[name] or 0 for name in ("positives", "negatives"))
         lacking = sum(max(self.min_per_class - size, 0) for size in sizes)
-        return sample.by is not None and lacking > (sample.metrics["n_dropped"] or 0)
+        lost = sample.metrics["n_dropped"] or 0
+        if sample.metrics["prevalence"] is None:
+            # No row is followed to the horizon.
+            lost += sample.metrics.get("n_censored") or 0
+        return sample.by is not None and lacking > lost
 
     @property
     def is_skipped(self) -> bool:
@@ -47,19 +56,23 @@ class _Trial(NamedTuple):
 
     @property
     def missing_from(self) -> str | None:
-        """The model that has no rows in a group which is large in the other."""
+        """The model that has no rows, or next to none, in a group which is large in the other."""
         sides = [self.result, self.baseline] if self.baseline else []
-        if not any(side.metrics["n"] and not self.is_small(side) for side in sides):
-            return None
-        return next((sample.model for sample in self.samples if not sample.metrics["n"]), None)
+        usual = max((self._share(side) for side in sides if not self.is_small(side)), default=0)
+        scant = (one for one in self.samples if self.is_small(one) or not one.metrics["n"])
+        return next((one.model for one in scant if self._share(one) < usual * _VANISHED), None)
+
+    def _share(self, sample: Result) -> float:
+        return (sample.metrics["n"] or 0) / (self.totals[sample.model] or 1)
 
 
 def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
     """Every rule on every result that it applies to, failures first."""
     gate = plan.gate
     baselines = {r.place: r for r in results if r.baseline is None and plan.command.compares}
+    totals = {r.model: r.metrics["n"] or 0 for r in results if r.by is None}
     trials = [
-        _Trial(rule, result, baselines.get(result.place), gate.min_per_class)
+        _Trial(rule, result, baselines.get(result.place), gate.min_per_class, totals)
         for result in under_test(results, plan)
         for rule in gate.rules
         if result.by is None or not rule.overall_only
@@ -93,12 +106,12 @@ def _check(trial: _Trial, plan: Plan, widened_for: int) -> Check:
         missing_from=trial.missing_from,
     )
     if trial.missing_from is not None and (policy == "fail" or trial.is_skipped):
-        remark = f"the group has no rows in {trial.missing_from}"
+        remark = f"the group is all but missing from {trial.missing_from}"
         return check(
             unsure=unsure, outcome="fail" if policy == "fail" else "skipped", remark=remark
         )
     if trial.is_skipped:
-        remark = f"fewer than {trial.min_per_class} rows of a class"
+        remark = f"fewer than {counted(trial.min_per_class, 'row')} of a class"
         remark += "" if trial.is_small(result) else " in the baseline"
         return check(unsure=unsure, outcome="skipped", remark=remark)
     if value is None:
@@ -127,6 +140,10 @@ def _doubt(trial: _Trial, plan: Plan) -> str | None:
         return f"under {CLEAR_EVIDENCE_CLUSTERS} clusters"
     if (worth := min(sample.evidence.least for sample in samples)) < CLEAR_EVIDENCE_ROWS:
         return f"a class is worth {int(worth)} independent rows, under {CLEAR_EVIDENCE_ROWS}"
+    if (rate := metric.difference_of or metric.name) in ("ppv", "npv"):
+        estimates = (sample.measured.estimate(rate) for sample in samples)
+        if any(one and (one.trials or math.inf) < CLEAR_EVIDENCE_ROWS - 1e-6 for one in estimates):
+            return f"{rate} rests on under {CLEAR_EVIDENCE_ROWS} calls"
     if metric.interval == "bootstrap" and 0 < plan.settings.bootstrap * plan.settings.alpha < 2:
         return "too few resamples to reach the tails"
     return None

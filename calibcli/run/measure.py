@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from calibcli.errors import InputError, Place, UnfitOptionError
 from calibcli.metrics.catalog import CATALOG, FAMILIES
-from calibcli.metrics.family import Family
 from calibcli.notes import Note
 from calibcli.run.plan import Plan
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.designs import Design
+from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import FittedRates, Statistic
 from calibcli.stats.measurement import Measurement, Table
 
@@ -32,35 +32,34 @@ class Measured(NamedTuple):
     statistics: Mapping[str, Statistic] = {}
 
 
-def measure(designs: Sequence[Design], plan: Plan) -> list[Measured]:
-    """Every single-model metric of the plan, for each of the designs."""
-    found: list[dict[str, list[Measurement]]] = [{} for _ in designs]
-    # Family by family, since small groups go a fifth faster while the same code stays in the cache.
-    for family in map(FAMILIES.__getitem__, plan.families):
-        options = {option.name: plan.settings[option.name] for option in family.options}
-        for design, by_family in zip(designs, found, strict=True):
-            if not design.obstacle:
-                by_family[family.name] = _compute(family, options, design)
-    return [_estimated(*pair, plan) for pair in zip(designs, found, strict=True)]
+def compute_ahead(designs: Sequence[Design], plan: Plan) -> None:
+    """Family by family: small groups go a fifth faster while the same code stays in the cache."""
+    for name in plan.families:
+        options = _options(name, plan)
+        for design in (one for one in designs if not one.obstacle):
+            _computed(design, name, **options)
 
 
-def _estimated(design: Design, by_family: Mapping[str, list[Measurement]], plan: Plan) -> Measured:
+def _options(family: str, plan: Plan) -> dict[str, Any]:
+    return {option.name: plan.settings[option.name] for option in FAMILIES[family].options}
+
+
+def measure(design: Design, plan: Plan) -> Measured:
+    """Every single-model metric of the plan."""
     if design.obstacle:
         return Measured(design.facts() | Measurement.undefined(design.obstacle))
-    parts, made_by = [], defaultdict(list)
-    for name, own in by_family.items():
-        for part in own:
+    parts, made_by, remarks = [], defaultdict(list), []
+    for name in plan.families:
+        for part in _computed(design, name, **_options(name, plan)):
             parts.append(part)
+            remarks += part.remarks(design.estimate) if part.remarks else []
             for note in part.notes:
                 made_by[note].append(name)
     raw = Measurement.merged([design.facts(), *parts])
-    statistics, values, notes = raw.statistics(), dict(raw.values), list(raw.notes)
+    statistics, values, notes = raw.statistics(), dict(raw.values), [*raw.notes, *remarks]
     for name, statistic in statistics.items():
-        if name in plan.by_name or name not in CATALOG or statistic.remarks:
-            values[name] = estimate = design.estimate(statistic)
-            notes += statistic.remarks(estimate) if statistic.remarks else []
-        else:
-            values[name] = statistic.value
+        is_wanted = name in plan.by_name or name not in CATALOG
+        values[name] = design.estimate(statistic) if is_wanted else statistic.value
     shown = {name: table for name, table in raw.tables.items() if not _is_unseen(table, plan)}
     tables, curves = (
         {name: _with_intervals(table, design, plan) for name, table in each.items()}
@@ -72,23 +71,28 @@ def _estimated(design: Design, by_family: Mapping[str, list[Measurement]], plan:
     return Measured(estimates, design, statistics)
 
 
-def _compute(family: Family, options: Mapping[str, Any], design: Design) -> list[Measurement]:
+@remembered
+def _computed(design: Design, name: str, **options: Any) -> list[Measurement]:
+    family = FAMILIES[name]
     if family.needs_scale and design.tally.scale is None:
         return [Measurement.undefined(_NOT_PROBABILITIES)]
     try:
         found = family.compute(design.tally, **options)
     except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(design.rows.source)) from None
+        raise InputError(error.code, error.problem, Place(design.cases.source)) from None
     if found.if_independent is None:
         return [found]
-    if design.independent:
+    if design.sampling.is_independent:
         return [found, found.if_independent()]
     return [found, Measurement.undefined(_NEEDS_INDEPENDENCE)]
 
 
 def _is_unseen(table: Table, plan: Plan) -> bool:
     """Under a study design, each interval in a table of bins costs a pass over the rows."""
-    return plan.brief and any(isinstance(cells[0], Statistic) for cells in table.values())
+    is_of_bins = any(
+        isinstance(cells[0], Statistic) for cells in table.values() if isinstance(cells, list)
+    )
+    return is_of_bins and "tables_of_bins" not in plan.wants
 
 
 def _with_intervals(table: Table, design: Design, plan: Plan) -> Table:

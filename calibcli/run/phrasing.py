@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from calibcli.cases import TOP
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
 from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
-from calibcli.predictions import TOP
 from calibcli.run.results import Result, Run
 from calibcli.stats.intervals import Bounds
 
@@ -91,16 +91,21 @@ def by_time(horizon: float) -> str:
 
 def outcome_scope(result: Result) -> str:
     """Ends a sentence about the result, if there is more than one thing that its event could be."""
-    if result.outcome_class == TOP:
+    if result.question.outcome_class == TOP:
         return " (top class)"
-    if result.outcome_class is not None:
-        return f" for {class_name(result.outcome_class)}"
-    return "" if result.horizon is None else f" for events {by_time(result.horizon)}"
+    if result.question.outcome_class is not None:
+        return f" for {class_name(result.question.outcome_class)}"
+    return (
+        "" if result.question.horizon is None else f" for events {by_time(result.question.horizon)}"
+    )
 
 
 def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
     """With what these metrics hold for: the horizon if the models share one, and the threshold."""
-    parts, horizon = [title] if title else [], run.results[0].horizon if run.results else None
+    parts, horizon = (
+        [title] if title else [],
+        run.results[0].question.horizon if run.results else None,
+    )
     if horizon is not None and not run.has_several_horizons:
         parts.append(f"events {by_time(horizon)}")
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
@@ -121,6 +126,8 @@ def class_name(outcome_class: str) -> str:
 
 def result_name(result: Result, *, with_model: bool = True) -> str:
     parts = [result.model] if with_model else []
-    parts += [] if result.outcome_class is None else [class_name(result.outcome_class)]
+    parts += (
+        [] if result.question.outcome_class is None else [class_name(result.question.outcome_class)]
+    )
     parts += [] if result.by is None else [group_name(result)]
     return ", ".join(parts) or "all"

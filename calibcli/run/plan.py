@@ -2,21 +2,28 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from calibcli.cases import Sampling
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.options import ReadOptions
+from calibcli.limits import MAX_SCAN_COLUMNS
 from calibcli.metrics.catalog import CATALOG, FAMILIES, OPTIONS, OWNER, name_hint
 from calibcli.metrics.family import Family, Metric
 from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
 from calibcli.run.commands import COMMANDS, Command
-from calibcli.run.segments.limits import refuse_many_columns
 from calibcli.settings import ALPHA, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED, Settings
+
+# More are not drawn as curves, so none are measured for them.
+MOST_GROUPS_DRAWN = 8
+# What some output will show besides the metrics. Long tables are those that --curve and
+# --threshold ask for.
+Want = Literal["findings", "long_tables", "tables_of_bins", "curves_of_every_group"]
 
 
 def options_of(command: Command) -> list[Option]:
@@ -39,28 +46,22 @@ def _of_topic(topic: str) -> list[Family]:
     return [family for family in FAMILIES.values() if family.topic == topic]
 
 
+class Horizon(NamedTuple):
+    """That of one model, with a note if --horizon was not taken as it was given."""
+
+    time: float | None
+    notes: tuple[Note, ...] = ()
+
+
 class Plan(Struct, frozen=True, kw_only=True, dict=True):
     command: Command
     settings: Settings
     reading: ReadOptions
     gate: Gate
     metrics: tuple[Metric, ...] = ()
-    # The panels and findings that are wanted, for the families that serve them.
-    serving: frozenset[str] = frozenset()
-    # More groups than this are not drawn as curves, so none are measured for them.
-    most_groups_drawn: int = 8
-    # Whether the tables that an option such as --curve asks for will be shown.
-    tables: bool = True
-    # Whether only some metrics are shown, and so no table of bins.
-    brief: bool = False
-    # Whether the findings will be shown.
-    concludes: bool = True
-    # How many classes are judged side by side, for the findings to allow for.
-    classes: int = 1
-    # Never from Python, where a worker would run the caller's script again, nor within a worker.
-    may_start_processes: bool = False
-    # On the options themselves.
-    notes: tuple[Note, ...] = ()
+    # Of the figures that will be drawn, for the families that serve them.
+    panels: frozenset[str] = frozenset()
+    wants: frozenset[Want] = frozenset({"findings", "long_tables", "tables_of_bins"})
 
     @classmethod
     def of(
@@ -83,7 +84,8 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             demand(not settings.meta, "--meta needs --by, the column of sites or studies to pool")
             demand(not command.searches, f"{command.name} needs --by, for each column to search")
         elif command.searches:
-            refuse_many_columns(len(plan.reading.by))
+            most = f"scan takes at most {MAX_SCAN_COLUMNS} --by columns, not {len(plan.reading.by)}"
+            demand(len(plan.reading.by) <= MAX_SCAN_COLUMNS, most)
         plan = plan.in_full()
         for rule in plan.gate.rules:
             plan.require(rule.metric)
@@ -92,14 +94,14 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     def in_full(self) -> "Plan":
         return replace(self, metrics=tuple(m for m in CATALOG.values() if self._gives(m)))
 
-    def only(self, names: Collection[str], *, concludes: bool = False) -> "Plan":
-        """Just enough for these names, for the rules, and for the findings if it `concludes`."""
+    def only(self, names: Collection[str], *wants: Want) -> "Plan":
+        """Just enough for these names and wants, and for the rules."""
         names = [*names, *(rule.metric for rule in self.gate.rules)]
-        names += self.command.evidence() if concludes else []
+        names += self.command.evidence() if "findings" in wants else []
         owners = [OWNER[name] for name in names]
         needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
         kept = (m for m in self.metrics if m.name in needed or m.topic == "all")
-        return replace(self, metrics=tuple(kept), concludes=concludes, brief=True)
+        return replace(self, metrics=tuple(kept), wants=frozenset(wants))
 
     @cached_property
     def repeats(self) -> list[tuple[Option, list["Plan"]]]:
@@ -108,35 +110,33 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         for name, values in self.settings.repeated.items():
             option = OPTIONS.get(name)
             metrics = tuple(m for m in self.metrics if option in FAMILIES[m.family].options)
-            if option and metrics and len(values) > (0 if self.tables else 1):
+            if option and metrics and len(values) > (0 if "long_tables" in self.wants else 1):
                 found.append((option, [self._at({name: value}, metrics) for value in values]))
         return found
 
-    def for_each(self, models: int) -> list["Plan"]:
-        """A plan for each of so many models, with its own horizon."""
-        horizons = self.settings.repeated["horizon"]
-        if len(set(horizons)) < 2:
-            return [self] * models
-        if len(horizons) != models:
+    def horizons(self, models: int) -> list[Horizon]:
+        """For each of so many models."""
+        given, last = self.settings.repeated["horizon"], Horizon(self.settings.horizon)
+        if len(set(given)) < 2:
+            return [last] * models
+        if len(given) != models:
             message = (
-                f"--horizon is given {len(horizons)} times for {counted(models, 'model')}, so only "
-                f"the last, {horizons[-1]:.15g}, is used."
+                f"--horizon is given {len(given)} times for {counted(models, 'model')}, so only "
+                f"the last, {last.time:.15g}, is used."
             )
-            return [replace(self, notes=(Note("repeated_option", message),))] * models
+            return [last._replace(notes=(Note("repeated_option", message),))] * models
         demand(
             not self.command.compares,
             "Risks by different times cannot be compared, so `compare` takes one --horizon. "
             "`report` shows them side by side",
         )
-        return [replace(self, settings=replace(self.settings, horizon=one)) for one in horizons]
-
-    def unpaired(self) -> "Plan":
-        return replace(self, settings=replace(self.settings, unpaired=True))
+        return list(map(Horizon, given))
 
     def _at(self, options: Mapping[str, Any], metrics: tuple[Metric, ...]) -> "Plan":
         settings = replace(self.settings, of_metrics={**self.settings.of_metrics, **options})
-        bare = replace(self, serving=frozenset(), tables=False, concludes=False)
-        return replace(bare, settings=settings, metrics=metrics)
+        return replace(
+            self, settings=settings, metrics=metrics, panels=frozenset(), wants=frozenset()
+        )
 
     @property
     def side_by_side(self) -> dict[str, Sequence[str]]:
@@ -148,24 +148,25 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         optional = self.command.optional_topics
         return ["all", *self.command.topics, *(t for t in optional if self.is_set(optional[t]))]
 
-    @property
-    def independent(self) -> bool:
-        """Whether the rows are independent and equal."""
-        return not any(map(self.is_set, ("weight", "cluster", "follow_up")))
+    @cached_property
+    def sampling(self) -> Sampling[str]:
+        return Sampling(*(getattr(self.reading, name) for name in Sampling.__struct_fields__))
 
     @cached_property
     def families(self) -> list[str]:
         measured = {metric.family for metric in self.metrics}
         # A run that counts its rows but does not show AUC still warns of reversed scores.
         unseen = "counts" in measured and "concordance" not in measured
-        serving = self.serving | {"direction"} if unseen else self.serving
-        serving |= {f"{name}_findings" for name in self.command.findings if self.concludes}
+        serving = self.panels | {"direction"} if unseen else self.panels
+        if "findings" in self.wants:
+            serving |= {f"{name}_findings" for name in self.command.findings}
 
         def wanted(family: Family) -> bool:
             if family.name in measured or serving.intersection(family.serves):
                 return True
             asked = family.only_with is not None and self.is_set(family.only_with.name)
-            return asked and self.tables and not family.metrics and family.topic in self.topics
+            is_table = "long_tables" in self.wants and not family.metrics
+            return asked and is_table and family.topic in self.topics
 
         return [name for name, family in FAMILIES.items() if wanted(family)]
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import BinaryCases, Floats, Grouping
 from calibcli.metrics.family import Metric
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Grouping, Predictions
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH
-from calibcli.stats.pooling import Pooled, pool
+from calibcli.stats.pooling import Pooled, random_effects
 from calibcli.stats.scales import expit
 
 
@@ -65,20 +65,20 @@ def pooled(groups: Sequence[Result], name: str, alpha: float) -> Pooled | None:
     values, variances = on_pooling_scale(groups, name)
     if len(values) < 2 or any(note.code == NOT_POOLED for note in groups[0].notes):
         return None
-    return pool(values, variances, alpha).mapped(_SCALES.get(name, _OWN).back)
+    return random_effects(values, variances, alpha).mapped(_SCALES.get(name, _OWN).back)
 
 
-def overlap_notes(models: Sequence[Predictions]) -> dict[str | None, list[Note]]:
+def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]:
     """For each --by column whose groups share cases, since pooling takes them as independent."""
     notes: dict[str | None, list[Note]] = {}
     for by in models[0].groups:
-        overlap = max(_overlap(rows, rows.groups[by]) for rows in models)
+        overlap = max(_overlap(cases, cases.groups[by]) for cases in models)
         if overlap > _SLIGHT_OVERLAP:
             message = (
                 f"The groups of {by} are not pooled, as they are not independent: {overlap:.0%} of "
                 "the rows share their cluster with another group. The overall result allows for it."
             )
-            if models[0].clusters is None:
+            if models[0].sampling.cluster is None:
                 message = (
                     f"The groups of {by} are not pooled: ids repeat on {overlap:.0%} of the rows, "
                     "so the groups may hold the same cases. If rows of one id belong together, say "
@@ -91,11 +91,11 @@ def overlap_notes(models: Sequence[Predictions]) -> dict[str | None, list[Note]]
     return notes
 
 
-def _overlap(rows: Predictions, grouping: Grouping) -> float:
+def _overlap(cases: BinaryCases, grouping: Grouping) -> float:
     """The share of the rows whose cluster lies in several groups, or whose id repeats."""
-    if rows.clusters is None:
-        return rows.repeated_ids
-    one_of_its_groups = np.zeros(rows.clusters.max() + 1, grouping.codes.dtype)
-    one_of_its_groups[rows.clusters] = grouping.codes
-    is_split = np.bincount(rows.clusters, one_of_its_groups[rows.clusters] != grouping.codes) > 0
-    return float(np.average(is_split[rows.clusters], weights=rows.counts))
+    if (clusters := cases.sampling.cluster) is None:
+        return cases.repeated_ids
+    one_of_its_groups = np.zeros(clusters.max() + 1, grouping.codes.dtype)
+    one_of_its_groups[clusters] = grouping.codes
+    is_split = np.bincount(clusters, one_of_its_groups[clusters] != grouping.codes) > 0
+    return float(np.average(is_split[clusters], weights=cases.sampling.count))

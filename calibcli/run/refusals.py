@@ -1,53 +1,93 @@
 """Rows that were read without fault, but cannot answer what is asked of them."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Sequence
 
-from calibcli.errors import InputError, Place
+from msgspec.structs import replace
+
+from calibcli.cases import BinaryCases, Cases
+from calibcli.errors import InputError, Place, Remedy
+from calibcli.inputs.columns.usual_names import names_a_probability
 from calibcli.inputs.options import ReadOptions
-from calibcli.notes import quoted
-from calibcli.predictions import Predictions
+from calibcli.notes import Note, listed, quoted
 from calibcli.run.plan import Plan
+from calibcli.run.results import Result
+from calibcli.run.stored.result import StoredModel
+
+_OF_DOUBTFUL_SCORES = ("not_probabilities", "auc_below_half")
 
 
-def refuse_unusable(rows: Predictions, plan: Plan) -> None:
+def refuse_unusable(cases: BinaryCases, plan: Plan) -> None:
     if plan.command.needs_scale:
-        refuse_unscaled(rows)
-    refuse_unfit_design(rows, plan.reading, plan.settings.horizon)
+        refuse_unscaled(cases)
+    refuse_unfit_design(cases, plan.reading)
 
 
-def refuse_unscaled(rows: Predictions) -> None:
-    if rows.scale is None:
-        note = next(note for note in rows.notes if note.code == "not_probabilities")
-        raise InputError(note.code, note.message, Place(rows.source))
+def refuse_unscaled(cases: BinaryCases) -> None:
+    if cases.scale is None:
+        note = next(note for note in cases.notes if note.code == "not_probabilities")
+        problem = note.message + _other_scores(cases.other_columns)
+        raise InputError(note.code, problem, Place(cases.source))
 
 
-def refuse_two_units(has_scale: Mapping[str, bool], source: str, plan: Plan) -> None:
-    """A number is a probability for a model with a scale, and in raw units for one without."""
-    numbers = [one for one in plan.settings.repeated["threshold"] if isinstance(one, float)]
-    if numbers and len(set(has_scale.values())) > 1:
-        scaled, raw = (
-            max(has_scale, key=has_scale.__getitem__),
-            min(has_scale, key=has_scale.__getitem__),
-        )
+def naming_other_scores(result: Result, cases: Cases | None) -> Result:
+    """Where the scores rank backwards or are no probabilities, another column may be meant."""
+    if result.by is not None or cases is None or cases.classes:
+        return result
+    notes = (
+        Note(note.code, note.message + _other_scores(cases.other_columns))
+        if note.code in _OF_DOUBTFUL_SCORES
+        else note
+        for note in result.notes
+    )
+    return replace(result, notes=tuple(notes))
+
+
+def _other_scores(columns: Sequence[str]) -> str:
+    names = [name.strip() for name in columns[:1000] if names_a_probability(name)]
+    if len(names) == 1:
+        return f" If {quoted(names[0])} holds the risks, use --score {shlex.quote(names[0])}."
+    return f" The file also has {listed(names)}, which --score could name." if names else ""
+
+
+def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, plan: Plan) -> None:
+    """One --scale, or one number as the threshold, must not mean two things in a comparison."""
+    stated = plan.reading.scale
+    fitting = [one for one in models if 0 <= one.scores[0].min() <= one.scores[0].max() <= 1]
+    is_shared = stated in (("logit",), ("percent",)) and not plan.reading.takes_any_labels
+    if is_shared and 0 < len(fitting) < len(models):
+        each = [("--scale", "probability" if one in fitting else stated[0]) for one in models]
         problem = (
-            f"--threshold {numbers[0]:.15g} is a probability for {quoted(scaled)}, but the scores "
-            f"of {quoted(raw)} are not probabilities. Say what they are with one --scale for each "
-            "model, or give a target that needs no scale, such as --threshold fpr=5%."
+            f"{quoted(fitting[0].model)} lies within 0 to 1, unlike another model, so the scales "
+            "may differ."
         )
-        raise InputError("mixed_scales", problem, Place(source))
+        remedy = Remedy("To give one for each model", each, [("--scale",)])
+        raise InputError("mixed_scales", problem, Place(fitting[0].source), None, [remedy])
+    by_kind = {one.scale is not None: one.model for one in models}
+    if baseline is not None:
+        by_kind[baseline.has_scale] = baseline.model
+    numbers = [one for one in plan.settings.repeated["threshold"] if isinstance(one, float)]
+    if numbers and len(by_kind) > 1:
+        problem = (
+            f"--threshold {numbers[0]:.15g} is a probability for {quoted(by_kind[True])}, but the "
+            f"scores of {quoted(by_kind[False])} are not probabilities. Say what they are with one "
+            "--scale for each model, or give a target that needs none, such as --threshold fpr=5%."
+        )
+        raise InputError("mixed_scales", problem, Place(models[-1].source))
 
 
-def refuse_unfit_design(rows: Predictions, reading: ReadOptions, horizon: float | None) -> None:
-    place = Place(rows.source)
-    if rows.clusters is not None and rows.clusters.min() == rows.clusters.max():
+def refuse_unfit_design(cases: BinaryCases, reading: ReadOptions) -> None:
+    clusters, times = cases.sampling.cluster, cases.sampling.follow_up
+    place, horizon = Place(cases.source), cases.question.horizon
+    if clusters is not None and clusters.min() == clusters.max():
         problem = (
             "has a single value, and one cluster gives no interval. Name the column that tells "
             "independent units apart, such as patients or days."
         )
         raise InputError("single_cluster", problem, place, reading.cluster)
-    if rows.follow_up is not None and horizon is not None and rows.follow_up.max() < horizon:
+    if times is not None and horizon is not None and times.max() < horizon:
         problem = (
-            f"the longest follow-up is {rows.follow_up.max():.15g}, so the risk by --horizon "
+            f"the longest follow-up is {times.max():.15g}, so the risk by --horizon "
             f"{horizon:.15g} is unknown. Check that both are in the same unit of time."
         )
         raise InputError("horizon_past_follow_up", problem, place, reading.follow_up)

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from calibcli.cases import Question
 from calibcli.errors import InputError
 from calibcli.notes import Note
 from calibcli.rules import Rule
 from calibcli.run.plan import Plan
-from calibcli.run.segments.conditions import Condition
 from calibcli.stats.intervals import Bounds
 from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.pooling import Pooled
@@ -21,6 +21,15 @@ from calibcli.stats.pooling import Pooled
 # With fewer rows of a class, DeLong's interval is too narrow to count as clear evidence.
 CLEAR_EVIDENCE_ROWS = 30
 CLEAR_EVIDENCE_CLUSTERS = 30
+Op = Literal["=", ">=", "<="]
+
+
+class Condition(NamedTuple):
+    """Of a scan's segment. `column` is a key of `Cases.groups`, and `value` one of its groups."""
+
+    column: str
+    op: Op
+    value: str
 
 
 class Standing(IntEnum):
@@ -71,8 +80,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
     model: str
     source: str
-    outcome_class: str | None = None
-    horizon: float | None = None
+    question: Question = Question()
     baseline: str | None = None
     by: str | None = None
     group: str | None = None
@@ -88,14 +96,14 @@ class Result(Struct, frozen=True, kw_only=True):
     segment: tuple[Condition, ...] = ()
 
     @property
-    def subject(self) -> tuple[str, str | None]:
+    def subject(self) -> tuple[str, Question]:
         """What a result and its groups have in common."""
-        return self.model, self.outcome_class
+        return self.model, self.question
 
     @property
-    def place(self) -> tuple[str | None, ...]:
+    def place(self) -> tuple[Question, str | None, str | None]:
         """What a result and its baseline's have in common."""
-        return self.outcome_class, self.by, self.group
+        return self.question, self.by, self.group
 
     def at_each_repeat(self) -> list["Result"]:
         """With `measured` at each value of the option that repeats. `metrics` stay the last's."""
@@ -144,7 +152,7 @@ class Summary(NamedTuple):
     """
 
     model: str
-    outcome_class: str | None
+    question: Question
     by: str
     groups: int
     mean: Mapping[str, float | None]
@@ -168,7 +176,7 @@ class Check(Struct, frozen=True, kw_only=True):
     remark: str = ""
     # The number of groups that share the chance of a false alarm.
     widened_for: int = 1
-    # The model that lacks this group, although it is large in the other.
+    # The model that all but lacks this group, although it is large in the other.
     missing_from: str | None = None
 
 
@@ -190,11 +198,11 @@ class Run(Struct, frozen=True, kw_only=True):
 
     @property
     def has_classes(self) -> bool:
-        return any(result.outcome_class is not None for result in self.results)
+        return any(result.question.outcome_class is not None for result in self.results)
 
     @property
     def has_several_horizons(self) -> bool:
-        return len({result.horizon for result in self.results}) > 1
+        return len({result.question.horizon for result in self.results}) > 1
 
     @property
     def failures(self) -> list[Failure]:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from calibcli.predictions import TOP
+from calibcli.cases import Question
 from calibcli.run.findings.across_groups import examine_groups
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import is_pooled, pooled
@@ -17,25 +17,27 @@ from calibcli.stats.pooling import Pooled
 def summarise(results: Sequence[Result], plan: Plan) -> list[Summary]:
     """Mean and sample SD across groups, each counting once, as for cross-validation folds."""
     summaries = []
-    for _, of_model in groupby(results, key=lambda result: result.model):
-        classes = []
-        for (_, by), members in groupby(of_model, key=lambda result: (result.subject, result.by)):
-            groups = list(members)
-            if by is None:
-                classes += [one for one in groups if one.outcome_class not in (None, TOP)]
-            elif len(groups) > 1 and not groups[0].segment:
-                summaries.append(_of_groups(groups, by, plan))
+    for _, members in groupby(results, key=lambda result: result.model):
+        of_model = list(members)
+        classes = [one for one in of_model if one.by is None and one.question.is_one_class]
+        for (_, by), same in groupby(of_model, key=lambda result: (result.subject, result.by)):
+            groups = list(same)
+            if by is not None and len(groups) > 1 and not groups[0].segment:
+                among = len(classes) if groups[0].question.is_one_class else 1
+                summaries.append(_of_groups(groups, by, plan, among))
         if classes:
-            summaries.append(_averaged(classes, None, ACROSS_CLASSES, plan))
+            summaries.append(_averaged(classes, Question(), ACROSS_CLASSES, plan))
     return summaries
 
 
-def _of_groups(groups: Sequence[Result], by: str, plan: Plan) -> Summary:
-    summary = _averaged(groups, groups[0].outcome_class, by, plan)
-    return summary._replace(findings=examine_groups(groups, plan), pooled=_pooled(groups, plan))
+def _of_groups(groups: Sequence[Result], by: str, plan: Plan, classes: int) -> Summary:
+    summary = _averaged(groups, groups[0].question, by, plan)
+    return summary._replace(
+        findings=examine_groups(groups, plan, classes), pooled=_pooled(groups, plan)
+    )
 
 
-def _averaged(results: Sequence[Result], outcome_class: str | None, by: str, plan: Plan) -> Summary:
+def _averaged(results: Sequence[Result], question: Question, by: str, plan: Plan) -> Summary:
     columns = {
         metric.name: [value for one in results if (value := one.metrics[metric.name]) is not None]
         for metric in plan.metrics
@@ -44,7 +46,7 @@ def _averaged(results: Sequence[Result], outcome_class: str | None, by: str, pla
     mean = {name: sum(v) / len(v) if v else None for name, v in columns.items()}
     sd = {name: _sample_sd(values) for name, values in columns.items()}
     defined = {name: len(values) for name, values in columns.items()}
-    return Summary(results[0].model, outcome_class, by, len(results), mean, sd, defined)
+    return Summary(results[0].model, question, by, len(results), mean, sd, defined)
 
 
 def _pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None] | None:

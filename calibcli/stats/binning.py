@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from calibcli.predictions import Floats, Integers
+from calibcli.cases import Floats, Integers
 from calibcli.stats.first_use import remembered
 from calibcli.stats.isotonic import isotonic_blocks
 from calibcli.stats.sorting import CHUNK

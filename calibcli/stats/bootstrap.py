@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from calibcli import progress
+from calibcli.cases import Integers
 from calibcli.notes import Note
 from calibcli.parallel import thread_map
-from calibcli.predictions import Integers
 from calibcli.stats.intervals import Estimate, with_percentiles
 from calibcli.stats.measurement import Measurement
 

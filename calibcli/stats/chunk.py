@@ -1,18 +1,15 @@
 """A stretch of a tally that is small enough for a formula to run on it within the cache."""
 
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats, Integers
+from calibcli.cases import Floats, Integers
 from calibcli.settings import Scale
 from calibcli.stats.first_use import OnFirstUse
 from calibcli.stats.scales import to_log_odds, to_probability
 from calibcli.stats.sorting import CHUNK, Counts
-
-if TYPE_CHECKING:
-    from calibcli.stats.tally import Tally
 
 
 @cache
@@ -25,23 +22,18 @@ def _ones() -> Floats:
 class ScoreForms:
     """Some of a tally's scores, in any order, on the scales that formulas need."""
 
-    def __init__(self, tally: "Tally", scores: Floats) -> None:
-        self._tally, self.score = tally, scores
-
-    @property
-    def _scale(self) -> Scale:
-        assert self._tally.scale is not None
-        return self._tally.scale
+    def __init__(self, scores: Floats, scale: Scale | None, are_probabilities: bool) -> None:
+        self.score, self.scale, self.are_probabilities = scores, scale, are_probabilities
 
     @OnFirstUse
     def probability(self) -> Floats:
-        if self._tally.holds_probabilities:
-            return self.score
-        return to_probability(self.score, self._scale)
+        assert self.scale is not None
+        return self.score if self.are_probabilities else to_probability(self.score, self.scale)
 
     @OnFirstUse
     def log_odds(self) -> Floats:
-        return to_log_odds(self.score, self._scale)
+        assert self.scale is not None
+        return to_log_odds(self.score, self.scale)
 
 
 class Steps(NamedTuple):
@@ -64,57 +56,67 @@ class Steps(NamedTuple):
 
 
 class Chunk(ScoreForms):
-    """The entries from `start` to `stop`, ascending. A column is made when first used."""
+    """Some `entries` of a tally, ascending. A column is made when first used.
 
-    def __init__(self, tally: "Tally", start: int, stop: int) -> None:
-        self.start, self.stop = start, min(stop, len(tally))
-        self.entries = slice(self.start, self.stop)
-        super().__init__(tally, tally.scores[self.entries])
+    `masses` are those of the events and the non-events, and `beyond` their sums at higher scores.
+    """
+
+    def __init__(
+        self,
+        forms: ScoreForms,
+        entries: slice,
+        masses: tuple[Counts, Counts],
+        beyond: tuple[float, float],
+        one_row_each: bool,
+    ) -> None:
+        super().__init__(forms.score, forms.scale, forms.are_probabilities)
+        self.entries, self.start, self.stop = entries, int(entries.start), int(entries.stop)
+        self._masses, self._beyond, self._one_row_each = masses, beyond, one_row_each
 
     @OnFirstUse
     def positives(self) -> Floats:
-        return self._tally.positives[self.entries].astype(np.float64, copy=False)
+        return self._masses[0].astype(np.float64, copy=False)
 
     @OnFirstUse
     def negatives(self) -> Floats:
-        return self._tally.negatives[self.entries].astype(np.float64, copy=False)
+        return self._masses[1].astype(np.float64, copy=False)
 
     @OnFirstUse
     def size(self) -> Floats:
-        if self._tally.one_row_each:
+        if self._one_row_each:
             return _ones()[: len(self.score)]
         return self.positives + self.negatives
 
     @OnFirstUse
     def tp(self) -> Floats:
         """The events at or above each score."""
-        return _sums_from_top(self._tally.positives[self.entries], self._tally.above(self.stop)[0])
+        return _sums_from_top(self._masses[0], self._beyond[0])
 
     @OnFirstUse
     def fp(self) -> Floats:
         """The non-events at or above each score."""
-        if self._tally.one_row_each:
+        if self._one_row_each:
             return self.called - self.tp
-        return _sums_from_top(self._tally.negatives[self.entries], self._tally.above(self.stop)[1])
+        return _sums_from_top(self._masses[1], self._beyond[1])
 
     @OnFirstUse
     def called(self) -> Floats:
         """All that are at or above each score."""
-        if self._tally.one_row_each:
+        if self._one_row_each:
             # Several times faster than a running sum.
-            size = len(self._tally)
-            return np.arange(size - self.start, size - self.stop, -1, dtype=np.float64)
+            beyond = sum(self._beyond)
+            return np.arange(beyond + len(self.score), beyond, -1, dtype=np.float64)
         return self.tp + self.fp
 
     @OnFirstUse
     def steps(self) -> Steps:
-        tally = self._tally
-        (entries,) = (tally.positives[self.entries] > 0).nonzero()
-        events_beyond, others_beyond = tally.above(self.stop)
+        (entries,) = (self._masses[0] > 0).nonzero()
+        events_beyond, others_beyond = self._beyond
         others = np.empty(len(entries) + 1)
-        if tally.one_row_each:
+        if self._one_row_each:
             above = np.arange(events_beyond + len(entries), events_beyond - 1, -1, dtype=np.float64)
-            fp = np.subtract(len(tally) - self.start, entries, dtype=np.float64) - above[:-1]
+            from_start = len(self.score) + sum(self._beyond)
+            fp = np.subtract(from_start, entries, dtype=np.float64) - above[:-1]
             others[:-1], others[-1] = fp, others_beyond
             others[1:] = others[:-1] - others[1:]
             others[0] = entries[0] if len(entries) else len(self.score)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.stats.intervals import chi_squared_p
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.notes import Note
-from calibcli.predictions import Floats, Mask
+from calibcli.cases import Floats, Mask
 from calibcli.stats.chunk import ScoreForms
-from calibcli.stats.intervals import Bounds, Estimate
+from calibcli.stats.intervals import Bounds
 from calibcli.stats.tally import Chunk, Tally
 
 
@@ -27,6 +26,15 @@ class Influence(NamedTuple):
 
 
 InfluenceAt = Callable[[Chunk], Influence]
+
+
+class ByRow(Struct, frozen=True, eq=False):
+    """d(value) / d(mass) of each row, for a metric that is no function of the tally.
+
+    The mass is that before any allowance for censoring.
+    """
+
+    values: Floats
 
 
 class Stepwise(Struct, frozen=True, eq=False):
@@ -54,7 +62,7 @@ class Stepwise(Struct, frozen=True, eq=False):
 class Smooth(Struct, frozen=True, eq=False):
     """An influence that is a formula of the score alone, and so needs no ranking.
 
-    Unless there is a `classical_se`, it must be smooth enough for `Tally.condensed`.
+    Unless its `Classical` error is given, it must be smooth enough for `Tally.condensed`.
     """
 
     at: Callable[[ScoreForms], Influence]
@@ -70,28 +78,39 @@ class Rate(NamedTuple):
     trials: Stepwise
 
 
+class Classical(NamedTuple):
+    """What is known of the error on independent, equal rows."""
+
+    # If the computation has it to hand.
+    se: float | None = None
+    # The sizes of the classes do not matter, so the rows vary class by class (DeLong).
+    by_class: bool = False
+
+
 class Statistic(Struct, frozen=True, eq=False):
-    """A value that can have an interval. It knows nothing of weights, clusters or pairing."""
+    """A value that can have an interval. It knows nothing of weights, clusters or pairing.
+
+    The first two fields are enough. docs/architecture.md says when to give each of the others.
+    """
 
     value: float
-    influence: InfluenceAt
-    # The range that an interval is cut to.
-    within: Bounds = (-math.inf, math.inf)
-    # A ratio's interval is symmetric on the log scale, and a rate's is Wilson's.
-    shape: Literal["plain", "ratio"] | Rate = "plain"
-    # The influence by way of `Tally.population`, given the scores of its rows.
+    influence: InfluenceAt | ByRow
+    # The range that a symmetric interval is cut to; or Wilson's; or one on the log scale.
+    shape: Bounds | Rate | Literal["ratio"] = (-math.inf, math.inf)
+    classical: Classical = Classical()
+    # More influence, by way of `Tally.population`, given the scores of its rows.
     by_population: Callable[[Floats], Floats] | None = None
     # The influence is to be multiplied by this, so that related statistics can share one.
     # If models are compared on the metric, it must be the same for them all.
     factor: float = 1.0
-    # The sizes of the classes do not matter, so independent rows vary class by class (DeLong).
-    by_class: bool = False
-    # The standard error for independent, equal rows, where the computation has one to hand.
-    classical_se: float | None = None
     # The value on a resample, for the metrics that --bootstrap serves.
     resampled: Callable[[Tally], float | None] | None = None
-    # What to say once the interval is known.
-    remarks: Callable[[Estimate], list[Note]] | None = None
+
+    @property
+    def within(self) -> Bounds:
+        if isinstance(self.shape, Rate):
+            return 0.0, 1.0
+        return (0.0, math.inf) if self.shape == "ratio" else self.shape
 
     def on_resample(self, tally: Tally) -> float | None:
         return self.resampled(tally) if self.resampled else None
@@ -104,7 +123,7 @@ class Statistic(Struct, frozen=True, eq=False):
             return None if drawn is None else value + factor * (drawn - self.value)
 
         return replace(
-            self, value=value, factor=self.factor * factor, within=within, resampled=resampled
+            self, value=value, factor=self.factor * factor, shape=within, resampled=resampled
         )
 
 
@@ -122,4 +141,4 @@ def rate_between(span: Bounds, rate: float, size: float) -> Statistic:
     influence = Stepwise(span, [0, (1 - rate) / size, 0], [0, -rate / size, 0])
     shape = Rate(Stepwise(span, [0, 1, 0], [0, 0, 0]), Stepwise(span, [0, 1, 0], [0, 1, 0]))
     se = math.sqrt(max(rate * (1 - rate), 0) / size)
-    return Statistic(rate, influence, (0.0, 1.0), shape, classical_se=se)
+    return Statistic(rate, influence, shape, Classical(se))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 
 _MAGNIFIER = 2.0**200
 

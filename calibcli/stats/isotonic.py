@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats, Integers
+from calibcli.cases import Floats, Integers
 from calibcli.stats.tally import Chunk, Tally
 
 # These are pooled faster one by one.

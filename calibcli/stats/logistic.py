@@ -1,37 +1,32 @@
-"""Logistic regression of the outcome on the log-odds, by a Newton's method that cannot diverge."""
+"""Logistic regression of the outcome on the log-odds."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.settings import LOG_ODDS_SCALES
 from calibcli.stats.first_use import OnFirstUse
+from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit, logit
 from calibcli.stats.tally import Chunk, Tally
 
-_MOST_ITERATIONS = 200
 # In log-odds. The step is still taken, which leaves an error of about its square.
 _CONVERGED = 1e-6
-# A Newton step that moves no log-odds by more than this cannot worsen the likelihood.
-_SAFE_STEP = 0.5
 # A steeper line bends too sharply within a cell of a condensed tally.
 _STEEPEST_ON_CONDENSED = 5
 _COARSE_FROM = 20_000
 _COARSE_BLOCK = 64
 
 
-class Line(NamedTuple):
+class LineFit(NamedTuple):
     """Fitted log-odds = intercept + slope * given log-odds."""
 
     intercept: float
     slope: float
-
-
-class Fit(NamedTuple):
-    line: Line
     # About the slope if that was free, else about the intercept.
     information: float
     # The log-odds that the line pivots on as its slope changes.
@@ -77,10 +72,10 @@ class LineFitter:
     def _in_full(self) -> Tally:
         return usable_log_odds(self._tally) if self._is_condensed else self._condensed
 
-    def fit(self, *, free_slope: bool) -> Fit | None:
+    def fit(self, *, free_slope: bool) -> LineFit | None:
         """The maximum-likelihood line, or None if there is none."""
         found = _fit(self._condensed, self._coarse, free_slope)
-        if not self._is_condensed or (found and abs(found.line.slope) <= _STEEPEST_ON_CONDENSED):
+        if not self._is_condensed or (found and abs(found.slope) <= _STEEPEST_ON_CONDENSED):
             return found
         return _fit(self._in_full, coarsened(self._in_full), free_slope)
 
@@ -95,16 +90,25 @@ class LineFitter:
         return "the fit did not converge"
 
 
-def _fit(log_odds: Tally, coarse: Tally | None, free_slope: bool) -> Fit | None:
+def _fit(log_odds: Tally, coarse: Tally | None, free_slope: bool) -> LineFit | None:
     if not log_odds.pairs or (free_slope and not classes_overlap(log_odds)):
         return None
-    start = Line(0.0, 1.0)
+    start = 0.0, 1.0
     if free_slope:
-        start = Line(math.log(log_odds.total_positives / log_odds.total_negatives), 0.0)
+        start = math.log(log_odds.total_positives / log_odds.total_negatives), 0.0
     # A fit to pooled neighbours lands so close that a pass or two over the rows finishes the job.
     if coarse and (rough := _fit(coarse, coarsened(coarse), free_slope)):
-        start = rough.line
-    return _newton(log_odds, start, free_slope)
+        start = rough.intercept, rough.slope
+    step_from = partial(_step, log_odds, free_slope)
+    found = newton(
+        np.array(start), step_from, partial(_deviance, log_odds), partial(_reach, log_odds)
+    )
+    if found is None:
+        return None
+    line, step = found
+    information, pivot = step.information
+    intercept, slope = (line + step.change).tolist()
+    return LineFit(intercept, slope, information, pivot) if information > 0 else None
 
 
 def classes_overlap(tally: Tally) -> bool:
@@ -131,62 +135,18 @@ def coarsened(tally: Tally) -> Tally | None:
     return Tally(scores, positives, negatives, "logit", unit=tally.unit)
 
 
-class _Step(NamedTuple):
-    """Newton's step from some line, with what was found at that line."""
-
-    change: Line
-    information: float
-    pivot: float
-    # The derivatives of the log-likelihood by the intercept and by the slope.
-    gradient: Line
+def _reach(tally: Tally, line: Floats) -> float:
+    intercept, slope = line.tolist()
+    return float(max(abs(intercept + slope * tally.scores.item(end)) for end in (0, -1)))
 
 
-def _newton(tally: Tally, line: Line, free_slope: bool) -> Fit | None:
-    low, high = float(tally.scores[0]), float(tally.scores[-1])
-
-    def reach(change: Line) -> float:
-        intercept, slope = change
-        return max(abs(intercept + slope * low), abs(intercept + slope * high))
-
-    step = _newton_step(tally, line, free_slope)
-    for _ in range(_MOST_ITERATIONS):
-        change, information, pivot, _gradient = step
-        distance, extent = reach(change), reach(line)
-        if not math.isfinite(distance):
-            return None
-        if distance < _CONVERGED * max(1, extent / 100):
-            return Fit(_moved(line, change, 1), information, pivot) if information > 0 else None
-        share = min(1.0, (10 + 2 * extent) / distance)
-        step = _newton_step(tally, _moved(line, change, share), free_slope)
-        # The likelihood is concave, so if it still rises at the end of the step, the step helped.
-        rises = step.gradient.intercept * change.intercept + step.gradient.slope * change.slope > 0
-        if distance > _SAFE_STEP and not rises:
-            shorter = _share_that_helps(tally, line, change, share, _SAFE_STEP / distance)
-            if shorter < share:
-                share = shorter
-                step = _newton_step(tally, _moved(line, change, share), free_slope)
-        line = _moved(line, change, share)
-    return None
-
-
-def _share_that_helps(tally: Tally, line: Line, change: Line, share: float, safe: float) -> float:
-    """Plain Newton diverges on badly calibrated scores, so the step is halved until it helps."""
-    before = _deviance(tally, line)
-    while share > safe and not _deviance(tally, _moved(line, change, share)) <= before:
-        share /= 2
-    return share
-
-
-def _moved(line: Line, step: Line, share: float) -> Line:
-    return Line(line.intercept + share * step.intercept, line.slope + share * step.slope)
-
-
-def _newton_step(tally: Tally, line: Line, free_slope: bool) -> _Step:
+def _step(tally: Tally, free_slope: bool, line: Floats) -> Step:
+    intercept, slope = line.tolist()
     # Centred, or nearly constant scores would make the information matrix singular.
     centre = float(tally.scores[len(tally.scores) // 2])
 
     def sums(c: Chunk) -> list[Any]:
-        fitted = expit(line.intercept + line.slope * c.score)
+        fitted = expit(intercept + slope * c.score)
         expected = c.size * fitted
         residual, unexpected = c.positives - expected, 1 - fitted
         of_level = [np.add.reduce(residual), expected.dot(unexpected)]
@@ -198,19 +158,20 @@ def _newton_step(tally: Tally, line: Line, free_slope: bool) -> _Step:
 
     residual, weight, *slope_sums = tally.add_up(sums)
     shift = residual / max(weight, 1e-200)
-    if not free_slope:
-        return _Step(Line(shift, 0.0), weight, 0.0, Line(residual, 0.0))
-    residual_x, weight_x, weight_xx = slope_sums
-    mean_x = weight_x / max(weight, 1e-200)
-    information = weight_xx - mean_x * weight_x
-    tilt = (residual_x - mean_x * residual) / information if information > 0 else math.inf
-    pivot, gradient = mean_x + centre, Line(residual, residual_x + centre * residual)
-    return _Step(Line(shift - tilt * pivot, tilt), information, pivot, gradient)
+    change, gradient, information, pivot = [shift, 0.0], [residual, 0.0], weight, 0.0
+    if free_slope:
+        residual_x, weight_x, weight_xx = slope_sums
+        mean_x = weight_x / max(weight, 1e-200)
+        information, pivot = weight_xx - mean_x * weight_x, mean_x + centre
+        tilt = (residual_x - mean_x * residual) / information if information > 0 else math.inf
+        change, gradient = [shift - tilt * pivot, tilt], [residual, residual_x + centre * residual]
+    is_last = _reach(tally, np.array(change)) < _CONVERGED * max(1, _reach(tally, line) / 100)
+    return Step(np.array(change), np.array(gradient), is_last, (information, pivot))
 
 
-def _deviance(tally: Tally, line: Line) -> float:
+def _deviance(tally: Tally, line: Floats) -> float:
     def sums(c: Chunk) -> list[Any]:
-        fitted = line.intercept + line.slope * c.score
+        fitted = line[0] + line[1] * c.score
         shared = c.size @ np.log1p(np.exp(-np.abs(fitted)))
         return [shared + c.negatives @ fitted.clip(0) - c.positives @ fitted.clip(None, 0)]
 

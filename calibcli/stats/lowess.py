@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from calibcli.cases import Floats, Integers
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers
 from calibcli.stats.sorting import CHUNK, THREADS_FROM
-from calibcli.stats.tally import Chunk, Tally
+from calibcli.stats.tally import Tally
 
 _SPAN = 2 / 3
 _ANCHOR_GAP = 0.01
@@ -38,7 +38,7 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
     if len(tally) > _MANY_SCORES:
         x, masses = _stand_ins(tally, anchors, radii)
     else:
-        whole = Chunk(tally, 0, len(tally))
+        whole = tally.chunk(0, len(tally))
         x, masses = whole.score, np.array([whole.size, whole.positives]).T
     return anchors, _local_fits(x, masses, anchors, radii)
 
@@ -143,12 +143,12 @@ def _stand_ins(tally: Tally, anchors: Floats, radii: Floats) -> tuple[Floats, Fl
 def _as_few_points(tally: Tally, entries: tuple[int, int]) -> tuple[Floats, Floats]:
     start, stop = entries
     if stop - start <= len(_NODES):
-        few = Chunk(tally, start, stop)
+        few = tally.chunk(start, stop)
         return few.score, np.column_stack([few.size, few.positives])
     first, half = tally.scores[start], (tally.scores[stop - 1] - tally.scores[start]) / 2
     moments = np.zeros((len(_NODES), 2))
     for at in range(start, stop, _POWERS_AT_ONCE):
-        chunk = Chunk(tally, at, min(at + _POWERS_AT_ONCE, stop))
+        chunk = tally.chunk(at, min(at + _POWERS_AT_ONCE, stop))
         place = (chunk.score - first) / half - 1
         power = np.ones(len(place))
         for moment in moments:

@@ -39,6 +39,8 @@ class Measurement(Struct, frozen=True):
     curves: Mapping[str, Table] = {}
     # What more can be said if the rows are independent and equal, as classical tests assume.
     if_independent: Callable[[], "Measurement"] | None = None
+    # What to say once the design can give the intervals.
+    remarks: Callable[[Callable[[Statistic], Estimate]], list[Note]] | None = None
     # At each value but the last of an option that repeats.
     earlier: Sequence["Measurement"] = ()
     # For a note that bears only on some metrics: the families that made it.
@@ -69,7 +71,9 @@ class Measurement(Struct, frozen=True):
             earlier += part.earlier
             evidence = part.evidence or evidence
         notes = list(dict.fromkeys(notes))
-        return cls(values, notes, tables, curves, None, earlier, made_by, evidence)
+        return cls(
+            values, notes, tables, curves, earlier=earlier, made_by=made_by, evidence=evidence
+        )
 
     def __or__(self, other: "Measurement") -> "Measurement":
         return self.merged([self, other])

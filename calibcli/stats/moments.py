@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 
 
 class Moments(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibcli.cases import Integers, Mask
 from calibcli.parallel import thread_map
-from calibcli.predictions import Integers, Mask
 
 Keys = NDArray[np.uint64]
 

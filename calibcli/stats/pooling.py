@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.stats.intervals import chi_squared_p, quantile
 
 _GRID_POINTS = 60
@@ -33,7 +33,7 @@ class Pooled(NamedTuple):
         return self._replace(**{name: back(getattr(self, name)) for name in ends})  # type: ignore[arg-type]
 
 
-def pool(values: Floats, variances: Floats, alpha: float) -> Pooled:
+def random_effects(values: Floats, variances: Floats, alpha: float) -> Pooled:
     """Of two or more independent estimates."""
     df = len(values) - 1
     between = _between_groups(values, variances)

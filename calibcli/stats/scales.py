@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibcli.cases import Floats, Integers, Mask
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers, Mask
 from calibcli.stats.ordering import Keys, run_starts_mask, sort_in_place, stable_order
 
 # Narrow unsigned integers where they fit, which is most of the memory saved; floats if weighted.

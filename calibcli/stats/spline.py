@@ -4,13 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
 from calibcli.stats.logistic import classes_overlap, coarsened
+from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit
 from calibcli.stats.tally import Chunk, Tally
 
-_MOST_ITERATIONS = 40
-_MOST_HALVINGS = 30
 # The fit is done when a step is this small against the coefficients' own standard errors.
 _CONVERGED = 1e-6
 # Where the classes are separated, the fit runs off until it holds this little information.
@@ -52,29 +51,31 @@ def fit_spline(log_odds: Tally) -> SplineFit | None:
     spline = Spline(knots, float(quantiles[10]), float(width))
     start = np.zeros(max(len(knots), 2))
     start[0] = np.log(log_odds.total_positives / log_odds.total_negatives)
-    if (coarse := coarsened(log_odds)) and (rough := _newton(coarse, spline, start)):
+    if (coarse := coarsened(log_odds)) and (rough := _fit(coarse, spline, start)):
         start = rough.coefficients
-    return _newton(log_odds, spline, start)
+    return _fit(log_odds, spline, start)
 
 
-def _newton(tally: Tally, spline: Spline, coefficients: Floats) -> SplineFit | None:
-    deviance, score, information = _sums(tally, spline, coefficients)
-    for _ in range(_MOST_ITERATIONS):
-        if not np.isfinite(information).all():
-            return None
-        if np.linalg.eigvalsh(information)[0] < _LEAST_INFORMATION:
-            return None
-        step = np.linalg.solve(information, score)
-        if step @ score < _CONVERGED**2:
-            return SplineFit(spline, coefficients + step, np.linalg.inv(information))
-        # Plain Newton can diverge, so shorten the step until it helps.
-        for _ in range(_MOST_HALVINGS):
-            tried = _sums(tally, spline, coefficients + step)
-            if tried[0] <= deviance * (1 + 1e-12):
-                break
-            step /= 2
-        coefficients, (deviance, score, information) = coefficients + step, tried
-    return None
+def _fit(tally: Tally, spline: Spline, start: Floats) -> SplineFit | None:
+    def step_from(coefficients: Floats) -> Step:
+        _, score, information = _sums(tally, spline, coefficients)
+        is_finite = np.isfinite(information).all()
+        if not (is_finite and np.linalg.eigvalsh(information)[0] >= _LEAST_INFORMATION):
+            return Step(np.full(len(score), np.inf), score, is_last=False)
+        change = np.linalg.solve(information, score)
+        return Step(change, score, change @ score < _CONVERGED**2, information)
+
+    outline = spline.basis(np.append(tally.scores[[0, -1]], spline.knots))
+    found = newton(
+        start,
+        step_from,
+        deviance=lambda coefficients: _sums(tally, spline, coefficients)[0],
+        reach=lambda coefficients: float(np.abs(coefficients @ outline).max()),
+    )
+    if found is None:
+        return None
+    coefficients, step = found
+    return SplineFit(spline, coefficients + step.change, np.linalg.inv(step.information))
 
 
 def _sums(tally: Tally, spline: Spline, coefficients: Floats) -> list[Any]:

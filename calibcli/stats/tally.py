@@ -1,6 +1,5 @@
 """The one summary of a model's rows that every single-model metric is a function of."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -10,10 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from calibcli.cases import Floats, Integers
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 from calibcli.stats.chunk import Chunk as Chunk
+from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.condensing import condense
 from calibcli.stats.first_use import OnFirstUse, remembered
 from calibcli.stats.ordering import run_starts_mask
@@ -23,7 +23,7 @@ from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts, count_rows
 T = TypeVar("T")
 
 
-class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
+class Tally(Struct, frozen=True, eq=False, dict=True):
     """The distinct scores in ascending order, with the mass of events and non-events at each.
 
     Masses are whole numbers of rows, or floats if the design weights them.
@@ -59,7 +59,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
         return replace(self, negatives=masses[: len(self)], positives=masses[len(self) :])
 
     @property
-    def rows(self) -> "Tally":
+    def counted(self) -> "Tally":
         """The same entries with every row counting once."""
         return self if self.unweighted is None else self.unweighted
 
@@ -190,14 +190,24 @@ class Tally(Struct, frozen=True, eq=False, dict=True, weakref=True):
             return [_quietly(function, self._only_chunk)] if len(self.scores) else []
 
         def on_chunk(start: int) -> T:
-            return _quietly(function, Chunk(self, start, start + CHUNK))
+            return _quietly(function, self.chunk(start, start + CHUNK))
 
         return list(thread_map(on_chunk, range(0, len(self), CHUNK), least=THREADS_FROM))
 
     @OnFirstUse
     def _only_chunk(self) -> Chunk:
-        """Kept, so that all metrics share its columns. A cycle would keep resamples in memory."""
-        return Chunk(weakref.proxy(self), 0, CHUNK)
+        """Kept, so that all metrics share its columns."""
+        return self.chunk(0, CHUNK)
+
+    def chunk(self, start: int, stop: int) -> Chunk:
+        entries = slice(start, min(stop, len(self)))
+        forms = self.forms(self.scores[entries])
+        masses = self.positives[entries], self.negatives[entries]
+        return Chunk(forms, entries, masses, self.above(entries.stop), self.one_row_each)
+
+    def forms(self, scores: Floats) -> ScoreForms:
+        """Of some of its scores, in any order."""
+        return ScoreForms(scores, self.scale, self.holds_probabilities)
 
     def add_up(self, sums: Callable[[Chunk], Sequence[Any]]) -> list[float]:
         """Total, over all chunks, the sums that `sums` takes within one."""

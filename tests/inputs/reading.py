@@ -6,6 +6,7 @@ from calibcli.errors import InputError
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources
+from calibcli.run.questions import as_binary, questions_of
 
 
 def saved(folder, text, name="data.csv"):
@@ -16,7 +17,8 @@ def saved(folder, text, name="data.csv"):
 
 def read(path, **options):
     sources = find_sources([str(path)], pool=True)
-    (model,) = Loader(ReadOptions(**options), sources).separately(sources[0])
+    (cases,) = Loader(ReadOptions(**options), sources).separately(sources[0])
+    (model,) = binary([cases])
     return model
 
 
@@ -28,3 +30,8 @@ def failure(path, **options):
 
 def codes(model):
     return [note.code for note in model.notes]
+
+
+def binary(models):
+    """Each model on each of its questions."""
+    return [as_binary(cases, one) for cases in models for one in questions_of([cases])]

@@ -11,14 +11,14 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import calibcli
+from calibcli.cases import TOP
 from calibcli.errors import InputError, UsageError
 from calibcli.inputs.in_memory import read_models
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources
-from calibcli.predictions import TOP
 from tests.helpers import metrics, note_codes, refusal, run, run_json, write_csv
-from tests.inputs.reading import codes, failure, read, saved
+from tests.inputs.reading import binary, codes, failure, read, saved
 
 TREES = np.array(["oak", "elm", "ash"])
 LOGITS = np.random.default_rng(0).normal(size=(60, 3))
@@ -29,11 +29,11 @@ WIDE = pd.DataFrame(SHARES, columns=[f"p_{tree}" for tree in TREES]).assign(labe
 
 def models(*paths, **options):
     sources = find_sources(list(map(str, paths)), pool=False)
-    return Loader(ReadOptions(**options), sources).paired(sources)
+    return binary(Loader(ReadOptions(**options), sources).paired(sources))
 
 
 def assert_are_the_trees(found, names=TREES):
-    assert [one.outcome_class for one in found] == [*names, TOP]
+    assert [one.question.outcome_class for one in found] == [*names, TOP]
     labels = [*(index == TRUTH for index in range(3)), SHARES.argmax(axis=1) == TRUTH]
     for one, events, scores in zip(found, labels, [*SHARES.T, SHARES.max(axis=1)], strict=True):
         assert (one.labels.tolist(), one.scale) == (events.tolist(), "probability")
@@ -164,7 +164,10 @@ def test_confidence_becomes_the_probability_of_the_event(tmp_path):
 def test_confidence_among_more_classes_judges_the_top_one(tmp_path):
     frame = WIDE.assign(guess=TREES[SHARES.argmax(axis=1)], score=SHARES.max(axis=1))
     model = read(write(frame, tmp_path / "a.csv"), predicted=("guess",))
-    assert (model.outcome_class, model.labels.tolist()) == (TOP, list(frame.guess == frame.label))
+    assert (model.question.outcome_class, model.labels.tolist()) == (
+        TOP,
+        list(frame.guess == frame.label),
+    )
     assert "--positive" in failure(tmp_path / "a.csv", predicted=("guess",), positive="oak").problem
 
 
@@ -209,12 +212,12 @@ def test_a_gap_in_one_label_leaves_the_other_score_whole(tmp_path):
     ],
 )
 def test_classes_in_memory(scores, classes):
-    assert_are_the_trees(read_models(TREES[TRUTH], {"m": scores}, classes=classes)[0])
+    assert_are_the_trees(binary(read_models(TREES[TRUTH], {"m": scores}, classes=classes)[0]))
 
 
 def test_predicted_in_memory():
     scores, predicted = {"a": [0.8, 0.9], "b": [0.7, 0.6]}, {"b": [0, 1], "a": [1, 0]}
-    found, _ = read_models([1, 0], scores, predicted=predicted)
+    found = binary(read_models([1, 0], scores, predicted=predicted)[0])
     assert [one.scores.tolist() for one in found] == [[0.8, 0.1], [0.3, 0.6]]
 
 

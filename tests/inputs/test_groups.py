@@ -160,7 +160,7 @@ def test_keys_of_nested_folders_are_columns(tmp_path):
         table(tmp_path / folder, sex=["F", "M"])
     assert of_rows(tmp_path, "day:month") == ["2024-03"] * 2 + ["2024-04"] * 2
     assert of_rows(tmp_path, "site+sex") == ["a/b + F", "a/b + M", '"" + F', '"" + M']
-    assert read(tmp_path, cluster="day").clusters.tolist() == [0, 0, 1, 1]
+    assert read(tmp_path, cluster="day").sampling.cluster.tolist() == [0, 0, 1, 1]
 
 
 def test_a_column_of_the_file_wins_over_its_folder(tmp_path):

@@ -12,6 +12,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources
 from calibcli.limits import MAX_COLUMNS, MAX_GROUPS, MAX_LINE_BYTES
 from tests.helpers import CLEAN, CLEAN_AUC, metrics, note_codes, refusal, run, run_json
+from tests.inputs.reading import binary
 
 TEXT = CLEAN.read_text()
 HEADER, *LINES = TEXT.splitlines()
@@ -62,7 +63,7 @@ def test_any_table_in_any_dialect_reads_back(tmp_path_factory, block_size, rows,
     encoding = None if dialect["encoding"].startswith("utf-8") else dialect["encoding"]
     sources = find_sources([str(path)], pool=False)
     loader = Loader(ReadOptions(by=("site",), encoding=encoding), sources)
-    (read,) = loader.separately(sources[0])
+    (read,) = binary(loader.separately(sources[0]))
     sites = [read.groups["site"].values[code] for code in read.groups["site"].codes]
     assert list(zip(read.labels, read.scores, sites, strict=True)) == [row[:3] for row in rows]
 

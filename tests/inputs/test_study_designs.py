@@ -1,4 +1,4 @@
-"""Clusters, follow-up times and the competing event, from cells to `Predictions`."""
+"""Clusters, follow-up times and the competing event, from cells to `Cases`."""
 
 import shlex
 
@@ -7,16 +7,16 @@ import pandas as pd
 import pytest
 from msgspec.structs import fields
 
+from calibcli.cases import Sampling
 from calibcli.errors import InputError, UsageError
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy
 from calibcli.inputs.roles import ROLES, ColumnNames
-from calibcli.inputs.rows.to_predictions import to_predictions
+from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.inputs.sources import find_sources
-from calibcli.predictions import Predictions
 from tests.helpers import run
-from tests.inputs.reading import codes, failure, read, saved
+from tests.inputs.reading import binary, codes, failure, read, saved
 
 STUDY = """\
 id,label,score,patient,years
@@ -32,23 +32,23 @@ DESIGN = {"cluster": "patient", "follow_up": "years", "competing": "2"}
 def assert_is_the_study(model):
     assert model.labels.tolist() == [False, False, True, False, True]
     assert model.competing.tolist() == [False, True, False, False, False]
-    assert model.follow_up.tolist() == [5, 1.5, 0, 2, 3]
-    assert pd.factorize(model.clusters)[0].tolist() == [0, 1, 0, 2, 1]
-    assert (model.clusters.dtype, model.clusters.min() >= 0) == (np.int64, True)
+    assert model.sampling.follow_up.tolist() == [5, 1.5, 0, 2, 3]
+    assert pd.factorize(model.sampling.cluster)[0].tolist() == [0, 1, 0, 2, 1]
+    assert (model.sampling.cluster.dtype, model.sampling.cluster.min() >= 0) == (np.int64, True)
 
 
 def test_every_role_has_its_option_and_its_place_in_predictions():
     assert {role.name for role in ROLES} <= {field.name for field in fields(ColumnNames)}
-    assert {role.fills for role in ROLES} - {None} <= {field.name for field in fields(Predictions)}
+    assert {field.name for field in fields(Sampling)} < {role.name for role in ROLES}
 
 
 def test_from_one_file(tmp_path, block_size):
     model = read(saved(tmp_path, STUDY), **DESIGN)
     assert_is_the_study(model)
     part = model.subgroup(np.array([4, 1]))
-    assert part.follow_up.tolist() == [3, 1.5]
+    assert part.sampling.follow_up.tolist() == [3, 1.5]
     assert part.competing.tolist() == [False, True]
-    assert part.clusters.tolist() == [model.clusters[1]] * 2
+    assert part.sampling.cluster.tolist() == [model.sampling.cluster[1]] * 2
 
 
 @pytest.mark.parametrize("shared", [[], ["patient"], ["patient", "years"]])
@@ -69,7 +69,7 @@ def test_from_memory():
         competing=2,
         weight=None,
     )
-    assert_is_the_study(model)
+    assert_is_the_study(*binary([model]))
     assert (options.cluster, options.competing, options.weight) == ("cluster", "2", None)
 
 
@@ -83,7 +83,7 @@ def test_reading_keywords():
         read_models([0, 1], {"cluster": [0.1, 0.2]}, cluster=[1, 2])
     site = pd.Series(["x", "y"], name="site")
     (model,), _ = read_models(["a", "b"], {"m": [10, 20]}, by=site, positive="a", scale="percent")
-    assert (model.labels.tolist(), model.scale) == ([True, False], "percent")
+    assert (model.outcomes.tolist(), model.scale) == ([True, False], "percent")
     assert model.groups["site"].values == ("x", "y")
 
 
@@ -94,7 +94,7 @@ def test_a_file_to_recalibrate_carries_them_if_it_has_them(tmp_path):
         (source,) = find_sources([str(saved(tmp_path, text))], pool=False)
         return read_to_copy(source, options, needs_labels=False)
 
-    assert_is_the_study(*to_predictions([("", to_score(STUDY), "score")], options))
+    assert_is_the_study(*binary(to_cases([("", to_score(STUDY), "score")], options)))
     assert to_score("score\n0.5\n").size == 1
     assert to_score(STUDY + "f,,0.6,8,\n").size == 6
 
@@ -134,7 +134,7 @@ def test_a_negative_time(tmp_path):
 def test_more_clusters_than_there_may_be_groups():
     clusters = np.arange(200_000) // 2
     (model,), _ = read_models(clusters % 2, {"m": clusters / 1e5}, cluster=clusters)
-    assert np.array_equal(model.clusters, clusters)
+    assert np.array_equal(model.sampling.cluster, clusters)
 
 
 def test_mistakes_in_competing(tmp_path):
@@ -159,10 +159,10 @@ def test_repeated_ids_lead_to_cluster(tmp_path):
     (note,) = read(path, id="case id").notes
     assert shlex.split(note.message.rstrip("."))[-2:] == ["--cluster", "case id"]
     model = read(path, id="case id", cluster="case id")
-    assert (model.clusters.tolist(), model.notes) == ([0, 1, 0, 1], ())
+    assert (model.sampling.cluster.tolist(), model.notes) == ([0, 1, 0, 1], ())
     assert "--cluster 'case id'" in failure(path, id="case id", labels_file=str(path)).problem
     joined = read(path, id="row", cluster="case id", labels_file=str(path))
-    assert joined.clusters.tolist() == [0, 1, 0, 1]
+    assert joined.sampling.cluster.tolist() == [0, 1, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -15,17 +15,10 @@ import pytest
 from matplotlib import dates
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 import calibcli
-from calibcli.outputs.figures import compose
-from calibcli.outputs.figures.choice import serving
 from calibcli.outputs.figures.layout import centred_slots
-from calibcli.predictions import TOP, Predictions
-from calibcli.run import runner
-from calibcli.run.commands import REPORT
-from calibcli.run.plan import Plan
 from tests.helpers import CASES, CLEAN, DESIGNS, SAMPLES, draw, on_terminal, run, write_csv
 
 GBSG = [SAMPLES / "gbsg.csv", "--follow-up", "days", "--horizon", 1825]
@@ -185,17 +178,9 @@ def test_a_scan_shows_its_segment_before_and_after_the_fault_began():
 def test_classes_share_one_figure_with_a_calibration_plot_each():
     rng = np.random.default_rng(0)
     risks = rng.dirichlet(np.ones(5), 500)
-    labels = rng.multinomial(1, risks).astype(bool)
-    common = {"model": "m", "source": "m", "scale": "probability"}
-    classes = [
-        Predictions(labels=labels[:, k], scores=risks[:, k], outcome_class=str(k), **common)
-        for k in range(5)
-    ]
-    right = labels[np.arange(500), risks.argmax(axis=1)]
-    top = Predictions(labels=right, scores=risks.max(axis=1), outcome_class=TOP, **common)
-    plan = Plan.of(REPORT, {})
-    plan = replace(plan, serving=serving(plan, ["calibration"]))
-    figure = compose.figure(runner.run(plan, [*classes, top]), ["calibration"])
+    figure = calibcli.evaluate(rng.multinomial(1, risks).argmax(axis=1), risks, classes=True).plot(
+        "calibration"
+    )
     assert [axes.get_title("left") for axes in figure.axes] == [
         *(f"class {k}" for k in range(5)),
         "top class",
@@ -281,7 +266,7 @@ def test_the_page_has_the_findings_and_checks_of_the_other_formats():
     args = ["compare", *MODELS, "--require", "auc > 0.5", "--panel", "roc"]
     shown = html.unescape(page(*args))
     said = run(*args[:-2]).stdout.replace("\n", " ")
-    for words in ("naive_bayes: Predictions are too extreme", "PASS naive_bayes"):
+    for words in ("naive_bayes: BinaryCases are too extreme", "PASS naive_bayes"):
         assert words in said
         assert words in shown
 

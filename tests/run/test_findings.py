@@ -29,8 +29,8 @@ def said(*args, stdin=None):
 @pytest.mark.parametrize(
     ("scenario", "rows", "expected"),
     [
-        ("overconfident", 2000, "Predictions are too extreme"),
-        ("underconfident", 2000, "Predictions are too timid"),
+        ("overconfident", 2000, "BinaryCases are too extreme"),
+        ("underconfident", 2000, "BinaryCases are too timid"),
         ("shrunk", 2000, "Risks are too low"),
         ("calibrated", 40, "These data cannot tell whether the risks are right"),
         ("random", 200, "cannot tell the ranking from chance"),
@@ -217,10 +217,11 @@ def test_groups_with_unlike_sensitivity_are_said_to_differ_and_shown(tmp_path):
     assert "Calibration was tested in 3 of 3 groups, and none is clearly off" in shown
 
 
-def test_sound_small_sites_do_not_differ_in_their_rates(tmp_path):
-    args = ["confusion", sites(tmp_path, 300, 16), "--by", "site"]
-    for threshold in (0.05, 0.5, 0.95):
-        assert run_json(*args, "--threshold", threshold)["summaries"][0]["findings"] == []
+@pytest.mark.parametrize("threshold", [0.2, 0.5, "fpr=10%"])
+def test_sound_small_sites_do_not_differ_in_their_rates(threshold):
+    labels, scores = draw(1500 * 14)
+    found = calibcli.evaluate(labels, scores, by=np.arange(len(labels)) // 14, threshold=threshold)
+    assert found.summaries[0]["findings"] == []
 
 
 def test_only_the_groups_that_were_tested_are_spoken_for(tmp_path):

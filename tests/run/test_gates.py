@@ -316,3 +316,32 @@ def test_a_pass_that_is_unsure_says_so_first_and_cites_the_gated_metric(form):
 def test_a_widened_interval_says_why(sites):
     args = ["auc", sites, "--by", "site", "--require", "auc > 0.6", "--min-per-class", 5]
     assert "95% CI widened for 4 groups" in words(run(*args, "--unsure", "pass").stdout)
+
+
+def test_a_predictive_value_needs_thirty_calls():
+    labels, scores = draw(3000)
+    for threshold, passed in ((0.996, False), (0.9, True)):
+        given = {"threshold": threshold, "require": "ppv > 0.3", "unsure": "fail"}
+        assert calibcli.evaluate(labels, scores, **given).passed == passed
+
+
+def test_a_group_that_has_all_but_vanished_is_named_and_fails(tmp_path):
+    (labels, scores), site = draw(1200), np.arange(1200) // 600
+    old = write_csv(tmp_path / "old.csv", label=labels, score=scores, site=site)
+    new = write_csv(tmp_path / "new.csv", label=labels[:608], score=scores[:608], site=site[:608])
+    args = ["compare", old, new, "--unpaired", "--by", "site", "--min-per-class", 30]
+    result = run(*args, "--require", "auc_diff > -0.5", "--unsure", "fail")
+    assert (result.exit_code, "site=1 is missing from new" in words(result.stdout)) == (1, True)
+
+
+def test_a_large_group_with_short_follow_up_is_not_small(tmp_path):
+    (labels, scores), site = draw(600), np.arange(600) // 300
+    path = write_csv(
+        tmp_path / "p.csv",
+        label=labels,
+        score=scores,
+        site=site,
+        t=np.where(labels, 1, 9 - 6 * site),
+    )
+    design = ["--follow-up", "t", "--horizon", 5, "--by", "site", "--min-per-class", 30]
+    assert run("auc", path, *design, "--require", "auc > 0.5").exit_code == 1

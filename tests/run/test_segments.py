@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from benchmarks import scan as simulated
-from calibcli.predictions import Grouping
-from calibcli.run.segments.conditions import Feature
-from calibcli.run.segments.sample import Sample
-from calibcli.run.segments.search import find_segments
-from calibcli.run.segments.verifying import fit_apart, hotelling_p
+from calibcli.cases import Grouping, Sampling
+from calibcli.scanning.binned import Binned
+from calibcli.scanning.conditions import Feature
+from calibcli.scanning.search import find_segments
+from calibcli.scanning.verifying import fit_apart, hotelling_p
 
 # At 5%, one search in twenty may add a segment by chance. benchmarks/scan.py measures how many do.
 STRICT = 0.001
@@ -54,7 +54,7 @@ def one_bad_origin(rng):
 
 def test_the_statistic_is_the_likelihood_ratio(one_bad_origin):
     rows, ratio = one_bad_origin
-    sample = Sample.of(rows, None)
+    sample = Binned.of(rows)
     line = sample.histogram.fit(sample.ideal)
     fitted = fit_apart(sample, at(rows, "JFK"), line, sample.noise(line))
     # The search rounds the log-odds to 1,024 values.
@@ -132,7 +132,7 @@ def test_a_model_that_is_equally_good_everywhere_has_no_segment(draw, rng):
 def test_shared_luck_is_a_fault_only_if_the_clusters_are_not_declared(rng):
     rows = simulated.clustered(rng, 20_000, 200)
     assert names(rows) == []
-    assert names(replace(rows, clusters=None)) != []
+    assert names(replace(rows, sampling=Sampling())) != []
 
 
 def test_a_count_is_so_many_rows(one_bad_origin, rng):
@@ -141,7 +141,8 @@ def test_a_count_is_so_many_rows(one_bad_origin, rng):
     copies = np.arange(len(counts)).repeat(counts)
     repeated = replace(rows.subgroup(copies), groups={"origin": rows.groups["origin"].take(copies)})
     ours, theirs = (
-        simulated.segments_in(one)[0] for one in (replace(rows, counts=counts), repeated)
+        simulated.segments_in(one)[0]
+        for one in (replace(rows, sampling=Sampling(count=counts)), repeated)
     )
     assert ours.name == theirs.name == "origin = JFK"
     assert np.log(ours.p) == pytest.approx(np.log(theirs.p), rel=1e-4)
@@ -153,13 +154,13 @@ def test_weights_undo_a_sampling_that_differs_by_segment(rng):
     kept = rng.random(len(chance)) < chance
     sampled = replace(rows.subgroup(kept), groups={"origin": rows.groups["origin"].take(kept)})
     assert names(sampled) == ["origin = EWR"]
-    assert names(replace(sampled, weights=1 / chance[kept])) == []
+    assert names(replace(sampled, sampling=Sampling(weight=1 / chance[kept]))) == []
 
 
 def test_three_clusters_allow_no_test(rng):
     rows = simulated.sound(rng, 5000)
-    rows = replace(rows, clusters=rng.integers(3, size=5000))
-    search = find_segments(rows, horizon=None, alpha=0.05)
+    rows = replace(rows, sampling=Sampling(cluster=rng.integers(3, size=5000)))
+    search = find_segments(rows, alpha=0.05)
     assert (search.segments, search.notes[0].code) == (None, "no_segment_tested")
 
 
@@ -168,7 +169,7 @@ def test_the_search_says_when_it_stops_early(rng):
     site = rng.integers(40, size=40_000).astype(np.uint16)
     sites = {"site": Grouping(tuple(map(str, range(40))), site)}
     rows = replace(understated(rows, 2.0 * (site < 12)), groups=sites)
-    search = find_segments(rows, horizon=None, alpha=0.05)
+    search = find_segments(rows, alpha=0.05)
     assert len(search.segments) == 10
     assert {int(segment.conditions[0].value) for segment in search.segments} < set(range(12))
     assert [note.code for note in search.notes] == ["more_segments"]

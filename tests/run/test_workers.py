@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import calibcli
-from calibcli.run import pipeline
+from calibcli.run import spreading
 from tests.helpers import draw, run, write_csv
 
 
@@ -14,13 +14,13 @@ from tests.helpers import draw, run, write_csv
 def spread(monkeypatch):
     """Makes any number of groups worth it. Gives the list of the pools that were started."""
     pools = []
-    real = pipeline.process_map
+    real = spreading.process_map
 
     def start():
-        monkeypatch.setattr(pipeline, "_WORTH_PROCESSES", 0)
-        monkeypatch.setattr(pipeline, "workers", lambda: 2)
+        monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 0)
+        monkeypatch.setattr(spreading, "workers", lambda: 2)
         monkeypatch.setattr(
-            pipeline, "process_map", lambda *a, **k: pools.append(a) or real(*a, **k)
+            spreading, "process_map", lambda *a, **k: pools.append(a) or real(*a, **k)
         )
         return pools
 

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from scipy import stats
 
 import calibcli
+from calibcli.cases import BinaryCases, Question, Sampling
 from calibcli.metrics.catalog import CATALOG
-from calibcli.predictions import Predictions
 from calibcli.run.commands import REPORT
 from calibcli.run.measure import measure
 from calibcli.run.plan import Plan
 from calibcli.stats.designs import design_of
+from calibcli.stats.influence import ByRow, Classical, Statistic
 from tests.helpers import DESIGNS, draw, flags, metrics, refusal, run, run_json, words, write_csv
 
 EXPECTED = json.loads((DESIGNS / "expected.json").read_text())
@@ -231,14 +232,17 @@ def test_unpaired_errors_add_on_welchs_degrees_of_freedom(tmp_path):
 @pytest.mark.parametrize("decimals", [2, 5, 15])
 def test_a_shortcut_to_an_error_agrees_with_the_influence(decimals):
     labels, scores = draw(300_000)
-    rows = Predictions(
+    rows = BinaryCases(
         model="", source="", labels=labels == 1, scores=scores.round(decimals), scale="probability"
     )
-    statistics = measure([design_of(rows, None)], Plan.of(REPORT, {}))[0].statistics
+    statistics = measure(design_of(rows), Plan.of(REPORT, {})).statistics
     for name in ("auc", "average_precision", "brier", "brier_skill", "log_loss"):
         short, long = (
-            design_of(rows, None).estimate(one).se
-            for one in (statistics[name], replace(statistics[name], classical_se=None))
+            design_of(rows).estimate(one).se
+            for one in (
+                statistics[name],
+                replace(statistics[name], classical=Classical(None, name == "auc")),
+            )
         )
         assert short == pytest.approx(long, rel=1e-10), name
 
@@ -281,15 +285,16 @@ def test_the_bootstrap_ignores_the_order_of_clusters_that_tie(paired):
 def test_the_bootstrap_estimates_censoring_again():
     # With weights held fixed, a resample's total mass would vary; Kaplan-Meier keeps it at n.
     data = study(200)["censored"]
-    rows = Predictions(
+    rows = BinaryCases(
         model="",
         source="",
         labels=data["labels"] == 1,
         scores=draw(200)[1],
         scale="probability",
-        follow_up=data["follow_up"].astype(float),
+        sampling=Sampling(follow_up=data["follow_up"].astype(float)),
+        question=Question(horizon=6),
     )
-    resample = design_of(rows, 6).resampler()
+    resample = design_of(rows).resampler()
     totals = [resample(np.random.default_rng(seed))[0].total for seed in range(5)]
     assert totals == pytest.approx([200] * 5)
 
@@ -327,3 +332,20 @@ def test_each_model_may_have_its_own_horizon():
     assert run("compare", *both, *horizons).exit_code == 2
     spare = run("auc", *both, *horizons, "--horizon", 900, "--get", "n")
     assert "only the last, 900, is used" in spare.stderr
+
+
+@pytest.mark.parametrize("columns", [[], ["count"], ["weight"], ["weight", "cluster", "count"]])
+def test_a_design_takes_the_influence_of_each_row(columns):
+    data = study(200)
+    sampling, labels = Sampling(**{name: data[name] for name in columns}), data["labels"] == 1
+    designs, briers = [], []
+    for scores in data["models"].values():
+        given = {"labels": labels, "scores": scores, "scale": "probability", "sampling": sampling}
+        designs.append(design_of(BinaryCases(model="", source="", **given)))
+        errors, mass = (labels - scores) ** 2, designs[-1].mass
+        mean = np.average(errors, weights=mass)
+        briers.append(Statistic(mean, ByRow((errors - mean) / mass.sum())))
+    expected = everything(data["labels"], data["models"], **{name: data[name] for name in columns})
+    assert designs[1].estimate(briers[1]).se == pytest.approx(expected["brier_se"])
+    paired = designs[1].paired_spread(briers[1], designs[0], briers[0])
+    assert paired.se == pytest.approx(expected["brier_diff_se"])

@@ -48,14 +48,20 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     if command.compares and reading.labels:
         raise UsageError(f"{command.name} needs the same --label for every model.")
     check_targets(delivery.targets, input_files(sources, reading, given))
-    plan = replace(plan, serving=delivery.serving(plan, models), tables=delivery.shows_tables)
+    plan = replace(plan, panels=delivery.serving(plan, models))
+    if not delivery.shows_tables:
+        plan = replace(plan, wants=plan.wants - {"long_tables"})
     if (shown := delivery.metrics_shown(command)) is not None:
-        plan = plan.only(shown, concludes=delivery.shows_tables)
+        plan = (
+            plan.only(shown, "findings", "long_tables")
+            if delivery.shows_tables
+            else plan.only(shown)
+        )
 
-    from calibcli.run.runner import run
+    from calibcli.runner import run_on_files
 
     with progress_bars():
-        done = run(plan, sources)
+        done = run_on_files(plan, sources)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]
     for error in errors:
         keep_usable_remedies(error, ctx)

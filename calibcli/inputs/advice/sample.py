@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
+from calibcli.cases import Floats
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.nested import member_name, members_of
 from calibcli.inputs.columns.numbers import to_numbers
@@ -17,7 +18,6 @@ from calibcli.inputs.columns.spellings import is_missing, is_score, label_key
 from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.columns.usual_names import is_telling, words_of
 from calibcli.inputs.raw_table import TEXT, CellError, Piece
-from calibcli.predictions import Floats
 
 _ROWS, _ROWS_TO_TRIM = 1_000, 20
 MOST_COLUMNS = 64

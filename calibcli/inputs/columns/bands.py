@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Floats
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.case_column import CaseColumn
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers
@@ -14,7 +15,6 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import CellError
 from calibcli.inputs.roles import Column
 from calibcli.notes import Note, counted, quoted
-from calibcli.predictions import Floats
 
 
 class BandCollector(NumberCollector):

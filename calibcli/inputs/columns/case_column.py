@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.cases import Integers, Mask
 from calibcli.inputs.arrays import to_mask, to_numpy
-from calibcli.predictions import Integers, Mask
 
 # The code of a missing value.
 UNKNOWN = -1

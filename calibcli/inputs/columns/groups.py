@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from calibcli.cases import Grouping
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.case_column import CaseColumn
@@ -20,7 +21,6 @@ from calibcli.inputs.roles import (
 )
 from calibcli.limits import MAX_GROUPS
 from calibcli.notes import Note, listed, quoted
-from calibcli.predictions import Grouping
 
 
 class GroupCollector(CategoryCollector):

@@ -5,13 +5,13 @@ import shlex
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Integers, Mask
 from calibcli.inputs.arrays import cell_bounds, from_mask, to_numpy, whole
 from calibcli.inputs.columns.case_column import UNKNOWN
 from calibcli.inputs.columns.fingerprints import might_repeat
 from calibcli.inputs.columns.texts import to_ids
 from calibcli.notes import Note, listed, quoted
 from calibcli.parallel import thread_map
-from calibcli.predictions import Integers, Mask
 
 _EXAMPLES = 3
 _MANY_IDS = 50_000

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from calibcli.cases import COMPETING, EVENT, NON_EVENT
 from calibcli.errors import InputError, Place, Remedy, Setting
 from calibcli.inputs.columns.case_column import UNKNOWN, CaseColumn
 from calibcli.inputs.columns.collectors import CategoryCollector
@@ -21,9 +22,6 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.places import Locator, RowPlaces
 from calibcli.inputs.roles import SCORE, Column
 from calibcli.notes import listed, quoted
-
-# The codes of a finished label column, besides UNKNOWN.
-NON_EVENT, EVENT, COMPETING = range(3)
 
 _YES = {"1", "true", "yes", "t", "y", "pos", "positive"}
 _NO = {"0", "-1", "false", "no", "f", "n", "neg", "negative"}

@@ -5,11 +5,11 @@ from collections.abc import Sequence, Set
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Floats
 from calibcli.errors import Remedy
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.spellings import NUMERAL, label_key
 from calibcli.notes import Note, counted, quoted
-from calibcli.predictions import Floats
 
 
 def as_missing(value: str) -> Remedy:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Integers, Mask
 from calibcli.inputs.arrays import from_texts, is_text, to_mask, to_numpy
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing, name_key, printed
 from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.raw_table import TEXT, CellError
 from calibcli.limits import MAX_CLASSES
 from calibcli.notes import counted, listed, quoted
-from calibcli.predictions import Integers, Mask
 
 _VECTOR = printed(r"\[\s*([^\[\]]*?)\s*\]")
 _SEPARATOR = r"\s*[,;]\s*|\s+"

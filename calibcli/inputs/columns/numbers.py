@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import to_mask, to_numpy
 from calibcli.inputs.columns.case_column import CaseColumn
@@ -22,7 +23,6 @@ from calibcli.inputs.roles import (
     Column,
 )
 from calibcli.notes import quoted
-from calibcli.predictions import Floats, Mask
 
 # A doubtful mark could be a thousands separator as well as a decimal one.
 Style = Literal["comma", "point", "doubtful comma", "doubtful point", "no mark", "percent", "bare"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from calibcli.cases import Floats, Mask
 from calibcli.notes import Note, quoted
-from calibcli.predictions import Floats, Mask
 
 _SOFTMAX = "If it is one of several logits, one for each class, "
 # Log-odds that come this close to 0 would nearly always pass it too.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from calibcli.cases import TOP, Floats
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.columns.collectors import Collector
 from calibcli.inputs.columns.names import Found
@@ -19,7 +20,6 @@ from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
 from calibcli.inputs.roles import Column
 from calibcli.limits import MAX_CLASSES
 from calibcli.notes import Note, counted, listed, quoted
-from calibcli.predictions import TOP, Floats
 from calibcli.settings import Scale
 from calibcli.stats.scales import to_probability
 

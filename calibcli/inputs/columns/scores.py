@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError
 from calibcli.inputs.columns.numbers import NumberCollector
 from calibcli.inputs.columns.scale_advice import doubts_about_logits, scale_advice
 from calibcli.inputs.places import Locator
 from calibcli.notes import Note, counted, quoted
-from calibcli.predictions import Floats, Mask
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 
 # A sum of probabilities in single precision can miss 0 or 1 by the first, and one of rounded

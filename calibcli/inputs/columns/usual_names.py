@@ -64,6 +64,12 @@ def is_telling(name: str) -> bool:
     return any(pattern.search(words) for pattern in (OUTCOME, *_OF_SCORES))
 
 
+def names_a_probability(name: str) -> bool:
+    words = words_of(name)
+    is_named = any(pattern.search(words) for pattern in (PROBABILITY, PREDICTION, SCORE))
+    return is_named and not (DIAGNOSTIC.search(words) or re.search("class|label|target", words))
+
+
 def is_generic(word: str) -> bool:
     """Whether it tells a column's role, and not what is predicted."""
     return word in ("label", "true", "is") or is_telling(word)

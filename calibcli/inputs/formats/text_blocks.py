@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Integers
 from calibcli.errors import InputError, Place
 from calibcli.inputs.formats.csv.quotes import (
     NEWLINE,
@@ -17,7 +18,6 @@ from calibcli.inputs.formats.csv.quotes import (
 )
 from calibcli.inputs.places import RowPlaces
 from calibcli.limits import MAX_LINE_BYTES
-from calibcli.predictions import Integers
 
 UNCLOSED_QUOTE = (
     "a quote opens here and is not closed, so the rows after it would be lost. "

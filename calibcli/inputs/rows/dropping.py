@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import OVERALL, Floats, Grouping, Integers, Key, Mask
 from calibcli.inputs.columns.case_column import UNKNOWN
 from calibcli.inputs.roles import FOLLOW_UP
 from calibcli.inputs.rows.missing import CENSORING_WARNING
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import Note, counted
-from calibcli.predictions import OVERALL, Floats, Grouping, Integers, Key, Mask
 
 
 def without(rows: Rows, unwanted: Mask, reason: str = "with missing values") -> Rows:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
+from calibcli.cases import OVERALL, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
@@ -23,7 +24,6 @@ from calibcli.inputs.rows.missing import refuse_missing
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.shared_columns import shared_columns
 from calibcli.notes import Note, counted, quoted
-from calibcli.predictions import OVERALL, Integers, Key, Mask
 
 
 def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:

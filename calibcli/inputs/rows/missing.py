@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from calibcli.cases import Mask
 from calibcli.errors import InputError, Remedy
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.places import Locator
@@ -12,7 +13,6 @@ from calibcli.inputs.roles import (
     Column,
 )
 from calibcli.notes import Note, counted
-from calibcli.predictions import Mask
 
 CENSORING_WARNING = (
     "If labels are missing because follow-up ended early, dropping those censored rows biases the "

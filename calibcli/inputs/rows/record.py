@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from calibcli.cases import Floats, Grouping, Integers, Key
 from calibcli.errors import Place
 from calibcli.inputs.columns.case_column import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
@@ -25,7 +26,6 @@ from calibcli.inputs.roles import (
     Role,
 )
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Grouping, Integers, Key
 
 
 class Cells(NamedTuple):

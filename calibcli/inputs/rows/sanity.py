@@ -3,15 +3,16 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.cases import COMPETING, EVENT, Floats
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.notes import Note, counted, quoted
-from calibcli.predictions import Floats, Mask, Predictions
 from calibcli.settings import Scale
 
 # With fewer rows than this, "never below 0.5" happens by chance.
@@ -19,17 +20,24 @@ _ENOUGH_ROWS = 10
 _DOUBTFUL_SCALE = "doubtful_scale"
 
 
-def label_notes(labels: Mask, column: str, options: ReadOptions) -> list[Note]:
-    if labels.any() and not labels.all():
-        return []
-    absent = "negatives" if labels[0] else "positives"
-    message = (
-        f"Column {quoted(column)} holds one class only: there are no {absent}. "
-        "AUC and other metrics that need both classes are undefined."
-    )
-    if options.positive is not None and not labels[0]:
-        message += f" No label is --positive {quoted(options.positive)}."
-    return [Note("one_class", message)]
+def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
+    notes, events = [], np.count_nonzero(outcomes == EVENT)
+    if events in (0, len(outcomes)):
+        message = (
+            f"Column {quoted(column)} holds one class only: there are no "
+            f"{'negatives' if events else 'positives'}. AUC and other metrics that need both "
+            "classes are undefined."
+        )
+        if options.positive is not None and not events:
+            message += f" No label is --positive {quoted(options.positive)}."
+        notes.append(Note("one_class", message))
+    if options.competing is not None and COMPETING not in outcomes:
+        message = (
+            f"No label in column {quoted(column)} is --competing {quoted(options.competing)}, so "
+            "no row has the competing event. Check its spelling."
+        )
+        notes.append(Note("competing_absent", message))
+    return notes
 
 
 def rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]:
@@ -44,16 +52,6 @@ def rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]
         f"{shlex.quote(rival)}."
     )
     return [Note("doubtful_label", message)]
-
-
-def competing_notes(competing: Mask | None, column: str, options: ReadOptions) -> list[Note]:
-    if competing is None or competing.any():
-        return []
-    message = (
-        f"No label in column {quoted(column)} is --competing "
-        f"{quoted(options.competing or '')}, so no row has the competing event. Check its spelling."
-    )
-    return [Note("competing_absent", message)]
 
 
 def score_notes(
@@ -95,18 +93,3 @@ def score_notes(
         )
         notes.append(Note(_DOUBTFUL_SCALE, message))
     return notes
-
-
-def refuse_mixed_scales(models: Sequence[Predictions], options: ReadOptions) -> None:
-    """One --scale would misread a model that is already probabilities, and flatter its rivals."""
-    if options.scale not in (("logit",), ("percent",)) or options.takes_any_labels:
-        return
-    fitting = [one for one in models if 0 <= one.scores.min() <= one.scores.max() <= 1]
-    if 0 < len(fitting) < len(models):
-        each = [("--scale", "probability" if m in fitting else options.scale[0]) for m in models]
-        problem = (
-            f"{quoted(fitting[0].model)} lies within 0 to 1, unlike another model, so the scales "
-            "may differ."
-        )
-        remedy = Remedy("To give one for each model", each, [("--scale",)])
-        raise InputError("mixed_scales", problem, Place(fitting[0].source), None, [remedy])

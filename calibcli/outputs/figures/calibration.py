@@ -92,17 +92,17 @@ def _overlaid(series: Sequence[Series], settings: Settings, risk_range: RiskRang
 def _cells(series: Sequence[Series]) -> list[tuple[str, list[Series]]]:
     """A cell for each series, or for each class with the models overlaid in it."""
     models = list(dict.fromkeys(one.result.model for one in series))
-    if len(models) == 1 or any(one.result.outcome_class is None for one in series):
+    if len(models) == 1 or any(one.result.question.outcome_class is None for one in series):
         names = [one.result.model if one.faint and len(models) > 1 else one.name for one in series]
-        if len(models) == 1 and series[0].result.outcome_class is not None:
-            names = [class_name(str(one.result.outcome_class)) for one in series]
+        if len(models) == 1 and series[0].result.question.outcome_class is not None:
+            names = [class_name(str(one.result.question.outcome_class)) for one in series]
         return [
             (name, [Series("", one.result, 0)]) for name, one in zip(names, series, strict=True)
         ]
     by_class: dict[str, list[Series]] = {}
     for _, result, *_ in series:
         own = Series(result.model, result, models.index(result.model) % len(COLOURS))
-        by_class.setdefault(class_name(str(result.outcome_class)), []).append(own)
+        by_class.setdefault(class_name(str(result.question.outcome_class)), []).append(own)
     return list(by_class.items())
 
 
@@ -114,7 +114,7 @@ def _side_by_side(
 
     def axis_of(series: Sequence[Series]) -> RiskAxis:
         """Classes may differ widely in how common they are."""
-        is_class = series[0].result.outcome_class is not None
+        is_class = series[0].result.question.outcome_class is not None
         own = calibration_axis([one.result for one in series]) if is_class else shared
         return own.within(risk_range)
 

@@ -64,7 +64,7 @@ class Choice(NamedTuple):
 
 
 def serving(plan: "Plan", panels: Iterable[str] = (), *, own_bins: bool = False) -> frozenset[str]:
-    """What `plan.serving` must hold for these panels, or for the command's usual ones.
+    """What `plan.panels` must hold for these panels, or for the command's usual ones.
 
     The calibration plot shows the bins of the reliability table if they are not the default ones,
     or if `own_bins` says that the user asked for just those.

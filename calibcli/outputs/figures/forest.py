@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
+from calibcli.cases import Floats
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.figures.forest_rows import Row, forest_rows
 from calibcli.outputs.figures.metric_axis import set_metric_axis, title_of
@@ -20,7 +21,6 @@ from calibcli.outputs.figures.style import (
     swatch,
     width_of,
 )
-from calibcli.predictions import Floats
 from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
 from calibcli.stats.pooling import Pooled

@@ -44,9 +44,7 @@ def forest_rows(run: Run, results: Sequence[Result]) -> list[Row]:
 
 def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
     first = block[0]
-    same = (
-        s for s in run.summaries if (s.model, s.outcome_class, s.by) == (*first.subject, first.by)
-    )
+    same = (s for s in run.summaries if (s.model, s.question, s.by) == (*first.subject, first.by))
     summary = next(same, None)
     rows = [Row(namer(run)(result), [result]) for result in block]
     if len(block) > most_named:
@@ -56,5 +54,5 @@ def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
 
 
 def _owner(summary: Summary, run: Run) -> str:
-    whole = next(r for r in run.overall if r.subject == (summary.model, summary.outcome_class))
+    whole = next(r for r in run.overall if r.subject == (summary.model, summary.question))
     return f"{namer(run)(whole)}, " if len(run.overall) > 1 else ""

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from calibcli.cases import Floats
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.figures.series import sets_scale
 from calibcli.outputs.figures.style import REFERENCE
-from calibcli.predictions import Floats
 
 _IDEAL = {"oe_ratio": 1, "cal_slope": 1, "auc_diff": 0, "brier_diff": 0}
 _TITLES = {"hl_c_effect_external": "HL-C effect size", "hl_h_effect_external": "HL-H effect size"}

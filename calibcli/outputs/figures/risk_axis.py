@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Floats, Mask
 from calibcli.outputs.figures.series import calibration_points, columns, sets_scale
-from calibcli.predictions import Floats, Mask
 from calibcli.run.results import Result
 from calibcli.stats.scales import expit, logit
 

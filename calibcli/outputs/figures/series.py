@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.notes import counted
-from calibcli.predictions import Floats
 from calibcli.run.phrasing import by_time, group_name, result_name
+from calibcli.run.plan import MOST_GROUPS_DRAWN
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table
 
@@ -33,7 +34,7 @@ class Series(NamedTuple):
 def namer(run: Run) -> Callable[[Result], str]:
     """Names that leave out the model if there is only one."""
     if run.has_several_horizons:
-        return lambda result: f"{result_name(result)}, {by_time(result.horizon or 0)}"
+        return lambda result: f"{result_name(result)}, {by_time(result.question.horizon or 0)}"
     if len(run.results) == 1 or len({result.model for result in run.results}) > 1:
         return result_name
     if run.has_classes:
@@ -44,7 +45,7 @@ def namer(run: Run) -> Callable[[Result], str]:
 def overlaid(run: Run) -> list[Series]:
     """Every model or class. One model also shows its groups, if they are few and no periods."""
     groups = [result for result in run.results if result.by is not None]
-    few = len(groups) <= run.plan.most_groups_drawn and not any(group.start for group in groups)
+    few = len(groups) <= MOST_GROUPS_DRAWN and not any(group.start for group in groups)
     if len(run.results) == 1 or (len(run.overall) == 1 and few):
         return series_of(run.results, namer(run))
     if len(run.overall) == 1:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
+from calibcli.cases import Floats, Question
 from calibcli.notes import counted
 from calibcli.outputs.figures.metric_axis import set_metric_axis, title_of
 from calibcli.outputs.figures.series import columns, namer, series_of
@@ -27,10 +28,9 @@ from calibcli.outputs.figures.style import (
     width_of,
     wrapped,
 )
-from calibcli.predictions import Floats
-from calibcli.run.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
 from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
+from calibcli.scanning.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
 from calibcli.stats.measurement import Table
 
 _MOST_WITH_BANDS = 4
@@ -66,7 +66,7 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
     metrics = [
         m for m in run.plan.command.forests if any(r.metrics[m] is not None for r in results)
     ]
-    by_subject: dict[tuple[str, str | None], list[tuple[datetime, Result]]] = {}
+    by_subject: dict[tuple[str, Question], list[tuple[datetime, Result]]] = {}
     for result in results:
         assert result.start is not None
         by_subject.setdefault(result.subject, []).append((result.start, result))

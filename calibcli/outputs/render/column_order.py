@@ -70,7 +70,11 @@ def value_columns(run: Run) -> list[str]:
 
 
 def values_of(result: Result) -> dict[str, float | str | None]:
-    return {**result.metrics, "class": result.outcome_class, "horizon": result.horizon}
+    return {
+        **result.metrics,
+        "class": result.question.outcome_class,
+        "horizon": result.question.horizon,
+    }
 
 
 def _was_given(name: str, plan: Plan) -> bool:

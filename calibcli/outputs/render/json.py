@@ -62,8 +62,8 @@ def _result(result: Result, plan: Plan, forms: _Forms) -> dict[str, Any]:
     return {
         "model": result.model,
         "source": result.source,
-        **_class(result.outcome_class),
-        **({} if result.horizon is None else {"horizon": result.horizon}),
+        **_class(result.question.outcome_class),
+        **({} if result.question.horizon is None else {"horizon": result.question.horizon}),
         "baseline": result.baseline,
         "by": result.by,
         "group": result.group,
@@ -88,7 +88,7 @@ def _class(outcome_class: str | None) -> dict[str, str]:
 def summary_fields(summary: Summary) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "model": summary.model,
-        **_class(summary.outcome_class),
+        **_class(summary.question.outcome_class),
         "by": summary.by,
         "groups": summary.groups,
         "mean": _strict(summary.mean),
@@ -102,7 +102,7 @@ def summary_fields(summary: Summary) -> dict[str, Any]:
 
 
 def _check(check: Check) -> dict[str, Any]:
-    return _strict(check_fields(check) | _class(check.result.outcome_class))
+    return _strict(check_fields(check) | _class(check.result.question.outcome_class))
 
 
 def check_fields(check: Check) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import plotille
 
+from calibcli.cases import Floats
 from calibcli.outputs.figures.risk_axis import (
     RARE,
     RiskAxis,
@@ -15,7 +16,6 @@ from calibcli.outputs.figures.risk_axis import (
     risk_label,
 )
 from calibcli.outputs.figures.series import calibration_points, columns
-from calibcli.predictions import Floats
 from calibcli.run.results import Result, Run
 
 _WIDTH, _HEIGHT = 60, 17

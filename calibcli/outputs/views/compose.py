@@ -64,7 +64,7 @@ def _detail(result: Result, run: Run, *, brief: bool) -> list[Heading | Grid]:
         grids = [] if plan.command.searches else [details.summary_grid(result, plan)]
     else:
         topics = [topic for topic in details.TOPIC_GRIDS if topic in plan.topics]
-        if not plan.independent and plan.command.summary:
+        if not plan.sampling.is_independent and plan.command.summary:
             topics = [topic for topic in topics if topic != "hl"]
         grids = [
             grid for topic in topics for grid in details.TOPIC_GRIDS[topic](result, plan.settings)

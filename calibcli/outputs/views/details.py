@@ -38,7 +38,7 @@ def size_line(result: Result, plan: Plan) -> str:
     name, when = "prevalence", ""
     if censored is not None:
         parts.append(f"{int(censored):,} censored")
-        name, when = "risk", f" {by_time(result.horizon or 0)}"
+        name, when = "risk", f" {by_time(result.question.horizon or 0)}"
     if share is not None:
         digits = 1 if share >= 0.01 or not share else 3
         weighted = "weighted " if plan.is_set("weight") else ""
@@ -49,7 +49,7 @@ def size_line(result: Result, plan: Plan) -> str:
 def summary_grid(result: Result, plan: Plan) -> Grid:
     """What happens at a threshold is shown as far as that threshold was chosen or is of use."""
     names, caption = list(plan.command.summary), ""
-    if not plan.independent:
+    if not plan.sampling.is_independent:
         names = [name for name in names if CATALOG[name].topic != "hl"]
     if not plan.is_set("threshold"):
         flagged = result.measured.value("flagged")

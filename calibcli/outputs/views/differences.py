@@ -3,7 +3,6 @@
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header, meaningful, side_by_side
-from calibcli.predictions import TOP
 from calibcli.run.phrasing import interval_of, result_name, titled, value_of
 from calibcli.run.results import Result, Run
 
@@ -11,9 +10,9 @@ from calibcli.run.results import Result, Run
 def grids(run: Run) -> list[Grid]:
     candidates = [result for result in run.results if result.baseline is not None]
     several = len({result.model for result in candidates}) > 1
-    wholes = [r for r in candidates if r.by is None and r.outcome_class in (None, TOP)]
+    wholes = [r for r in candidates if r.by is None and not r.question.is_one_class]
     found = [_of_candidate(result, run, corrected=several) for result in wholes]
-    if parts := [r for r in candidates if r.by is not None or r.outcome_class not in (None, TOP)]:
+    if parts := [r for r in candidates if r.by is not None or r.question.is_one_class]:
         second = "sensitivity_diff" if run.plan.is_set("threshold") else "brier_diff"
         names = ("n", "positives", "auc_diff", "auc_diff_ci", second, f"{second}_ci")
         subject = "Candidate" if several else parts[0].model

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from calibcli.outputs.views.document import Line, Tone
-from calibcli.predictions import TOP
-from calibcli.run.phrasing import group_name, titled
+from calibcli.run.phrasing import group_name, result_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
 
 _MODELS_IN_FULL = 4
@@ -23,6 +22,8 @@ _TONES: dict[Standing, Tone] = {Standing.PROBLEM: "bad", Standing.GAIN: "good"}
 class _Placed(NamedTuple):
     place: str
     finding: Finding
+    # In full, for a list of places.
+    name: str = ""
 
     def line(self) -> Line:
         text = f"{self.place}: {self.finding.message}" if self.place else self.finding.message
@@ -51,7 +52,7 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
         noun = "groups"
     sentences, troubled = [], {finding.topic for finding in found}
     for topic, (subject, fault) in _LOOKED_FOR.items():
-        if parts and topic in run.plan.command.findings and topic not in troubled:
+        if len(parts) > 1 and topic in run.plan.command.findings and topic not in troubled:
             tested = sum(topic in one.tested for one in parts)
             among = f"{len(parts):,} {noun}"
             sentences.append(
@@ -59,6 +60,8 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
                 if tested
                 else f"{subject} could be tested in none of the {among}."
             )
+    if any(one.tested for one in parts) and sentences:
+        sentences.append("The tests allow for their number; the intervals in the tables do not.")
     if sentences and (scope := titled("", run)):
         sentences.insert(0, f"{scope}:")
     return [Line(" ".join(sentences), "quiet")] if sentences else []
@@ -67,7 +70,7 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
 def _leading(run: Run) -> set[int]:
     """The ids of the results whose every finding is shown."""
     few = len({one.model for one in run.overall}) <= _MODELS_IN_FULL
-    return {id(one) for one in run.overall if few and one.outcome_class in (None, TOP)}
+    return {id(one) for one in run.overall if few and not one.question.is_one_class}
 
 
 def _lines(
@@ -84,7 +87,7 @@ def _lines(
             if id(result) in leading:
                 wholes.append(_Placed(place, finding))
             elif finding.standing <= Standing.GAIN and not result.segment:
-                parts.append(_Placed(place, finding))
+                parts.append(_Placed(place, finding, result_name(result, with_model=several)))
     for summary in run.summaries:
         place = summary.model if several else ""
         parts += [_Placed(place, one) for one in filter(wanted, summary.findings)]
@@ -113,9 +116,11 @@ def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
     lines = []
     for claim, same in kinds.items():
         lines += [one.line() for one in same[:spelled_out]]
-        if places := [(one.place + one.finding.scope).strip() for one in same[spelled_out:]]:
+        if places := [
+            one.name or (one.place + one.finding.scope).strip() for one in same[spelled_out:]
+        ]:
             hidden = len(places) - _NAMES_LISTED
             more = f" and {hidden:,} more; --json lists all" if hidden > 0 else ""
-            text = f"{claim} also: {'; '.join(places[:_NAMES_LISTED])}{more}."
+            text = f"{claim} also in: {'; '.join(places[:_NAMES_LISTED])}{more}."
             lines.append(Line(text, lines[-1].tone))
     return lines

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.views.details import size_line
-from calibcli.predictions import TOP
 from calibcli.run.phrasing import interval_of, percent, result_name, value_of
 from calibcli.run.results import Result, Run
 
@@ -25,7 +24,7 @@ class KeyNumbers(NamedTuple):
 
 def key_numbers(run: Run) -> list[KeyNumbers]:
     """For each model, unless they are so many that only a table can compare them."""
-    models = [result for result in run.overall if result.outcome_class in (None, TOP)]
+    models = [result for result in run.overall if not result.question.is_one_class]
     shown = run.results if len(run.results) == 1 else models
     return [_of(result, run) for result in shown] if len(shown) <= _MOST_MODELS else []
 

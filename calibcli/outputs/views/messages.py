@@ -17,7 +17,7 @@ _GROUPS_NAMED = 5
 
 def check_detail(check: Check, plan: Plan) -> str:
     """What was checked, its value and interval, and the limit."""
-    rule, horizon = check.rule, check.result.horizon
+    rule, horizon = check.rule, check.result.question.horizon
     subject = [rule.metric]
     if OWNER[rule.metric].topic == "confusion" and rule.metric != "threshold":
         subject.append(at_threshold(plan.settings["threshold"]))

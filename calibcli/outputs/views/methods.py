@@ -39,7 +39,7 @@ _SEARCH = (
 
 
 def method_paragraphs(plan: Plan) -> list[str]:
-    classical = _IF_INDEPENDENT if plan.independent else {}
+    classical = _IF_INDEPENDENT if plan.sampling.is_independent else {}
     paragraphs = [
         _intervals(plan),
         _BOOTSTRAP if plan.settings.bootstrap else "",
@@ -54,9 +54,9 @@ def method_paragraphs(plan: Plan) -> list[str]:
 
 def _intervals(plan: Plan) -> str:
     level = f"Intervals are at the {percent(1 - plan.settings.alpha)} level"
-    if plan.independent:
+    if plan.sampling.is_independent:
         return f"{level} and assume independent rows."
-    allowed = " and ".join(words for option, words in _DESIGNS.items() if plan.is_set(option))
+    allowed = " and ".join(_DESIGNS[name] for name in plan.sampling.departures)
     units = "clusters" if plan.is_set("cluster") else "rows"
     return (
         f"{level} and allow for {allowed}. They rest on each row's influence on the metric, with "

@@ -61,7 +61,11 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
         names += command.summary
     names += [rule.metric for rule in run.plan.gate.rules]
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
-    return {metric.family for metric in metrics if run.plan.independent or metric.topic != "hl"}
+    return {
+        metric.family
+        for metric in metrics
+        if run.plan.sampling.is_independent or metric.topic != "hl"
+    }
 
 
 def _bears_on(families: Collection[str] | None, note: Note, result: Result) -> bool:

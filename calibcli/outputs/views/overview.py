@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
+from calibcli.cases import Question
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import states_costs
 from calibcli.outputs.views.document import Grid
-from calibcli.predictions import TOP
 from calibcli.run.commands import DECISIONS
 from calibcli.run.phrasing import (
     group_name,
@@ -90,13 +90,13 @@ def side_by_side(
             continue
         labels = [
             entry.model,
-            f"{entry.horizon or 0:.15g}",
-            entry.outcome_class or "",
+            f"{entry.question.horizon or 0:.15g}",
+            entry.question.outcome_class or "",
             group_name(entry),
         ]
         add(labels, [_cell(entry, name) for name in names])
         for summary in summaries.get(id(entry), []):
-            across = 2 if summary.outcome_class is None and run.has_classes else 3
+            across = 2 if summary.question.outcome_class is None and run.has_classes else 3
             for label, values in (
                 (f"mean of {summary.groups:,}", summary.mean),
                 ("SD", summary.sd),
@@ -115,7 +115,7 @@ def meaningful(names: Sequence[str], plan: Plan) -> list[str]:
     if not states_costs(plan.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
-    tests_apply = plan.independent or plan.command.topics == ("hl",)
+    tests_apply = plan.sampling.is_independent or plan.command.topics == ("hl",)
     return [
         name
         for name, metric in metrics
@@ -125,15 +125,15 @@ def meaningful(names: Sequence[str], plan: Plan) -> list[str]:
 
 def _summaries_after(entries: Sequence[Result | Failure], run: Run) -> dict[int, list[Summary]]:
     """By the id of the last entry that each one sums up."""
-    last: dict[tuple[str, str | None, str | None], int] = {}
+    last: dict[tuple[str, Question, str | None], int] = {}
     for entry in entries:
         if isinstance(entry, Result):
             last[*entry.subject, entry.by] = id(entry)
-            if entry.outcome_class not in (None, TOP):
-                last[entry.model, None, ACROSS_CLASSES] = id(entry)
+            if entry.question.is_one_class:
+                last[entry.model, Question(), ACROSS_CLASSES] = id(entry)
     after: dict[int, list[Summary]] = {}
     for summary in run.summaries:
-        if entry_id := last.get((summary.model, summary.outcome_class, summary.by)):
+        if entry_id := last.get((summary.model, summary.question, summary.by)):
             after.setdefault(entry_id, []).append(summary)
     return after
 

@@ -23,7 +23,11 @@ def pooled_grids(run: Run) -> list[Grid]:
         rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
         names = [
             summary.model,
-            *([class_name(summary.outcome_class)] if summary.outcome_class else []),
+            *(
+                [class_name(summary.question.outcome_class)]
+                if summary.question.outcome_class
+                else []
+            ),
         ]
         title = titled(f"{', '.join(names)}, pooled across {summary.by}", run, pooled)
         grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from calibcli.run.findings import calibration, comparison, decision, hosmer_lemeshow, ranking
-from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry
 from calibcli.run.phrasing import outcome_scope
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
@@ -39,12 +39,12 @@ _REPEATED_IDS = Finding(
 
 
 def with_findings(
-    result: Result, plan: Plan, *, groups: int, baseline: Result | None = None
+    result: Result, plan: Plan, *, classes: int, groups: int, baseline: Result | None = None
 ) -> Result:
-    """`groups` counts all that are tested alongside."""
-    if not (plan.concludes and result.metrics["n"]):
+    """`classes` and `groups` count all that are tested alongside."""
+    if not ("findings" in plan.wants and result.metrics["n"]):
         return result
-    alpha = plan.settings.alpha / plan.classes
+    alpha = plan.settings.alpha / classes
     if result.by is not None:
         alpha /= 2 * _TESTS_PER_GROUP * groups
     inquiry, topics = Inquiry(result, plan, alpha, baseline), plan.command.findings
@@ -56,7 +56,8 @@ def with_findings(
     ]
     if any(note.code == "repeated_ids" for note in result.notes):
         found.append(_REPEATED_IDS)
-    tested = tuple(topic for topic in topics if _EXAMINATIONS[topic].could_test(inquiry))
+    is_enough = result.scarcer_class >= FEWEST_TO_TEST
+    tested = tuple(one for one in topics if is_enough and _EXAMINATIONS[one].could_test(inquiry))
     return replace(result, findings=most_serious_first([*result.findings, *found]), tested=tested)
 
 

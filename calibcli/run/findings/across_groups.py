@@ -5,9 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.metrics.thresholds import target_of
+from calibcli.metrics.thresholds import states_costs
 from calibcli.run.findings import most_serious_first, placed
-from calibcli.run.findings.inquiry import FEWEST_TO_GO_BY, is_slight, odds_ratio, share, words_for
+from calibcli.run.findings.inquiry import (
+    FEWEST_TO_GO_BY,
+    FEWEST_TO_TEST,
+    is_slight,
+    odds_ratio,
+    share,
+    words_for,
+)
 from calibcli.run.phrasing import at_threshold, value_of
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
@@ -17,7 +24,6 @@ from calibcli.stats.pooling import heterogeneity_p, moment_tau
 
 # Of the true log-odds or slopes. Most groups are then within a factor of 1.25 of their mean.
 _SLIGHT_SD = 0.11
-_FEWEST_FOR_A_RATE = 5
 
 
 class _Test(NamedTuple):
@@ -48,13 +54,13 @@ _TRAITS = (
 )
 
 
-def examine_groups(groups: Sequence[Result], plan: Plan) -> tuple[Finding, ...]:
+def examine_groups(groups: Sequence[Result], plan: Plan, classes: int) -> tuple[Finding, ...]:
     """Corrected for the columns and the tests, with half of alpha left to the single groups."""
-    if not plan.concludes:
+    if "findings" not in plan.wants:
         return ()
     traits = [trait for trait in _TRAITS if trait.topic in plan.command.findings]
     tests = [*(_of_trait(trait, groups) for trait in traits), *_of_rates(groups, plan)]
-    shared_by = 2 * len(tests) * len(plan.reading.by) * plan.classes
+    shared_by = 2 * len(tests) * len(plan.reading.by) * classes
     return most_serious_first(
         _finding(test, groups)
         for test in tests
@@ -88,11 +94,9 @@ def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Test | None]:
     thresholds = plan.settings.repeated["threshold"]
     each = zip(*(group.at_each_repeat() for group in groups), strict=True)
     for threshold, there in zip(thresholds, each, strict=False):
-        target = target_of(threshold)
-        # A target holds its own rate equal, and Youden's threshold flatters small groups.
-        for name in ("sensitivity", "specificity"):
-            if threshold != "youden" and not (target and target.metric == name):
-                yield _of_rate(name, at_threshold(threshold), there)
+        # One that is found in the data differs from group to group, and may not meet its target.
+        for name in ("sensitivity", "specificity") if states_costs(threshold) else ():
+            yield _of_rate(name, at_threshold(threshold), there)
 
 
 def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Test | None:
@@ -101,7 +105,7 @@ def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Test | None:
         # Never more than there are, however alike a few clusters happen to be.
         (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), str(group.group))
         for group, one in estimates
-        if one and one.trials and getattr(group.evidence, _class_of(name)) >= _FEWEST_FOR_A_RATE
+        if one and one.trials and getattr(group.evidence, _class_of(name)) >= FEWEST_TO_TEST
     )
     if len(tested) < 2:
         return None

@@ -5,21 +5,18 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 
-from calibcli.predictions import TOP
+from calibcli.cases import TOP
 from calibcli.run.findings import hosmer_lemeshow
-from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio
+from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
 from calibcli.stats.deviance import signed_root
 from calibcli.stats.intervals import quantile
 
-_FEWEST_FOR_A_SLOPE = 5
 _unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR)
 
 
 def could_test(inquiry: Inquiry) -> bool:
-    # On independent rows, the count of events can be tested even if there are none.
-    has_risks = inquiry.value("brier") is not None
-    return has_risks and (inquiry.plan.independent or inquiry.has_error("oe_ratio"))
+    return inquiry.has_error("oe_ratio")
 
 
 def examine(inquiry: Inquiry) -> list[Finding]:
@@ -55,15 +52,17 @@ def _level(inquiry: Inquiry) -> list[Finding]:
     if ratio and bounds:
         if not inquiry.confirms(z):
             return []
-        if not inquiry.plan.independent and (se := inquiry.result.metrics["oe_ratio_se"]):
+        if not inquiry.plan.sampling.is_independent and (
+            se := inquiry.result.metrics["oe_ratio_se"]
+        ):
             z = math.log(ratio) * ratio / se
     # With one class, or no risk at all, O:E has no usable interval. The count can still be proof.
-    elif not inquiry.plan.independent or abs(z) < quantile(inquiry.alpha):
+    elif not inquiry.plan.sampling.is_independent or abs(z) < quantile(inquiry.alpha):
         return []
     (standing, degree), is_low = _graded(odds_ratio(observed, predicted)), observed > predicted
     fault = "low" if is_low else "high"
     claim = f"{inquiry.words.risks.capitalize()} are {degree}too {fault}"
-    if inquiry.result.outcome_class == TOP:
+    if inquiry.result.question.outcome_class == TOP:
         claim = f"The model is {degree}{'under' if is_low else 'over'}confident"
     evidence = f"{inquiry.rates(observed, predicted)} ({inquiry.cited('oe_ratio', 'O:E')})"
     return [Finding(f"risks_too_{fault}", standing, "oe_ratio", claim, evidence, abs(z))]
@@ -71,12 +70,12 @@ def _level(inquiry: Inquiry) -> list[Finding]:
 
 def _spread(inquiry: Inquiry) -> list[Finding]:
     slope, bounds = inquiry.value("cal_slope"), inquiry.bounds("cal_slope")
-    too_few = inquiry.is_group and inquiry.result.scarcer_class < _FEWEST_FOR_A_SLOPE
+    too_few = inquiry.is_group and inquiry.result.scarcer_class < FEWEST_TO_TEST
     if slope is None or bounds is None or bounds[0] <= 1 <= bounds[1] or too_few:
         return []
     fault = "too timid" if slope > 1 else "reversed" if bounds[1] < 0 else "too extreme"
     standing, degree = _graded(slope)
-    claim, evidence = f"Predictions are {degree}{fault}", inquiry.cited("cal_slope", "slope")
+    claim, evidence = f"BinaryCases are {degree}{fault}", inquiry.cited("cal_slope", "slope")
     strength = inquiry.strength("cal_slope", 1)
     return [Finding(fault.replace(" ", "_"), standing, "cal_slope", claim, evidence, strength)]
 
@@ -95,7 +94,7 @@ def _local(inquiry: Inquiry) -> list[Finding]:
         return []
     low, high = rate.interval(inquiry.alpha / tried) if rate.interval else (0, 1)
     # Only the interval allows for heavy rows that the sample missed.
-    if not inquiry.plan.independent and low <= expected / size <= high:
+    if not inquiry.plan.sampling.is_independent and low <= expected / size <= high:
         return []
     is_weighted = inquiry.plan.is_set("weight") or inquiry.plan.is_set("follow_up")
     counts = f"{rate.value * size:,.0f} observed, {expected:,.1f} expected"

@@ -24,7 +24,11 @@ _CONCLUSIONS = {
     "worse": ("worse_than_baseline", Standing.PROBLEM, "{old} is better than {new} at"),
     "better": ("better_than_baseline", Standing.GAIN, "{new} is better than {old} at"),
     "unclear": ("cannot_tell", Standing.UNCLEAR, "The data cannot tell {new} and {old} apart on"),
-    "untested": ("cannot_tell", Standing.UNCLEAR, "There is no test between {new} and {old} of"),
+    "untested": (
+        "cannot_tell",
+        Standing.UNCLEAR,
+        "There is no usable test between {new} and {old} of",
+    ),
 }
 
 

@@ -12,11 +12,11 @@ from calibcli.stats.deviance import signed_root
 def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
     asked = inquiry.plan.is_set("threshold") or inquiry.plan.command.findings == ("decision",)
-    each, found = inquiry.at_each_threshold(), []
-    for threshold, there in each:
-        if states_costs(threshold):
-            found += _against_no_model(threshold, there, asked)
-    return found + _rates(*each[-1]) if asked else found
+    found = []
+    for threshold, there in inquiry.at_each_threshold():
+        found += _against_no_model(threshold, there, asked) if states_costs(threshold) else []
+        found += _rates(threshold, there) if asked else []
+    return found
 
 
 def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from calibcli.cases import TOP
 from calibcli.metrics.thresholds import Threshold
 from calibcli.notes import counted
-from calibcli.predictions import TOP
 from calibcli.run.phrasing import kind_of, number, percent, span
 from calibcli.run.plan import Plan
 from calibcli.run.results import Result
@@ -15,6 +15,8 @@ from calibcli.stats.intervals import NO_WIDTH, Bounds, quantile
 SLIGHT = 0.8, 1.25
 # With fewer of a class, a standard error is itself a guess.
 FEWEST_TO_GO_BY = 10
+# With fewer, a test of a group could hardly find anything.
+FEWEST_TO_TEST = 5
 
 
 class Words(NamedTuple):
@@ -48,9 +50,9 @@ _OF_ANSWERS = Words(
 
 
 def words_for(result: Result) -> Words:
-    if result.outcome_class is None:
+    if result.question.outcome_class is None:
         return _OF_EVENTS
-    return _OF_ANSWERS if result.outcome_class == TOP else _OF_A_CLASS
+    return _OF_ANSWERS if result.question.outcome_class == TOP else _OF_A_CLASS
 
 
 class Inquiry(NamedTuple):

@@ -3,16 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
 
+from calibcli.cases import BinaryCases, Floats, Integers
 from calibcli.notes import Note
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.bootstrap import Generator
-from calibcli.stats.chunk import Chunk, ScoreForms
-from calibcli.stats.influence import FittedRates, Rate, Smooth, Statistic, Stepwise
+from calibcli.stats.chunk import Chunk
+from calibcli.stats.influence import ByRow, FittedRates, Rate, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import (
     NO_WIDTH,
     Estimate,
@@ -22,7 +23,7 @@ from calibcli.stats.intervals import (
     symmetric,
 )
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.sorting import CHUNK, THREADS_FROM
+from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts
 from calibcli.stats.tally import Tally
 
 T = TypeVar("T")
@@ -40,15 +41,38 @@ def trials_behind(rate: float, spread: Spread) -> float | None:
 class Design(ABC):
     """One model's rows, and how they were drawn."""
 
-    # Whether the classical tests hold.
-    independent: bool
-    can_resample = True
     # Why nothing can be estimated from these rows, if that is so.
     obstacle: Note | None = None
 
-    def __init__(self, rows: Predictions) -> None:
-        self.rows = rows
+    def __init__(self, cases: BinaryCases) -> None:
+        self.cases, self.sampling = cases, cases.sampling
+        # Whether each row is an event, by the horizon if there is one.
+        self.events = cases.labels
         self._spreads: dict[tuple[object, ...], Spread | None] = {}
+
+    @property
+    def can_resample(self) -> bool:
+        return True
+
+    @cached_property
+    def copies(self) -> Counts:
+        """How many rows each stands for."""
+        counts = self.sampling.count
+        return np.ones(len(self.events), np.int64) if counts is None else counts
+
+    @property
+    def mass(self) -> Counts:
+        """What each row adds to the tally."""
+        return self.copies
+
+    def by_unit(self, by_row: Floats) -> Counts:
+        """Summed for each independent unit. The copies of a row share one entry."""
+        return by_row if self.sampling.count is None else by_row / self.sampling.count
+
+    @property
+    def copies_of_units(self) -> Counts:
+        """How many units each entry of `by_unit` stands for."""
+        return self.copies
 
     @property
     @abstractmethod
@@ -104,8 +128,8 @@ class Design(ABC):
         self, compute: Callable[[Statistic], Spread | None], statistic: Statistic, *key: object
     ) -> Spread | None:
         """Computed once for all the statistics that share an influence."""
-        if statistic.by_class:
-            counted = self.tally.rows
+        if statistic.classical.by_class:
+            counted = self.tally.counted
             if min(counted.total_positives, counted.total_negatives) < 2:
                 return None
         key = statistic.influence, statistic.by_population, *key
@@ -117,14 +141,16 @@ class Design(ABC):
         factor = abs(statistic.factor)
         return spread if factor == 1 else Spread(spread.se * factor, spread.df)
 
-    def _influence_of_rows(self, statistic: Statistic, events: Mask) -> Callable[[slice], Floats]:
+    def _influence_of_rows(self, statistic: Statistic) -> Callable[[slice], Floats]:
         """For any stretch of the rows. It leaves out `by_population`, and may run in a thread."""
-        influence, scores = statistic.influence, self.rows.scores
+        influence, scores, events = statistic.influence, self.cases.scores, self.events
+        if isinstance(influence, ByRow):
+            return influence.values.__getitem__
         if isinstance(influence, Stepwise):
             return lambda rows: influence.of_rows(scores[rows], events[rows])
         if isinstance(influence, Smooth):
             tally = self.tally
-            return lambda rows: np.where(events[rows], *influence(ScoreForms(tally, scores[rows])))
+            return lambda rows: np.where(events[rows], *influence(tally.forms(scores[rows])))
         size = len(self.tally)
         by_cell, cells = np.zeros(2 * size + 1), self._cells
         others, of_events = by_cell[:size], by_cell[size:]
@@ -143,5 +169,5 @@ class Design(ABC):
         def on_rows(start: int) -> T:
             return function(slice(start, start + CHUNK))
 
-        starts = range(0, len(self.rows.scores), CHUNK)
+        starts = range(0, len(self.cases.scores), CHUNK)
         return list(thread_map(on_rows, starts, least=THREADS_FROM))

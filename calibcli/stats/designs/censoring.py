@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats, Predictions
+from calibcli.cases import BinaryCases, Floats
 from calibcli.stats.sorting import Counts
 
 
@@ -21,17 +21,20 @@ class _AtRisk(NamedTuple):
 class Censoring:
     """Who is an event by the horizon, who was lost before it, and who stands in for those.
 
-    >>> rows = Predictions(model="", source="", scale=None, scores=np.zeros(3),
-    ...     labels=np.array([False, True, False]), follow_up=np.array([1.0, 2.0, 9.0]))
-    >>> Censoring(rows, horizon=5).weights(np.ones(3)).tolist()
+    >>> from calibcli.cases import Question, Sampling
+    >>> cases = BinaryCases(
+    ...     model="", source="", scale=None, scores=np.zeros(3), question=Question(horizon=5),
+    ...     labels=np.array([False, True, False]), sampling=Sampling(follow_up=np.array([1, 2, 9])))
+    >>> Censoring(cases).weights(np.ones(3)).tolist()
     [0.0, 1.5, 1.5]
     """
 
-    def __init__(self, rows: Predictions, horizon: float) -> None:
-        times = rows.follow_up
+    def __init__(self, cases: BinaryCases) -> None:
+        times, horizon = cases.sampling.follow_up, cases.question.horizon
         assert times is not None
-        ended = rows.labels if rows.competing is None else rows.labels | rows.competing
-        self.events = rows.labels & (times <= horizon)
+        assert horizon is not None
+        ended = cases.labels if cases.competing is None else cases.labels | cases.competing
+        self.events = cases.labels & (times <= horizon)
         self.censored = ~ended & (times < horizon)
         censoring_times = np.unique(times[self.censored])
         self._times = len(censoring_times)

@@ -8,11 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from calibcli.cases import BinaryCases, Floats, Integers
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Integers, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
-from calibcli.stats.influence import FittedRates, Rate, Smooth, Statistic, Stepwise
+from calibcli.stats.influence import (
+    ByRow,
+    FittedRates,
+    InfluenceAt,
+    Rate,
+    Smooth,
+    Statistic,
+    Stepwise,
+)
 from calibcli.stats.intervals import Estimate, Spread, wilson
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.moments import influence_se
@@ -23,26 +31,24 @@ _ONE_ROW = Note("single_row", "One row gives no standard errors.")
 
 
 class Independent(Design):
-    independent = True
-
-    def __init__(self, rows: Predictions) -> None:
-        super().__init__(rows)
+    def __init__(self, cases: BinaryCases) -> None:
+        super().__init__(cases)
         self._steps: dict[tuple[float, ...], list[tuple[int, int]]] = {}
 
     @cached_property
     def tally(self) -> Tally:
-        rows = self.rows
-        if rows.counts is None:
-            return Tally.from_rows(labels=rows.labels, scores=rows.scores, scale=rows.scale)
+        cases = self.cases
+        if self.sampling.count is None:
+            return Tally.from_rows(labels=cases.labels, scores=cases.scores, scale=cases.scale)
         scores, cells = self._ranked
-        masses = np.bincount(cells, rows.counts, 2 * len(scores)).astype(np.int64)
-        return Tally(scores, masses[len(scores) :], masses[: len(scores)], rows.scale)
+        masses = np.bincount(cells, self.copies, 2 * len(scores)).astype(np.int64)
+        return Tally(scores, masses[len(scores) :], masses[: len(scores)], cases.scale)
 
     @cached_property
     def _ranked(self) -> tuple[Floats, Integers]:
         """The distinct scores, and each row's cell: its entry, among the events if it is one."""
-        scores, entries = rank_rows(self.rows.scores)
-        return scores, entries + len(scores) * self.rows.labels
+        scores, entries = rank_rows(self.cases.scores)
+        return scores, entries + len(scores) * self.cases.labels
 
     @property
     def _cells(self) -> Integers:
@@ -58,16 +64,18 @@ class Independent(Design):
         return Measurement(values, [_ONE_ROW] if tally.total == 1 else [])
 
     def _spread(self, statistic: Statistic) -> Spread | None:
-        if statistic.classical_se is not None:
-            return Spread(statistic.classical_se)
+        if statistic.classical.se is not None:
+            return Spread(statistic.classical.se)
         influence = statistic.influence
         if isinstance(influence, Stepwise):
             events, others = self._stepwise_squares(influence, statistic)
+        elif isinstance(influence, ByRow):
+            events, others = self._squares_of_rows(self._whole_influence(statistic), statistic)
         else:
             tally = self.tally.condensed if isinstance(influence, Smooth) else self.tally
-            events, others = tally.add_up(partial(_squared_influence, statistic))
-        if statistic.shape == "plain":
-            return self._sample_spread(events, others, by_class=statistic.by_class)
+            events, others = tally.add_up(partial(_squared_influence, influence, statistic))
+        if statistic.shape != "ratio" and not isinstance(statistic.shape, Rate):
+            return self._sample_spread(events, others, by_class=statistic.classical.by_class)
         # Rates and ratios keep their binomial and Poisson errors, which divide by n, not n - 1.
         has_spread = statistic.shape != "ratio" or self.tally.total > 1
         return Spread(math.sqrt(events + others)) if has_spread else None
@@ -103,23 +111,30 @@ class Independent(Design):
         return None if se is None else Spread(se)
 
     def _paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
-        labels, counts = self.rows.labels, self.rows.counts
         ours, theirs = self._whole_influence(own), baseline._whole_influence(its)
+        squares = self._squares_of_rows(lambda rows: ours(rows) - theirs(rows), own)
+        return self._sample_spread(*squares, by_class=own.classical.by_class)
+
+    def _squares_of_rows(
+        self, influence: Callable[[slice], Floats], of: Statistic
+    ) -> tuple[float, float]:
+        """Among the events and among the others. They are told apart only where that matters."""
+        counts, by_class = self.sampling.count, of.classical.by_class
 
         def sums(rows: slice) -> tuple[float, float]:
-            squares = np.square(ours(rows) - theirs(rows))
+            squares = np.square(influence(rows))
             if counts is not None:
                 squares *= counts[rows]
-            return float(squares @ labels[rows]) if own.by_class else 0.0, float(squares.sum())
+            return float(squares @ self.events[rows]) if by_class else 0.0, float(squares.sum())
 
         events, both = map(sum, zip(*self._map_rows(sums), strict=True))
-        return self._sample_spread(events, max(both - events, 0.0), by_class=own.by_class)
+        return events, max(both - events, 0.0)
 
     def _whole_influence(self, statistic: Statistic) -> Callable[[slice], Floats]:
-        influence = self._influence_of_rows(statistic, self.rows.labels)
+        influence = self._influence_of_rows(statistic)
         if (by_population := statistic.by_population) is None:
             return influence
-        return lambda rows: influence(rows) + by_population(self.rows.scores[rows])
+        return lambda rows: influence(rows) + by_population(self.cases.scores[rows])
 
     def _log_odds_spreads(self, rates: FittedRates) -> list[Spread | None]:
         variances = ((rates.basis @ rates.classical_covariance) * rates.basis).sum(axis=1)
@@ -141,7 +156,7 @@ class Independent(Design):
         # Rows alike in both models form one cell; sorted cells make the row order irrelevant.
         width = 2 * len(other.tally)
         keys, index = np.unique(self._cells * width + other._cells, return_inverse=True)
-        sizes = np.bincount(index, self.rows.counts).astype(np.int64)
+        sizes = np.bincount(index, self.sampling.count).astype(np.int64)
         draw = cell_sampler(sizes, np.arange(len(keys)), len(keys))
         sides = list(zip((self.tally, other.tally), divmod(keys, width), strict=True))
 
@@ -156,8 +171,8 @@ class Independent(Design):
 
 
 @may_overflow
-def _squared_influence(statistic: Statistic, chunk: Chunk) -> list[Any]:
-    event, other = statistic.influence(chunk)
+def _squared_influence(influence: InfluenceAt, statistic: Statistic, chunk: Chunk) -> list[Any]:
+    event, other = influence(chunk)
     if statistic.by_population:
         either = statistic.by_population(chunk.score)
         event, other = event + either, other + either

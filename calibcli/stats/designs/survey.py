@@ -13,13 +13,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.notes import Note
-from calibcli.predictions import Floats, Integers, Mask, Predictions
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
 from calibcli.stats.designs.censoring import Censoring
 from calibcli.stats.designs.weighing import Weighing
-from calibcli.stats.influence import FittedRates, Rate, Statistic, Stepwise
+from calibcli.stats.influence import ByRow, FittedRates, Rate, Statistic, Stepwise
 from calibcli.stats.intervals import Estimate, Spread, wilson
 from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.sorting import Counts, rank_rows
@@ -46,25 +46,25 @@ class _Ranked(NamedTuple):
 
 
 class Survey(Design):
-    independent = False
-
-    def __init__(self, rows: Predictions, horizon: float | None) -> None:
-        super().__init__(rows)
-        self._copies = np.ones(len(rows.scores), np.int64) if rows.counts is None else rows.counts
+    def __init__(self, cases: BinaryCases) -> None:
+        super().__init__(cases)
+        weights = self.sampling.weight
         # Before any allowance for censoring.
-        self._mass: Counts = self._copies
-        if rows.weights is not None:
-            self._mass = self._copies * rows.weights
-        self._censoring = None if horizon is None else Censoring(rows, horizon)
-        self._events = self._censoring.events if self._censoring else rows.labels
-        if self._censoring and not self._censoring.leaves_someone(self._mass):
-            self.obstacle = _NO_ONE_LEFT
-        self.can_resample = self._units > 1
+        self._sampled: Counts = self.copies if weights is None else self.copies * weights
+        self._censoring = None if self.sampling.follow_up is None else Censoring(cases)
+        if self._censoring:
+            self.events = self._censoring.events
+            if not self._censoring.leaves_someone(self._sampled):
+                self.obstacle = _NO_ONE_LEFT
+
+    @property
+    def can_resample(self) -> bool:
+        return self._units > 1
 
     @cached_property
     def _cluster_of_row(self) -> Integers | None:
         """Numbered from 0 with no gaps, also within a group."""
-        codes = self.rows.clusters
+        codes = self.sampling.cluster
         if codes is None:
             return None
         if codes.max() > 4 * len(codes):
@@ -76,27 +76,27 @@ class Survey(Design):
     def _units(self) -> int:
         """K. Without clusters, each of the rows that a count stands for is a unit."""
         clusters = self._cluster_of_row
-        return int(self._copies.sum() if clusters is None else clusters.max() + 1)
+        return int(self.copies.sum() if clusters is None else clusters.max() + 1)
 
     def facts(self) -> Measurement:
-        n, positives = int(self._copies.sum()), int(self._copies[self._events].sum())
-        censored = int(self._copies[self._censoring.censored].sum()) if self._censoring else 0
+        n, positives = int(self.copies.sum()), int(self.copies[self.events].sum())
+        censored = int(self.copies[self._censoring.censored].sum()) if self._censoring else 0
         values = {"n": n, "positives": positives, "negatives": n - positives - censored}
-        notes = [] if self.rows.weights is None else [_WEIGHTED]
+        notes = [] if self.sampling.weight is None else [_WEIGHTED]
         if self._units == 1:
             notes.append(_ONE_UNIT)
         values |= {"n_censored": censored, "clusters": self._units}
         return Measurement(values, notes, evidence=None if self.obstacle else self._evidence())
 
     def _evidence(self) -> Evidence:
-        others = ~self._events & ~self._censoring.censored if self._censoring else ~self._events
-        of_events, of_others = self._worth(self._events), self._worth(others)
-        at_worst = math.inf if self.rows.weights is None else self._weighing.worth_at_worst()
+        others = ~self.events & ~self._censoring.censored if self._censoring else ~self.events
+        of_events, of_others = self._worth(self.events), self._worth(others)
+        at_worst = math.inf if self.sampling.weight is None else self._weighing.worth_at_worst()
         return Evidence(of_events, of_others, min(of_events, of_others, at_worst))
 
     def _worth(self, chosen: Mask) -> float:
         """Kish's effective number of the units that have such rows, each at their mean weight."""
-        copies, mass = self._copies[chosen], self._mass[chosen]
+        copies, mass = self.copies[chosen], self._sampled[chosen]
         if not len(copies):
             return 0.0
         if self._cluster_of_row is not None:
@@ -110,18 +110,18 @@ class Survey(Design):
 
     @cached_property
     def _everyone(self) -> _Ranked:
-        scores, entries = rank_rows(self.rows.scores)
-        return _Ranked(scores, entries + len(scores) * self._events)
+        scores, entries = rank_rows(self.cases.scores)
+        return _Ranked(scores, entries + len(scores) * self.events)
 
     @cached_property
     def _known(self) -> _Ranked:
         if self._censoring is None:
             return self._everyone
         (scores, cells), known = self._everyone, ~self._censoring.censored
-        entries = cells - len(scores) * self._events
+        entries = cells - len(scores) * self.events
         kept = np.bincount(entries[known], minlength=len(scores)) > 0
         size = int(kept.sum())
-        cells = (kept.cumsum() - 1).take(entries) + size * self._events
+        cells = (kept.cumsum() - 1).take(entries) + size * self.events
         return _Ranked(scores[kept], np.where(known, cells, 2 * size))
 
     @property
@@ -129,23 +129,23 @@ class Survey(Design):
         return self._known.cells
 
     @cached_property
-    def _weighted_mass(self) -> Counts:
-        return self._weighted(self._mass)
+    def mass(self) -> Counts:
+        return self._weighted(self._sampled)
 
     def _weighted(self, mass: Counts) -> Counts:
         return mass * self._censoring.weights(mass) if self._censoring else mass
 
     @cached_property
     def tally(self) -> Tally:
-        tally = self._tally_of(self._known, self._weighted_mass)
+        tally = self._tally_of(self._known, self.mass)
         if tally.whole:
             return tally
-        lightest = 1.0 if self.rows.weights is None else float(self.rows.weights.min())
+        lightest = 1.0 if self.sampling.weight is None else float(self.sampling.weight.min())
         return replace(
             tally,
-            unweighted=self._tally_of(self._known, self._copies),
+            unweighted=self._tally_of(self._known, self.copies),
             unit=max(lightest, tally.total / 2**40),
-            with_unknown=self._with_unknown(self._mass),
+            with_unknown=self._with_unknown(self._sampled),
         )
 
     def _with_unknown(self, mass: Counts) -> Tally | None:
@@ -154,37 +154,41 @@ class Survey(Design):
     def _tally_of(self, ranked: _Ranked, mass: Counts) -> Tally:
         size = len(ranked.scores)
         masses = np.bincount(ranked.cells, mass, 2 * size).astype(mass.dtype, copy=False)
-        return Tally(ranked.scores, masses[size : 2 * size], masses[:size], self.rows.scale)
+        return Tally(ranked.scores, masses[size : 2 * size], masses[:size], self.cases.scale)
 
     @may_overflow
     def _spread(self, statistic: Statistic) -> Spread | None:
-        return self._spread_of(self._by_unit(self._derivatives(statistic)))
+        return self._spread_of(self.by_unit(self._derivatives(statistic)))
 
     @may_overflow
     def _paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
-        return self._spread_of(self._by_unit(self._derivatives(own) - baseline._derivatives(its)))
+        return self._spread_of(self.by_unit(self._derivatives(own) - baseline._derivatives(its)))
 
     def _log_odds_spreads(self, rates: FittedRates) -> list[Spread | None]:
-        totals = np.array([self._by_unit(self._derivatives(one)) for one in rates.coefficients])
+        totals = np.array([self.by_unit(self._derivatives(one)) for one in rates.coefficients])
         return [self._spread_of(point @ totals) for point in rates.basis]
 
     def _derivatives(self, statistic: Statistic) -> Floats:
         """u, for each row."""
+        if isinstance(statistic.influence, ByRow):
+            return self._sampled * statistic.influence.values
         # The influence of a censored row is arbitrary, as it has no weight.
-        influence, mass = self._influence_of_rows(statistic, self._events), self._weighted_mass
+        influence, mass = self._influence_of_rows(statistic), self.mass
         derivatives = np.empty(len(mass))
         self._map_rows(lambda rows: np.multiply(influence(rows), mass[rows], derivatives[rows]))
         if self._censoring:
-            derivatives += self._censoring.effect(self._mass, derivatives)
+            derivatives += self._censoring.effect(self._sampled, derivatives)
         if statistic.by_population:
-            derivatives += self._mass * statistic.by_population(self.rows.scores)
+            derivatives += self._sampled * statistic.by_population(self.cases.scores)
         return derivatives
 
-    def _by_unit(self, by_row: Floats) -> Counts:
-        """U. The rows that a count stands for share one entry, which holds the U of each."""
-        if self._cluster_of_row is not None:
-            return np.bincount(self._cluster_of_row, by_row)
-        return by_row if self.rows.counts is None else by_row / self.rows.counts
+    def by_unit(self, by_row: Floats) -> Counts:
+        clusters = self._cluster_of_row
+        return super().by_unit(by_row) if clusters is None else np.bincount(clusters, by_row)
+
+    @property
+    def copies_of_units(self) -> Counts:
+        return self.copies if self._cluster_of_row is None else np.ones(self._units, np.int64)
 
     def _spread_of(self, totals: Floats) -> Spread | None:
         """Student's degrees of freedom shrink when a few units carry most of the variance."""
@@ -195,7 +199,7 @@ class Survey(Design):
 
     def _sum_of_squares(self, totals: Floats) -> tuple[float, float]:
         """ΣU², and min(K - 1, (ΣU²)² / ΣU⁴)."""
-        counts = self.rows.counts if self.rows.clusters is None else None
+        counts = self.sampling.count if self.sampling.cluster is None else None
         squares = totals * totals
         repeated = squares if counts is None else squares * counts
         total = float(repeated.sum())
@@ -215,21 +219,21 @@ class Survey(Design):
 
     def _kish_units(self, trials: Stepwise) -> float:
         """What these rows are worth if those of a cluster are all alike."""
-        masses = trials.of_rows(self.rows.scores, self._events) * self._weighted_mass
-        squares, _ = self._sum_of_squares(self._by_unit(masses / masses.sum()))
+        masses = trials.of_rows(self.cases.scores, self.events) * self.mass
+        squares, _ = self._sum_of_squares(self.by_unit(masses / masses.sum()))
         return 1 / squares
 
     @cached_property
     def _weighing(self) -> Weighing:
-        squares = self._weighted_mass * (self._weighted_mass / self._copies)
+        squares = self.mass * (self.mass / self.copies)
         return Weighing(self.tally, self._tally_of(self._known, squares))
 
     def resampler(self, *paired: Self) -> Resampler:
         unit_of_row, sizes = self._units_to_draw(paired)
         draw = cell_sampler(sizes, np.arange(len(sizes)), len(sizes))
-        per_draw: Counts = self._mass
-        if self.rows.clusters is None:
-            per_draw = self._mass / self._copies
+        per_draw: Counts = self._sampled
+        if self.sampling.cluster is None:
+            per_draw = self._sampled / self.copies
 
         def resample(rng: Generator) -> list[Tally]:
             mass: Counts = per_draw * draw(rng).take(unit_of_row)
@@ -240,15 +244,15 @@ class Survey(Design):
 
     def _units_to_draw(self, paired: Sequence[Self]) -> tuple[Integers, Integers]:
         """Each row's unit and each unit's count, ordered by content so that row order is moot."""
-        traits = [self._mass, self._everyone.cells]
-        if self.rows.follow_up is not None:
-            traits += [self.rows.follow_up, self._known.cells]
+        traits = [self._sampled, self._everyone.cells]
+        if self.sampling.follow_up is not None:
+            traits += [self.sampling.follow_up, self._known.cells]
         # It decides only between units that tie on the traits.
-        digest = _digest([*traits, self._copies, *(other._everyone.cells for other in paired)])
+        digest = _digest([*traits, self.copies, *(other._everyone.cells for other in paired)])
         clusters = self._cluster_of_row
         if clusters is None:
             order = np.lexsort([digest, *traits])
-            return order.argsort(), self._copies[order]
+            return order.argsort(), self.copies[order]
         sums: list[Counts] = [np.bincount(clusters, one).astype(np.float32) for one in traits]
         order = np.lexsort([np.bincount(clusters, digest), *sums])
         return order.argsort().take(clusters), np.ones(self._units, np.int64)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 from msgspec import Struct
 
+from calibcli.cases import Integers
 from calibcli.errors import InputError
 from calibcli.inputs.arrays import whole
 from calibcli.inputs.columns.names import Names
@@ -20,7 +21,6 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import NUMBER, TEXT, Batch, Piece, RawTable, WantedTypes
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
 from calibcli.notes import counted, quoted
-from calibcli.predictions import Integers
 
 # What a blank row may hold besides delimiters; old Windows tools end a file with Ctrl-Z.
 _FILLER = b' \t\n"\x1a'

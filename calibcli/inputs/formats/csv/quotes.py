@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.predictions import Integers, Mask
+from calibcli.cases import Integers, Mask
 
 Bytes = NDArray[np.uint8]
 QUOTE, NEWLINE, SPACE = b'"\n '

@@ -4,26 +4,18 @@ import re
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from calibcli.predictions import Floats, Grouping, Mask
+from calibcli.cases import Floats, Grouping, Mask
+from calibcli.run.results import Condition, Op
 
-Op = Literal["=", ">=", "<="]
 # Bands are named "<50", "50 to <65" and ">=65".
 _BAND = re.compile(r"(?:>=)?(?P<low>-?[\d.]+)?(?: to )?(?:<(?P<high>-?[\d.]+))?")
-
-
-class Condition(NamedTuple):
-    """`column` is a key of `Predictions.groups`, and `value` a value of that grouping."""
-
-    column: str
-    op: Op
-    value: str
 
 
 class Feature(Struct, frozen=True, eq=False):

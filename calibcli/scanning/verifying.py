@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats, Mask
-from calibcli.run.segments.contrast import Side, is_worse, wald
-from calibcli.run.segments.sample import Sample
-from calibcli.stats.lines import Histogram, Symmetric, unit_terms
+from calibcli.cases import Floats, Mask
+from calibcli.scanning.binned import Binned
+from calibcli.scanning.contrast import Side, is_worse, wald
+from calibcli.scanning.lines import Histogram, Symmetric, unit_terms
 
 
 class Fitted(NamedTuple):
@@ -26,7 +26,7 @@ class Fitted(NamedTuple):
     statistic: float
 
 
-def fit_apart(sample: Sample, inside: Mask, line: Floats, noise: Floats | None) -> Fitted | None:
+def fit_apart(sample: Binned, inside: Mask, line: Floats, noise: Floats | None) -> Fitted | None:
     """None unless the model does worse inside. `noise` is the sample's at `line`, its fit."""
     parts = sample.split(inside)
     if parts is None:
@@ -49,11 +49,12 @@ def fit_apart(sample: Sample, inside: Mask, line: Floats, noise: Floats | None) 
     return Fitted(segment, rest, shared, ratio * float(wald(segment, rest) / if_equal))
 
 
-def p_value(sample: Sample, inside: Mask, fitted: Fitted) -> float:
+def p_value(sample: Binned, inside: Mask, fitted: Fitted) -> float:
     """Before any correction for the number of segments."""
     own = _influence(sample, inside, fitted.inside, fitted.shared)
     rest = _influence(sample, ~inside, fitted.rest, fitted.shared)
-    if sample.rows.clusters is None:
+    is_independent = sample.design.sampling.is_independent
+    if is_independent:
         moves = np.hstack([own.moves, rest.moves])
         copies = np.concatenate([own.copies, rest.copies])
     else:
@@ -66,7 +67,7 @@ def p_value(sample: Sample, inside: Mask, fitted: Fitted) -> float:
     gap = fitted.inside.change - fitted.rest.change
     design_effect = max(1.0, float(model.inverse().form(gap) / precision.form(gap)))
     statistic = fitted.statistic / design_effect
-    if sample.equal and sample.rows.clusters is None:
+    if is_independent:
         return math.exp(-statistic / 2)
     # As for every interval under a design, (ΣU²)² / ΣU⁴, here along the gap between the lines.
     squares = (model.inverse().times(gap) @ moves) ** 2
@@ -92,21 +93,17 @@ class _Influence(NamedTuple):
     units: float
 
 
-def _influence(sample: Sample, chosen: Mask, side: Side, shared: Floats) -> _Influence:
+def _influence(sample: Binned, chosen: Mask, side: Side, shared: Floats) -> _Influence:
     terms = unit_terms(sample.x, shared + side.change)
     by_cell = np.vstack([side.sums.information.inverse().times(terms[:2]), terms[2]])
-    if sample.equal and sample.rows.clusters is None:
+    design = sample.design
+    if design.sampling.is_independent:
         # The rows of a cell are all alike.
         by_unit, copies = by_cell, sample.masses_of(chosen)
     else:
-        part = sample.take(chosen)
-        by_row = by_cell.take(part.cells, axis=1) * part.mass
-        if part.rows.clusters is None or sample.rows.clusters is None:
-            by_unit, copies = by_row / part.copies, part.copies
-        else:
-            size = int(sample.rows.clusters.max()) + 1
-            by_unit = np.array([np.bincount(part.rows.clusters, term, size) for term in by_row])
-            copies = np.ones(size)
+        by_row = np.zeros((len(by_cell), len(chosen)))
+        by_row[:, chosen] = sample.take(chosen).weighed(by_cell)
+        by_unit, copies = np.array(list(map(design.by_unit, by_row))), design.copies_of_units
     shares = by_unit[2] / (copies @ by_unit[2])
     # A unit draws the line towards itself, which shrinks its residual.
     moves = by_unit[:2] / np.sqrt((1 - shares).clip(1e-6))

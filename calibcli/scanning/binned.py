@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.predictions import Floats, Integers, Mask, Predictions
-from calibcli.stats.designs.censoring import Censoring
-from calibcli.stats.lines import Histogram, unit_terms
+from calibcli.cases import BinaryCases, Floats, Integers, Mask
+from calibcli.scanning.lines import Histogram, unit_terms
+from calibcli.stats.designs import Design, design_of
 from calibcli.stats.scales import to_log_odds
 
 # Keeps scores of 0 and 1 in the search, where the worst errors may be.
@@ -17,9 +17,8 @@ _FURTHEST_LOG_ODDS = 15
 _BINS = 1024
 
 
-class Sample(Struct, frozen=True, eq=False, dict=True):
-    rows: Predictions
-    horizon: float | None
+class Binned(Struct, frozen=True, eq=False, dict=True):
+    design: Design
     # The log-odds of each bin, standardised.
     x: Floats
     # Each row's bin, plus the number of bins for an event.
@@ -28,80 +27,64 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
     ideal: Floats
 
     @classmethod
-    def of(cls, rows: Predictions, horizon: float | None) -> "Sample":
-        assert rows.scale is not None
-        log_odds = to_log_odds(rows.scores, rows.scale)
+    def of(cls, cases: BinaryCases) -> "Binned":
+        assert cases.scale is not None
+        log_odds = to_log_odds(cases.scores, cases.scale)
         log_odds = log_odds.clip(-_FURTHEST_LOG_ODDS, _FURTHEST_LOG_ODDS)
         low = log_odds.min()
         width = (log_odds.max() - low) / (_BINS - 1) or 1.0
         bins = np.rint((log_odds - low) / width).astype(np.int64)
         centre, spread = bins.mean(), max(bins.std(), 1.0)
         x = (np.arange(_BINS) - centre) / spread
-        events = rows.labels if horizon is None else Censoring(rows, horizon).events
-        if rows.weights is not None:
-            rows = replace(rows, weights=rows.weights / rows.weights.mean())
-        ideal = np.array([low + width * centre, width * spread])
-        return cls(rows, horizon, x, bins + _BINS * events, ideal)
+        # The fits' slight pull is in units of rows.
+        if (weights := cases.sampling.weight) is not None:
+            cases = replace(
+                cases, sampling=replace(cases.sampling, weight=weights / weights.mean())
+            )
+        design, ideal = design_of(cases), np.array([low + width * centre, width * spread])
+        return cls(design, x, bins + _BINS * design.events, ideal)
 
-    def take(self, chosen: Mask) -> "Sample":
+    def take(self, chosen: Mask) -> "Binned":
         """These rows, with their own chance of being censored."""
-        rows = np.flatnonzero(chosen)
-        return replace(self, rows=self.rows.subgroup(rows), cells=self.cells[rows])
+        kept = np.flatnonzero(chosen)
+        return replace(
+            self, design=design_of(self.design.cases.subgroup(kept)), cells=self.cells[kept]
+        )
 
     @property
-    def equal(self) -> bool:
-        """Whether every row that a count stands for has the same weight."""
-        return self.rows.weights is None and self.horizon is None
-
-    @property
-    def _is_plain(self) -> bool:
-        """Whether every row has a mass of 1."""
-        return self.equal and self.rows.counts is None
+    def is_censored(self) -> bool:
+        return "follow_up" in self.design.sampling.departures
 
     @cached_property
-    def copies(self) -> Floats:
-        counts = self.rows.counts
-        return np.ones(len(self.cells)) if counts is None else counts.astype(np.float64)
-
-    @cached_property
-    def _sampled_mass(self) -> Floats:
-        return self.copies if self.rows.weights is None else self.copies * self.rows.weights
-
-    @cached_property
-    def _censoring(self) -> Censoring | None:
-        return None if self.horizon is None else Censoring(self.rows, self.horizon)
-
-    @property
-    def reaches_horizon(self) -> bool:
-        return self._censoring is None or self._censoring.leaves_someone(self._sampled_mass)
-
-    @cached_property
-    def mass(self) -> Floats:
-        mass = self._sampled_mass
-        return mass if self._censoring is None else mass * self._censoring.weights(mass)
+    def _mass(self) -> Floats | None:
+        """None if every row has a mass of 1."""
+        sampling = self.design.sampling
+        is_plain = sampling.count is None and set(sampling.departures) <= {"cluster"}
+        return None if is_plain else self.design.mass
 
     @cached_property
     def histogram(self) -> Histogram:
-        return Histogram(self.x, self._by_cell(self.cells, None if self._is_plain else self.mass))
+        return Histogram(self.x, self._by_cell(self.cells, self._mass))
 
     def masses_of(self, chosen: Mask) -> Floats:
         """Of these rows, by cell."""
-        rows = np.flatnonzero(chosen)
-        return self._by_cell(self.cells[rows], None if self._is_plain else self.mass[rows])
+        kept = np.flatnonzero(chosen)
+        return self._by_cell(self.cells[kept], None if self._mass is None else self._mass[kept])
 
     def weighed(self, by_cell: Floats) -> Floats:
         """For each row, the value of its cell times its mass."""
-        return by_cell.take(self.cells) if self._is_plain else by_cell.take(self.cells) * self.mass
+        by_row = by_cell.take(self.cells, axis=-1)
+        return by_row if self._mass is None else by_row * self._mass
 
     def split(self, inside: Mask) -> tuple[Histogram, Histogram] | None:
         """Of these rows and of the rest; None if the risk of either by the horizon is unknown."""
-        if self.horizon is None:
+        if not self.is_censored:
             masses = self.masses_of(inside)
             rest = (self.histogram.masses - masses).clip(0)
             return Histogram(self.x, masses), Histogram(self.x, rest)
         # Recent rows are followed for less long, which shared weights would mistake for a fault.
         own, others = self.take(inside), self.take(~inside)
-        if not (own.reaches_horizon and others.reaches_horizon):
+        if own.design.obstacle or others.design.obstacle:
             return None
         return own.histogram, others.histogram
 
@@ -111,11 +94,11 @@ class Sample(Struct, frozen=True, eq=False, dict=True):
         A weight may depend on the outcome, so the row is taken to weigh, in either class, the same
         multiple of what is usual for that class. None for equal rows: it is their variance.
         """
-        if self.equal:
+        if set(self.design.sampling.departures) <= {"cluster"}:
             return None
         *_, risk, safety = unit_terms(self.x, line)
         variance: Floats = risk * safety
-        squares = self.mass**2 / self.copies
+        squares = self.design.mass**2 / self.design.copies
         of_class = self._by_cell(self.cells, squares).reshape(2, -1).sum(axis=1)
         class_mass = self.histogram.masses.reshape(2, -1).sum(axis=1)
         usual = np.divide(of_class, class_mass, out=np.ones(2), where=of_class > 0)

@@ -9,7 +9,7 @@ from calibcli.run.findings import placed
 from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals, words_for
 from calibcli.run.phrasing import value_of
 from calibcli.run.results import Finding, Result, Standing
-from calibcli.run.segments.search import Search
+from calibcli.scanning.search import Search
 
 _TITLES = {"oe_ratio": "O:E", "cal_slope": "slope", "auc": "AUC"}
 CITED = tuple(_TITLES)
@@ -70,8 +70,10 @@ def of_scan(overall: Result, segments: Sequence[Result], search: Search) -> list
         evidence = f"{counted(search.tried, 'segment')} tried"
         if lost := overall.metrics["n_dropped"]:
             evidence += f", without the {counted(int(lost), 'row')} left out"
+        clusters = " or few clusters" if "clusters" in overall.metrics else ""
         evidence += (
-            "; a small fault, or one in a small group, may go unseen. Ranking was not tested"
+            f"; a small fault may go unseen, and so may any in a group with few events{clusters}. "
+            "Ranking was not tested"
         )
         found = Finding("no_weak_segment", Standing.FINE, "segments_found", claim, evidence)
     return [placed(found, overall, "scan")]

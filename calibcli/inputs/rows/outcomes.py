@@ -1,36 +1,23 @@
-"""Reduces the labels and scores of a model to one or more questions of yes or no."""
+"""Matches labels to scores: one for the event, one for each class, or a confidence."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import EVENT, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
-from calibcli.inputs.columns.labels import COMPETING, EVENT, event_among
+from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.missing_codes import as_missing
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.sanity import competing_notes, label_notes, score_notes
+from calibcli.inputs.rows.sanity import label_notes, score_notes
 from calibcli.notes import Note, counted, listed, quoted
-from calibcli.predictions import TOP, Floats, Integers, Mask
-from calibcli.settings import Scale
 from calibcli.stats.scales import to_probability
 
 # Probabilities that were rounded to two decimals may miss a sum of 1 by this much each.
 _ROUNDING = 0.0051
-
-
-class Binary(NamedTuple):
-    """Its fields are those of `Predictions`."""
-
-    labels: Mask
-    scores: Floats
-    scale: Scale | None
-    notes: tuple[Note, ...]
-    outcome_class: str | None = None
-    competing: Mask | None = None
 
 
 class _Classes(NamedTuple):
@@ -46,32 +33,29 @@ class _Classes(NamedTuple):
         return np.array([index.get(value, -1) for value in self.values])[self.codes]
 
 
-def binary_questions(rows: Rows, model: str, options: ReadOptions) -> Iterator[Binary]:
+def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     """`rows` are complete, and hold only this model's labels."""
     if options.classes:
-        yield from _each_class(rows, model)
-    elif options.predicted:
-        yield _from_confidence(rows, model, options)
-    else:
-        yield _as_given(rows, model, options)
-
-
-def _as_given(rows: Rows, model: str, options: ReadOptions) -> Binary:
+        return _each_class(rows, model)
+    if options.predicted:
+        return _with_confidence(rows, model, options)
     assert rows.labels is not None
-    if options.competing is None:
-        labels, competing = rows.labels.view(np.bool_), None
-    else:
-        labels, competing = rows.labels == EVENT, rows.labels == COMPETING
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
     others = (name for name in rows.header if name_key(name) != name_key(label))
     notes = (
         *scale_notes,
-        *label_notes(labels, label, options),
-        *competing_notes(competing, label, options),
+        *label_notes(rows.labels, label, options),
         *score_notes(scores, scale, rows.name_in_file(model), others),
     )
-    return Binary(labels, scores, scale, notes, competing=competing)
+    return Cases(
+        model=model,
+        source=rows.source,
+        outcomes=rows.labels,
+        scores=[scores],
+        scale=scale,
+        notes=notes,
+    )
 
 
 def _classes(rows: Rows, role: Role) -> _Classes:
@@ -82,7 +66,7 @@ def _classes(rows: Rows, role: Role) -> _Classes:
     return _Classes(rows.name_in_file(name), values, (occurs.cumsum() - 1)[own.values])
 
 
-def _each_class(rows: Rows, model: str) -> Iterator[Binary]:
+def _each_class(rows: Rows, model: str) -> Cases:
     outcomes, labels = list(rows.classes[model]), _classes(rows, LABEL)
     truth = labels.within([label_key(outcome) for outcome in outcomes])
     if truth.min() < 0:
@@ -90,21 +74,15 @@ def _each_class(rows: Rows, model: str) -> Iterator[Binary]:
     members = rows.scores_of(model)
     columns = [member.values for member in members]
     notes = _sum_notes(rows, model, columns, np.bincount(truth, minlength=len(outcomes)) > 0)
-    for index, (outcome, member) in enumerate(zip(outcomes, members, strict=True)):
-        yield Binary(truth == index, member.values, "probability", (*notes, *member.notes), outcome)
-    best, confidence = np.zeros(rows.size, np.int64), columns[0].copy()
-    tied = np.zeros(rows.size, bool)
-    for index, values in enumerate(columns[1:], start=1):
-        is_higher = values > confidence
-        tied = (tied | (values == confidence)) & ~is_higher
-        best[is_higher], confidence[is_higher] = index, values[is_higher]
-    if tied.any():
-        message = (
-            f"On {counted(int(tied.sum()), 'row')} the highest probability is tied, and the class "
-            "that comes first counts as the predicted one."
-        )
-        notes.append(Note("tied_classes", message))
-    yield Binary(best == truth, confidence, "probability", (*notes,), TOP)
+    return Cases(
+        model=model,
+        source=rows.source,
+        outcomes=truth,
+        scores=columns,
+        scale="probability",
+        classes=outcomes,
+        notes=(*notes, *(note for member in members for note in member.notes)),
+    )
 
 
 def _unscored_label(rows: Rows, labels: _Classes, bad: Mask, outcomes: list[str]) -> InputError:
@@ -148,24 +126,41 @@ def _sum_notes(rows: Rows, model: str, columns: list[Floats], occurs: Mask) -> l
     return [Note("classes_do_not_sum", message)]
 
 
-def _from_confidence(rows: Rows, model: str, options: ReadOptions) -> Binary:
+def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
     scores, scale, notes = rows.scores[model]
     if scale is None:
         raise InputError(notes[0].code, notes[0].message, Place(rows.source))
-    confidence = to_probability(scores, scale)
     labels, predicted = _classes(rows, LABEL), _classes(rows, PREDICTED)
-    classes = {*labels.values, *predicted.values}
+    confidence, classes = to_probability(scores, scale), {*labels.values, *predicted.values}
     if len(classes) > 2:
         _refuse_other_classes(rows, labels, predicted, options)
-        is_right = predicted.within(labels.values) == labels.codes
-        return Binary(is_right, confidence, "probability", notes, TOP)
-    event = event_among(classes, options, Place(rows.source), labels.name)
-    is_event, says_event = labels.within([event]) == 0, predicted.within([event]) == 0
-    notes += _low_confidence_notes(rows, model, confidence, says_event)
-    notes += (*label_notes(is_event, labels.name, options),)
-    # 1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold.
-    rest = np.where(confidence.round(12) == confidence, (1 - confidence).round(12), 1 - confidence)
-    return Binary(is_event, np.where(says_event, confidence, rest), "probability", notes)
+        outcomes, said = labels.codes, predicted.within(labels.values)
+        notes += _never_predicted_notes(labels, predicted)
+    else:
+        event = event_among(classes, options, Place(rows.source), labels.name)
+        outcomes, said = labels.within([event]) + 1, predicted.within([event]) + 1
+        notes += _low_confidence_notes(rows, model, confidence, said == EVENT)
+        notes += (*label_notes(outcomes, labels.name, options),)
+    return Cases(
+        model=model,
+        source=rows.source,
+        outcomes=outcomes,
+        scores=[confidence],
+        scale="probability",
+        classes=labels.values if len(classes) > 2 else (),
+        predicted=said,
+        notes=notes,
+    )
+
+
+def _never_predicted_notes(labels: _Classes, predicted: _Classes) -> tuple[Note, ...]:
+    unsaid = [value for value in labels.values if value not in predicted.values]
+    if not unsaid:
+        return ()
+    message = f"The label {listed(unsaid)} is never predicted, so its rows count as wrong answers."
+    if len(unsaid) == 1:
+        message += f" {as_missing(unsaid[0])}"
+    return (Note("never_predicted", message),)
 
 
 def _refuse_other_classes(

@@ -6,11 +6,11 @@ from datetime import datetime
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.predictions import Mask, Predictions
-from calibcli.run.pipeline import score_part
+from calibcli.cases import BinaryCases, Mask
+from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
-from calibcli.run.results import Result
-from calibcli.run.segments.conditions import Condition, Feature, Selector
+from calibcli.run.results import Condition, Result
+from calibcli.scanning.conditions import Feature, Selector
 from calibcli.stats.measurement import Table
 
 # A fault shows in one of these, and they stay steady on the few rows of one period.
@@ -29,26 +29,26 @@ def period_table(periods: Sequence[tuple[datetime, Result]], metrics: Sequence[s
     }
 
 
-def with_periods(results: Sequence[Result], rows: Predictions, plan: Plan) -> list[Result]:
+def with_periods(results: Sequence[Result], cases: BinaryCases, plan: Plan) -> list[Result]:
     """A scan's results, the strongest segments with the curves `periods` and `periods_elsewhere`.
 
     Those follow the segment's place, and the other rows, through all periods: also before the
     fault began. `fault` has its condition on the periods, if any, and when that one starts.
     If nothing was found, the overall result has `periods`.
     """
-    times = [name for name, grouping in rows.groups.items() if grouping.starts]
-    if "trend" not in plan.serving or not times:
+    times = [name for name, grouping in cases.groups.items() if grouping.starts]
+    if "trend" not in plan.panels or not times:
         return list(results)
-    bare = replace(plan.only(SCAN_METRICS), serving=frozenset(), tables=False)
+    bare = replace(plan.only(SCAN_METRICS), panels=frozenset())
     drawn = list(results)
     for position, result in list(enumerate(results))[1 : MOST_SEGMENTS + 1] or [(0, results[0])]:
         time = next((one.column for one in result.segment if one.column in times), times[0])
-        inside = _meeting([one for one in result.segment if one.column != time], rows)
+        inside = _meeting([one for one in result.segment if one.column != time], cases)
         sides = {"periods": inside, "periods_elsewhere": ~inside}
         curves = {
-            name: _by_period(rows, time, side, bare) for name, side in sides.items() if side.any()
+            name: _by_period(cases, time, side, bare) for name, side in sides.items() if side.any()
         }
-        starts = rows.groups[time].starts
+        starts = cases.groups[time].starts
         dated = [one for one in result.segment if one.column == time and one.value in starts]
         curves["fault"] = {"condition": dated, "start": [starts[one.value] for one in dated]}
         measured = replace(result.measured, curves={**result.measured.curves, **curves})
@@ -56,19 +56,19 @@ def with_periods(results: Sequence[Result], rows: Predictions, plan: Plan) -> li
     return drawn
 
 
-def _meeting(conditions: Sequence[Condition], rows: Predictions) -> Mask:
-    met = np.ones(len(rows.labels), dtype=bool)
+def _meeting(conditions: Sequence[Condition], cases: BinaryCases) -> Mask:
+    met = np.ones(len(cases.labels), dtype=bool)
     for name, op, value in conditions:
-        column = Feature.of(name, rows.groups[name])
+        column = Feature.of(name, cases.groups[name])
         met &= Selector(column, op, column.values.index(value)).met()
     return met
 
 
-def _by_period(rows: Predictions, time: str, chosen: Mask, plan: Plan) -> Table:
-    part, periods = rows.subgroup(chosen), rows.groups[time].take(chosen)
-    scored = [
-        (periods.starts[name], score_part(part.subgroup(members), plan))
+def _by_period(cases: BinaryCases, time: str, chosen: Mask, plan: Plan) -> Table:
+    part, periods = cases.subgroup(chosen), cases.groups[time].take(chosen)
+    measured = [
+        (periods.starts[name], measured_alone(part.subgroup(members), plan))
         for name, members in periods.members()
         if name in periods.starts
     ]
-    return period_table(scored, SCAN_METRICS)
+    return period_table(measured, SCAN_METRICS)

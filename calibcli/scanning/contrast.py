@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats, Mask
-from calibcli.stats.lines import Sums, Symmetric
+from calibcli.cases import Floats, Mask
+from calibcli.scanning.lines import Sums, Symmetric
 
 
 class Side(NamedTuple):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.predictions import Floats
+from calibcli.cases import Floats
+from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit
 
 # A slight pull towards the starting line keeps a fit finite on one class, or on one score.
 _PULL = 1e-3
 _PULL_PER_INFORMATION = 1e-10
-_MOST_ITERATIONS = 100
 _CONVERGED = 1e-7
 
 
@@ -99,18 +99,17 @@ class Histogram(NamedTuple):
         return float(2 * self.masses @ np.logaddexp(0, np.concatenate([log_odds, -log_odds])))
 
     def fit(self, start: Floats) -> Floats:
-        """The most likely line. Unlike that of `logistic.fit`, it exists for any rows."""
+        """The most likely line. Unlike that of `LineFitter`, it exists for any rows."""
 
         def cost(line: Floats) -> float:
             return self.deviance(line) + _PULL * float((line - start) @ (line - start))
 
-        line, lowest = start, cost(start)
-        for _ in range(_MOST_ITERATIONS):
+        def step_from(line: Floats) -> Step:
             sums = self.sums(line)
-            step = sums.step - sums.information.inverse().times(_PULL * (line - start))
-            while np.abs(step).max() > _CONVERGED and (reached := cost(line + step)) > lowest:
-                step /= 2
-            if not np.abs(step).max() > _CONVERGED:
-                break
-            line, lowest = line + step, reached
-        return line
+            gradient = np.array([sums.residual, sums.residual_x]) - _PULL * (line - start)
+            change = sums.information.inverse().times(gradient)
+            return Step(change, gradient, not np.abs(change).max() > _CONVERGED)
+
+        ends = np.array([[1, 1], self.x[[0, -1]]])
+        found = newton(start, step_from, cost, lambda line: float(np.abs(line @ ends).max()))
+        return start if found is None else found[0]

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import OVERALL, BinaryCases
 from calibcli.errors import InputError, Place, UnfitOptionError
 from calibcli.notes import Note, listed
-from calibcli.predictions import OVERALL, Integers, Predictions
 from calibcli.run.findings import most_serious_first, with_findings
 from calibcli.run.findings.inquiry import Inquiry
-from calibcli.run.findings.segments import CITED, of_scan, of_segment
-from calibcli.run.periods import with_periods
-from calibcli.run.pipeline import MUCH_LOST, score_models, score_part
+from calibcli.run.pipeline import by_group, measured_alone
 from calibcli.run.plan import Plan
-from calibcli.run.refusals import refuse_unusable
 from calibcli.run.results import Result
-from calibcli.run.segments.limits import LEAST_EXPECTED
-from calibcli.run.segments.search import Search, Segment, find_segments
+from calibcli.run.subjects import MUCH_LOST
+from calibcli.scanning.findings import CITED, of_scan, of_segment
+from calibcli.scanning.limits import LEAST_EXPECTED
+from calibcli.scanning.periods import with_periods
+from calibcli.scanning.search import Search, Segment, find_segments
 
 _OVERLAP = Note(
     "segments_overlap",
@@ -26,32 +26,32 @@ _OVERLAP = Note(
 )
 
 
-def scan(rows: Predictions, plan: Plan) -> list[Result]:
-    refuse_unusable(rows, plan)
+def scan(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result]:
+    (cases,) = models
     try:
-        search = find_segments(rows, horizon=plan.settings.horizon, alpha=plan.settings.alpha)
+        search = find_segments(cases, alpha=plan.settings.alpha)
     except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(rows.source)) from None
-    search = _allowing_for_losses(search, rows)
-    whole = replace(rows, groups={}, dropped=Counter({OVERALL: rows.dropped[OVERALL]}))
-    (overall,) = score_models([whole], plan)
-    segments = _results_of(search.segments or [], rows, plan)
+        raise InputError(error.code, error.problem, Place(cases.source)) from None
+    search = _allowing_for_losses(search, cases)
+    whole = replace(cases, groups={}, dropped=Counter({OVERALL: cases.dropped[OVERALL]}))
+    (overall,) = by_group([whole], plan, classes)
+    segments = _results_of(search.segments or [], cases, plan)
     found = None if search.segments is None else len(segments)
     overall = replace(
         overall,
         metrics={**overall.metrics, "segments_found": found},
         notes=(*overall.notes, *search.notes),
         findings=most_serious_first([*of_scan(overall, segments, search), *overall.findings])
-        if plan.concludes
+        if "findings" in plan.wants
         else (),
     )
-    segments = [with_findings(one, plan, groups=search.tried) for one in segments]
-    return with_periods([overall, *segments], rows, plan)
+    segments = [with_findings(one, plan, classes=classes, groups=search.tried) for one in segments]
+    return with_periods([overall, *segments], cases, plan)
 
 
-def _allowing_for_losses(search: Search, rows: Predictions) -> Search:
+def _allowing_for_losses(search: Search, cases: BinaryCases) -> Search:
     """Finding nothing is no answer if the fault could lie in a group that was left out."""
-    lost = [f"{by} = {value}" for by, value in _lost_groups(rows)]
+    lost = [f"{by} = {value}" for by, value in _lost_groups(cases)]
     if not lost:
         return search
     message = f"Most rows of {listed(lost)} were left out, so these could not be searched."
@@ -59,15 +59,15 @@ def _allowing_for_losses(search: Search, rows: Predictions) -> Search:
     return search._replace(segments=search.segments or None, notes=notes)
 
 
-def _lost_groups(rows: Predictions) -> Iterator[tuple[str, str]]:
+def _lost_groups(cases: BinaryCases) -> Iterator[tuple[str, str]]:
     """Those that lost most of their rows. Unless much is lost in all, two kinds are let off:
     one too small to be tested, and the newest periods, whose labels are commonly late.
     """
-    kept_in_all = len(rows.labels) if rows.counts is None else rows.counts.sum()
-    much = rows.dropped[OVERALL] > MUCH_LOST * (kept_in_all + rows.dropped[OVERALL])
-    for by, grouping in rows.groups.items() if rows.dropped[OVERALL] else ():
-        kept = np.bincount(grouping.codes, rows.counts, len(grouping.values))
-        losses = np.array([rows.dropped[by, value] for value in grouping.values])
+    kept_in_all = len(cases.labels) if cases.sampling.count is None else cases.sampling.count.sum()
+    much = cases.dropped[OVERALL] > MUCH_LOST * (kept_in_all + cases.dropped[OVERALL])
+    for by, grouping in cases.groups.items() if cases.dropped[OVERALL] else ():
+        kept = np.bincount(grouping.codes, cases.sampling.count, len(grouping.values))
+        losses = np.array([cases.dropped[by, value] for value in grouping.values])
         searched = np.flatnonzero((kept > 0) & (kept >= losses))
         newest = max(
             (code for code in searched if grouping.values[code] in grouping.starts), default=None
@@ -78,26 +78,30 @@ def _lost_groups(rows: Predictions) -> Iterator[tuple[str, str]]:
                 yield by, grouping.values[code]
 
 
-def _results_of(segments: Sequence[Segment], rows: Predictions, plan: Plan) -> list[Result]:
-    results = [_result_of(segment, rows, plan) for segment in segments]
-    if not (segments and plan.concludes):
+def _results_of(segments: Sequence[Segment], cases: BinaryCases, plan: Plan) -> list[Result]:
+    results = [_result_of(segment, cases, plan) for segment in segments]
+    if not (segments and "findings" in plan.wants):
         return results
     brief = plan.only(CITED)
-    in_none = np.ones(len(rows.labels), dtype=bool)
+    in_none = np.ones(len(cases.labels), dtype=bool)
     for segment in segments:
         in_none[segment.rows] = False
-    elsewhere = _score(rows, np.flatnonzero(in_none), brief)
+    elsewhere = measured_alone(cases.subgroup(np.flatnonzero(in_none)), brief)
 
     def with_finding(result: Result, segment: Segment) -> Result:
-        tested = _score(rows, segment.tested_rows, brief) if segment.overlaps else result
+        tested = (
+            measured_alone(cases.subgroup(segment.tested_rows), brief)
+            if segment.overlaps
+            else result
+        )
         inquiry = Inquiry(tested, plan, plan.settings.alpha)
         return replace(result, findings=(of_segment(result, tested=inquiry, elsewhere=elsewhere),))
 
     return list(map(with_finding, results, segments))
 
 
-def _result_of(segment: Segment, rows: Predictions, plan: Plan) -> Result:
-    result = _score(rows, segment.rows, plan)
+def _result_of(segment: Segment, cases: BinaryCases, plan: Plan) -> Result:
+    result = measured_alone(cases.subgroup(segment.rows), plan)
     return replace(
         result,
         by="segment",
@@ -105,10 +109,4 @@ def _result_of(segment: Segment, rows: Predictions, plan: Plan) -> Result:
         segment=segment.conditions,
         metrics={**result.metrics, "segment_p": segment.p},
         notes=(_OVERLAP, *result.notes) if segment.overlaps else result.notes,
-    )
-
-
-def _score(rows: Predictions, chosen: Integers, plan: Plan) -> Result:
-    return score_part(
-        replace(rows.subgroup(chosen), dropped=Counter(), notes=()), replace(plan, notes=())
     )

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from calibcli.errors import UnfitOptionError, demand
+from calibcli.errors import UnfitOptionError
 from calibcli.notes import quoted
-from calibcli.run.segments.conditions import Feature
+from calibcli.scanning.conditions import Feature
 
-MAX_COLUMNS = 12
 MAX_SEGMENTS = 2_000_000
 MAX_FOUND = 10
 # Of events and of non-events, both in a segment and outside it.
@@ -16,10 +15,6 @@ LEAST_EXPECTED = 20
 # so few of them in that the correction for the number tried still holds.
 GROSS_EXCESS = 5
 LEAST_CLUSTERS = 5
-
-
-def refuse_many_columns(number: int) -> None:
-    demand(number <= MAX_COLUMNS, f"scan takes at most {MAX_COLUMNS} --by columns, not {number}")
 
 
 def refuse_many_segments(columns: Sequence[Feature]) -> None:

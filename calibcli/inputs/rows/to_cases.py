@@ -1,31 +1,28 @@
-"""The last step of reading: leaves out incomplete rows, notes oddities, gives `Predictions`."""
+"""The last step of reading: leaves out incomplete rows, notes oddities, gives `Cases`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import Cases, Mask, Sampling
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.case_column import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
-from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import (
-    WEIGHT,
-)
+from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, WEIGHT
 from calibcli.inputs.rows.dropping import without
+from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.reductions import binary_questions
 from calibcli.notes import listed, quoted
-from calibcli.predictions import Mask, Predictions
 
 # A model: its name, its rows and the column of its scores.
-Model = tuple[str, Rows, str]
+NamedScores = tuple[str, Rows, str]
 
 
-def gaps_of(models: Sequence[Model]) -> Mask | None:
+def gaps_of(models: Sequence[NamedScores]) -> Mask | None:
     """The rows that any of these aligned models cannot use, or None if there are none."""
     columns = {id(own): own for _, rows, _ in models for own in rows.columns.values()}
     cases = [column.gaps() for column in columns.values()]
@@ -34,19 +31,16 @@ def gaps_of(models: Sequence[Model]) -> Mask | None:
     return np.logical_or.reduce(gaps) if gaps else None
 
 
-def to_predictions(models: Sequence[Model], options: ReadOptions) -> list[Predictions]:
-    """Models on the same rows; a row that one of them lacks is left out of all.
-
-    With classes, a model gives one for each class, in the order of the first model, then TOP.
-    """
+def to_cases(models: Sequence[NamedScores], options: ReadOptions) -> list[Cases]:
+    """Models on the same rows; a row that one of them lacks is left out of all."""
     models = [(name, rows.of_model(column, options), column) for name, rows, column in models]
     if options.classes:
         models = [_with_classes_of(models[0], model) for model in models]
     gaps = gaps_of(models)
-    return [one for model in models for one in _predictions(model, gaps, options)]
+    return [_cases(model, gaps, options) for model in models]
 
 
-def _with_classes_of(first: Model, model: Model) -> Model:
+def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
     name, rows, column = model
     wanted, own = first[1].classes[first[2]], rows.classes[column]
     keys = {label_key(outcome): key for outcome, key in own.items()}
@@ -60,7 +54,7 @@ def _with_classes_of(first: Model, model: Model) -> Model:
     return name, replace(rows, classes={column: ordered}), column
 
 
-def _predictions(model: Model, gaps: Mask | None, options: ReadOptions) -> Iterator[Predictions]:
+def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases:
     name, rows, column = model
     if gaps is not None:
         rows = without(rows, gaps)
@@ -78,18 +72,18 @@ def _predictions(model: Model, gaps: Mask | None, options: ReadOptions) -> Itera
     groups = {by: held[by] for by in options.by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
-    shared = _case_fields(rows)
-    for question in binary_questions(rows, column, options):
-        own = question._replace(notes=(*rows.notes, *question.notes, *notes))._asdict()
-        yield Predictions(
-            model=name, source=rows.source, groups=groups, dropped=dropped, **own, **shared
-        )
-
-
-def _case_fields(rows: Rows) -> dict[str, Any]:
-    fields: dict[str, Any] = {"repeated_ids": rows.repeated_ids, "header": rows.header}
-    for (role, _, _), column in rows.columns.items():
-        if role.fills is not None:
-            is_whole = role.allowed is not None and role.allowed.whole
-            fields[role.fills] = column.values.astype(np.int64) if is_whole else column.values
-    return fields
+    own = outcomes_and_scores(rows, column, options)
+    taken = {name_key(rows.name_in_file(one)) for one in options.models}
+    sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}
+    if rows.counts is not None:
+        sampling[COUNT.name] = rows.counts.astype(np.int64)
+    return replace(
+        own,
+        model=name,
+        sampling=Sampling(**sampling),
+        groups=groups,
+        dropped=dropped,
+        notes=(*rows.notes, *own.notes, *notes),
+        repeated_ids=rows.repeated_ids,
+        other_columns=[one for one in rows.header if name_key(one) not in taken],
+    )

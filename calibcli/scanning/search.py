@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcli.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.notes import Note
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers, Mask, Predictions
-from calibcli.run.segments import limits
-from calibcli.run.segments.conditions import Condition, Feature, Selector, meeting, name_of
-from calibcli.run.segments.sample import Sample
-from calibcli.run.segments.screening import Candidate, evidence, shortlist
-from calibcli.run.segments.verifying import fit_apart, p_value
+from calibcli.run.results import Condition
+from calibcli.scanning import limits
+from calibcli.scanning.binned import Binned
+from calibcli.scanning.conditions import Feature, Selector, meeting, name_of
+from calibcli.scanning.screening import Suspect, evidence, shortlist
+from calibcli.scanning.verifying import fit_apart, p_value
 
 _MORE_SEGMENTS = Note(
     "more_segments",
@@ -52,21 +53,21 @@ class _Found(NamedTuple):
     error: Floats
 
 
-def find_segments(rows: Predictions, *, horizon: float | None, alpha: float) -> Search:
-    """The values of one or two of `rows.groups` where the scores are further off than elsewhere.
+def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
+    """The values of one or two of `cases.groups` where the scores are further off than elsewhere.
 
     If the model is equally good everywhere, the chance of finding any is at most `alpha`.
     """
-    columns = [Feature.of(name, grouping) for name, grouping in rows.groups.items()]
+    columns = [Feature.of(name, grouping) for name, grouping in cases.groups.items()]
     # Periods go last, so that a name reads "where, since when".
     columns = sorted((c for c in columns if len(c.values) > 1), key=lambda c: c.is_time)
     limits.refuse_many_segments(columns)
-    sample = Sample.of(rows, horizon)
-    if not columns or not sample.reaches_horizon:
-        return _untestable(rows)
+    sample = Binned.of(cases)
+    if not columns or sample.design.obstacle:
+        return _untestable(cases)
     found, tried = _strongest(sample, columns, alpha)
     if not tried:
-        return _untestable(rows)
+        return _untestable(cases)
     if not found and (unknown := _cut_short(sample, columns, alpha)):
         message = (
             f"The segment {name_of(unknown, sole_period=False)} stands out but cannot be tested: "
@@ -76,14 +77,14 @@ def find_segments(rows: Predictions, *, horizon: float | None, alpha: float) -> 
 
     whole = {column.name: column for column in columns}
     sole_period = sum(column.is_time for column in columns) == 1
-    unexplained = np.ones(len(rows.labels), dtype=bool)
+    unexplained = np.ones(len(cases.labels), dtype=bool)
     segments: list[Segment] = []
     while found and len(segments) < limits.MAX_FOUND:
         rules = [rule._replace(column=whole[rule.column.name]) for rule in found.rules]
         inside = meeting(rules)
         # A fault that creeps in, or whose first day was missed, leaves a fringe that errs its way.
         alike = (one for one in segments if one.error @ found.error > 0)
-        if not any(_is_mostly(one, inside, rows.counts) for one in alike):
+        if not any(_is_mostly(one, inside, cases.sampling.count) for one in alike):
             segment = Segment(
                 conditions=tuple(rule.condition for rule in rules),
                 name=name_of(rules, sole_period=sole_period),
@@ -112,44 +113,44 @@ def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:
 
 
 def _strongest(
-    sample: Sample, columns: Sequence[Feature], alpha: float
+    sample: Binned, columns: Sequence[Feature], alpha: float
 ) -> tuple[_Found | None, int]:
     """The best segment that is significant, and the number tried."""
     line = sample.histogram.fit(sample.ideal)
-    candidates, tried = shortlist(sample, columns, line, alpha)
-    return (_first_to_pass(sample, candidates, line, alpha) if candidates else None), tried
+    suspects, tried = shortlist(sample, columns, line, alpha)
+    return (_first_to_pass(sample, suspects, line, alpha) if suspects else None), tried
 
 
-def _cut_short(sample: Sample, columns: Sequence[Feature], alpha: float) -> list[Selector] | None:
-    """A candidate whose risk by the horizon is unknown, so that finding nothing proves nothing."""
-    if sample.horizon is None:
+def _cut_short(sample: Binned, columns: Sequence[Feature], alpha: float) -> list[Selector] | None:
+    """A suspect whose risk by the horizon is unknown, so that finding nothing proves nothing."""
+    if not sample.is_censored:
         return None
-    candidates, _ = shortlist(sample, columns, sample.histogram.fit(sample.ideal), alpha)
-    return next((list(c.rules) for c in candidates if not sample.split(meeting(c.rules))), None)
+    suspects, _ = shortlist(sample, columns, sample.histogram.fit(sample.ideal), alpha)
+    return next((list(c.rules) for c in suspects if not sample.split(meeting(c.rules))), None)
 
 
 def _first_to_pass(
-    sample: Sample, candidates: Sequence[Candidate], line: Floats, alpha: float
+    sample: Binned, suspects: Sequence[Suspect], line: Floats, alpha: float
 ) -> _Found | None:
     """Candidates are ranked by likelihood, which places a first day better than a p-value does."""
     noise = sample.noise(line)
-    fits = thread_map(lambda c: (fit_apart(sample, meeting(c.rules), line, noise), c), candidates)
+    fits = thread_map(lambda c: (fit_apart(sample, meeting(c.rules), line, noise), c), suspects)
     ranked = [(evidence(fit.statistic, c.factor), fit, c) for fit, c in fits if fit]
-    for strength, fitted, candidate in sorted(ranked, key=lambda entry: -entry[0]):
+    for strength, fitted, suspect in sorted(ranked, key=lambda entry: -entry[0]):
         # The design can only weaken the evidence.
         if strength <= -2 * np.log(alpha):
             break
-        inside = meeting(candidate.rules)
-        p = p_value(sample, inside, fitted) * candidate.factor
+        inside = meeting(suspect.rules)
+        p = p_value(sample, inside, fitted) * suspect.factor
         if p < alpha:
-            rules = [rule.tightened(inside) for rule in candidate.rules]
+            rules = [rule.tightened(inside) for rule in suspect.rules]
             return _Found(rules, p, fitted.shared + fitted.inside.change - sample.ideal)
     return None
 
 
-def _untestable(rows: Predictions) -> Search:
+def _untestable(cases: BinaryCases) -> Search:
     needs = f"expect {limits.LEAST_EXPECTED} events and as many non-events"
-    if rows.clusters is not None:
+    if cases.sampling.cluster is not None:
         needs += f", in at least {limits.LEAST_CLUSTERS} clusters"
     message = f"No segment could be tested: both it and the other rows must {needs}."
     return Search(None, 0, [Note("no_segment_tested", message)])

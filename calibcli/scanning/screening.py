@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.cases import Floats, Integers, Mask
 from calibcli.parallel import thread_map
-from calibcli.predictions import Floats, Integers, Mask
-from calibcli.run.segments.conditions import Feature, Selector
-from calibcli.run.segments.contrast import Side, is_worse, wald
-from calibcli.run.segments.limits import GROSS_EXCESS, LEAST_CLUSTERS, LEAST_EXPECTED
-from calibcli.run.segments.sample import Sample
-from calibcli.stats.lines import Sums, unit_terms
+from calibcli.scanning.binned import Binned
+from calibcli.scanning.conditions import Feature, Selector
+from calibcli.scanning.contrast import Side, is_worse, wald
+from calibcli.scanning.limits import GROSS_EXCESS, LEAST_CLUSTERS, LEAST_EXPECTED
+from calibcli.scanning.lines import Sums, unit_terms
 
 _KEPT_OF_A_FAMILY = 6
 _KEPT_IN_ALL = 30
@@ -22,7 +22,7 @@ _KEPT_IN_ALL = 30
 _NEAR_ENOUGH = 0.7
 
 
-class Candidate(NamedTuple):
+class Suspect(NamedTuple):
     rules: tuple[Selector, ...]
     statistic: float
     # Bonferroni's factor for its p-value.
@@ -30,11 +30,11 @@ class Candidate(NamedTuple):
 
 
 class Shortlist(NamedTuple):
-    candidates: list[Candidate]
+    suspects: list[Suspect]
     tried: int
 
 
-class _Family(NamedTuple):
+class _Screened(NamedTuple):
     """The segments of one column or of one pair."""
 
     width: int
@@ -47,10 +47,10 @@ def evidence(statistic: float, factor: float) -> float:
     return statistic - 2 * math.log(factor)
 
 
-def shortlist(sample: Sample, columns: Sequence[Feature], line: Floats, alpha: float) -> Shortlist:
+def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float) -> Shortlist:
     """`line` is the fit to all of `sample`."""
     terms, keys = _terms_by_cell(sample, columns, line)
-    allowed = [_has_enough_clusters(column, sample.rows.clusters) for column in columns]
+    allowed = [_has_enough_clusters(column, sample.design.sampling.cluster) for column in columns]
     families = []
     for width in (1, 2):
         for chosen in combinations(range(len(columns)), width):
@@ -61,19 +61,19 @@ def shortlist(sample: Sample, columns: Sequence[Feature], line: Floats, alpha: f
     # Single columns and pairs share alpha equally, as do the families within each. A plain segment
     # therefore wins over one with a needless second condition.
     widths = [family.width for family in families if family.tried]
-    candidates = [
-        Candidate(rules, statistic, family.tried * widths.count(family.width) * len(set(widths)))
+    suspects = [
+        Suspect(rules, statistic, family.tried * widths.count(family.width) * len(set(widths)))
         for family in families
         for rules, statistic in family.best.items()
     ]
     needed = -2 * math.log(alpha)
-    near = [c for c in candidates if evidence(c.statistic / _NEAR_ENOUGH, c.factor) > needed]
+    near = [c for c in suspects if evidence(c.statistic / _NEAR_ENOUGH, c.factor) > needed]
     near.sort(key=lambda c: -evidence(c.statistic, c.factor))
     return Shortlist(near[:_KEPT_IN_ALL], sum(family.tried for family in families))
 
 
 def _terms_by_cell(
-    sample: Sample, columns: Sequence[Feature], line: Floats
+    sample: Binned, columns: Sequence[Feature], line: Floats
 ) -> tuple[Floats, Sequence[Feature]]:
     """The fields of `Sums` and the noise of each cell, and the columns with a code for each cell.
 
@@ -132,7 +132,7 @@ def _screen(
     total: Floats,
     allowed: Sequence[Mask],
     shared_error: Floats,
-) -> _Family:
+) -> _Screened:
     usable = allowed[0] if len(allowed) == 1 else np.logical_and.outer(*allowed)
     numbers = np.flatnonzero(usable & _is_large(sums))
     own = sums.reshape(len(sums), -1)[:, numbers]
@@ -145,7 +145,7 @@ def _screen(
         position = np.unravel_index(numbers[index], usable.shape)
         rules = tuple(column.rule(int(at)) for column, at in zip(columns, position, strict=True))
         best[rules] = float(statistics[index])
-    return _Family(len(columns), len(numbers), best)
+    return _Screened(len(columns), len(numbers), best)
 
 
 def _is_large(terms: Floats) -> Mask:

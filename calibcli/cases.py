@@ -1,0 +1,148 @@
+"""One model's rows, validated: as the reader gives them, and as one question of yes or no."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import asdict
+from numpy.typing import NDArray
+
+from calibcli.notes import Note
+from calibcli.settings import Scale
+
+T = TypeVar("T")
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Selection = Mask | Integers
+# A part of the rows: (by, group), both None for all of them.
+Key = tuple[str | None, str | None]
+OVERALL: Key = (None, None)
+# Stands for a class: the event is that the most probable class was right.
+TOP = "(top)"
+# The outcomes of two classes.
+NON_EVENT, EVENT, COMPETING = range(3)
+
+
+class Grouping(NamedTuple):
+    """A text column: its distinct values in display order, and each row's index into them."""
+
+    values: tuple[str, ...]
+    codes: NDArray[np.uint16]
+    # Bands and periods rise, apart from the empty value, which comes last.
+    ordered: bool = False
+    # For periods: by value, the moment at which it begins.
+    starts: Mapping[str, datetime] = {}
+
+    def take(self, chosen: Selection) -> "Grouping":
+        return self._replace(codes=self.codes[chosen])
+
+    def present(self) -> list[str]:
+        return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes))]
+
+    def members(self) -> Iterator[tuple[str, Integers]]:
+        """Each value that occurs, with its rows."""
+        order = np.argsort(self.codes, kind="stable")
+        ends = np.bincount(self.codes, minlength=len(self.values)).cumsum()
+        for value, rows in zip(self.values, np.split(order, ends[:-1]), strict=True):
+            if len(rows):
+                yield value, rows
+
+
+class Sampling(Struct, Generic[T], frozen=True, eq=False):
+    """How the rows were drawn: the name of each column or, once it is read, its values.
+
+    Rows of one cluster share a code. Codes start at 0, but some may not occur.
+    """
+
+    count: T | None = None
+    weight: T | None = None
+    cluster: T | None = None
+    follow_up: T | None = None
+
+    @property
+    def departures(self) -> list[str]:
+        """What keeps the rows from being independent, equal and complete. A count does not."""
+        return [name for name, one in asdict(self).items() if one is not None and name != "count"]
+
+    @property
+    def is_independent(self) -> bool:
+        return not self.departures
+
+    def take(self: "Sampling[NDArray[Any]]", chosen: Selection) -> "Sampling[NDArray[Any]]":
+        return Sampling(**{k: one[chosen] for k, one in asdict(self).items() if one is not None})
+
+
+class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
+    """`scale` is None if the scores only rank. `dropped` counts the rows left out, by group."""
+
+    model: str
+    source: str
+    scale: Scale | None
+    sampling: Sampling[NDArray[Any]] = field(default_factory=Sampling)
+    groups: Mapping[str, Grouping] = {}
+    dropped: Counter[Key] = field(default_factory=Counter)
+    notes: tuple[Note, ...] = ()
+    # The share of the rows whose id is not theirs alone, unless there are clusters.
+    repeated_ids: float = 0
+    # The names of the file's columns besides the scores.
+    other_columns: Sequence[str] = ()
+
+
+class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
+    """Complete rows with finite scores: one column of them, or one for each of the `classes`.
+
+    `outcomes` index the `classes`, or without any are NON_EVENT, EVENT and COMPETING. If there are
+    `predicted` outcomes, the score is the confidence in them.
+    """
+
+    outcomes: NDArray[Any]
+    scores: Sequence[Floats]
+    classes: Sequence[str] = ()
+    predicted: NDArray[Any] | None = None
+
+
+class Question(NamedTuple):
+    """What counts as the event: one of several classes or TOP, and by what time."""
+
+    outcome_class: str | None = None
+    horizon: float | None = None
+
+    @property
+    def is_one_class(self) -> bool:
+        """Such a result is one of many, and does not stand for its model."""
+        return self.outcome_class not in (None, TOP)
+
+
+class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
+    """The cases as the metrics take them. `run/questions.py` makes these."""
+
+    question: Question = Question()
+    labels: Mask
+    scores: Floats
+    # Follow-up ended in the competing event; `labels` is false there.
+    competing: Mask | None = None
+
+    @classmethod
+    def like(cls, cases: Cases, **own: Any) -> "BinaryCases":
+        shared = {name: getattr(cases, name) for name in _OfOneModel.__struct_fields__}
+        return cls(**shared | own)
+
+    def present(self, by: str) -> list[str]:
+        return self.groups[by].present()
+
+    def subgroup(self, chosen: Selection) -> "BinaryCases":
+        """These rows, with nothing of what concerns them all."""
+        return BinaryCases(
+            model=self.model,
+            source=self.source,
+            scale=self.scale,
+            question=self.question,
+            sampling=self.sampling.take(chosen),
+            labels=self.labels[chosen],
+            scores=self.scores[chosen],
+            competing=None if self.competing is None else self.competing[chosen],
+        )

@@ -1,0 +1,64 @@
+"""Reduces cases to rows of yes or no: for the event, for each class, and for the top class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibcli.cases import COMPETING, EVENT, TOP, BinaryCases, Cases, Question
+from calibcli.errors import InputError, Place
+from calibcli.notes import Note, counted, quoted
+
+
+def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[Question]:
+    """Those of the first model, which all the others must be able to answer."""
+    each = [list(map(Question, _classes_of(cases))) for cases in models]
+    for cases, own in zip(models, each, strict=True):
+        if lacking := [one for questions in each for one in questions if one not in own]:
+            problem = f"it has no scores for the class {quoted(str(lacking[0].outcome_class))}."
+            raise InputError("classes_differ", problem, Place(cases.source))
+    return [question._replace(horizon=horizon) for question in each[0]]
+
+
+def _classes_of(cases: Cases) -> list[str | None]:
+    if not cases.classes:
+        return [None]
+    return [TOP] if cases.predicted is not None else [*cases.classes, TOP]
+
+
+def as_binary(cases: Cases, question: Question) -> BinaryCases:
+    if question.is_one_class:
+        index = cases.classes.index(question.outcome_class)
+        own = {"labels": cases.outcomes == index, "scores": cases.scores[index]}
+        return BinaryCases.like(cases, question=question, **own)
+    if cases.classes:
+        return _top_class(cases, question)
+    (scores,) = cases.scores
+    if cases.predicted is not None:
+        # 1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold.
+        rest = np.where(scores.round(12) == scores, (1 - scores).round(12), 1 - scores)
+        scores = np.where(cases.predicted == EVENT, scores, rest)
+    competing = None if cases.sampling.follow_up is None else cases.outcomes == COMPETING
+    return BinaryCases.like(
+        cases, question=question, labels=cases.outcomes == EVENT, scores=scores, competing=competing
+    )
+
+
+def _top_class(cases: Cases, question: Question) -> BinaryCases:
+    """Was the most probable class right, at that confidence?"""
+    predicted, confidence, notes = cases.predicted, cases.scores[0].copy(), cases.notes
+    if predicted is None:
+        predicted, tied = np.zeros(len(confidence), np.int64), np.zeros(len(confidence), bool)
+        for index, values in enumerate(cases.scores[1:], start=1):
+            is_higher = values > confidence
+            tied = (tied | (values == confidence)) & ~is_higher
+            predicted[is_higher], confidence[is_higher] = index, values[is_higher]
+        if tied.any():
+            message = (
+                f"On {counted(int(tied.sum()), 'row')} the highest probability is tied, and the "
+                "class that comes first counts as the predicted one."
+            )
+            notes += (Note("tied_classes", message),)
+    is_right = predicted == cases.outcomes
+    return BinaryCases.like(
+        cases, question=question, labels=is_right, scores=confidence, notes=notes
+    )

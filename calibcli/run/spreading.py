@@ -1,0 +1,70 @@
+"""Works through many groups quickly: in batches, and where it pays in other processes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+from msgspec.structs import replace
+
+from calibcli import progress
+from calibcli.cases import BinaryCases
+from calibcli.parallel import process_map, workers
+from calibcli.run.measure import compute_ahead
+from calibcli.run.plan import MOST_GROUPS_DRAWN, Plan
+from calibcli.run.results import Result
+from calibcli.run.subjects import Subject
+
+# Starting workers costs as much as they save on this many computations of a family.
+_WORTH_PROCESSES = 5000
+_GROUPS_AT_ONCE, _ROWS_AT_ONCE = 32, 100_000
+
+# Every model in one group.
+Group = Sequence[Subject]
+ResultsOf = Callable[[Group, Plan], list[Result]]
+# Like `map`, given also the plan and the number of groups.
+Spreader = Callable[[ResultsOf, Iterator[Group], Plan, int], Iterable[list[Result]]]
+
+
+def in_this_process(
+    results_of: ResultsOf, groups: Iterator[Group], plan: Plan, size: int
+) -> Iterable[list[Result]]:
+    return _in_batches(map, results_of, groups, plan, size)
+
+
+def in_any_process(
+    results_of: ResultsOf, groups: Iterator[Group], plan: Plan, size: int
+) -> Iterable[list[Result]]:
+    """Never from Python, where a worker would run the caller's script again, nor in a worker."""
+    work = size * len(plan.families) * (2 if plan.command.compares else 1)
+    pays = work > _WORTH_PROCESSES and workers() > 1
+    return _in_batches(process_map if pays else map, results_of, groups, plan, size)
+
+
+def _in_batches(
+    each: Callable[..., Iterator[list[list[Result]]]],
+    results_of: ResultsOf,
+    groups: Iterator[Group],
+    plan: Plan,
+    size: int,
+) -> Iterable[list[Result]]:
+    if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in plan.wants:
+        plan = replace(plan, panels=frozenset())
+    done = each(partial(_of_batch, results_of, plan), _batches(groups))
+    return progress.track(chain.from_iterable(done), "Measuring groups", size)
+
+
+def _batches(groups: Iterator[Group]) -> Iterator[list[Group]]:
+    batch, size = [], 0
+    for group in groups:
+        batch.append(group)
+        size += sum(len(one.data.scores) for one in group if isinstance(one.data, BinaryCases))
+        if len(batch) == _GROUPS_AT_ONCE or size >= _ROWS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _of_batch(results_of: ResultsOf, plan: Plan, batch: Sequence[Group]) -> list[list[Result]]:
+    compute_ahead([one.design for group in batch for one in group if one.design], plan)
+    return [results_of(group, plan) for group in batch]

@@ -1,0 +1,124 @@
+"""A stored result can be compared only with one that is made in the same way, on like groups."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from calibcli.cases import OVERALL, Cases, Sampling
+from calibcli.errors import InputError, Place
+from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.group_forms import Quantiles, split_form
+from calibcli.inputs.roles import LABEL
+from calibcli.metrics.catalog import FAMILIES
+from calibcli.notes import Note, listed
+from calibcli.run.plan import Plan
+from calibcli.run.stored.result import StoredModel, stored_values
+from calibcli.settings import GENERAL, Scale
+
+_USUAL_POSITIVES = {"none", "1", "1.0", "true", "yes"}
+
+
+def refuse_other_settings(
+    stored: Mapping[str, Any], plan: Plan, scale: Scale | None, place: Place
+) -> None:
+    for then, now, remedy in _disagreements(stored, plan, scale):
+        problem = (
+            f"was made {then}, and this comparison {now}, so their metrics do not mean the same. "
+            f"{remedy or 'Give the same options, or store the baseline again with these.'}"
+        )
+        raise InputError("other_settings", problem, place)
+
+
+def _disagreements(
+    stored: Mapping[str, Any], plan: Plan, scale: Scale | None
+) -> Iterator[tuple[str, str, str]]:
+    """How it was made, how it would be now, and any particular remedy."""
+    reading = plan.reading
+    # Their columns may be named differently in the two files.
+    then = Sampling(*map(stored.get, Sampling.__struct_fields__))
+    for name in sorted(set(then.departures) ^ set(plan.sampling.departures)):
+        yield _with(name, stored.get(name)), _with(name, getattr(reading, name)), ""
+    for name, now in (("horizon", plan.settings.horizon), ("competing", reading.competing)):
+        if stored.get(name) != now:
+            yield _with(name, stored.get(name)), _with(name, now), ""
+    positives = {str(one).strip().casefold() for one in (stored.get("positive"), reading.positive)}
+    if len(positives) > 1 and not positives <= _USUAL_POSITIVES:
+        yield _with("positive", stored.get("positive")), _with("positive", reading.positive), ""
+    stored_scale = next(iter(stored.get("scale", [])), None)
+    if (stored_scale or "probability") != (scale or "probability"):
+        remedy = (
+            f"If the scales do differ, give one for each model: --scale "
+            f"{stored_scale or 'probability'} --scale {scale or 'probability'}."
+        )
+        yield _with("scale", stored_scale), _with("scale", scale), remedy
+    stored_by = {by.strip().casefold() for by in stored.get("by", [])}
+    for by in reading.by:
+        if by.strip().casefold() not in stored_by:
+            yield f"without --by {by}", "with it", ""
+    # All that the command could compare, so that the output format cannot matter.
+    compared = [m for m in plan.in_full().metrics if m.difference_of]
+    for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
+        # If it is newer than the stored result, what rests on it is merely not stored.
+        if option not in GENERAL and option.name in stored:
+            values = stored_values(option, stored)
+            for now in plan.settings.repeated.get(option.name, [plan.settings[option.name]]):
+                if now not in values:
+                    stated = " and ".join(_with(option.name, one) for one in values[:5])
+                    yield stated, _with(option.name, now), ""
+
+
+def _with(name: str, value: object) -> str:
+    flag = "--" + name.replace("_", "-")
+    return f"without {flag}" if value is None else f"with {flag} {value}"
+
+
+def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Plan) -> StoredModel:
+    if candidates[0].classes:
+        raise only_two_classes(baseline.source)
+    for cases in candidates:
+        _refuse_other_groups(baseline, cases)
+    return replace(baseline, notes=_on_the_label(baseline, candidates, plan))
+
+
+def only_two_classes(path: str) -> InputError:
+    problem = "a stored result can be the baseline only with two classes. Give its predictions."
+    return InputError("stored_classes", problem, Place(path))
+
+
+def _on_the_label(
+    baseline: StoredModel, candidates: Sequence[Cases], plan: Plan
+) -> tuple[Note, ...]:
+    """Another name may be another outcome. Only the default name says nothing about which."""
+    then, now = str(baseline.results[OVERALL].settings.get("label", LABEL.name)), plan.reading.label
+    if name_key(then) == name_key(now):
+        return ()
+    differ = f"was made with --label {then}, and this comparison with --label {now}"
+    is_beside = any(name_key(then) in map(name_key, one.other_columns) for one in candidates)
+    if is_beside or LABEL.name not in (then, now):
+        problem = (
+            f"{differ}. Compare on the same outcome; if only the column's name has changed, "
+            f'change "label" in the settings of the stored result.'
+        )
+        raise InputError("other_settings", problem, Place(baseline.source))
+    return (Note("stored_other_label", f"The stored result {differ}. They must be one outcome."),)
+
+
+def _refuse_other_groups(baseline: StoredModel, cases: Cases) -> None:
+    """With no partner for any group, --min-per-class would skip every check."""
+    for by, grouping in cases.groups.items():
+        new, old = set(grouping.present()) - {""}, set(baseline.present(by)) - {""}
+        has_quantiles = any(isinstance(split_form(part)[1], Quantiles) for part in by.split("+"))
+        if has_quantiles and new - old:
+            problem = (
+                f"its bands of {by} are not those of the new rows. Give the edges themselves, as "
+                "in age:50,65, both when you store the baseline and here."
+            )
+        elif new and not new & old:
+            problem = (
+                f"its groups of {by} ({listed(sorted(old))}) include none of those of the new rows "
+                f"({listed(sorted(new))}). Spell them alike, or leave out this --by."
+            )
+        else:
+            continue
+        raise InputError("other_settings", problem, Place(baseline.source))

@@ -1,0 +1,123 @@
+"""Opens a stored result of any release, and refuses one that is unsound or made otherwise."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from calibcli.cases import OVERALL, BinaryCases, Question, Sampling
+from calibcli.errors import InputError, Place
+from calibcli.inputs.sources import Source
+from calibcli.metrics.catalog import CATALOG
+from calibcli.metrics.confusion import confusion
+from calibcli.notes import listed
+from calibcli.run.plan import Plan
+from calibcli.run.stored.agreement import only_two_classes, refuse_other_settings
+from calibcli.run.stored.result import StoredModel, StoredResult
+from calibcli.settings import Scale
+from calibcli.stats.designs import design_of
+from calibcli.stats.intervals import quantile
+from calibcli.stored import RESULT
+
+
+def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | None) -> StoredModel:
+    """`scale` is the one that the command line states for this source."""
+    document = RESULT.parse(content, source.path)
+    _drop_curves(document)
+    RESULT.validate(document, source.path)
+    settings = document["settings"]
+    results = [result for result in document["results"] if "segment" not in result]
+    if any("class" in result for result in results):
+        raise only_two_classes(source.path)
+    for result in results:
+        _refuse_impossible_errors(result["metrics"], settings, source.path)
+    models = list(dict.fromkeys(result["model"] for result in results))
+    if len(models) != 1:
+        problem = (
+            f"holds {f'the models {listed(models)}' if models else 'no result'}, and a baseline is "
+            "one model. Store it with `calibcli report FILE -o baseline.json`."
+        )
+        raise InputError("not_one_model", problem, Place(source.path))
+    # The --by of a scan names what it searched; it holds no such groups.
+    held: dict[str, Any] = {"by": []} if document["command"] == "scan" else {}
+    refuse_other_settings(settings | held, plan, scale, Place(source.path))
+    ours = {by.strip().casefold(): by for by in plan.reading.by}
+    parts = {}
+    for result in results:
+        by = result["by"] and ours.get(result["by"].strip().casefold())
+        if by or result["by"] is None:
+            upgraded = {**result, "metrics": _with_later_names(result["metrics"], settings)}
+            parts[by, result["group"]] = StoredResult(upgraded, settings)
+    if OVERALL not in parts:
+        raise RESULT.damaged("it has no overall result", source.path)
+    dropped = Counter({key: part.result["metrics"]["n_dropped"] for key, part in parts.items()})
+    return StoredModel(
+        source.name, source.path, parts, dropped, Question(horizon=plan.settings.horizon)
+    )
+
+
+def _refuse_impossible_errors(
+    metrics: Mapping[str, Any], settings: Mapping[str, Any], path: str
+) -> None:
+    """A huge error would make every difference unsure, and so pass a gate."""
+    reach = min(quantile(settings["alpha"]), 1)
+    for name, metric in CATALOG.items():
+        se, low, high = (metrics.get(name + end) for end in ("_se", "_ci_low", "_ci_high"))
+        is_percentile = metric.interval == "bootstrap" and settings.get("bootstrap")
+        if is_percentile or metric.difference_of or se is None or low is None or high is None:
+            continue
+        # Loosely, since an interval may be cut to its range, or be Wilson's.
+        if reach * se > 2 * (float(high) - float(low)) + 0.05:
+            raise RESULT.damaged(f"{name}_se is {se:.4g}, which its interval rules out", path)
+
+
+def _drop_curves(document: dict[str, Any]) -> None:
+    """They are not needed, and a million points would take minutes to check."""
+    results = document.get("results")
+    for result in results if isinstance(results, list) else []:
+        if isinstance(result, dict) and isinstance(tables := result.get("tables"), dict):
+            result["tables"] = {name: rows for name, rows in tables.items() if name == "thresholds"}
+
+
+def _with_later_names(metrics: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What the first release did not store, worked out from what it did.
+
+    That release had no study designs, and no errors at all under weights.
+    """
+    if "horizon" in settings or settings.get("weight") is not None:
+        return dict(metrics)
+    known = {name: value for name, value in metrics.items() if isinstance(value, int | float)}
+    derived: dict[str, Any] = {}
+    if "auc_se" in known:
+        derived["somers_d_se"] = 2 * known["auc_se"]
+    if {"log_loss", "log_loss_ci_high"} <= known.keys():
+        # The upper bound, as the lower one may be cut at 0.
+        margin = known["log_loss_ci_high"] - known["log_loss"]
+        derived["log_loss_se"] = max(margin, 0) / quantile(settings["alpha"])
+    if {"brier", "corp_unc"} <= known.keys() and known["corp_unc"]:
+        derived["brier_skill"] = 1 - known["brier"] / known["corp_unc"]
+    if {"tp", "fp", "fn", "tn", "threshold"} <= known.keys():
+        derived |= _from_the_table(known)
+    return derived | dict(metrics)
+
+
+def _from_the_table(known: Mapping[str, float]) -> dict[str, Any]:
+    """Four rows with counts give every metric at the threshold, with its error."""
+    counts = np.array([known[cell] for cell in ("tp", "fp", "fn", "tn")]).clip(0, 1e15)
+    threshold, filled = known["threshold"], counts >= 1
+    if not filled.any():
+        return {}
+    has_odds = "net_benefit" in known and 0 < threshold < 1
+    cases = BinaryCases(
+        model="",
+        source="",
+        labels=np.array([True, False, True, False])[filled],
+        scores=np.array([1.0, 1.0, 0.0, 0.0])[filled],
+        scale="probability" if has_odds else None,
+        sampling=Sampling(count=counts[filled].astype(np.int64)),
+    )
+    design = design_of(cases)
+    statistics = confusion(design.tally, threshold=threshold if has_odds else 0.5).statistics()
+    values = {name: statistic.value for name, statistic in statistics.items()}
+    return values | {f"{name}_se": design.estimate(one).se for name, one in statistics.items()}

@@ -1,0 +1,106 @@
+"""Splits models into their groups. A subject is one model in one group, ready to be measured."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from calibcli.cases import OVERALL, BinaryCases, Key
+from calibcli.notes import Note
+from calibcli.run.flat_names import flattened
+from calibcli.run.measure import Measured, measure
+from calibcli.run.plan import Plan
+from calibcli.run.results import Result
+from calibcli.run.stored.result import StoredModel, StoredResult
+from calibcli.stats.designs import Design, design_of
+from calibcli.stats.measurement import Measurement
+
+MUCH_LOST = 0.2
+_NO_ROWS = Measurement(
+    {"n": 0, "positives": 0, "negatives": 0},
+    [Note("no_rows", "This model has no usable rows in the group, so its metrics are undefined.")],
+)
+
+
+class Subject(Struct, frozen=True, dict=True):
+    """`blank` is its result so far. `data` is None if the model has no rows in the group."""
+
+    blank: Result
+    data: BinaryCases | StoredResult | None
+    dropped: int = 0
+
+    @classmethod
+    def of(
+        cls, model: BinaryCases | StoredModel, key: Key, data: BinaryCases | StoredResult | None
+    ) -> "Subject":
+        by, group = key
+        grouping = model.groups.get(by or "") if isinstance(model, BinaryCases) else None
+        blank = Result(
+            model=model.model,
+            source=model.source,
+            question=model.question,
+            by=by,
+            group=group,
+            metrics={},
+            measured=_NO_ROWS,
+            notes=model.notes if key == OVERALL else (),
+            start=grouping.starts.get(group or "") if grouping else None,
+        )
+        return cls(blank, data, model.dropped[key])
+
+    @cached_property
+    def design(self) -> Design | None:
+        return design_of(self.data) if isinstance(self.data, BinaryCases) else None
+
+    def measured(self, plan: Plan) -> Measured:
+        if isinstance(self.data, StoredResult):
+            return Measured(self.data.measurement(plan))
+        return measure(self.design, plan) if self.design else Measured(_NO_ROWS)
+
+    def result(self, measured: Measurement, plan: Plan, baseline: Result | None = None) -> Result:
+        read_in_all = self.dropped + (measured.value("n") or 0)
+        lost = self.dropped / read_in_all if read_in_all else None
+        measured |= Measurement({"n_dropped": self.dropped, "share_dropped": lost}, _on_loss(lost))
+        # The reader's note on a matter names the column, so it replaces the core's.
+        said = {note.code for note in self.blank.notes}
+        return replace(
+            self.blank,
+            baseline=baseline and baseline.model,
+            metrics=flattened(measured, plan, with_differences=baseline is not None),
+            measured=measured,
+            notes=(*self.blank.notes, *(note for note in measured.notes if note.code not in said)),
+        )
+
+
+def _on_loss(share: float | None) -> list[Note]:
+    if share is None or not MUCH_LOST < share < 1:
+        return []
+    message = (
+        f"{share:.0%} of the rows were left out. If their labels are late or lost, the rest are "
+        "seldom a fair sample."
+    )
+    return [Note("many_rows_left_out", message)]
+
+
+def group_keys(models: Sequence[BinaryCases | StoredModel]) -> list[Key]:
+    """Every group that any model has or had, so that one with no rows left is still checked."""
+    keys: list[Key] = []
+    for by in next(model for model in models if isinstance(model, BinaryCases)).groups:
+        kept = [(by, value) for model in models for value in model.present(by)]
+        lost = [key for model in models for key in model.dropped if key[0] == by]
+        keys += dict.fromkeys([*kept, *lost])
+    return keys
+
+
+def subjects_of(model: BinaryCases | StoredModel, keys: Sequence[Key]) -> Iterator[Subject]:
+    """All its rows, then each group. One at a time, so that few copies of rows are in memory."""
+    if isinstance(model, StoredModel):
+        yield from (Subject.of(model, key, model.results.get(key)) for key in (OVERALL, *keys))
+        return
+    yield Subject.of(model, OVERALL, model)
+    for by, grouping in model.groups.items():
+        members = dict(grouping.members())
+        for key in (key for key in keys if key[0] == by):
+            chosen = members.get(str(key[1]))
+            yield Subject.of(model, key, None if chosen is None else model.subgroup(chosen))
