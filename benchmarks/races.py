@@ -8,7 +8,6 @@ from typing import NamedTuple
 from benchmarks.timing import CALIBCLI, HERE, data
 
 MILLION = 1_000_000
-FIRST_RELEASE = "478d933"
 SKLEARN = "pandas + scikit-learn"
 SURVEY = ["--cluster", "cluster", "--weight", "weight"]
 FOLLOW_UP = ["--follow-up", "time", "--horizon", "5"]
@@ -38,25 +37,18 @@ def r_peer(title, package, name, *paths):
     return {title: ["Rscript", str(HERE / "peers.R"), name, *paths]}
 
 
-def first_release(*arguments):
-    """Taken from the history, and run on the same libraries."""
-    folder = HERE / "data" / FIRST_RELEASE
+def earlier(commit, arguments):
+    """calibcli as it was, taken from the history and run on the same libraries."""
+    folder = HERE / "data" / commit
     if not folder.exists():
-        archive = subprocess.check_output(
-            ["git", "archive", FIRST_RELEASE, "calibcli"], cwd=HERE.parent
-        )
+        archive = subprocess.check_output(["git", "archive", commit, "calibcli"], cwd=HERE.parent)
         folder.mkdir(parents=True)
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-    python = ["env", f"PYTHONPATH={folder}", sys.executable, "-P"]
-    return {"calibcli 0.1.0": [*python, "-m", "calibcli", *arguments]}
+    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "calibcli", *arguments]
 
 
 def plain_report(path):
     return {"plain `report`": [CALIBCLI, "report", path]}
-
-
-def against_first_release(title, *arguments):
-    return Race(title, list(arguments), others=first_release(*arguments))
 
 
 def auc():
@@ -67,7 +59,7 @@ def auc():
         "polars + polars-ds": python_peer("polars_ds", big),
         **r_peer("data.table + pROC", "pROC", "auc", big),
     }
-    others = {"pyarrow, parsing only": python_peer("bare_parse", big), **first_release("auc", big)}
+    others = {"pyarrow, parsing only": python_peer("bare_parse", big)}
     return Race("`auc`, 10 million rows", ["auc", big], "auc", peers, others)
 
 
@@ -75,7 +67,7 @@ def report():
     # With --json, since the table computes only the metrics that it shows.
     ours = ["report", data(10 * MILLION), "--json"]
     peers = {"polars + rapidstats": python_peer("rapidstats", ours[1])}
-    return Race("`report --json`, 10 million rows", ours, "auc", peers, first_release(*ours))
+    return Race("`report --json`, 10 million rows", ours, "auc", peers)
 
 
 def small():
@@ -119,16 +111,16 @@ def groups():
         "`report --json --by`, 2,000 groups in a million rows",
         data(MILLION, "small-groups"),
     )
-    return against_first_release(title, "report", path, "--json", "--by", "group")
+    return Race(title, ["report", path, "--json", "--by", "group"])
 
 
 def curve():
     title = "`auc --curve --json`, a million rows"
-    return against_first_release(title, "auc", data(MILLION), "--curve", "--json")
+    return Race(title, ["auc", data(MILLION), "--curve", "--json"])
 
 
 def recalibrate():
-    return against_first_release("`recalibrate`, a million rows", "recalibrate", data(MILLION))
+    return Race("`recalibrate`, a million rows", ["recalibrate", data(MILLION)])
 
 
 def survey():

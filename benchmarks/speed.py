@@ -1,12 +1,13 @@
 """Times calibcli against its peers, and against itself at ten times the size. Prints Markdown.
 
 python -m benchmarks.speed [--runs 5] [RACE...]; `forms`, `growth` and `huge` time calibcli alone.
+With --against COMMIT, the only rival is calibcli as it was then.
 """
 
 import argparse
 import math
 
-from benchmarks.races import FOLLOW_UP, MILLION, RACES, SCANNED, SURVEY
+from benchmarks.races import FOLLOW_UP, MILLION, RACES, SCANNED, SURVEY, earlier
 from benchmarks.timing import CALIBCLI, data, interleaved, once
 
 # Title: the form and ending of the file, and more arguments.
@@ -38,8 +39,9 @@ FEATURES = {
 }
 
 
-def race_rows(race, runs):
-    ours, rivals = [CALIBCLI, *race.ours], race.peers | race.others
+def race_rows(race, runs, commit):
+    ours = [CALIBCLI, *race.ours]
+    rivals = {commit: earlier(commit, race.ours)} if commit else race.peers | race.others
     (seconds, peak, _), *theirs = interleaved([ours, *rivals.values()], runs)
     yield f"| {race.title} | **calibcli** | {seconds:.2f} s | {peak:,.0f} MiB | |"
     for name, (their_seconds, their_peak, printed) in zip(rivals, theirs, strict=True):
@@ -87,13 +89,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="RACE", default=[*RACES, "forms", "growth"])
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--against", metavar="COMMIT")
     chosen = parser.parse_args()
     if unknown := set(chosen.names) - {*RACES, *TABLES}:
         parser.error(f"no race {unknown}; there are {[*RACES, *TABLES]}")
     print("| Work | Tool | Wall | Peak | Time / calibcli's |\n|---|---|--:|--:|--:|")
     for name in chosen.names:
-        race = RACES.get(name)
-        rows = race_rows(race(), chosen.runs) if race else growth_table(*TABLES[name], chosen.runs)
+        if name in RACES:
+            rows = race_rows(RACES[name](), chosen.runs, chosen.against)
+        else:
+            rows = growth_table(*TABLES[name], chosen.runs)
         print(*rows, sep="\n", flush=True)
 
 

@@ -1,5 +1,6 @@
 """What can go wrong that is not a bug."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -53,7 +54,7 @@ class Remedy(NamedTuple):
 class InputError(ValueError):
     """The data are missing or unusable. `code` names the kind of fault.
 
-    The likeliest of the `remedies` comes first.
+    The likeliest of the `remedies` comes first. `table` describes the file's columns.
     """
 
     def __init__(
@@ -63,14 +64,26 @@ class InputError(ValueError):
         place: Place,
         column: str | None = None,
         remedies: Sequence[Remedy] = (),
+        table: Sequence[str] = (),
     ) -> None:
-        super().__init__(code, problem, place, column, remedies)
+        super().__init__(code, problem, place, column, remedies, table)
         self.code, self.problem, self.place, self.column = code, problem, place, column
-        self.remedies = remedies
+        self.remedies, self.table = remedies, table
+
+    @property
+    def lines(self) -> list[str]:
+        """For a terminal."""
+        column = "" if self.column is None else f', column "{self.column}"'
+        fault, advice = f"{self.place}{column}: {self.problem}", list(map(str, self.remedies))
+        if not self.table:
+            return [" ".join([fault, *advice])]
+        return [f"{fault} Its first rows hold:", *(f"  {line}" for line in self.table), *advice]
 
     def __str__(self) -> str:
-        column = "" if self.column is None else f', column "{self.column}"'
-        return " ".join([f"{self.place}{column}: {self.problem}", *map(str, self.remedies)])
+        return " ".join(
+            re.sub("  +", " ", f"{line.strip()};") if line[:2] == "  " else line
+            for line in self.lines
+        )
 
     def reword(self, problem: str) -> None:
         """`problem` takes the place of the remedies too."""

@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
@@ -29,7 +30,22 @@ SCHEMA = Draft202012Validator(json.loads(files("calibcli").joinpath("schema.json
 def run(*args, stdin=None):
     result = CliRunner().invoke(cli, list(map(str, args)), input=stdin, env={"COLUMNS": "80"})
     assert result.exit_code != 4, result.stderr
+    # Whatever any test is advised to run must get past the refusal.
+    for command in suggested(result):
+        after = CliRunner().invoke(cli, command, input=stdin)
+        assert after.exit_code in (0, 1, 3), after.stderr
+        assert not set(_faults(result)) & set(_faults(after)), after.stderr
     return result
+
+
+def suggested(result):
+    """The arguments of each command in the message."""
+    lines = [line for line in result.stderr.splitlines() if line.startswith("  calibcli ")]
+    return [shlex.split(line)[1:] for line in lines]
+
+
+def _faults(result):
+    return re.findall(r"(?m)^error: (.*?)(?:\. |\.$)", result.stderr)
 
 
 def flags(options):

@@ -192,5 +192,5 @@ def test_the_bands_of_pandas_keep_their_names():
 def test_the_advice_in_a_note_is_python_that_works():
     labels, scores = [0, 1, 0, 1], [-2.0, 1.5, 0.3, -0.4]
     (note,) = (n for n in calibcli.evaluate(labels, scores).notes if n.code == "not_probabilities")
-    assert note.message.endswith("add scale='logit'.")
+    assert "add scale='logit';" in note.message
     assert calibcli.evaluate(labels, scores, scale="logit").brier is not None

@@ -9,8 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from calibcli.api.curves import Curves
-from calibcli.api.results import Comparison, Evaluation, Scan
+from calibcli.api.results import Comparison, Curves, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError, demand

@@ -11,7 +11,7 @@ from calibcli.inputs.formats.python_values import SOURCE
 from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.notes import Note
 from calibcli.outputs.files import write_file
-from calibcli.recalibration import saved_maps
+from calibcli.recalibration import score_maps
 from calibcli.recalibration.fitting import Recipe, fit_on
 from calibcli.recalibration.options import BINS, METHOD
 from calibcli.recalibration.rescoring import reversal_notes
@@ -36,12 +36,12 @@ class Map:
     def apply(self, scores: Values, *, scale: Scale | None = None) -> Floats:
         """Scores on another scale than the map's are refused."""
         given = read_scores(scores, scale)
-        saved_maps.refuse_other_scale(self._map, given.values, given.scale, SOURCE)
+        score_maps.refuse_other_scale(self._map, given.values, given.scale, SOURCE)
         return self._map.apply(given.values, self._map.scale)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As `recalibrate --save` does."""
-        write_file(os.fspath(path), [saved_maps.to_json(self._map)])
+        write_file(os.fspath(path), [score_maps.to_json(self._map)])
 
     def __repr__(self) -> str:
         return f"Map({self.method}: {self._map.description})"
@@ -74,4 +74,4 @@ def fit_map(
 
 def load_map(path: str | os.PathLike[str]) -> Map:
     """One that `Map.save` or `calibcli recalibrate --save` wrote."""
-    return Map(saved_maps.load(os.fspath(path)))
+    return Map(score_maps.load(os.fspath(path)))

@@ -1,24 +1,61 @@
 """What the Python functions return."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from calibcli.api.curves import Curves
 from calibcli.api.wording import notes_with_keywords
 from calibcli.cases import TOP
 from calibcli.metrics.catalog import name_hint
 from calibcli.notes import Note
+from calibcli.outputs.figures.choice import serving
 from calibcli.outputs.render import json as json_format
-from calibcli.outputs.render.column_order import value_columns, values_of
-from calibcli.outputs.render.csv import KEY_COLUMNS
+from calibcli.outputs.render.csv import KEY_COLUMNS, value_columns, values_of
 from calibcli.outputs.views.compose import document
+from calibcli.run.plan import Plan
 from calibcli.run.results import Condition, Finding, Result, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+@dataclass
+class Curves:
+    """`carry_out` holds the rows, and runs a plan on them again."""
+
+    carry_out: Callable[[Plan], Run]
+    own_bins: bool
+    _last: Run | None = field(default=None, init=False)
+
+    def added_to(self, part: Run, panels: Sequence[str] = ()) -> Run:
+        """`part` has some or all of the results. Their numbers and findings stay as they are."""
+        plan = replace(
+            part.plan,
+            panels=serving(part.plan, panels, own_bins=self.own_bins),
+            # No curve rests on the resamples or the findings.
+            settings=replace(part.plan.settings, bootstrap=0),
+            wants=part.plan.wants - {"findings"},
+        )
+        if not part.overall:
+            # A group that is drawn alone may be any of them.
+            plan = replace(plan, wants=plan.wants | {"curves_of_every_group"})
+        if self._last is None or self._last.plan != plan:
+            self._last = self.carry_out(plan)
+        curves = {_key(result): result.measured.curves for result in self._last.results}
+        drawn = {
+            _key(one): replace(one, measured=replace(one.measured, curves=curves[_key(one)]))
+            for one in part.results
+        }
+        # Views find the result of a check by identity.
+        checks = [replace(check, result=drawn[_key(check.result)]) for check in part.checks]
+        return replace(part, entries=list(drawn.values()), checks=checks)
+
+
+def _key(result: Result) -> tuple[object, ...]:
+    return result.model, result.place
 
 
 class Check(NamedTuple):

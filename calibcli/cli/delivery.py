@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 from msgspec import Struct
 
-from calibcli.cli.console import emit, emit_for_terminal, tell
+from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
 from calibcli.errors import UsageError
 from calibcli.outputs.figures.choice import Choice, serving
 from calibcli.outputs.files import write_file
@@ -72,7 +72,7 @@ class Delivery(Struct, frozen=True):
     def shows_tables(self) -> bool:
         return not self.get or bool(self.reports)
 
-    def metrics_shown(self, command: Command) -> list[str] | None:
+    def metrics_shown(self, plan: "Plan") -> list[str] | None:
         """None if some output needs them all."""
         if self.figures or set(self.reports.values()) - {"markdown", "junit"}:
             return None
@@ -80,7 +80,7 @@ class Delivery(Struct, frozen=True):
             return list(self.get)
         if self.format not in ("table", "markdown", "junit"):
             return None
-        return command.shown_metrics()
+        return plan.shown_metrics()
 
     def serving(self, plan: "Plan", models: int) -> frozenset[str]:
         """What the plan must serve for the drawings of every output."""
@@ -109,8 +109,8 @@ class Delivery(Struct, frozen=True):
                         tell(f"note: {note}")
                     for line in messages.check_lines(run, "fail"):
                         tell(line.text)
-                for error in messages.error_lines(run):
-                    tell(f"error: {error}")
+                for failure in run.failures:
+                    tell_error(failure.error)
 
     def _write_files(self, run: "Run") -> None:
         for path, name in self.reports.items():

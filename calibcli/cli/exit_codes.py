@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import click
 
-from calibcli.cli.console import tell
+from calibcli.cli.console import tell, tell_error
 from calibcli.errors import InputError, OutputError, UsageError, WorkerKilledError
 
 OF_STATUS = {"ok": 0, "pass": 0, "fail": 1, "error": 3}
@@ -81,8 +81,7 @@ def _explain(error: BaseException) -> int:
         _tell_lines(shown.getvalue())
         return WRONG_USAGE
     if isinstance(error, UsageError | InputError | OutputError | WorkerKilledError):
-        for line in (f"error: {error}", *getattr(error, "__notes__", ())):
-            tell(line)
+        tell_error(error)
         return WRONG_USAGE if isinstance(error, UsageError) else UNUSABLE
     if _is_out_of_memory(error):
         tell("error: out of memory. Allow more, or aggregate the rows and use --count.")

@@ -1,14 +1,18 @@
 """The flags that say how to read. A flag's name is that of its field in `ReadOptions`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from calibcli.cli.options import FILE, Flag, build, choice, section
+from calibcli.errors import UsageError
 from calibcli.inputs import roles
 from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.sources import STDIN, Source, find_sources
 from calibcli.settings import Scale
 
 _input = section("Input")
+# Apart from the rest, since recalibrate has no groups and maps a single probability.
+_MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.BY)
 
 
 def _column(role: roles.Role) -> Flag:
@@ -35,8 +39,6 @@ def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOpt
     return build(ReadOptions, {**given, **own})
 
 
-# Apart from the rest, since recalibrate has no groups and maps a single probability.
-_MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.BY)
 TO_MEASURE = list(map(_column, _MEASURED_ONLY))
 # fmt: off
 INPUT = [
@@ -59,3 +61,14 @@ INPUT = [
                                 "non-event.", metavar="VALUE"),
 ]
 # fmt: on
+
+
+def input_files(
+    sources: Sequence[Source], options: ReadOptions, given: Mapping[str, Any]
+) -> list[str]:
+    """Everything that the run reads."""
+    outcomes = find_sources([options.labels_file], pool=True) if options.labels_file else []
+    files = [file for source in [*sources, *outcomes] for file in source.files]
+    if files.count(STDIN) > 1:
+        raise UsageError('"-" is given twice, but stdin can be read only once.')
+    return files + ([given["config"]] if given["config"] else [])

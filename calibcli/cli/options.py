@@ -31,7 +31,7 @@ class Flag(click.Option):
         self.section = "Start here" if self.name in _MOST_NEEDED else section
 
 
-class Command(click.Command):
+class LazyCommand(click.Command):
     """Makes its parameters on first use, since those of the metrics import numpy."""
 
     def __init__(

@@ -7,13 +7,13 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from calibcli.cli.options import Command
+from calibcli.cli.options import LazyCommand
 from calibcli.errors import InputError, Remedy
 
 _TYPED = "typed_words"
 
 
-class ReadingCommand(Command):
+class ReadingCommand(LazyCommand):
     """Remembers how it was typed, so that it can be suggested again with other options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -42,15 +42,13 @@ def keep_usable_remedies(error: InputError, ctx: click.Context) -> None:
 
 
 def commands_to_copy(errors: Sequence[InputError], ctx: click.Context) -> list[str]:
-    """One for each remedy that answers all the errors, in the order of the message."""
-    first, *others = errors
-    return [
-        f"  calibcli {ctx.info_name} {shlex.join(_amended(remedy, ctx))}"
-        for remedy in first.remedies
-        if remedy.is_complete
-        and all(remedy in other.remedies for other in others)
-        and not _needs_another_config(remedy, ctx)
-    ]
+    """The one command, if every file allows only the same one reading."""
+    remedies = errors[0].remedies
+    if len(remedies) != 1 or any(error.remedies != remedies for error in errors):
+        return []
+    is_whole = remedies[0].is_complete and not _needs_another_config(remedies[0], ctx)
+    words = shlex.join(_amended(remedies[0], ctx))
+    return [f"  calibcli {ctx.info_name} {words}"] if is_whole else []
 
 
 def _needs_another_config(remedy: Remedy, ctx: click.Context) -> bool:

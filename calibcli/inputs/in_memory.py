@@ -10,7 +10,7 @@ import pyarrow as pa
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.columns.scores import Scores
-from calibcli.inputs.formats.arrow_arrays import array_table
+from calibcli.inputs.formats.arrow import array_table
 from calibcli.inputs.formats.python_values import (
     SOURCE,
     class_scores,

@@ -12,8 +12,7 @@ from calibcli.inputs.group_forms import Edges, Quantiles, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
-from calibcli.inputs.rows.by_position import pair_by_position
-from calibcli.inputs.rows.join import join
+from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
 from calibcli.inputs.sources import Source, find_sources, regular_size
@@ -62,23 +61,8 @@ class Loader:
         if options.labels_file is not None:
             (source,) = find_sources([options.labels_file], pool=True)
             columns = wanted_columns(options, scores=False, to_join=True)
-            try:
-                self._outcomes = [read_source(source, Request(columns, options, to_join=True))]
-            except InputError as error:
-                raise self._with_fault_of(sources[0], error) from None
+            self._outcomes = [read_source(source, Request(columns, options, to_join=True))]
             self._edges |= self._outcomes[0].edges
-
-    def _with_fault_of(self, source: Source, of_labels: InputError) -> InputError:
-        from calibcli.inputs.advice.both_files import combined_error
-
-        # A pipe may keep us waiting.
-        if of_labels.remedies and all(regular_size(file) for file in source.files):
-            scores = self.options.columns_for(SCORE, CLASSES, PREDICTED)
-            try:
-                read_source(source, Request(tuple(scores), self.options))
-            except InputError as of_scores:
-                return combined_error(of_labels, of_scores)
-        return of_labels
 
     def cut_bands_at(self, edges: Mapping[str, Edges]) -> None:
         """In the files that are still to be read."""

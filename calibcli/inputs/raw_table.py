@@ -4,20 +4,53 @@ A `RawTable` comes in `Piece`s, so that a large file is never whole in memory. P
 any thread, gives a `Batch` of Arrow columns.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from calibcli.errors import Place, Remedy
-from calibcli.inputs.places import RowPlaces
+from calibcli.cases import Integers
+from calibcli.errors import InputError, Place, Remedy
 from calibcli.notes import Note
 
 # By column position: the type to aim for. A format may deliver any other.
 WantedTypes = Mapping[int, pa.DataType]
-
 NUMBER = pa.float64()
 TEXT = pa.large_binary()
+
+
+class RowPlaces(NamedTuple):
+    """Where the rows of a batch stand: consecutively from `first`, or at `offsets` from it."""
+
+    source: str
+    first: int
+    offsets: Integers | None = None
+    unit: str = "line"
+
+    def of(self, row: int) -> Place:
+        offset = row if self.offsets is None else self.offsets[row]
+        return Place(self.source, self.first + int(offset), self.unit)
+
+
+class Locator:
+    """Finds the line of a row of `source` once its batch is gone."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.size = source, 0
+        self._starts: list[int] = []
+        self._places: list[RowPlaces] = []
+
+    def add(self, rows: int, places: RowPlaces) -> None:
+        self._starts.append(self.size)
+        self._places.append(places)
+        self.size += rows
+
+    def of(self, row: int | np.intp) -> Place:
+        batch = bisect_right(self._starts, row) - 1
+        return self._places[batch].of(int(row) - self._starts[batch])
 
 
 class Batch(NamedTuple):
@@ -58,3 +91,19 @@ class CellError(Exception):
         self.row, self.problem, self.code = int(row), problem, code
         # If the reader knows the column only as one of a set.
         self.column: str | None = None
+
+
+@contextmanager
+def reading(kind: str, source: str) -> Iterator[None]:
+    """Libraries meet damaged bytes with exceptions of every type."""
+    try:
+        yield
+    except (InputError, ImportError, MemoryError):
+        raise
+    except BaseException as error:
+        # A library written in Rust may panic, which is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        reason = " ".join(str(error).split())[:120] or type(error).__name__
+        problem = f"cannot be read as {kind} ({reason}). It may be truncated or damaged."
+        raise InputError("damaged_file", problem, Place(source)) from None

@@ -12,7 +12,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import CellError
 from calibcli.inputs.reader import Request
 from calibcli.inputs.roles import ID, SCORE, Column
-from calibcli.inputs.rows.record import Cells, Rows
+from calibcli.inputs.rows.record import Rows, Verbatim
 from calibcli.inputs.sources import Source
 
 
@@ -28,29 +28,29 @@ def read_to_copy(source: Source, options: ReadOptions, *, needs_labels: bool) ->
     return read_source(source, request)
 
 
-def with_scores(rows: Rows, column: str, scores: Floats) -> Cells:
+def with_scores(rows: Rows, column: str, scores: Floats) -> Verbatim:
     """The cells as read, with `scores` in the score column.
 
     A column of vectors or objects is kept, and the new one named as the user named its part, so
     that the same --score reads both files.
     """
-    assert rows.cells is not None
-    names, columns = list(rows.cells.names), _current(rows)
+    assert rows.verbatim is not None
+    names, columns = list(rows.verbatim.names), _current(rows)
     found = Names(names, rows.stand_ins).find(Column(SCORE, column))
     assert found is not None
-    if rows.cells.decimal_commas:
+    if rows.verbatim.decimal_commas:
         columns = [
-            cells if position in rows.cells.texts else _unambiguous(cells)
+            cells if position in rows.verbatim.texts else _unambiguous(cells)
             for position, cells in enumerate(columns)
         ]
     new = pa.chunked_array([from_numpy(scores)])
     if found.is_whole_cell and rows.scores[column].scale == "softmax":
         # Among the other logits, a probability would be misread by the same options.
-        return Cells([*names, f"recalibrated_{rows.name_in_file(column)}"], [*columns, new])
+        return Verbatim([*names, f"recalibrated_{rows.name_in_file(column)}"], [*columns, new])
     if not found.is_whole_cell:
-        return Cells([*names, rows.name_in_file(column)], [*columns, new])
+        return Verbatim([*names, rows.name_in_file(column)], [*columns, new])
     columns[found.position] = new
-    return Cells(names, columns)
+    return Verbatim(names, columns)
 
 
 def _unambiguous(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -82,13 +82,13 @@ def shared_rows(rows: Rows, train: Rows, column: str, id_name: str) -> int:
 
 
 def _ids(rows: Rows, name: str) -> pa.Array | None:
-    assert rows.cells is not None
-    found = Names(rows.cells.names).find(Column(ID, name))
+    assert rows.verbatim is not None
+    found = Names(rows.verbatim.names).find(Column(ID, name))
     return None if found is None else whole(_current(rows)[found.position])
 
 
 def _current(rows: Rows) -> list[pa.ChunkedArray]:
-    assert rows.cells is not None
+    assert rows.verbatim is not None
     if rows.origins is None:
-        return list(rows.cells.columns)
-    return [cells.take(from_numpy(rows.origins)) for cells in rows.cells.columns]
+        return list(rows.verbatim.columns)
+    return [cells.take(from_numpy(rows.origins)) for cells in rows.verbatim.columns]

@@ -36,7 +36,7 @@ class Role(Struct, frozen=True):
     section: str = "Input"
     repeats: bool = False
     allowed: Range | None = None
-    # Cases that are only to be scored may not have one yet.
+    # Cases that are only to get new scores may not have one yet.
     is_outcome: bool = False
     # Compared with limits that people type, so 0.7 in single precision must be read as 0.7.
     meets_limits: bool = False
@@ -114,8 +114,8 @@ FOLLOW_UP = Role(
 BY = Role(
     "by",
     "group",
-    "Also score each value of this column, or each period (ts:day), band (age:50,65 or age:q4) or "
-    "combination (site+sex). Repeats.",
+    "Also measure each value of this column, or each period (ts:day), band (age:50,65 or age:q4) "
+    "or combination (site+sex). Repeats.",
     repeats=True,
     meets_limits=True,
 )

@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from calibcli.errors import InputError, Place, UsageError
-from calibcli.inputs.logged_tables import log_not_read, logged_format
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".lz4", ".xz"}
+# What marks each format, within the table's folder.
+_LOGS = {
+    "Delta": "_delta_log",
+    "Iceberg": "metadata/*.metadata.json*",
+    "Hudi": ".hoodie",
+    "Paimon": "snapshot/snapshot-*",
+    "Spark streaming": "_spark_metadata",
+}
 
 
 class Source(NamedTuple):
@@ -125,3 +132,22 @@ def regular_size(path: str) -> int | None:
     except OSError:
         return None
     return status.st_size if path != STDIN and stat.S_ISREG(status.st_mode) else None
+
+
+def logged_format(folder: Path) -> str | None:
+    """The format of the table that `folder` is, or is a partition of."""
+    folder = Path(os.path.realpath(folder))
+    for name, log in _LOGS.items():
+        if any(folder.glob(log)):
+            return name
+    is_part_of_parent = "=" in folder.name or folder.name == "data"
+    return logged_format(folder.parent) if is_part_of_parent else None
+
+
+def log_not_read(name: str, source: str) -> InputError:
+    problem = (
+        f"holds files of a table in the {name} format. Only its log, which is not read, says "
+        "which of them are current. Export the table to a new folder of plain Parquet, as with "
+        'Spark\'s table.write.parquet("FOLDER").'
+    )
+    return InputError("unsupported_format", problem, Place(source))

@@ -13,7 +13,7 @@ from calibcli.notes import suggestion
 # Lists and tables follow this order. A module that is not named here comes last.
 _ORDER = (
     *("counts", "ranking", "precision", "partial_auc", "hosmer_lemeshow", "overall_calibration"),
-    *("regression", "losses", "reliability", "smooth", "corp", "confusion"),
+    *("regression", "losses", "reliability", "calibration_plot", "confusion"),
 )
 
 

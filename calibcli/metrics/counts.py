@@ -1,4 +1,4 @@
-"""How many rows a result rests on. The design counts them, and the pipeline those left out."""
+"""What a result counts: rows, events, those left out, and the segments of a scan."""
 
 from calibcli.metrics.family import Metric, family
 from calibcli.stats.measurement import Measurement
@@ -29,3 +29,18 @@ from calibcli.stats.tally import Tally
 )
 def counts(tally: Tally) -> Measurement:
     return Measurement({"prevalence": tally.total_positives / tally.total})
+
+
+@family(
+    "scan",
+    Metric(
+        "segments_found",
+        "Segments",
+        "Segments whose risks are further off than elsewhere, slight ones included",
+        "lower",
+        "count",
+    ),
+    Metric("segment_p", "p", "Of one segment, corrected for all that were tried", kind="p"),
+)
+def segments(tally: Tally) -> Measurement:
+    return Measurement()

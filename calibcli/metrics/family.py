@@ -28,6 +28,8 @@ class Metric(Struct, frozen=True, dict=True):
     interval: Literal["influence", "bootstrap", "own"] | None = None
     # What people may call it. They are told our name.
     aliases: Sequence[str] = ()
+    # Whether `report` shows it to people, and `compare` its difference, besides their usual ones.
+    in_summary: bool = False
     # The option without which it means nothing.
     only_with: str | None = None
     # Whether `compare` gives its difference even though it has no influence.

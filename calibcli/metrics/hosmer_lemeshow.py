@@ -16,8 +16,8 @@ from calibcli.settings import ALPHA
 from calibcli.stats.binning import Bins, bins_between, score_bins
 from calibcli.stats.intervals import chi_squared_p
 from calibcli.stats.measurement import Measurement, Value
-from calibcli.stats.misfit import critical_value, effect, p_large
 from calibcli.stats.tally import Tally
+from calibcli.stats.tests import critical_value, effect, p_large
 
 SMALL_EXPECTED = 5
 HL_GROUPS = Option(

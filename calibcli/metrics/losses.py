@@ -8,9 +8,8 @@ from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
 from calibcli.stats.chunk import ScoreForms
-from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
+from calibcli.stats.influence import Classical, Influence, Moments, Smooth, Statistic, influence_se
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.moments import Moments, influence_se
 from calibcli.stats.tally import Chunk, Tally
 
 # The bound that scikit-learn uses.

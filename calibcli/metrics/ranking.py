@@ -9,10 +9,9 @@ from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note
 from calibcli.settings import ALPHA
 from calibcli.stats.chunk import Steps
-from calibcli.stats.influence import Classical, Influence, Statistic
+from calibcli.stats.influence import Classical, Influence, Moments, Statistic
 from calibcli.stats.intervals import NO_WIDTH, Estimate
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.moments import Moments
 from calibcli.stats.tally import Chunk, Tally
 
 _TOO_FEW = Note(

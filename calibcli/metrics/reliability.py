@@ -1,16 +1,20 @@
-"""The reliability table and the calibration errors read off it."""
+"""Calibration errors, read off bins, a smooth curve, or an isotonic fit."""
 
 import math
 
 import numpy as np
 
+from calibcli.cases import Floats
 from calibcli.limits import MAX_BINS
 from calibcli.metrics.family import Metric, family
 from calibcli.options import Option, choice, whole
-from calibcli.stats.binning import BINNINGS, Binning, Bins, score_bins
+from calibcli.stats.binning import BINNINGS, Binning, Bins, isotonic_blocks, score_bins
 from calibcli.stats.influence import rate_between
+from calibcli.stats.lowess import lowess
 from calibcli.stats.measurement import Measurement, Table
-from calibcli.stats.tally import Tally
+from calibcli.stats.scales import interpolate
+from calibcli.stats.sorting import Counts
+from calibcli.stats.tally import Chunk, Tally
 
 BINS = Option("bins", "Bins of the reliability table.", whole(1, MAX_BINS), "N", default=10)
 BINNING = choice("binning", "How the bins are cut.", BINNINGS, default="uniform")
@@ -64,3 +68,88 @@ def rates_table(tally: Tally, found: Bins) -> Table:
         "mean_score": (found.expected / found.size).tolist(),
         "event_rate": rates,
     }
+
+
+@family(
+    "reliability",
+    Metric(
+        "ici", "ICI", "Mean gap between the score and the smooth curve", "lower", aliases=["eavg"]
+    ),
+    Metric("e90", "E90", "90th percentile of that gap", "lower"),
+    needs_scale=True,
+)
+def smooth_calibration(tally: Tally) -> Measurement:
+    """ICI and E90: the mean and 0.9 quantile of |score - lowess curve|. Lower is better.
+
+    Source: Austin and Steyerberg (2019), Statistics in Medicine 38.
+    """
+    tally = tally.probabilities
+    anchors, fits = lowess(tally)
+    errors = np.empty(len(tally))
+
+    def fill(chunk: Chunk) -> list[float]:
+        part = errors[chunk.entries]
+        np.abs(interpolate(chunk.score, anchors, fits) - chunk.score, out=part)
+        return [float(part @ chunk.size)]
+
+    (total,) = tally.add_up(fill)
+    return Measurement({"ici": total / tally.total, "e90": _ninetieth_percentile(errors, tally)})
+
+
+def _ninetieth_percentile(errors: Floats, tally: Tally) -> float:
+    """R's type 7 quantile, each error counting as often as its score occurs."""
+    if not tally.whole or tally.total > 2 * len(tally):
+        order = errors.argsort()
+        by_error = Tally(
+            errors[order], tally.positives[order], tally.negatives[order], None, unit=tally.unit
+        )
+        return float(by_error.quantiles(10)[9])
+    # With few ties, selecting among the rows is far cheaper than that sort.
+    if tally.total > len(tally):
+        tied = np.flatnonzero(tally.positives + tally.negatives > 1)
+        extra: Counts = tally.positives[tied] + tally.negatives[tied] - 1
+        repeats = errors[tied].repeat(extra.astype(np.int64))
+        errors = np.concatenate([errors, repeats])
+    below, remainder = divmod((len(errors) - 1) * 9, 10)
+    errors.partition(below)
+    low = float(errors[below])
+    return low + (float(errors[below + 1 :].min()) - low) * remainder / 10 if remainder else low
+
+
+@family(
+    "reliability",
+    Metric(
+        "corp_mcb",
+        "Miscalibration (MCB)",
+        "Part of the Brier score that isotonic recalibration removes",
+        "lower",
+    ),
+    Metric(
+        "corp_dsc",
+        "Discrimination (DSC)",
+        "Brier score gained over predicting the prevalence",
+        "higher",
+    ),
+    Metric("corp_unc", "Uncertainty (UNC)", "Brier score of predicting the prevalence"),
+    needs_scale=True,
+)
+def corp(tally: Tally) -> Measurement:
+    """Brier score = miscalibration (MCB) - discrimination (DSC) + uncertainty (UNC).
+
+    Source: Dimitriadis, Gneiting and Jordan (2021), PNAS 118.
+    """
+    tally = tally.probabilities
+    blocks = isotonic_blocks(tally)
+    (brier,) = tally.condensed.add_up(
+        lambda c: [c.positives @ (1 - c.score) ** 2 + c.negatives @ c.score**2]
+    )
+    recalibrated = float(blocks.positives @ (1 - blocks.positives / blocks.size)) / tally.total
+    uncertainty = tally.pairs / tally.total**2
+    # Neither term can be negative, but for rounding.
+    return Measurement(
+        {
+            "corp_mcb": max(brier / tally.total - recalibrated, 0.0),
+            "corp_dsc": max(uncertainty - recalibrated, 0.0),
+            "corp_unc": uncertainty,
+        }
+    )

@@ -8,10 +8,10 @@ import numpy as np
 from calibcli.cases import Integers
 from calibcli.metrics.family import family
 from calibcli.stats.binning import Bins, bins_between, bins_from, uniform_edges
-from calibcli.stats.deviance import deviances
 from calibcli.stats.influence import rate_between
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Tally
+from calibcli.stats.tests import deviances
 
 _FEW_SCORES = 20
 

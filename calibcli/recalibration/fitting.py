@@ -73,7 +73,7 @@ def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:
 def _folds(rows: Rows, recipe: Recipe) -> Integers:
     """Shuffled, then dealt out by event rate so that every fold has its share of events.
 
-    A cluster is dealt whole, or its rows would help to fit the map that scores them.
+    A cluster is dealt whole, or its rows would help to fit the map that corrects them.
     """
     assert rows.labels is not None
     clusters = rows.values(CLUSTER)

@@ -1,4 +1,4 @@
-"""New scores for a file, from a map that was not fitted on the rows it scores."""
+"""New scores for a file, from a map that was not fitted on the rows it is applied to."""
 
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_scores
 from calibcli.inputs.roles import FOLLOW_UP
-from calibcli.inputs.rows.dropping import without
-from calibcli.inputs.rows.record import Cells, Rows
+from calibcli.inputs.rows.incomplete import without
+from calibcli.inputs.rows.record import Rows, Verbatim
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted
-from calibcli.recalibration import saved_maps
+from calibcli.recalibration import score_maps
 from calibcli.recalibration.fitting import Recipe, binary_cases, cross_fit, fit_on
 from calibcli.recalibration.score_maps import ScoreMap
 from calibcli.run.commands import REPORT
@@ -31,7 +31,7 @@ SHOWN = ("auc", "oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "
 class Recalibrated(NamedTuple):
     """`effect` holds the results before and after, if the file has labels."""
 
-    cells: Cells
+    verbatim: Verbatim
     description: str
     effect: list[Result]
     notes: list[Note]
@@ -75,10 +75,10 @@ def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recip
 def by_saved_map(
     source: Source, path: str, options: ReadOptions, horizon: float | None
 ) -> Recalibrated:
-    (column,), score_map = options.score, saved_maps.load(path)
+    (column,), score_map = options.score, score_maps.load(path)
     rows = _usable(read_to_copy(source, options, needs_labels=False), options)
     given = rows.scores[column]
-    saved_maps.refuse_other_scale(score_map, given.values, given.scale, rows.source)
+    score_maps.refuse_other_scale(score_map, given.values, given.scale, rows.source)
     if given.scale is None:
         note = Note(
             "scale_from_map", f"The scores are read as {score_map.scale}, as the map's were."
@@ -109,7 +109,7 @@ def _rescored(
         plan = Plan.of(REPORT, {"horizon": horizon}, options).only(SHOWN)
         effect = [measured_alone(before, plan), measured_alone(after, plan)]
         if (known := len(before.scores)) < rows.size and rows.counts is None:
-            message = f"Before and after rest on the {counted(known, 'row')} that can be scored."
+            message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))
     return Recalibrated(with_scores(rows, column, new), description, effect, notes)
 
@@ -141,7 +141,7 @@ def _overlap_notes(shared: int, size: int) -> list[Note]:
         return []
     extent = "the same rows" if shared == size else f"{shared:,} of the {size:,} rows"
     message = (
-        f"The map was fitted on {extent} that it scores, so the gain is optimistic. "
+        f"The map was fitted on {extent} that it corrects, so the gain is optimistic. "
         "Leave out --fit to cross-fit."
     )
     return [Note("fitted_on_same_rows", message)]

@@ -60,14 +60,6 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     def evidence(self) -> list[str]:
         return [name for finding in self.findings for name in _EVIDENCE[finding]]
 
-    def shown_metrics(self) -> list[str] | None:
-        """Those in its tables for people, or None if that is all that it has."""
-        if not self.summary:
-            return None
-        tables = {**self.side_by_side, **self.by_threshold}
-        columns = [name for names in tables.values() for name in names]
-        return [name.removesuffix("_ci") for name in (*self.summary, *columns)]
-
 
 _DISCRIMINATION = ("n", "positives", "auc", "auc_ci", "average_precision", "ks", "pauc_mcclish")
 _CALIBRATION = ("oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece")

@@ -12,7 +12,7 @@ from calibcli.run.plan import Plan
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.intervals import Estimate, Spread, tested_difference
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.multiplicity import holm
+from calibcli.stats.tests import holm
 
 # One model on two scales differs from itself by this share, and that must not be tested.
 _ROUNDING_NOISE = 1e-10

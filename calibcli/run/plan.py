@@ -143,6 +143,21 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         more = self.command.by_threshold if self.is_set("threshold") else {}
         return {**self.command.side_by_side, **more}
 
+    @cached_property
+    def summary(self) -> list[str]:
+        """The few metrics that stand for one model, or for its difference from the baseline."""
+        command = self.command
+        more = (
+            m for m in self.metrics if m.in_summary and bool(m.difference_of) == command.compares
+        )
+        return [*command.summary, *(m.name for m in more)] if command.summary else []
+
+    def shown_metrics(self) -> list[str] | None:
+        """Those in the tables for people, or None if that is all that the command has."""
+        tables = {**self.command.side_by_side, **self.command.by_threshold}
+        columns = [name.removesuffix("_ci") for names in tables.values() for name in names]
+        return [*self.summary, *columns] if self.summary else None
+
     @property
     def topics(self) -> list[str]:
         optional = self.command.optional_topics

@@ -135,7 +135,7 @@ def under_test(results: Sequence[Result], plan: Plan) -> list[Result]:
 
 
 class Failure(NamedTuple):
-    """A source that could not be scored."""
+    """A source that could not be evaluated."""
 
     model: str
     source: str

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Mask
 from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit
 
@@ -113,3 +113,32 @@ class Histogram(NamedTuple):
         ends = np.array([[1, 1], self.x[[0, -1]]])
         found = newton(start, step_from, cost, lambda line: float(np.abs(line @ ends).max()))
         return start if found is None else found[0]
+
+
+class Side(NamedTuple):
+    """A segment or the rest. In screening, the last axis has an entry for each of many segments."""
+
+    sums: Sums
+    # The variance of the summed residuals, as a multiple of that for equal rows.
+    inflation: Floats
+    # From the line of all the rows to this side's own.
+    change: Floats
+
+    @property
+    def covariance(self) -> Symmetric:
+        """Of `change`, for independent rows."""
+        return self.sums.information.inverse().scaled(self.inflation)
+
+
+def wald(inside: Side, rest: Side) -> Floats:
+    """Chi-squared on 2 degrees of freedom. With one Newton step as the change, the score test."""
+    return inside.covariance.plus(rest.covariance).inverse().form(inside.change - rest.change)
+
+
+def is_worse(inside: Side, rest: Side, shared_error: Floats) -> Mask:
+    """Whether the scores need more correction inside. `shared_error` is that for all the rows."""
+
+    def error(side: Side) -> Floats:
+        return side.sums.distance(np.add(side.change.T, shared_error).T)
+
+    return error(inside) > error(rest)

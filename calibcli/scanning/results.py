@@ -16,8 +16,8 @@ from calibcli.run.plan import Plan
 from calibcli.run.results import Result
 from calibcli.run.subjects import MUCH_LOST
 from calibcli.scanning.findings import CITED, of_scan, of_segment
-from calibcli.scanning.limits import LEAST_EXPECTED
 from calibcli.scanning.periods import with_periods
+from calibcli.scanning.screening import LEAST_EXPECTED
 from calibcli.scanning.search import Search, Segment, find_segments
 
 _OVERLAP = Note(

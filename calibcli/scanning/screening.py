@@ -9,17 +9,38 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import Floats, Integers, Mask
+from calibcli.errors import UnfitOptionError
+from calibcli.notes import quoted
 from calibcli.parallel import thread_map
 from calibcli.scanning.binned import Binned
 from calibcli.scanning.conditions import Feature, Selector
-from calibcli.scanning.contrast import Side, is_worse, wald
-from calibcli.scanning.limits import GROSS_EXCESS, LEAST_CLUSTERS, LEAST_EXPECTED
-from calibcli.scanning.lines import Sums, unit_terms
+from calibcli.scanning.lines import Side, Sums, is_worse, unit_terms, wald
 
+MAX_SEGMENTS = 2_000_000
+MAX_FOUND = 10
+# Of events and of non-events, both in a segment and outside it.
+LEAST_EXPECTED = 20
+# A smaller one is tried if it has that many, and this many times what it expects. Chance brings
+# so few of them in that the correction for the number tried still holds.
+GROSS_EXCESS = 5
+LEAST_CLUSTERS = 5
 _KEPT_OF_A_FAMILY = 6
 _KEPT_IN_ALL = 30
 # The score statistic understates a lack of events, so it need only come this near to significance.
 _NEAR_ENOUGH = 0.7
+
+
+def refuse_many_segments(columns: Sequence[Feature]) -> None:
+    sizes = [column.conditions for column in columns]
+    segments = sum(sizes) + sum(first * second for first, second in combinations(sizes, 2))
+    if segments > MAX_SEGMENTS:
+        largest = max(columns, key=lambda column: column.conditions)
+        problem = (
+            f"the --by columns make {segments:,} segments, and scan tries at most "
+            f"{MAX_SEGMENTS:,}. Leave out {quoted(largest.name)}, which has "
+            f"{len(largest.values):,} values, or use longer periods or wider bands."
+        )
+        raise UnfitOptionError("limit_exceeded", problem)
 
 
 class Suspect(NamedTuple):

@@ -9,7 +9,7 @@ from calibcli.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.notes import Note
 from calibcli.parallel import thread_map
 from calibcli.run.results import Condition
-from calibcli.scanning import limits
+from calibcli.scanning import screening
 from calibcli.scanning.binned import Binned
 from calibcli.scanning.conditions import Feature, Selector, meeting, name_of
 from calibcli.scanning.screening import Suspect, evidence, shortlist
@@ -17,8 +17,8 @@ from calibcli.scanning.verifying import fit_apart, p_value
 
 _MORE_SEGMENTS = Note(
     "more_segments",
-    f"The search stopped at {limits.MAX_FOUND} segments, and there are more. The model may differ "
-    "throughout by one of the columns: report it with --by to see every group.",
+    f"The search stopped at {screening.MAX_FOUND} segments, and there are more. The model may "
+    "differ throughout by one of the columns: report it with --by to see every group.",
 )
 
 
@@ -47,7 +47,7 @@ class Search(NamedTuple):
     notes: list[Note]
 
 
-class _Found(NamedTuple):
+class _Strongest(NamedTuple):
     rules: list[Selector]
     p: float
     error: Floats
@@ -61,7 +61,7 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
     columns = [Feature.of(name, grouping) for name, grouping in cases.groups.items()]
     # Periods go last, so that a name reads "where, since when".
     columns = sorted((c for c in columns if len(c.values) > 1), key=lambda c: c.is_time)
-    limits.refuse_many_segments(columns)
+    screening.refuse_many_segments(columns)
     sample = Binned.of(cases)
     if not columns or sample.design.obstacle:
         return _untestable(cases)
@@ -79,7 +79,7 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
     sole_period = sum(column.is_time for column in columns) == 1
     unexplained = np.ones(len(cases.labels), dtype=bool)
     segments: list[Segment] = []
-    while found and len(segments) < limits.MAX_FOUND:
+    while found and len(segments) < screening.MAX_FOUND:
         rules = [rule._replace(column=whole[rule.column.name]) for rule in found.rules]
         inside = meeting(rules)
         # A fault that creeps in, or whose first day was missed, leaves a fringe that errs its way.
@@ -114,7 +114,7 @@ def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:
 
 def _strongest(
     sample: Binned, columns: Sequence[Feature], alpha: float
-) -> tuple[_Found | None, int]:
+) -> tuple[_Strongest | None, int]:
     """The best segment that is significant, and the number tried."""
     line = sample.histogram.fit(sample.ideal)
     suspects, tried = shortlist(sample, columns, line, alpha)
@@ -131,7 +131,7 @@ def _cut_short(sample: Binned, columns: Sequence[Feature], alpha: float) -> list
 
 def _first_to_pass(
     sample: Binned, suspects: Sequence[Suspect], line: Floats, alpha: float
-) -> _Found | None:
+) -> _Strongest | None:
     """Candidates are ranked by likelihood, which places a first day better than a p-value does."""
     noise = sample.noise(line)
     fits = thread_map(lambda c: (fit_apart(sample, meeting(c.rules), line, noise), c), suspects)
@@ -144,13 +144,13 @@ def _first_to_pass(
         p = p_value(sample, inside, fitted) * suspect.factor
         if p < alpha:
             rules = [rule.tightened(inside) for rule in suspect.rules]
-            return _Found(rules, p, fitted.shared + fitted.inside.change - sample.ideal)
+            return _Strongest(rules, p, fitted.shared + fitted.inside.change - sample.ideal)
     return None
 
 
 def _untestable(cases: BinaryCases) -> Search:
-    needs = f"expect {limits.LEAST_EXPECTED} events and as many non-events"
+    needs = f"expect {screening.LEAST_EXPECTED} events and as many non-events"
     if cases.sampling.cluster is not None:
-        needs += f", in at least {limits.LEAST_CLUSTERS} clusters"
+        needs += f", in at least {screening.LEAST_CLUSTERS} clusters"
     message = f"No segment could be tested: both it and the other rows must {needs}."
     return Search(None, 0, [Note("no_segment_tested", message)])

@@ -12,8 +12,7 @@ import numpy as np
 
 from calibcli.cases import Floats, Mask
 from calibcli.scanning.binned import Binned
-from calibcli.scanning.contrast import Side, is_worse, wald
-from calibcli.scanning.lines import Histogram, Symmetric, unit_terms
+from calibcli.scanning.lines import Histogram, Side, Symmetric, is_worse, unit_terms, wald
 
 
 class Fitted(NamedTuple):
@@ -84,7 +83,7 @@ def hotelling_p(statistic: float, df: float) -> float:
     return math.exp(-(df - 1) / 2 * math.log1p(max(statistic, 0) / df)) if df > 1 else 1.0
 
 
-class _Influence(NamedTuple):
+class _Pull(NamedTuple):
     # How far each unit, a cluster or else a row, moves the level and the tilt of a side's line.
     moves: Floats
     # How many units each of those stands for.
@@ -93,7 +92,7 @@ class _Influence(NamedTuple):
     units: float
 
 
-def _influence(sample: Binned, chosen: Mask, side: Side, shared: Floats) -> _Influence:
+def _influence(sample: Binned, chosen: Mask, side: Side, shared: Floats) -> _Pull:
     terms = unit_terms(sample.x, shared + side.change)
     by_cell = np.vstack([side.sums.information.inverse().times(terms[:2]), terms[2]])
     design = sample.design
@@ -107,4 +106,4 @@ def _influence(sample: Binned, chosen: Mask, side: Side, shared: Floats) -> _Inf
     shares = by_unit[2] / (copies @ by_unit[2])
     # A unit draws the line towards itself, which shrinks its residual.
     moves = by_unit[:2] / np.sqrt((1 - shares).clip(1e-6))
-    return _Influence(moves, copies, float(1 / (copies @ shares**2)))
+    return _Pull(moves, copies, float(1 / (copies @ shares**2)))

@@ -5,7 +5,7 @@ non-event. It is a function of a chunk of the tally, so it costs nothing until a
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -113,7 +113,9 @@ class Statistic(Struct, frozen=True, eq=False):
         return (0.0, math.inf) if self.shape == "ratio" else self.shape
 
     def on_resample(self, tally: Tally) -> float | None:
-        return self.resampled(tally) if self.resampled else None
+        value = self.resampled(tally) if self.resampled else None
+        # Rounding may carry it just past its range.
+        return None if value is None else min(max(value, self.within[0]), self.within[1])
 
     def rescaled(self, value: float, factor: float, within: Bounds) -> "Statistic":
         """The statistic with this value that moves `factor` times as far as this one."""
@@ -142,3 +144,47 @@ def rate_between(span: Bounds, rate: float, size: float) -> Statistic:
     shape = Rate(Stepwise(span, [0, 1, 0], [0, 0, 0]), Stepwise(span, [0, 1, 0], [0, 1, 0]))
     se = math.sqrt(max(rate * (1 - rate), 0) / size)
     return Statistic(rate, influence, shape, Classical(se))
+
+
+class Moments(NamedTuple):
+    """`squares` is centred, since raw squares cancel badly.
+
+    >>> import numpy as np
+    >>> moments = Moments.of(np.array([1.0, 4.0]), np.array([2.0, 1.0]))
+    >>> moments.mean, moments.se
+    (2.0, 1.0)
+    """
+
+    size: float
+    mean: float
+    squares: float
+
+    @classmethod
+    def of(cls, values: Floats, frequencies: Floats) -> "Moments":
+        size = float(frequencies.sum())
+        mean = float(values.dot(frequencies)) / size if size else 0.0
+        deviations = values - mean
+        deviations *= deviations
+        return cls(size, mean, float(deviations.dot(frequencies)))
+
+    @classmethod
+    def merged(cls, parts: Iterable["Moments"]) -> "Moments":
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        size = sum(part.size for part in parts)
+        mean = sum(part.size / size * part.mean for part in parts if part.size)
+        return cls(size, mean, sum(part.squares_about(mean) for part in parts))
+
+    def squares_about(self, centre: float) -> float:
+        return self.squares + self.size * (self.mean - centre) ** 2
+
+    @property
+    def se(self) -> float | None:
+        """Standard error of the mean; undefined for a single row."""
+        return math.sqrt(self.squares / (self.size - 1) / self.size) if self.size > 1 else None
+
+
+def influence_se(squares: float, rows: float) -> float | None:
+    """The standard error on independent rows, from the sum of their squared influences."""
+    return math.sqrt(squares * rows / (rows - 1)) if rows > 1 else None

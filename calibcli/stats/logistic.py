@@ -18,8 +18,6 @@ from calibcli.stats.tally import Chunk, Tally
 _CONVERGED = 1e-6
 # A steeper line bends too sharply within a cell of a condensed tally.
 _STEEPEST_ON_CONDENSED = 5
-_COARSE_FROM = 20_000
-_COARSE_BLOCK = 64
 
 
 class LineFit(NamedTuple):
@@ -66,7 +64,6 @@ class LineFitter:
         self._tally = tally if tally.scale in LOG_ODDS_SCALES else tally.probabilities
         self._condensed = usable_log_odds(self._tally.condensed)
         self._is_condensed = self._tally.condensed is not self._tally
-        self._coarse = coarsened(self._condensed)
 
     @OnFirstUse
     def _in_full(self) -> Tally:
@@ -74,10 +71,10 @@ class LineFitter:
 
     def fit(self, *, free_slope: bool) -> LineFit | None:
         """The maximum-likelihood line, or None if there is none."""
-        found = _fit(self._condensed, self._coarse, free_slope)
+        found = _fit(self._condensed, free_slope)
         if not self._is_condensed or (found and abs(found.slope) <= _STEEPEST_ON_CONDENSED):
             return found
-        return _fit(self._in_full, coarsened(self._in_full), free_slope)
+        return _fit(self._in_full, free_slope)
 
     def why_no_fit(self) -> str:
         log_odds = self._in_full
@@ -90,15 +87,12 @@ class LineFitter:
         return "the fit did not converge"
 
 
-def _fit(log_odds: Tally, coarse: Tally | None, free_slope: bool) -> LineFit | None:
+def _fit(log_odds: Tally, free_slope: bool) -> LineFit | None:
     if not log_odds.pairs or (free_slope and not classes_overlap(log_odds)):
         return None
     start = 0.0, 1.0
     if free_slope:
         start = math.log(log_odds.total_positives / log_odds.total_negatives), 0.0
-    # A fit to pooled neighbours lands so close that a pass or two over the rows finishes the job.
-    if coarse and (rough := _fit(coarse, coarsened(coarse), free_slope)):
-        start = rough.intercept, rough.slope
     step_from = partial(_step, log_odds, free_slope)
     found = newton(
         np.array(start), step_from, partial(_deviance, log_odds), partial(_reach, log_odds)
@@ -118,21 +112,6 @@ def classes_overlap(tally: Tally) -> bool:
         tally.scores[events.argmax()] < tally.scores[last - others[::-1].argmax()]
         and tally.scores[others.argmax()] < tally.scores[last - events[::-1].argmax()]
     )
-
-
-def coarsened(tally: Tally) -> Tally | None:
-    """Neighbours pooled, to start a fit from; None if the tally is small already."""
-    if len(tally) < _COARSE_FROM:
-        return None
-
-    def pool(c: Chunk) -> Floats:
-        starts = np.arange(0, len(c.size), _COARSE_BLOCK)
-        terms = (c.size * c.score, c.positives, c.negatives)
-        return np.array([np.add.reduceat(term, starts) for term in terms])
-
-    score_sums, positives, negatives = np.hstack(tally.map(pool))
-    scores = score_sums / (positives + negatives)
-    return Tally(scores, positives, negatives, "logit", unit=tally.unit)
 
 
 def _reach(tally: Tally, line: Floats) -> float:

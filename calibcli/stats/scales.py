@@ -1,9 +1,11 @@
-"""Scores to probabilities and log-odds."""
+"""Scores to probabilities and log-odds, and straight lines between probabilities."""
 
 import numpy as np
 
 from calibcli.cases import Floats
 from calibcli.settings import LOG_ODDS_SCALES, Scale
+
+_MAGNIFIER = 2.0**200
 
 
 def to_probability(scores: Floats, scale: Scale) -> Floats:
@@ -41,3 +43,15 @@ def logit(probabilities: Floats, out: Floats | None = None) -> Floats:
         np.divide(probabilities, odds, out=odds)
         log_odds: Floats = np.log(odds, out=odds if out is None else out)
         return log_odds
+
+
+def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
+    """Linear between the knots, and constant outside them.
+
+    >>> interpolate(np.array([1e-320]), np.array([0, 2e-320]), np.array([0.0, 1.0])).round(9)
+    array([0.5])
+    """
+    # Scaled by a power of two, exactly, so that slopes between subnormal scores stay finite.
+    if knots[0] < 1e-290:
+        scores, knots = scores * _MAGNIFIER, knots * _MAGNIFIER
+    return np.interp(scores, knots, values)

@@ -7,16 +7,58 @@ from numpy.typing import NDArray
 
 from calibcli.cases import Floats, Integers, Mask
 from calibcli.parallel import thread_map
-from calibcli.stats.ordering import Keys, run_starts_mask, sort_in_place, stable_order
 
+Keys = NDArray[np.uint64]
 # Narrow unsigned integers where they fit, which is most of the memory saved; floats if weighted.
 Counts = NDArray[Any]
-
 # Entries per step of a pass: temporaries of this size stay in the processor's cache.
 CHUNK = 1 << 16
 # Chunks from which a second thread pays.
 THREADS_FROM = 6
 _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
+
+
+def stable_order(keys: Keys) -> tuple[Integers, Keys]:
+    """What a stable argsort gives, and the keys in that order.
+
+    >>> stable_order(np.array([3, 2, 3, 1], np.uint64))[0].tolist()
+    [3, 1, 0, 2]
+    """
+    # Each position rides in its key's lowest bits.
+    low_bits = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys & ~low_bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= low_bits
+    order = packed.view(np.int64)
+    ordered = keys.take(order)
+    (falls,) = (ordered[1:] < ordered[:-1]).nonzero()
+    if len(falls):
+        # Keys that differ only in those bits can be out of order, but only among themselves.
+        heads = ordered[falls] & ~low_bits
+        heads = heads[run_starts_mask(heads)]
+        stops = ordered.searchsorted(heads | low_bits, side="right")
+        places = _spans(ordered.searchsorted(heads), stops)
+        mended = places[ordered[places].argsort(kind="stable")]
+        order[places], ordered[places] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def _spans(starts: Integers, stops: Integers) -> Integers:
+    """
+    >>> _spans(np.array([1, 7]), np.array([3, 8])).tolist()
+    [1, 2, 7]
+    """
+    sizes = stops - starts
+    places: Integers = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
+    return places
+
+
+def run_starts_mask(ordered: NDArray[Any]) -> Mask:
+    """True where a value differs from the one before it."""
+    firsts = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=firsts[1:])
+    return firsts
 
 
 def count_rows(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
@@ -51,15 +93,15 @@ def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
 
 
 def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
-    sort_in_place(keys)
+    keys.sort()
     if len(keys) <= CHUNK:
-        bits, positives, negatives = _pool_ties(keys)
+        bits, positives, negatives = _count_ties(keys)
         return bits.view(np.float64), positives, negatives
     cuts = keys.searchsorted(keys[CHUNK::CHUNK] & ~_ONE)
     stretches = [stretch for stretch in np.split(keys, cuts) if len(stretch)]
     counts: Counts = np.empty((2, len(keys)), np.uint8)
     distinct = 0
-    for bits, positives, negatives in thread_map(_pool_ties, stretches, least=THREADS_FROM):
+    for bits, positives, negatives in thread_map(_count_ties, stretches, least=THREADS_FROM):
         if positives.itemsize > counts.itemsize:
             filled, counts = counts[:, :distinct], np.empty(counts.shape, positives.dtype)
             counts[:, :distinct] = filled
@@ -69,7 +111,7 @@ def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
     return keys[:distinct].view(np.float64), counts[0, :distinct], counts[1, :distinct]
 
 
-def _pool_ties(keys: Keys) -> tuple[Keys, Counts, Counts]:
+def _count_ties(keys: Keys) -> tuple[Keys, Counts, Counts]:
     """Turns sorted keys back into scores, in place, and returns the distinct ones."""
     events = keys.astype(np.uint8) & np.uint8(1)
     keys >>= _ONE

@@ -16,9 +16,8 @@ from calibcli.stats.chunk import Chunk as Chunk
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.condensing import condense
 from calibcli.stats.first_use import OnFirstUse, remembered
-from calibcli.stats.ordering import run_starts_mask
 from calibcli.stats.scales import to_probability
-from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts, count_rows
+from calibcli.stats.sorting import CHUNK, THREADS_FROM, Counts, count_rows, run_starts_mask
 
 T = TypeVar("T")
 

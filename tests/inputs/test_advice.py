@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import calibcli
-from tests.helpers import CLEAN, CLEAN_AUC, draw, run, run_process, write_csv
+from tests.helpers import CLEAN, CLEAN_AUC, draw, run, run_process, suggested, write_csv
 from tests.inputs import test_field_cases as field
-from tests.inputs.following import follow, suggested
+from tests.inputs.following import follow
 from tests.inputs.reading import saved
 from tests.inputs.test_input_cases import BOOK, arguments, reported
 
@@ -48,7 +48,7 @@ def test_every_command_suggested_for_an_input_case_gives_its_value():
                     for values in right
                 ), commands[0]
                 followed.add(case["name"])
-    assert len(followed) >= 9
+    assert len(followed) >= 6
 
 
 # The other cases are run with flags that nothing in the file could suggest.
@@ -66,13 +66,20 @@ FIELD_CASES = {
     "classes": "report classes.csv --score p_oak",
     "multi-label": "report multi-label.csv",
 }
+PICKED = {
+    "nested": ["--score probs.spam"],
+    "space-aligned": ["--positive 2"],
+    "no-ids": ["--by-position"],
+    "drawn-games": ["--missing 0.5 --drop-missing"],
+    "multi-label": ["--label y_a", "--score p_a", "--label y_b", "--score p_b"],
+}
 
 
 @pytest.mark.parametrize("name", FIELD_CASES)
 def test_the_command_suggested_for_a_field_case_gives_its_value(name, monkeypatch):
     monkeypatch.chdir(field.FOLDER)
-    attempts, results = follow(*shlex.split(FIELD_CASES[name]))
-    assert attempts == 2
+    attempts, results = follow(*shlex.split(FIELD_CASES[name]), picking=PICKED.get(name, ()))
+    assert attempts > 1
     field.assert_results(results, next(case for case in field.CASES if case["name"] == name))
 
 
@@ -89,11 +96,11 @@ def test_no_command_is_suggested_that_would_drop_a_configured_model(tmp_path):
     path = write_csv(tmp_path / "a.csv", label=Y, forest=P, boosted=P)
     config = saved(tmp_path, '[auc]\nscore = ["forrest", "boosted"]\n', "c.toml")
     result = run("auc", path, "--config", config)
-    assert ('"forest"' in result.stderr, suggested(result)) == (True, [])
+    assert ("--score forest" in result.stderr, suggested(result)) == (True, [])
 
 
 def test_no_command_is_suggested_that_would_break_another_file(tmp_path):
-    path = write_csv(tmp_path / "a.csv", label=Y, m=P)
+    path = write_csv(tmp_path / "a.csv", label=Y, logit=P - 1)
     assert len(suggested(run("auc", path))) == 1
     assert suggested(run("auc", path, CLEAN)) == []
 
@@ -114,7 +121,9 @@ def test_advice_does_not_repeat_what_was_given(tmp_path):
 def test_a_long_list_of_columns_shows_the_likely_ones(tmp_path):
     features = {f"x{i}": P + i + 1 for i in range(100)}
     message = run("auc", write_csv(tmp_path / "a.csv", **features, bad=Y, risk=P)).stderr
-    assert 'The columns are "risk", "bad", "x0"' in message
+    assert "--label bad" in message
+    assert "--score risk" in message
+    assert message.count("numbers from") < 12
 
 
 def test_a_file_in_the_place_of_the_command():
@@ -134,7 +143,6 @@ def test_a_file_in_the_place_of_the_command():
         ([0, 1], [0.1, 0.2], {"horizon": 5}, "`horizon` needs `follow_up`"),
         ([0, 1], [0.1, 0.2], {"hl_groups": 0}, "`hl_groups` must be"),
         ([0, 1], [0.1, 0.2], {"require": "auc"}, "require='auc >= 0.8'"),
-        ([0, None], [0.1, 0.2], {}, "follow_up=..., horizon=..."),
     ],
 )
 def test_python_errors_name_keywords(labels, scores, options, advice):

@@ -8,8 +8,8 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from tests.helpers import draw, metrics, note_codes, refusal, run, write_csv
-from tests.inputs.following import follow, suggested
+from tests.helpers import draw, metrics, note_codes, refusal, run, suggested, write_csv
+from tests.inputs.following import follow
 from tests.inputs.reading import codes, failure, read, saved
 
 Y, P = draw(120, seed=3)
@@ -46,24 +46,54 @@ AT_ONCE = {
 BY_COPYING = {
     "knime": {"Churn": Y, "P (Churn=0)": 1 - P, "P (Churn=1)": P, "Prediction (Churn)": GUESS},
     "sas": {"BAD": Y, "I_BAD": GUESS, "P_0": 1 - P, "P_1": P},
-    "mlr3": {"truth": spelt(Y, "R", "M"), "prob.M": P, "prob.R": 1 - P},
-    "pycaret": {"Sale": Y, "prediction_label": GUESS, "prediction_score": CONFIDENCE},
-    "weka": {
-        "actual": spelt(Y, "1:no", "2:yes"),
-        "predicted": spelt(GUESS, "1:no", "2:yes"),
-        "prediction": CONFIDENCE,
-    },
     "named event": {"label": spelt(Y, "dog", "cat"), "prob_cat": P},
-    "case and control": {"obs": spelt(Y, "control", "case"), "pred": P},
-    "other class": {"y": Y, "prob_0": 1 - P},
     "two logits": {"label": Y, "logit_0": NOISE, "logit_1": NOISE + logit(P)},
     "one logit": {"label": Y, "logit": logit(P)},
     "logarithms": {"label": Y, "log_prob_0": np.log(1 - P), "log_prob_1": np.log(P)},
     "whole vector": {"label": Y, "score": [f"[{1 - p}, {p}]" for p in P]},
-    "two outcomes": {"true_label": Y, "pred": GUESS, "correct": Y == GUESS, "probability": P},
-    "own labels": {"toxic": Y, "insult": 1 - Y, "insult_prob": 1 - P, "toxic_prob": P},
     "many columns": {f"x{i}": NOISE + i for i in range(300)} | {"default": Y, "risk": P},
 }
+# These allow several readings. Beside each are the options that a user picks from the message.
+BY_CHOOSING = {
+    "mlr3": (
+        {"truth": spelt(Y, "R", "M"), "prob.M": P, "prob.R": 1 - P},
+        ["--label truth", "--score prob.M --positive m"],
+    ),
+    "pycaret": (
+        {"Sale": Y, "prediction_label": GUESS, "prediction_score": CONFIDENCE},
+        ["--label Sale", "--score prediction_score --predicted prediction_label"],
+    ),
+    "weka": (
+        {
+            "actual": spelt(Y, "1:no", "2:yes"),
+            "predicted": spelt(GUESS, "1:no", "2:yes"),
+            "prediction": CONFIDENCE,
+        },
+        ["--label actual", "--score prediction --predicted predicted", "--positive 2:yes"],
+    ),
+    "case and control": ({"obs": spelt(Y, "control", "case"), "pred": P}, ["--positive case"]),
+    "two outcomes": (
+        {"true_label": Y, "pred": GUESS, "correct": Y == GUESS, "probability": P},
+        ["--label true_label", "--score probability"],
+    ),
+    "own labels": (
+        {"toxic": Y, "insult": 1 - Y, "insult_prob": 1 - P, "toxic_prob": P},
+        ["--label toxic", "--score toxic_prob"],
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", BY_CHOOSING)
+def test_several_readings_get_options_but_no_command(tool, tmp_path):
+    columns, picking = BY_CHOOSING[tool]
+    path = write_csv(tmp_path / "a.csv", **columns)
+    assert suggested(run("report", path)) == []
+    assert_is_right(follow("report", path, picking=picking)[1][0])
+
+
+def test_the_chance_of_the_non_event_is_not_offered(tmp_path):
+    message = run("auc", write_csv(tmp_path / "a.csv", y=Y, prob_0=1 - P)).stderr
+    assert ("named for the non-event" in message, "--score" in message) == (True, False)
 
 
 @pytest.mark.parametrize("tool", [*AT_ONCE, *BY_COPYING])
@@ -123,12 +153,10 @@ TEXTS = {
     "savetxt": lambda path: np.savetxt(path, np.c_[Y, P]),
     "savetxt header": lambda path: np.savetxt(path, np.c_[Y, 1 - P, P], header="y p0 p1"),
     "to_string": lambda path: pd.DataFrame({"y_true": Y, "y_prob": P}).to_string(path),
-    "no header": lambda path: pd.DataFrame([IDS, GUESS, Y, P]).T.to_csv(
+    "no header": lambda path: pd.DataFrame([IDS, Y, P]).T.to_csv(
         path, sep="\t", header=False, index=False
     ),
-    "no header, words": lambda path: pd.Series(P, spelt(Y, "ham", "spam")).to_csv(
-        path, header=False
-    ),
+    "no header, words": lambda path: pd.Series(P, spelt(Y, "no", "yes")).to_csv(path, header=False),
     "objects": lambda path: path.write_text(
         "".join(
             json.dumps({"gold": int(y), "output": {"probs": {"no": 1 - p, "yes": p}}}) + "\n"
@@ -166,13 +194,17 @@ def test_ids_join_files_that_both_lack_a_header(ids, tmp_path):
 def test_a_submission_and_its_solution(tmp_path):
     scores = write_csv(tmp_path / "submission.csv", PassengerId=IDS, Survived=P)
     labels = write_csv(tmp_path / "solution.csv", PassengerId=IDS[::-1], Survived=Y[::-1])
-    assert_is_right(follow("report", scores, "--labels-file", labels)[1][0])
+    args = "report", scores, "--labels-file", labels
+    assert suggested(run(*args)) == []
+    picking = ["--id PassengerId", "--label Survived", "--score Survived"]
+    assert_is_right(follow(*args, picking=picking)[1][0])
 
 
 def test_a_header_that_leaves_the_row_names_unnamed(tmp_path):
     scores = write_csv(tmp_path / "p.csv", **{"": IDS, "x": P})
     labels = write_csv(tmp_path / "d.csv", **{"": IDS, "band": ["0-5yrs"] * 120, "case": Y})
-    assert_is_right(follow("report", scores, "--labels-file", labels)[1][0])
+    picking = ["--label case", "--by-position", "--score x"]
+    assert_is_right(follow("report", scores, "--labels-file", labels, picking=picking)[1][0])
 
 
 def test_a_label_that_is_the_predicted_class_is_pointed_out(tmp_path):
@@ -190,7 +222,7 @@ def test_two_printed_numbers_are_not_one(cell, tmp_path):
 
 def test_a_coded_gap_is_left_out_of_labels_and_scores(tmp_path):
     path = write_csv(tmp_path / "a.csv", label=[*Y, -9, 1], score=[*P, 0.5, -9.0])
-    (result,) = follow("report", path)[1]
+    (result,) = follow("report", path, picking=["--missing -9 --drop-missing"])[1]
     assert_is_right(result)
     assert result["metrics"]["n_dropped"] == 2
 

@@ -137,7 +137,7 @@ def test_an_invalid_totals_row_is_refused_even_with_drop_missing(row, block_size
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("key,bad,p0,p1\n1,0,.2,.8\n", "add --label bad --score p1"),
+        ("key,bad,p0,p1\n1,0,.2,.8\n2,1,.3,.7\n", "--label bad --score p1"),
         ("id,label,score,Score\n1,0,.2,.8\n", "more than one column"),
         ("1,0,0.25\n2,1,0.5\n", "no header"),
         ("id:label:score\n1:0:.2\n", "--delimiter"),

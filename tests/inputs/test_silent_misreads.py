@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 
 import calibcli
-from calibcli.inputs.formats.library_errors import reading
+from calibcli.inputs.raw_table import reading
 from tests.helpers import CLEAN, metrics, note_codes, refusal, run, run_json
 from tests.inputs.reading import failure, read, saved
 

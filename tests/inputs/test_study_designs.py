@@ -149,7 +149,7 @@ def test_mistakes_in_competing(tmp_path):
 
 
 def test_the_competing_label_may_be_1(tmp_path):
-    model = read(saved(tmp_path, STUDY), positive="2", competing="1")
+    model = read(saved(tmp_path, STUDY), follow_up="years", positive="2", competing="1")
     assert np.flatnonzero(model.labels).tolist() == [1]
     assert np.flatnonzero(model.competing).tolist() == [2, 4]
 
@@ -169,11 +169,11 @@ def test_repeated_ids_lead_to_cluster(tmp_path):
     ("row", "follow_up", "warned"),
     [(",.3,1", None, True), ("1,,1", None, False), (",.3,1", "t", False)],
 )
-def test_missing_labels_lead_to_follow_up(row, follow_up, warned, tmp_path):
+def test_missing_labels_get_a_warning_of_censoring(row, follow_up, warned, tmp_path):
     path = saved(tmp_path, f"label,score,t\n0,.1,1\n1,.6,1\n{row}\n")
     (note,) = read(path, follow_up=follow_up, drop_missing=True).notes
     for message in (failure(path, follow_up=follow_up).problem, note.message):
-        assert ("--follow-up" in message, "biases" in message) == (warned, warned)
+        assert ("biases" in message) == warned
 
 
 def test_help_has_a_section_for_them():

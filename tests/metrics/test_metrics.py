@@ -11,7 +11,7 @@ from sklearn.isotonic import IsotonicRegression
 
 import calibcli
 from calibcli.stats.intervals import chi_squared_p
-from calibcli.stats.misfit import effect, p_large
+from calibcli.stats.tests import effect, p_large
 from tests.helpers import ROOT, draw, run_json, write_csv
 
 FROM_R = json.loads((ROOT / "tests/data/large.json").read_text())

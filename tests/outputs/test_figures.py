@@ -266,7 +266,7 @@ def test_the_page_has_the_findings_and_checks_of_the_other_formats():
     args = ["compare", *MODELS, "--require", "auc > 0.5", "--panel", "roc"]
     shown = html.unescape(page(*args))
     said = run(*args[:-2]).stdout.replace("\n", " ")
-    for words in ("naive_bayes: BinaryCases are too extreme", "PASS naive_bayes"):
+    for words in ("naive_bayes: Predictions are too extreme", "PASS naive_bayes"):
         assert words in said
         assert words in shown
 

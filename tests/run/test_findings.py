@@ -29,8 +29,8 @@ def said(*args, stdin=None):
 @pytest.mark.parametrize(
     ("scenario", "rows", "expected"),
     [
-        ("overconfident", 2000, "BinaryCases are too extreme"),
-        ("underconfident", 2000, "BinaryCases are too timid"),
+        ("overconfident", 2000, "Predictions are too extreme"),
+        ("underconfident", 2000, "Predictions are too timid"),
         ("shrunk", 2000, "Risks are too low"),
         ("calibrated", 40, "These data cannot tell whether the risks are right"),
         ("random", 200, "cannot tell the ranking from chance"),

@@ -59,11 +59,11 @@ def test_a_group_in_a_batch_gets_what_it_gets_alone():
             assert (group.metrics, group.tables) == (alone[name].metrics, alone[name].tables)
 
 
-def test_an_error_while_the_workers_start_leaves_none_behind(spread, tmp_path):
+def test_an_error_on_the_whole_starts_no_workers(spread, tmp_path):
     labels, scores = draw(900)
     path = write_csv(tmp_path / "sites.csv", label=labels, score=scores, site=np.arange(900) % 12)
     pools = spread()
     result = run("report", path, "--by", "site", "--threshold", "7")
-    assert (result.exit_code, len(pools)) == (3, 1)
+    assert (result.exit_code, len(pools)) == (3, 0)
     assert "--threshold 7 is outside 0 to 1" in result.stderr
     assert multiprocessing.active_children() == []

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibcli.stats.ordering import stable_order
-from calibcli.stats.sorting import rank_rows
+from calibcli.stats.sorting import rank_rows, stable_order
 
 # Small keys differ only in the bits that carry the positions.
 KEYS = st.lists(st.integers(0, 200) | st.integers(2**64 - 40, 2**64 - 1), max_size=60)

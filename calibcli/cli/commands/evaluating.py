@@ -8,11 +8,9 @@ from msgspec.structs import replace
 
 from calibcli.cli import exit_codes
 from calibcli.cli import options as flags
-from calibcli.cli.console import tell
+from calibcli.cli.console import progress_bars, tell
 from calibcli.cli.delivery import Delivery
-from calibcli.cli.input_files import input_files
-from calibcli.cli.input_options import INPUT, TO_MEASURE, read_options
-from calibcli.cli.progress_bar import progress_bars
+from calibcli.cli.input_options import INPUT, TO_MEASURE, input_files, read_options
 from calibcli.cli.remedies import ReadingCommand, commands_to_copy, keep_usable_remedies
 from calibcli.errors import UsageError
 from calibcli.inputs.sources import find_sources
@@ -51,7 +49,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     plan = replace(plan, panels=delivery.serving(plan, models))
     if not delivery.shows_tables:
         plan = replace(plan, wants=plan.wants - {"long_tables"})
-    if (shown := delivery.metrics_shown(command)) is not None:
+    if (shown := delivery.metrics_shown(plan)) is not None:
         plan = (
             plan.only(shown, "findings", "long_tables")
             if delivery.shows_tables

@@ -11,11 +11,9 @@ from click.core import ParameterSource
 
 from calibcli.cli import csv_target
 from calibcli.cli import options as flags
-from calibcli.cli.console import tell_rendered
-from calibcli.cli.input_files import input_files
-from calibcli.cli.input_options import INPUT, read_options
+from calibcli.cli.console import progress_bars, tell_rendered
+from calibcli.cli.input_options import INPUT, input_files, read_options
 from calibcli.cli.options import FILE, flag_of, own
-from calibcli.cli.progress_bar import progress_bars
 from calibcli.cli.remedies import ReadingCommand
 from calibcli.errors import OutputError, UsageError, demand
 from calibcli.inputs.sources import find_sources, would_be_read
@@ -51,7 +49,7 @@ def recalibrate(**given: Any) -> None:
       calibcli recalibrate tomorrow.csv --map map.json
     """
     from calibcli.outputs.render.prediction_csv import data_lines, header_line
-    from calibcli.recalibration import rescoring, saved_maps
+    from calibcli.recalibration import rescoring, score_maps
     from calibcli.recalibration.fitting import Recipe
     from calibcli.run.plan import check_follow_up
 
@@ -80,8 +78,10 @@ def recalibrate(**given: Any) -> None:
         else:
             done = rescoring.cross_fitted(sources[0], options, recipe, keep_map=bool(save))
     if save and done.score_map:
-        write_file(save, [saved_maps.to_json(done.score_map)])
-    csv_target.send(chain([header_line(done.cells.names)], data_lines(done.cells.columns)), target)
+        write_file(save, [score_maps.to_json(done.score_map)])
+    csv_target.send(
+        chain([header_line(done.verbatim.names)], data_lines(done.verbatim.columns)), target
+    )
     _explain(done, save)
 
 

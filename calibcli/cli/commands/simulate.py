@@ -11,7 +11,7 @@ from calibcli.cli.options import choice, own
 from calibcli.settings import SEED, Scenario
 
 
-@click.command(cls=flags.Command, make_params=lambda: [
+@click.command(cls=flags.LazyCommand, make_params=lambda: [
     click.Argument(["scenario"], type=choice(Scenario), metavar="SCENARIO"),
     own("--rows", "Rows in each repeat.", type=click.IntRange(1, 10**10), default=200, metavar="N"),
     own("--repeats", "Draw this many samples, numbered in a column named repeat.",

@@ -1,54 +1,103 @@
-"""Lets a column with a usual name stand in for "label" or "score", if it is the only such one."""
+"""Finds the one column whose name and content let it stand in for a lacking "label" or "score"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import permutations
 
-from calibcli.errors import InputError
-from calibcli.inputs.advice.candidates import label_candidates, score_candidates, sole_usual
-from calibcli.inputs.advice.lacking_columns import Evidence, missing_error
-from calibcli.inputs.advice.sample import MOST_COLUMNS, sampled_columns
-from calibcli.inputs.columns.names import Names
-from calibcli.inputs.columns.usual_names import is_telling
+import numpy as np
+
+from calibcli.inputs.advice.preview import Preview
+from calibcli.inputs.columns import usual_names as usual
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Piece
-from calibcli.inputs.roles import LABEL, SCORE, Column
+
+# With fewer, a model may be right on every row by chance.
+_ENOUGH_ROWS = 30
+# Each column that may be meant, and whether it is sure enough to be used unasked.
+Rivals = Mapping[Preview, bool]
 
 
-def find_stand_ins(
-    header: Names,
-    first: Piece | None,
-    columns: Sequence[Column],
-    options: ReadOptions,
-    *,
-    source: str,
-    one_model: bool,
-) -> dict[str, str]:
-    """By the name that is lacking. Raises if some column is lacking even so."""
-    taken = [
-        at
-        for column in header.parts(*columns)
-        if (found := header.find(column))
-        for at in found.positions
-    ]
-    try:
-        sample = sampled_columns(header.names, first, taken, options.missing)
-    except InputError:
-        # The rows do not fit this header. That is the fault only if it is the true header.
-        if taken or any(map(is_telling, header.names)):
-            raise
-        sample = []
-    evidence = Evidence(header, sample, columns, options)
-    stand_ins = {}
-    if options.guess_columns and sum(map(is_telling, header.names)) < MOST_COLUMNS:
-        absent = [column[:2] for column in columns if not header.find(column)]
-        label = evidence.label
-        if (LABEL, LABEL.name) in absent and (
-            label := sole_usual(label_candidates(evidence.free, options))
-        ):
-            stand_ins[LABEL.name] = label.name
-        if (SCORE, SCORE.name) in absent and (
-            score := sole_usual(score_candidates(evidence.free, label, options))
-        ):
-            stand_ins[SCORE.name] = score.name
-    if Names(header.names, stand_ins).lacking(columns):
-        raise missing_error(evidence, source, one_model=one_model)
-    return stand_ins
+def sole(rivals: Rivals) -> Preview | None:
+    return next(iter(rivals)) if list(rivals.values()) == [True] else None
+
+
+def rival_labels(columns: Sequence[Preview], options: ReadOptions) -> Rivals:
+    named = (one for one in columns if usual.OUTCOME.search(one.words))
+    return {one: not _is_too_good(one, columns) for one in named if one.holds_classes(options)}
+
+
+def _is_too_good(column: Preview, columns: Sequence[Preview]) -> bool:
+    """LIBSVM's "labels" and a submission's "target" hold the predicted class."""
+    could_be_either = column.words in ("labels", "target", "targets", "y", "outcome")
+    is_decided = any(other.decides(column) for other in columns)
+    return could_be_either and len(column.texts) >= _ENOUGH_ROWS and is_decided
+
+
+def rival_scores(columns: Sequence[Preview], label: Preview | None, options: ReadOptions) -> Rivals:
+    events = set(usual.EVENT_ENDINGS) if options.positive is None else {label_key(options.positive)}
+    others = {*usual.EVENT_ENDINGS, *usual.EVENT_ENDINGS.values(), *(label.values if label else ())}
+    of_event = {one for one in columns if any(map(one.is_named_for, events))}
+    of_other = {one for one in columns if any(map(one.is_named_for, others - events))}
+    of_answers = label is not None and usual.CORRECTNESS.search(label.words) is not None
+    partners, rivals = _complements(columns), {}
+    for column in columns:
+        partner = partners.get(column)
+        # The chance of a class says nothing about the chance of being correct.
+        is_of_a_class = of_answers and any(column.decides(one) for one in columns if one != label)
+        if column == label or is_of_a_class or (partner in of_event and column not in of_event):
+            continue
+        is_sure = _by_name(column, is_confidence=of_answers or bool(options.predicted))
+        if partner is not None and column in of_event and partner in of_other:
+            is_sure = not options.predicted
+        elif is_sure:
+            is_sure = not (
+                partner
+                or column.parent
+                or usual.NEGATION.search(column.words)
+                or column in of_other - of_event
+                or (not (of_answers or options.predicted) and confidence_in(column, columns))
+            )
+        if is_sure is not None:
+            rivals[column] = is_sure
+    return rivals
+
+
+def _by_name(column: Preview, *, is_confidence: bool) -> bool | None:
+    """Whether it is surely the score. None if it is not even a rival."""
+    words = column.words
+    is_named = usual.PROBABILITY.search(words) or usual.MODEL_SCORE.search(words)
+    if usual.DIAGNOSTIC.search(words):
+        # The event may itself be a loss.
+        return False if is_named else None
+    if not column.has_fractions:
+        # Whole percentages, perhaps. Predicted classes are fewer.
+        return True if is_named and column.has_many_numbers else None
+    if usual.RAW_OUTPUT.search(words) and not is_named:
+        return None
+    if usual.CONFIDENCE.search(words):
+        return is_confidence
+    is_likely = usual.PREDICTION.search(words) or usual.SCORE.search(words)
+    return True if is_named or (is_likely and column.holds_probabilities) else None
+
+
+def _complements(columns: Sequence[Preview]) -> dict[Preview, Preview]:
+    """Each column with the one that makes it up to 1, if their names differ only at the end."""
+
+    def stem(column: Preview) -> str:
+        return column.words.partition("_")[0] if "_" in column.words else ""
+
+    return {
+        one: other
+        for one, other in permutations([one for one in columns if one.holds_probabilities], 2)
+        if stem(one) == stem(other) and not (np.abs(one.numbers + other.numbers - 1) > 0.011).any()
+    }
+
+
+def confidence_in(column: Preview, columns: Sequence[Preview]) -> str | None:
+    """The column of predicted classes, if `column` is high whichever of them is predicted."""
+    half = 0.5 if column.holds_probabilities else 50
+    for other in columns:
+        if usual.names_predicted_class(other.name) and not other.has_fractions:
+            is_high = len(other.values) == 2 and column.known.min() >= half
+            if len(other.values) > 2 or is_high:
+                return other.name
+    return None

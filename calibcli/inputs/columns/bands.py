@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from calibcli.cases import Floats
 from calibcli.inputs.arrays import from_texts
-from calibcli.inputs.columns.case_column import CaseColumn
+from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers
 from calibcli.inputs.group_forms import Bands, Edges, Quantiles
 from calibcli.inputs.options import ReadOptions

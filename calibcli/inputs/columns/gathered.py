@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping, Sequence, Set
 
-from calibcli.inputs.columns.amounts import AmountCollector
+import pyarrow as pa
+
 from calibcli.inputs.columns.bands import BandCollector, cut
-from calibcli.inputs.columns.case_column import CaseColumn
-from calibcli.inputs.columns.classes import ClassCollector
-from calibcli.inputs.columns.collectors import Collector, ColumnCollector
+from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
 from calibcli.inputs.columns.groups import GroupCollector
-from calibcli.inputs.columns.keys import KeyCollector
-from calibcli.inputs.columns.labels import LabelCollector, OutcomeCollector
-from calibcli.inputs.columns.names import Found
-from calibcli.inputs.columns.numbers import NumberCollector
+from calibcli.inputs.columns.ids import IdCollector, KeyCollector
+from calibcli.inputs.columns.labels import ClassCollector, LabelCollector, OutcomeCollector
+from calibcli.inputs.columns.names import Found, Names
+from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector, refuse_doubtful_marks
 from calibcli.inputs.columns.periods import PeriodCollector
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
 from calibcli.inputs.columns.scores import Scores, scaled_scores
 from calibcli.inputs.group_forms import Edges, Period
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.places import Locator
-from calibcli.inputs.roles import CLASSES, COUNT, LABEL, Column, Kind
+from calibcli.inputs.raw_table import Locator
+from calibcli.inputs.roles import CLASSES, COUNT, ID, LABEL, Column, Kind
 from calibcli.notes import Note
 from calibcli.settings import Scale
 
@@ -31,7 +30,7 @@ _COLLECTORS: dict[Kind, type[Collector]] = {
 }
 
 
-def collector_for(
+def _collector_for(
     column: Column, found: Found, options: ReadOptions, header: Sequence[str]
 ) -> Collector:
     if column.role == CLASSES or found.chosen is not None:
@@ -53,6 +52,27 @@ def collector_for(
 class Gathered(dict[Column, Collector]):
     """By the column as it was asked for."""
 
+    @classmethod
+    def of(
+        cls, found: Mapping[Column, Found], header: Names, options: ReadOptions, all_ids: bool
+    ) -> "Gathered":
+        gathered = cls()
+        for column, place in found.items():
+            own = column._replace(name=header.name_of(column))
+            if column.role == ID:
+                gathered[column] = IdCollector(own, options, all_ids)
+            else:
+                gathered[column] = _collector_for(own, place, options, header.names)
+        return gathered
+
+    def ids(self, *, look_for_repeats: bool) -> tuple[pa.ChunkedArray | None, float]:
+        """All of them if they were kept, and the share of rows on which they repeat."""
+        one = next((one for column, one in self.items() if column.role == ID), None)
+        if not isinstance(one, IdCollector):
+            return None, 0
+        ids = pa.chunked_array(one.batches) if one.keeps_all and one.batches else None
+        return ids, one.share_repeated() if look_for_repeats else 0
+
     @property
     def numbers(self) -> list[NumberCollector]:
         sets = [one for one in self.values() if isinstance(one, ScoreSetCollector)]
@@ -70,8 +90,9 @@ class Gathered(dict[Column, Collector]):
             key for one in self.values() if isinstance(one, OutcomeCollector) for key in one.gaps
         }
 
-    def spare(self, elsewhere: Set[str]) -> None:
-        """Tells the numbers which values of --missing were meant for the labels."""
+    def settle_numbers(self, elsewhere: Set[str]) -> None:
+        """`elsewhere` are the values of --missing that the labels of another file have."""
+        refuse_doubtful_marks(self.numbers)
         for one in self.numbers:
             one.label_gaps = self.label_gaps | elsewhere
 
@@ -82,9 +103,9 @@ class Gathered(dict[Column, Collector]):
         ]
 
     def scores(
-        self, scales: Mapping[str, Scale], of_sets: Set[str], locator: Locator
+        self, scales: Mapping[str, Scale], header: Names, locator: Locator
     ) -> tuple[dict[str, Scores], dict[str, dict[str, str]]]:
-        """As `Rows.scores` and `Rows.classes`. `of_sets` may each be one of several logits."""
+        """As `Rows.scores` and `Rows.classes`."""
         scores: dict[str, Scores] = {}
         classes = {}
         for (role, name, _), one in self.items():
@@ -95,9 +116,9 @@ class Gathered(dict[Column, Collector]):
             elif isinstance(one, ScoreSetCollector):
                 scores[name] = one.log_odds(locator)
             elif isinstance(one, NumberCollector) and role.kind == "score":
-                scores[name] = scaled_scores(
-                    one, scales.get(name), locator, is_one_of_set=name in of_sets
-                )
+                found_at = header.find(Column(role, name))
+                of_set = found_at is not None and header.may_be_one_logit(found_at)
+                scores[name] = scaled_scores(one, scales.get(name), locator, is_one_of_set=of_set)
         return scores, classes
 
     def others(

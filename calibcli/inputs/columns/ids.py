@@ -1,22 +1,53 @@
-"""Finds equal ids: to pair the rows of files, and to notice when ids repeat."""
+"""Ids and clusters: finds equal ones, to pair the rows of files and to notice repeats."""
 
 import shlex
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from calibcli.cases import Integers, Mask
-from calibcli.inputs.arrays import cell_bounds, from_mask, to_numpy, whole
-from calibcli.inputs.columns.case_column import UNKNOWN
-from calibcli.inputs.columns.fingerprints import might_repeat
-from calibcli.inputs.columns.texts import to_ids
+from calibcli.inputs.arrays import cell_bounds, from_mask, from_texts, to_mask, to_numpy, whole
+from calibcli.inputs.columns.collectors import UNKNOWN, CaseColumn, Collector, ColumnCollector
+from calibcli.inputs.columns.spellings import MISSING
+from calibcli.inputs.columns.texts import id_sample, to_ids
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Locator, RowPlaces
+from calibcli.inputs.roles import Column
+from calibcli.limits import IDS_CHECKED
 from calibcli.notes import Note, listed, quoted
 from calibcli.parallel import thread_map
 
+Keys = NDArray[np.uint64]
+_WORD = 8
+_BYTES_LOOKED_AT = 128
+_MASKS = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _EXAMPLES = 3
 _MANY_IDS = 50_000
 # Up to 15 digits, which a float holds exactly. "1e5", with no sign, may be hexadecimal.
 _AS_FLOAT = r"^-?((0|[1-9]\d{0,14})\.0+|\d(\.\d+)?[eE]\+(0?\d|1[0-4]))$"
+
+
+def might_repeat(ids: pa.ChunkedArray) -> bool:
+    """False only if all the ids differ. This spares a plain run importing pyarrow.compute."""
+    prints = np.concatenate([_fingerprints(chunk) for chunk in ids.chunks if len(chunk)])
+    prints.sort()
+    return bool((prints[1:] == prints[:-1]).any())
+
+
+def _fingerprints(ids: pa.Array) -> Keys:
+    """Equal for equal ids, and almost always different otherwise."""
+    bounds, content = cell_bounds(ids), ids.buffers()[2]
+    starts, sizes = bounds[:-1] - bounds[0], np.diff(bounds)
+    padded = content[bounds[0] : bounds[-1]].to_pybytes() + bytes(_BYTES_LOOKED_AT + _WORD)
+    # A word beginning at every byte.
+    words: NDArray[np.uint64] = np.ndarray(len(padded) - _WORD, "<u8", padded, strides=(1,))
+    prints: Keys = sizes.astype(np.uint64) * _MIXER
+    for at in range(0, min(int(sizes.max()), _BYTES_LOOKED_AT), _WORD):
+        mixed = (prints ^ (words[starts + at] & _MASKS[(sizes - at).clip(0, _WORD)])) * _MIXER
+        prints = np.where(sizes > at, mixed ^ (mixed >> np.uint64(32)), prints)
+    return prints
 
 
 def encoded(ids: pa.ChunkedArray) -> tuple[Integers, pa.Array]:
@@ -92,17 +123,63 @@ def examples(ids: pa.Array, chosen: Mask) -> str:
     return listed([raw.decode(errors="replace") for raw in shown], total=len(codes))
 
 
-def repeated_ids(name: str, ids: pa.ChunkedArray) -> tuple[float, list[Note]]:
-    """The share of the rows whose id is not theirs alone, with a note if there are any."""
-    if not might_repeat(ids):
-        return 0, []
-    codes, distinct = encoded(ids)
-    repeated = np.bincount(codes) > 1
-    if not repeated.any():
-        return 0, []
-    message = (
-        f"Column {quoted(name)} repeats ({examples(distinct, repeated)}), so it does not identify "
-        "rows. Every row is kept, and intervals assume that rows are independent. If rows with one "
-        f"id belong together, as in repeated cross-validation, add --cluster {shlex.quote(name)}."
-    )
-    return float(repeated[codes].mean()), [Note("repeated_ids", message)]
+class IdCollector(Collector):
+    """Unless it `keeps_all`, only the first ids are read, to look for repeats."""
+
+    def __init__(self, column: Column, options: ReadOptions, keeps_all: bool) -> None:
+        super().__init__(column, options)
+        self.keeps_all = keeps_all
+        self.batches: list[pa.Array] = []
+
+    def convert(self, cells: pa.Array) -> pa.Array:
+        return to_ids(cells) if self.keeps_all else id_sample(cells[:IDS_CHECKED])
+
+    def add(self, ids: pa.Array, places: RowPlaces) -> None:
+        self.batches.append(ids)
+
+    def share_repeated(self) -> float:
+        """Of the rows, whose id is not theirs alone. Any get a note."""
+        if not any(map(len, self.batches)):
+            return 0
+        ids = pa.chunked_array(self.batches)[: None if self.keeps_all else IDS_CHECKED]
+        if not might_repeat(ids):
+            return 0
+        codes, distinct = encoded(ids)
+        if (repeated := np.bincount(codes) > 1).any():
+            message = (
+                f"Column {quoted(self.name)} repeats ({examples(distinct, repeated)}), so it does "
+                "not identify rows. Every row is kept, and intervals assume that rows are "
+                "independent. If rows with one id belong together, as in repeated "
+                f"cross-validation, add --cluster {shlex.quote(self.name)}."
+            )
+            self.notes.append(Note("repeated_ids", message))
+        return float(repeated[codes].mean())
+
+
+class KeyCollector(IdCollector, ColumnCollector):
+    """Of a column that only says which rows belong together, such as --cluster.
+
+    Unlike groups, there may be millions of them, so they never become Python objects.
+    """
+
+    def __init__(self, column: Column, options: ReadOptions) -> None:
+        super().__init__(column, options, keeps_all=True)
+
+    def finish(self, locator: Locator) -> CaseColumn:
+        codes, texts = encoded(pa.chunked_array(self.batches))
+        codes[codes == blank_code(texts)] = UNKNOWN
+        self._note_spellings_of_missing(texts)
+        return CaseColumn(codes, texts)
+
+    def _note_spellings_of_missing(self, texts: pa.Array) -> None:
+        """NA may be Namibia, so it is a value like any other, but not in silence."""
+        import pyarrow.compute as pc
+
+        spellings = from_texts([word for word in MISSING if word]).cast(texts.type)
+        doubtful = to_mask(pc.is_in(pc.ascii_lower(texts), value_set=spellings))
+        if doubtful.any():
+            message = (
+                f"Column {quoted(self.name)} has {examples(texts, doubtful)}, whose rows count as "
+                f"one {self.role.name}. If the value is unknown, leave those cells empty."
+            )
+            self.notes.append(Note(f"doubtful_{self.role.name}", message))

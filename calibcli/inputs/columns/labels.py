@@ -1,4 +1,4 @@
-"""Decides which label is the event, or refuses to guess."""
+"""Reads labels or predicted classes, and decides which label is the event, or refuses to guess."""
 
 from collections.abc import Sequence
 
@@ -6,27 +6,25 @@ import numpy as np
 
 from calibcli.cases import COMPETING, EVENT, NON_EVENT
 from calibcli.errors import InputError, Place, Remedy, Setting
-from calibcli.inputs.columns.case_column import UNKNOWN, CaseColumn
-from calibcli.inputs.columns.collectors import CategoryCollector
-from calibcli.inputs.columns.missing_codes import as_missing
-from calibcli.inputs.columns.spellings import (
-    MISSING,
-    NUMERAL,
-    USUAL_PAIRS,
-    by_chance_of_being_the_event,
-    label_key,
-)
+from calibcli.inputs.arrays import from_texts
+from calibcli.inputs.columns.collectors import UNKNOWN, CaseColumn, CategoryCollector
+from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.numbers import as_missing
+from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, label_key
 from calibcli.inputs.columns.texts import Categories
-from calibcli.inputs.columns.usual_names import is_telling, words_of
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.places import Locator, RowPlaces
-from calibcli.inputs.roles import SCORE, Column
+from calibcli.inputs.raw_table import Locator, RowPlaces
+from calibcli.inputs.roles import Column
 from calibcli.notes import listed, quoted
 
 _YES = {"1", "true", "yes", "t", "y", "pos", "positive"}
 _NO = {"0", "-1", "false", "no", "f", "n", "neg", "negative"}
 # Of two words, at which one is taken for a misspelling of the other.
 _ALIKE = 0.8
+_OF_MANY_CLASSES = {
+    "If there are scores for each class": ("--classes", "PATTERN"),
+    "If the score is the confidence in a predicted class": ("--predicted", "COL"),
+}
 
 
 class OutcomeCollector(CategoryCollector):
@@ -84,23 +82,23 @@ class LabelCollector(OutcomeCollector):
         raise InputError("bad_label", problem, place, self.name, self._remedies(value))
 
     def _remedies(self, stray: str) -> list[Remedy]:
-        from calibcli.inputs.advice.many_labels import class_remedies
-
-        options, is_third = self.options, len(self.classes) == 3
-        remedies = list(class_remedies(self.classes, self._header, options))
-        has_classes = bool(remedies)
+        options, is_third, remedies = self.options, len(self.classes) == 3, []
+        pattern = Names(self._header).pattern_for(self.classes)
+        if pattern is not None and options.follow_up is None and not options.labels:
+            when = f"If {quoted(pattern)} has a score for each class"
+            return [Remedy(when, [("--classes", pattern)], [("--score",), ("--positive",)])]
         if is_third and options.follow_up is not None and options.competing is None:
             remedies.append(Remedy("If it is a competing event", [("--competing", stray)]))
         if is_third and label_key(stray) != self._positive:
             remedies.append(as_missing(stray))
-        if not has_classes and options.follow_up is None:
-            when = "If there is a column of scores for each class"
-            remedies.append(Remedy(when, [("--classes", "PATTERN")], is_complete=False))
+        if options.follow_up is None:
+            for when, setting in _OF_MANY_CLASSES.items():
+                remedies.append(Remedy(when, [setting], is_complete=False))
         return remedies
 
     def finish(self, locator: Locator) -> CaseColumn:
         place = Place(locator.source)
-        event = event_among(self.classes, self.options, place, self.name, self._header)
+        event = event_among(self.classes, self.options, place, self.name)
         meanings = {event: EVENT, self._competing: COMPETING}
         table = [meanings.get(key, NON_EVENT) for key in self.codes]
         rows = self._rows()
@@ -110,9 +108,7 @@ class LabelCollector(OutcomeCollector):
         return CaseColumn(rows)
 
 
-def event_among(
-    classes: set[str], options: ReadOptions, place: Place, column: str, header: Sequence[str] = ()
-) -> str:
+def event_among(classes: set[str], options: ReadOptions, place: Place, column: str) -> str:
     """Which of at most two labels is the event. It may be one that does not occur."""
     found = f"the labels are {listed(sorted(classes))}"
     if options.positive is None:
@@ -120,7 +116,7 @@ def event_among(
             if classes <= set(pair):
                 return pair[1]
         problem = f"{found}, and nothing says of which one the score is the chance."
-        remedies = _events(classes, options, header)
+        remedies = _events(classes, options)
         raise InputError("unknown_positive", problem, place, column, remedies)
     positive, given = label_key(options.positive), quoted(options.positive)
     if positive in classes or not classes:
@@ -134,21 +130,14 @@ def event_among(
             f"the only label is {quoted(only)}, which may be --positive {given} in another "
             "spelling. If it is not the event, write the labels as 0, and leave --positive out."
         )
-    raise InputError("unknown_positive", problem, place, column, _events(classes, options, header))
+    raise InputError("unknown_positive", problem, place, column, _events(classes, options))
 
 
-def _events(classes: set[str], options: ReadOptions, header: Sequence[str]) -> list[Remedy]:
-    """A label that the name of the score ends in comes first."""
-    names = filter(is_telling, header) if options.score == (SCORE.name,) else options.score
-    endings = [f"_{words_of(name)}" for name in names]
-
-    def is_named(label: str) -> bool:
-        return any(ending.endswith(f"_{words_of(label)}") for ending in endings)
-
+def _events(classes: set[str], options: ReadOptions) -> list[Remedy]:
     drop: list[Setting] = [] if options.positive is None else [("--positive",)]
     return [
         Remedy(f"If {quoted(label)} is the event", [("--positive", label)], drop)
-        for label in sorted(by_chance_of_being_the_event(classes), key=is_named, reverse=True)
+        for label in sorted(classes)
     ]
 
 
@@ -170,3 +159,14 @@ def _is_other_class(label: str, positive: str) -> bool:
         return True
     is_short_form = label.startswith(positive) or positive.startswith(label)
     return not is_short_form and SequenceMatcher(None, label, positive).ratio() < _ALIKE
+
+
+class ClassCollector(OutcomeCollector):
+    def __init__(self, column: Column, options: ReadOptions) -> None:
+        super().__init__(column, options, np.int32)
+
+    def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
+        """Only the scores can show which classes there are."""
+
+    def finish(self, locator: Locator) -> CaseColumn:
+        return CaseColumn(self._rows(), from_texts(list(self.codes)))

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.columns.usual_names import (
     OUTCOME,
     is_telling,
@@ -55,7 +55,7 @@ class Names:
     """A header row, as the user's names are looked up in it."""
 
     def __init__(self, names: Sequence[str], stand_ins: Mapping[str, str] | None = None) -> None:
-        self._stand_ins = stand_ins or {}
+        self.stand_ins = stand_ins or {}
         self.names = list(names)
         self._keys = [name_key(name) for name in names]
 
@@ -64,7 +64,7 @@ class Names:
         if column == Column(ID, ID.name, required=False) and ID.name not in self._keys:
             return ".id"
         may_differ = column.name == column.role.name
-        return self._stand_ins.get(column.name, column.name) if may_differ else column.name
+        return self.stand_ins.get(column.name, column.name) if may_differ else column.name
 
     def find(self, column: Column) -> Found | None:
         key = name_key(self.name_of(column))
@@ -98,6 +98,15 @@ class Names:
             if match and position not in taken and not names_predicted_class(name):
                 members.append(Member(match[1].strip(), name.strip(), position))
         return Found(members[0].position, members=(*members,)) if members else None
+
+    def pattern_for(self, labels: Set[str]) -> str | None:
+        """One such as p_* that gives a column for every label."""
+        ending = re.compile(f"{re.escape(max(sorted(labels), key=len))}$", re.IGNORECASE)
+        for name in (name.strip() for name in self.names if ending.search(name.strip())):
+            found = self.matching(name_key(pattern := ending.sub("*", name)))
+            if found and labels <= {label_key(member.outcome) for member in found.members}:
+                return pattern
+        return None
 
     def set_around(self, found: Found) -> Found | None:
         """The vector, object or like-named columns of which `found` is one."""

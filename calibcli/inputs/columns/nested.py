@@ -7,10 +7,19 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.cases import Integers, Mask
+from calibcli.errors import Remedy, Setting
 from calibcli.inputs.arrays import from_texts, is_text, to_mask, to_numpy
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing, name_key, printed
+from calibcli.inputs.columns.names import Found
+from calibcli.inputs.columns.spellings import (
+    MISSING_PATTERN,
+    is_missing,
+    label_key,
+    name_key,
+    printed,
+)
 from calibcli.inputs.columns.texts import trimmed
-from calibcli.inputs.raw_table import TEXT, CellError
+from calibcli.inputs.columns.usual_names import EVENT_ENDINGS
+from calibcli.inputs.raw_table import TEXT, Batch, CellError
 from calibcli.limits import MAX_CLASSES
 from calibcli.notes import counted, listed, quoted
 
@@ -19,7 +28,31 @@ _SEPARATOR = r"\s*[,;]\s*|\s+"
 _SPARK_FIELDS = {"type", "size", "indices", "values"}
 
 
-def element_of(cells: pa.Array, element: int) -> pa.Array:
+def cells_at(batch: Batch, place: Found) -> pa.Array:
+    if place.members:
+        columns = [batch.columns[position] for position in place.positions]
+        return pa.StructArray.from_arrays(columns, [member.outcome for member in place.members])
+    cells = batch.columns[place.position]
+    if place.path is not None:
+        cells = _field_of(cells, place.path)
+    return cells if place.element is None else _element_of(cells, place.element)
+
+
+def parts_as_scores(name: str, cell: pa.Array) -> list[Remedy]:
+    """What to do about a score that is a whole vector or object. `cell` has one row."""
+    try:
+        keys = list(members_of(cell))
+    except CellError:
+        return []
+    drop: list[Setting] = [("--score", name)]
+    if len(keys) > 2:
+        return [Remedy("If it has a score for each class", [("--classes", name)], drop)]
+    events = [key for key in keys if label_key(key) in EVENT_ENDINGS]
+    parts = (member_name(name, key) for key in events or keys)
+    return [Remedy(f"If {quoted(one)} is the event's", [("--score", one)], drop) for one in parts]
+
+
+def _element_of(cells: pa.Array, element: int) -> pa.Array:
     import pyarrow.compute as pc
 
     expected = f"a vector with an element [{element}] (the first is [0])"
@@ -31,7 +64,7 @@ def element_of(cells: pa.Array, element: int) -> pa.Array:
     return pc.list_element(vectors, element)
 
 
-def field_of(cells: pa.Array, path: str) -> pa.Array:
+def _field_of(cells: pa.Array, path: str) -> pa.Array:
     """`path` may lead through several objects, as in "output.probs.spam"."""
     objects = _decoded(cells)
     if not pa.types.is_struct(objects.type):
@@ -43,7 +76,7 @@ def field_of(cells: pa.Array, path: str) -> pa.Array:
         if path == name_key(name):
             return fields[name]
         if path.startswith(f"{name_key(name)}."):
-            return field_of(fields[name], path.removeprefix(f"{name_key(name)}."))
+            return _field_of(fields[name], path.removeprefix(f"{name_key(name)}."))
     if objects.null_count < len(objects):
         problem = f"found no field {quoted(path)}. The fields are {listed(list(fields), most=20)}."
         raise CellError(int(_is_null(objects).argmin()), problem, "missing_column")

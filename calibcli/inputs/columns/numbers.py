@@ -8,26 +8,62 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.cases import Floats, Mask
-from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import to_mask, to_numpy
-from calibcli.inputs.columns.case_column import CaseColumn
-from calibcli.inputs.columns.collectors import ColumnCollector, GrowingArray
-from calibcli.inputs.columns.missing_codes import as_missing, blank_numbers, blanked, words_among
+from calibcli.errors import InputError, Place, Remedy
+from calibcli.inputs.arrays import from_texts, to_mask, to_numpy
+from calibcli.inputs.columns.collectors import CaseColumn, ColumnCollector, GrowingArray
 from calibcli.inputs.columns.single_precision import restore_meant_values
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, WRAPPED_NUMBER
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, WRAPPED_NUMBER, label_key
 from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.places import Locator, RowPlaces
-from calibcli.inputs.raw_table import NUMBER, CellError
-from calibcli.inputs.roles import (
-    Column,
-)
-from calibcli.notes import quoted
+from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, Locator, RowPlaces
+from calibcli.inputs.roles import Column
+from calibcli.notes import Note, counted, quoted
 
 # A doubtful mark could be a thousands separator as well as a decimal one.
 Style = Literal["comma", "point", "doubtful comma", "doubtful point", "no mark", "percent", "bare"]
-
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)$"
+
+
+def as_missing(value: str) -> Remedy:
+    return Remedy(
+        f"To leave out the rows with {quoted(value)}", [("--missing", value), ("--drop-missing",)]
+    )
+
+
+def blanked(text: pa.Array, codes: Sequence[str]) -> pa.Array:
+    """With an empty cell for each that is one of the codes, in any letter case."""
+    if not codes:
+        return text
+    import pyarrow.compute as pc
+
+    spellings = from_texts(["", *(code.strip().lower() for code in codes)]).cast(text.type)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), value_set=spellings), spellings[0], text)
+
+
+def words_among(codes: Sequence[str]) -> list[str]:
+    """Numbers are matched by value instead, so that -9 is also -9.0."""
+    return [code for code in codes if not NUMERAL.fullmatch(label_key(code))]
+
+
+def blank_numbers(
+    values: Floats, codes: Sequence[str], of_labels: Set[str], column: str
+) -> list[Note]:
+    """In place. If 0.5 is the label of a draw, a score of 0.5 is still a score."""
+    keys = [key for key in dict.fromkeys(map(label_key, codes)) if NUMERAL.fullmatch(key)]
+    notes = []
+    for key in keys:
+        code = float(key)
+        if not (hits := values == code).any():
+            continue
+        others = values[~np.isin(values, list(map(float, keys)))]
+        low, high = np.nanmin(others, initial=0), np.nanmax(others, initial=1)
+        found = f"Column {quoted(column)} is {key} on {counted(int(hits.sum()), 'row')}"
+        if key in of_labels and low <= code <= high:
+            verdict = "kept: it marks missing labels, but is an ordinary value here"
+        else:
+            values[hits], verdict = np.nan, "read as missing"
+        notes.append(Note("missing_code", f"{found}, which is {verdict}."))
+    return notes
 
 
 class Numbers(NamedTuple):
@@ -175,3 +211,47 @@ def refuse_doubtful_marks(columns: list[NumberCollector]) -> None:
                     "separator. Save the file with decimal points and no thousands separators."
                 )
                 raise InputError("ambiguous_number", problem, place, column.name)
+
+
+class AmountCollector(NumberCollector):
+    def __init__(self, column: Column, options: ReadOptions) -> None:
+        super().__init__(column, options)
+        # Only the text shows whether a whole number was written 1.000.
+        if column.role.allowed is not None and column.role.allowed.whole:
+            self.cell_type = TEXT
+
+    def finish(self, locator: Locator) -> CaseColumn:
+        column, allowed = super().finish(locator), self.role.allowed
+        assert allowed is not None
+        values, code = column.values, f"bad_{self.role.name}"
+        if "percent" in self.styles:
+            place, text = self.styles["percent"]
+            raise InputError(code, f"found {quoted(text)}. Remove the % signs.", place, self.name)
+        bad = ((values != 0) & (values < allowed.least)) | (values > allowed.most)
+        if allowed.whole:
+            self._check_thousands()
+            bad |= np.floor(values) < values
+        if bad.any():
+            row = bad.argmax()
+            problem = f"found {values[row]:.15g}, but {allowed.rule}."
+            raise InputError(code, problem, locator.of(row), self.name)
+        if allowed.whole and np.nansum(values) > allowed.most:
+            problem = f"the {self.role.name}s add up to more than the limit of {allowed.most:.0e}."
+            raise InputError("limit_exceeded", problem, Place(locator.of(0).source), self.name)
+        return column
+
+    def _check_thousands(self) -> None:
+        """A whole number written 1.000 is 1 if all are written so, and otherwise likely 1000."""
+        doubtful = self.styles.get("doubtful point") or self.styles.get("doubtful comma")
+        if doubtful is None:
+            return
+        place, text = doubtful
+        advice = "Save whole numbers with no decimal mark or thousands separator."
+        if "no mark" in self.styles:
+            problem = f"found {quoted(text)}, where the mark may be a thousands separator. {advice}"
+            raise InputError("ambiguous_number", problem, place, self.name)
+        message = (
+            f"Column {quoted(self.name)} has {quoted(text)} at {place}, whose mark is read as a "
+            f"decimal one, not as a thousands separator. {advice}"
+        )
+        self.notes.append(Note("ambiguous_number", message))

@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.inputs.arrays import from_numpy, from_texts, to_mask, to_numpy
-from calibcli.inputs.columns.case_column import CaseColumn
+from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import GroupCollector
-from calibcli.inputs.columns.missing_codes import blanked
+from calibcli.inputs.columns.numbers import blanked
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing
 from calibcli.inputs.columns.texts import Categories, as_bytes, to_categories, trimmed
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.places import Locator
-from calibcli.inputs.raw_table import CellError
+from calibcli.inputs.raw_table import CellError, Locator
 from calibcli.inputs.roles import Column
 from calibcli.notes import quoted
 

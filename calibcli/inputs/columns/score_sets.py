@@ -15,8 +15,7 @@ from calibcli.inputs.columns.numbers import NumberCollector, Numbers, to_numbers
 from calibcli.inputs.columns.scores import Scores, scaled_scores
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.places import Locator, RowPlaces
-from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
+from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, Locator, RowPlaces
 from calibcli.inputs.roles import Column
 from calibcli.limits import MAX_CLASSES
 from calibcli.notes import Note, counted, listed, quoted

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from decimal import Decimal
 
 # What R, pandas, SAS, Stata, Weka, Excel and databases write for "no value", in lower case.
@@ -14,7 +13,6 @@ _SCORE = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s?%?|\[\s*[+-]?\.
 # Each is a non-event and its event, which need no --positive.
 USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 USUAL_EVENTS = {event for _, event in USUAL_PAIRS}
-_SELDOM_EVENTS = {"control", "normal", "healthy", "good", "legit", "real", "other", "stay"}
 
 
 def printed(value: str) -> str:
@@ -49,15 +47,6 @@ def label_key(text: str) -> str:
     if NUMERAL.fullmatch(key):
         return f"{(Decimal(key.replace(',', '.')) + 0).normalize():f}"
     return key
-
-
-def by_chance_of_being_the_event(labels: Iterable[str]) -> list[str]:
-    """To order advice. R's glm and scikit-learn give the chance of the later label in order.
-
-    >>> by_chance_of_being_the_event(["1", "2"]), by_chance_of_being_the_event(["case", "control"])
-    (['2', '1'], ['case', 'control'])
-    """
-    return sorted(labels, key=lambda key: (key not in _SELDOM_EVENTS, key), reverse=True)
 
 
 def is_missing(cell: str) -> bool:

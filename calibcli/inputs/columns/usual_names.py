@@ -40,6 +40,7 @@ RAW_OUTPUT = _any_word("logits?|raw|margin|odds|decision_function")
 # Such columns stand beside a model's predictions, and may well lie between 0 and 1.
 DIAGNOSTIC = _any_word("se|sd|std|var|lower|upper|resid|residuals?|cooksd|^hat$|loss|threshold")
 NEGATION = _any_word("not|non|no")
+DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte|follow_?up")
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
 _PREDICTED_CLASS = (
@@ -68,11 +69,6 @@ def names_a_probability(name: str) -> bool:
     words = words_of(name)
     is_named = any(pattern.search(words) for pattern in (PROBABILITY, PREDICTION, SCORE))
     return is_named and not (DIAGNOSTIC.search(words) or re.search("class|label|target", words))
-
-
-def is_generic(word: str) -> bool:
-    """Whether it tells a column's role, and not what is predicted."""
-    return word in ("label", "true", "is") or is_telling(word)
 
 
 def names_a_class(ending: str) -> bool:

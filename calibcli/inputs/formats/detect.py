@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 
 from calibcli.errors import InputError, NotPredictionsError, Place
-from calibcli.inputs.formats import arrow_files, parquet, stat_packages
+from calibcli.inputs.formats import arrow, stat_packages
 from calibcli.inputs.formats.byte_stream import ByteStream, open_stream, text_chunks
 from calibcli.inputs.formats.csv.parser import delimited_table
 from calibcli.inputs.options import ReadOptions
@@ -53,14 +53,14 @@ def _binary_table(
         return re.match(magic, stream.head, re.DOTALL) is not None
 
     if starts(rb"PAR1\x15"):
-        return parquet.parquet_table(stream)
+        return arrow.parquet_table(stream)
     if starts(rb"ARROW1\x00"):
-        return arrow_files.feather_table(stream)
+        return arrow.feather_table(stream)
     if starts(rb"\xff{4}..\x00\x00"):
-        return arrow_files.arrow_stream_table(stream)
+        return arrow.arrow_stream_table(stream)
     # UTF-16 text has zero bytes too, but between the letters.
     if starts(rb"ORC.*\x00"):
-        return arrow_files.orc_table(stream)
+        return arrow.orc_table(stream)
     if starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"):
         from calibcli.inputs.formats.workbooks.choice import workbook_table
 

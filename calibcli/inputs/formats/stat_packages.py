@@ -10,9 +10,7 @@ import pyarrow as pa
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_bytes
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE, ByteStream
-from calibcli.inputs.formats.library_errors import reading
-from calibcli.inputs.places import RowPlaces
-from calibcli.inputs.raw_table import Batch, Piece, RawTable, WantedTypes
+from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
 
 
 class Package(NamedTuple):

@@ -1,4 +1,4 @@
-"""Pairs the rows of files by id."""
+"""Pairs the rows of files, by id or by their order, and merges the columns that they share."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -13,16 +13,14 @@ from msgspec.structs import replace
 from calibcli.cases import OVERALL, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_mask
+from calibcli.inputs.columns.collectors import CaseColumn
+from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
+from calibcli.inputs.group_forms import FORMS_ADVICE
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import (
-    ID,
-    Column,
-)
-from calibcli.inputs.rows.dropping import frequencies_of, group_sizes, sizes_of
-from calibcli.inputs.rows.missing import refuse_missing
+from calibcli.inputs.roles import BY, CASE_ROLES, ID, LABEL, PREDICTED, Column
+from calibcli.inputs.rows.incomplete import frequencies_of, group_sizes, refuse_missing, sizes_of
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.shared_columns import shared_columns
 from calibcli.notes import Note, counted, quoted
 
 
@@ -163,3 +161,83 @@ def _unmatched_error(
         apart = Remedy("If the files hold separate samples", [("--unpaired",)])
         remedies = [] if options.labels_file else [apart]
     return InputError("unmatched_ids", problem, Place(culprit or ""), None, remedies)
+
+
+def pair_by_position(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
+    """All with the labels and groups that any has."""
+    first = files[0]
+    for rows in files[1:]:
+        if rows.size != first.size:
+            problem = (
+                f"has {counted(rows.size, 'row')}, but {first.source} has {first.size:,}, so they "
+                "cannot be paired by position."
+            )
+            if abs(rows.size - first.size) == 1:
+                problem += " Was a header read as data, or a row as a header?"
+            raise InputError("unequal_lengths", problem, Place(rows.source))
+    with_ids = [rows for rows in files if rows.ids is not None]
+    notes = [note for rows in with_ids[1:] for note in _id_notes(with_ids[0], rows)]
+    columns = shared_columns(files, None, options)
+    return [
+        replace(rows, columns={**rows.columns, **columns}, notes=(*rows.notes, *notes))
+        for rows in files
+    ]
+
+
+def _id_notes(first: Rows, other: Rows) -> list[Note]:
+    """Refuses the same ids in another order."""
+    assert first.ids is not None
+    assert other.ids is not None
+    codes, _ = encoded(pa.chunked_array([*first.ids.chunks, *other.ids.chunks]))
+    ours, theirs = np.split(codes, 2)
+    differs = ours != theirs
+    if not differs.any():
+        return []
+    place = other.place_of(differs.argmax())
+    if np.array_equal(np.sort(ours), np.sort(theirs)):
+        problem = f"has the ids of {first.source} in another order. Leave out --by-position."
+        raise InputError("unmatched_ids", problem, place)
+    message = (
+        f"The ids of {first.source} and {other.source} differ on "
+        f"{counted(int(differs.sum()), 'row')}, first at {place}. The rows are paired by position "
+        "all the same."
+    )
+    return [Note("ids_differ", message)]
+
+
+def shared_columns(
+    files: Sequence[Rows], ids: pa.Array | None, options: ReadOptions
+) -> dict[Column, CaseColumn]:
+    """`files` are aligned, with `ids` on their rows. Those that share a column must agree on it."""
+    held = dict.fromkeys(
+        column for rows in files for column in rows.columns if column.role != PREDICTED
+    )
+    source = files[0].source
+    columns = with_combinations({c: _merged(c, files, ids) for c in held}, options.by, source)
+    for column in options.columns_for(LABEL, *CASE_ROLES):
+        if column not in columns:
+            problem = f"no file has a column {quoted(column.name)}. Check {column.role.flag}."
+            if column.role == BY and ":" in column.name:
+                problem += f" {FORMS_ADVICE}"
+            raise InputError("missing_column", problem, Place(source))
+    return columns
+
+
+def _merged(column: Column, files: Sequence[Rows], ids: pa.Array | None) -> CaseColumn:
+    first, *others = (rows for rows in files if column in rows.columns)
+    merged = first.columns[column]
+    for rows in others:
+        merged, differs = merged.merged_with(rows.columns[column])
+        if differs.any():
+            number = int(differs.sum())
+            if ids is None:
+                which = f"on {counted(number, 'row')}, so the rows are not in the same order"
+            else:
+                which = f"for {counted(number, 'id')} ({examples(ids, differs)})"
+            problem = (
+                f"differs from {first.source} {which}. The files must describe the same cases."
+            )
+            raise InputError(
+                "files_disagree", problem, rows.place_of(differs.argmax()), column.name
+            )
+    return merged

@@ -7,7 +7,7 @@ import numpy as np
 from calibcli.cases import EVENT, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import event_among
-from calibcli.inputs.columns.missing_codes import as_missing
+from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role

@@ -12,23 +12,15 @@ from numpy.typing import NDArray
 
 from calibcli.cases import Floats, Grouping, Integers, Key
 from calibcli.errors import Place
-from calibcli.inputs.columns.case_column import CaseColumn
+from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
-from calibcli.inputs.places import Locator
-from calibcli.inputs.roles import (
-    BY,
-    COUNT,
-    LABEL,
-    PREDICTED,
-    Column,
-    ColumnNames,
-    Role,
-)
+from calibcli.inputs.raw_table import Locator
+from calibcli.inputs.roles import BY, COUNT, LABEL, PREDICTED, Column, ColumnNames, Role
 from calibcli.notes import Note
 
 
-class Cells(NamedTuple):
+class Verbatim(NamedTuple):
     """Every column as written, for commands that copy the file."""
 
     names: list[str]
@@ -58,7 +50,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None
     repeated_ids: float = 0
-    cells: Cells | None = None
+    verbatim: Verbatim | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None
     dropped: Counter[Key] = field(default_factory=Counter)

@@ -1,4 +1,4 @@
-"""Notes on data that can be scored but look like a mistake."""
+"""Notes on data that can be evaluated but look like a mistake."""
 
 import re
 import shlex
@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibcli.cases import COMPETING, EVENT, Floats
+from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
 from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.roles import LABEL, Column
 from calibcli.notes import Note, counted, quoted
 from calibcli.settings import Scale
 
@@ -40,7 +42,15 @@ def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> li
     return notes
 
 
-def rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]:
+def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> list[Note]:
+    if stand_ins := header.stand_ins.items():
+        read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
+        flags = shlex.join(word for role, name in stand_ins for word in (f"--{role}", name))
+        return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
+    return _rival_label_notes(header.names, options) if Column(LABEL, LABEL.name) in wanted else []
+
+
+def _rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]:
     """Text classifiers and PyCaret give the name "label" to the predicted class."""
     # The cheap test first, since a header may have many thousands of names.
     near = (name.strip() for name in header if re.search("(?i)tru|actual|gold", name))

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from calibcli.cases import Cases, Mask, Sampling
 from calibcli.errors import InputError, Place
-from calibcli.inputs.columns.case_column import gaps_in
+from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, WEIGHT
-from calibcli.inputs.rows.dropping import without
+from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import listed, quoted

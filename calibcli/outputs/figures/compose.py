@@ -14,11 +14,10 @@ from matplotlib.text import Text
 from calibcli.errors import UsageError
 from calibcli.outputs.figures.calibration import calibration
 from calibcli.outputs.figures.choice import Choice
-from calibcli.outputs.figures.decision import decision
+from calibcli.outputs.figures.curves import decision, precision_recall, roc
 from calibcli.outputs.figures.forest import forest
 from calibcli.outputs.figures.hosmer_lemeshow import hosmer_lemeshow
 from calibcli.outputs.figures.layout import laid_out
-from calibcli.outputs.figures.ranking import precision_recall, roc
 from calibcli.outputs.figures.series import overlaid
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend

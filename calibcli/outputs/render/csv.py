@@ -5,13 +5,93 @@ import io
 import re
 from collections.abc import Sequence
 
+from calibcli.metrics.catalog import OWNER
 from calibcli.notes import printable
-from calibcli.outputs.render.column_order import value_columns, values_of
-from calibcli.run.results import Failure, Run, under_test
+from calibcli.run.plan import Plan
+from calibcli.run.results import Failure, Result, Run, under_test
 
+_FIRST_RELEASE = """
+    n positives negatives prevalence n_dropped auc auc_se auc_ci_low auc_ci_high pairs_concordant
+    pairs_discordant pairs_tied somers_d ks average_precision average_precision_ci_low
+    average_precision_ci_high pauc_raw pauc_raw_ci_low pauc_raw_ci_high pauc_mcclish
+    pauc_mcclish_ci_low pauc_mcclish_ci_high hl_c_stat hl_c_groups hl_c_df hl_c_p hl_c_critical
+    hl_c_df_external hl_c_p_external hl_c_effect hl_c_effect_ci_low hl_c_effect_ci_high hl_c_p_large
+    hl_h_stat hl_h_groups hl_h_df hl_h_p hl_h_critical hl_h_df_external hl_h_p_external hl_h_effect
+    hl_h_effect_ci_low hl_h_effect_ci_high hl_h_p_large oe_ratio oe_ratio_ci_low oe_ratio_ci_high
+    cal_intercept cal_intercept_se cal_intercept_ci_low cal_intercept_ci_high cal_slope cal_slope_se
+    cal_slope_ci_low cal_slope_ci_high cal_n_used brier brier_se brier_ci_low brier_ci_high log_loss
+    log_loss_ci_low log_loss_ci_high ece ece_noise mce ici e90 spiegelhalter_z spiegelhalter_p
+    corp_mcb corp_dsc corp_unc threshold tp fp fn tn sensitivity sensitivity_ci_low
+    sensitivity_ci_high specificity specificity_ci_low specificity_ci_high ppv ppv_ci_low
+    ppv_ci_high npv npv_ci_low npv_ci_high accuracy accuracy_ci_low accuracy_ci_high f1 f1_ci_low
+    f1_ci_high mcc mcc_ci_low mcc_ci_high net_benefit net_benefit_ci_low net_benefit_ci_high
+    auc_diff auc_diff_se auc_diff_ci_low auc_diff_ci_high auc_diff_p auc_diff_p_holm brier_diff
+    brier_diff_se brier_diff_ci_low brier_diff_ci_high brier_diff_p brier_diff_p_holm log_loss_diff
+    log_loss_diff_se log_loss_diff_ci_low log_loss_diff_ci_high log_loss_diff_p log_loss_diff_p_holm
+    average_precision_diff average_precision_diff_ci_low average_precision_diff_ci_high ece_diff
+""".split()  # noqa: SIM905
+# With those of the first that it gave only for some commands or options.
+_SECOND_RELEASE = """
+    share_dropped clusters n_censored somers_d_se somers_d_ci_low somers_d_ci_high
+    average_precision_se average_precision_ci_low average_precision_ci_high pauc_raw_se
+    pauc_raw_ci_low pauc_raw_ci_high pauc_mcclish_se pauc_mcclish_ci_low pauc_mcclish_ci_high
+    hl_c_effect_external hl_c_effect_external_ci_low hl_c_effect_external_ci_high
+    hl_c_p_large_external hl_h_effect_external hl_h_effect_external_ci_low
+    hl_h_effect_external_ci_high hl_h_p_large_external oe_ratio_se brier_skill brier_skill_se
+    brier_skill_ci_low brier_skill_ci_high log_loss_se threshold tp fp fn tn sensitivity
+    sensitivity_se sensitivity_ci_low sensitivity_ci_high specificity specificity_se
+    specificity_ci_low specificity_ci_high ppv ppv_se ppv_ci_low ppv_ci_high npv npv_se npv_ci_low
+    npv_ci_high accuracy accuracy_se accuracy_ci_low accuracy_ci_high f1 f1_se f1_ci_low f1_ci_high
+    mcc mcc_se mcc_ci_low mcc_ci_high flagged flagged_se flagged_ci_low flagged_ci_high lift lift_se
+    lift_ci_low lift_ci_high net_benefit net_benefit_se net_benefit_ci_low net_benefit_ci_high
+    net_benefit_all net_benefit_all_se net_benefit_all_ci_low net_benefit_all_ci_high segments_found
+    segment_p somers_d_diff somers_d_diff_se somers_d_diff_ci_low somers_d_diff_ci_high
+    somers_d_diff_p somers_d_diff_p_holm average_precision_diff_se average_precision_diff_ci_low
+    average_precision_diff_ci_high average_precision_diff_p average_precision_diff_p_holm
+    pauc_raw_diff pauc_raw_diff_se pauc_raw_diff_ci_low pauc_raw_diff_ci_high pauc_raw_diff_p
+    pauc_raw_diff_p_holm pauc_mcclish_diff pauc_mcclish_diff_se pauc_mcclish_diff_ci_low
+    pauc_mcclish_diff_ci_high pauc_mcclish_diff_p pauc_mcclish_diff_p_holm brier_skill_diff
+    brier_skill_diff_se brier_skill_diff_ci_low brier_skill_diff_ci_high brier_skill_diff_p
+    brier_skill_diff_p_holm sensitivity_diff sensitivity_diff_se sensitivity_diff_ci_low
+    sensitivity_diff_ci_high sensitivity_diff_p sensitivity_diff_p_holm specificity_diff
+    specificity_diff_se specificity_diff_ci_low specificity_diff_ci_high specificity_diff_p
+    specificity_diff_p_holm ppv_diff ppv_diff_se ppv_diff_ci_low ppv_diff_ci_high ppv_diff_p
+    ppv_diff_p_holm npv_diff npv_diff_se npv_diff_ci_low npv_diff_ci_high npv_diff_p npv_diff_p_holm
+    accuracy_diff accuracy_diff_se accuracy_diff_ci_low accuracy_diff_ci_high accuracy_diff_p
+    accuracy_diff_p_holm f1_diff f1_diff_se f1_diff_ci_low f1_diff_ci_high f1_diff_p f1_diff_p_holm
+    mcc_diff mcc_diff_se mcc_diff_ci_low mcc_diff_ci_high mcc_diff_p mcc_diff_p_holm lift_diff
+    lift_diff_se lift_diff_ci_low lift_diff_ci_high lift_diff_p lift_diff_p_holm net_benefit_diff
+    net_benefit_diff_se net_benefit_diff_ci_low net_benefit_diff_ci_high net_benefit_diff_p
+    net_benefit_diff_p_holm class
+""".split()  # noqa: SIM905
 KEY_COLUMNS = ("model", "source", "baseline", "by", "group")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"-|[+-]?\d+(\.\d+)?")
+
+
+def value_columns(run: Run) -> list[str]:
+    """What follows the key columns: the released ones in their order, then any others."""
+    released = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
+    given = [*(["class"] if run.has_classes else []), *run.plan.names()]
+    given += ["horizon"] if run.has_several_horizons else []
+    order = dict.fromkeys([*released, *_SECOND_RELEASE, *given])
+    return [name for name in order if name in given]
+
+
+def values_of(result: Result) -> dict[str, float | str | None]:
+    return {
+        **result.metrics,
+        "class": result.question.outcome_class,
+        "horizon": result.question.horizon,
+    }
+
+
+def _was_given(name: str, plan: Plan) -> bool:
+    """Whether the first release gave this column for the same command and options."""
+    metric = OWNER[name]
+    if metric.topic in plan.command.optional_topics:
+        return False
+    return name == metric.name or metric.interval != "bootstrap" or bool(plan.settings.bootstrap)
 
 
 def render_csv(run: Run) -> str:

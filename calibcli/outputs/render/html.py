@@ -15,8 +15,8 @@ from calibcli.outputs.figures.layout import square_rows
 from calibcli.outputs.figures.style import SQUARE, Panel
 from calibcli.outputs.render.json import settings
 from calibcli.outputs.views.compose import document
+from calibcli.outputs.views.details import key_numbers
 from calibcli.outputs.views.document import Grid
-from calibcli.outputs.views.key_numbers import key_numbers
 from calibcli.outputs.views.methods import method_paragraphs
 from calibcli.run.results import Run
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict
 
 from calibcli import __version__
-from calibcli.outputs.render.json_text import AsRows, Numbers, encoded, finite
+from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded, finite
 from calibcli.run.flat_names import degrees_of_freedom
 from calibcli.run.plan import Plan
 from calibcli.run.results import Check, Failure, Finding, Result, Run, Summary
@@ -22,7 +22,7 @@ class _Forms(NamedTuple):
 
 
 def render(run: Run) -> Iterator[bytes]:
-    return encoded(_document(run, _Forms(Numbers, AsRows)))
+    return encoded(_document(run, _Forms(FlatObject, AsRows)))
 
 
 def as_dict(run: Run) -> dict[str, Any]:

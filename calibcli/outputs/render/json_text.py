@@ -25,7 +25,7 @@ class AsRows(NamedTuple):
     table: Table
 
 
-class Numbers(dict[str, Any]):
+class FlatObject(dict[str, Any]):
     """An object of numbers under names of our own, to be written at once."""
 
 
@@ -56,7 +56,7 @@ def _pieces(value: Any, new_line: bytes) -> Iterator[bytes]:
         yield from _rows(value.table, new_line)
     elif _is_single(value):
         yield _single(value)
-    elif isinstance(value, Numbers):
+    elif isinstance(value, FlatObject):
         members = _template(tuple(value), b"," + inner) % tuple(_cells(list(value.values())))
         yield b"{" + inner + members + new_line + b"}"
     else:

@@ -1,4 +1,4 @@
-"""JUnit XML: a test case for each check and for each input that could not be scored."""
+"""JUnit XML: a test case for each check and for each input that could not be evaluated."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 

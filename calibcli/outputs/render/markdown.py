@@ -36,7 +36,7 @@ def escape(text: str) -> str:
     return text.replace("@", "@&#8203;")
 
 
-class _Part(NamedTuple):
+class _Section(NamedTuple):
     """`lines` may be cut short, once the `urgent` ones have been put first."""
 
     lines: Sequence[str]
@@ -61,8 +61,8 @@ def render(run: Run) -> str:
     document = views.document(run)
     failures = [*document.errors, *(line.text for line in document.leading_checks)]
     parts = [
-        _Part([f"## {escape(document.title)}"]),
-        _Part([f"**{escape(document.verdict.text)}**"] if document.verdict else []),
+        _Section([f"## {escape(document.title)}"]),
+        _Section([f"**{escape(document.verdict.text)}**"] if document.verdict else []),
         _bullets(failures),
         _bullets([line.text for line in document.findings], "Findings" if failures else ""),
         *(part for block in document.body for part in _block(block)),
@@ -75,7 +75,7 @@ def render(run: Run) -> str:
     return _fitted([part for part in parts if part.lines])
 
 
-def _fitted(parts: Sequence[_Part]) -> str:
+def _fitted(parts: Sequence[_Section]) -> str:
     """Short parts stay whole, and the long ones share what room is left."""
     room = _MOST_BYTES
     texts = dict.fromkeys(range(min(len(parts), _MOST_PARTS)), "")
@@ -92,17 +92,17 @@ def _size(line: str) -> int:
     return len(line.encode()) + 1
 
 
-def _bullets(texts: Sequence[str], title: str = "") -> _Part:
-    return _Part([f"- {escape(text)}" for text in texts], [f"**{title}**", ""] if title else [])
+def _bullets(texts: Sequence[str], title: str = "") -> _Section:
+    return _Section([f"- {escape(text)}" for text in texts], [f"**{title}**", ""] if title else [])
 
 
-def _block(block: Heading | Grid) -> list[_Part]:
+def _block(block: Heading | Grid) -> list[_Section]:
     if isinstance(block, Heading):
-        return [_Part([f"### {escape(block.text)}"])]
+        return [_Section([f"### {escape(block.text)}"])]
     title = [f"**{escape(block.title.strip())}**", ""] if block.title else []
     lines = table(block).split("\n")
     caption = [escape(block.caption)] if block.caption else []
-    return [_Part(lines[2:], [*title, *lines[:2]], block.urgent), _Part(caption)]
+    return [_Section(lines[2:], [*title, *lines[:2]], block.urgent), _Section(caption)]
 
 
 def table(grid: Grid) -> str:

@@ -1,11 +1,10 @@
 """Chooses what a run shows to people."""
 
-from calibcli.outputs.views import details, differences, messages, overview
+from calibcli.outputs.views import details, messages, overview
 from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.outputs.views.findings import finding_lines
 from calibcli.outputs.views.long_tables import curve_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
-from calibcli.outputs.views.pooled import pooled_grids
 from calibcli.run.phrasing import result_name, titled
 from calibcli.run.results import Result, Run
 
@@ -44,11 +43,11 @@ def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     alone = len(models) == 1 and not run.failures and not (full and len(run.results) > 1)
     blocks: list[Heading | Grid] = []
     if command.compares:
-        blocks += differences.grids(run)
+        blocks += overview.difference_grids(run)
     if alone:
         blocks += _detail(models[0], run, brief=bool(command.summary) and not full)
     blocks += threshold_grids(run)
-    blocks += pooled_grids(run)
+    blocks += overview.pooled_grids(run)
     if len(run.entries) > 1 or command.searches or not models:
         blocks += overview.overview(run, full=full)
     if not alone and len(models) <= _MODELS_IN_DETAIL and not summarised:

@@ -1,7 +1,8 @@
-"""One result in full: the tables of each topic."""
+"""One result: the tables of each topic, and the few numbers that a page opens with."""
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
@@ -13,11 +14,12 @@ from calibcli.run.phrasing import (
     interval_of,
     number,
     percent,
+    result_name,
     span,
     value_of,
 )
 from calibcli.run.plan import Plan
-from calibcli.run.results import Result
+from calibcli.run.results import Result, Run
 from calibcli.settings import Settings
 from calibcli.stats.measurement import Table
 
@@ -25,6 +27,7 @@ from calibcli.stats.measurement import Table
 _FEWEST_FLAGGED = 0.01
 _AT_THE_DEFAULT = ("sensitivity", "specificity")
 _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equal width"}
+_MOST_MODELS = 6
 
 
 def size_line(result: Result, plan: Plan) -> str:
@@ -48,7 +51,7 @@ def size_line(result: Result, plan: Plan) -> str:
 
 def summary_grid(result: Result, plan: Plan) -> Grid:
     """What happens at a threshold is shown as far as that threshold was chosen or is of use."""
-    names, caption = list(plan.command.summary), ""
+    names, caption = list(plan.summary), ""
     if not plan.sampling.is_independent:
         names = [name for name in names if CATALOG[name].topic != "hl"]
     if not plan.is_set("threshold"):
@@ -185,3 +188,36 @@ def before_and_after(before: Result, after: Result) -> Grid:
         if name in before.metrics and metric.better
     ]
     return Grid("", ["Metric", "Before", "After", "Better"], rows)
+
+
+class KeyNumber(NamedTuple):
+    title: str
+    value: str
+    interval: str
+
+
+class KeyNumbers(NamedTuple):
+    name: str
+    size: str
+    numbers: list[KeyNumber]
+
+
+def key_numbers(run: Run) -> list[KeyNumbers]:
+    """For each model, unless they are so many that only a table can compare them."""
+    models = [result for result in run.overall if not result.question.is_one_class]
+    shown = run.results if len(run.results) == 1 else models
+    return [_of(result, run) for result in shown] if len(shown) <= _MOST_MODELS else []
+
+
+def _of(result: Result, run: Run) -> KeyNumbers:
+    level = percent(1 - run.plan.settings.alpha)
+    numbers = [
+        KeyNumber(
+            CATALOG[name].title,
+            value_of(result, name),
+            f"{level} CI {interval_of(result, name)}" if result.interval(name) else "",
+        )
+        for name in run.plan.command.key_numbers
+        if name in result.metrics
+    ]
+    return KeyNumbers(result_name(result), size_line(result, run.plan), numbers)

@@ -67,7 +67,7 @@ def verdict(run: Run) -> Line | None:
     rest += _missing_groups(run)
     failed = f"{kinds['fail']:,} of {checks} failed{rest}"
     if run.status == "error":
-        broken = f"ERROR: {counted(len(run.failures), 'input')} could not be scored"
+        broken = f"ERROR: {counted(len(run.failures), 'input')} could not be evaluated"
         return Line(f"{broken}; {failed}" if run.checks else broken, "bad")
     if run.status == "fail":
         return Line(f"FAILED: {failed}", "bad")

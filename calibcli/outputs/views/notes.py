@@ -58,7 +58,7 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
         return None
     names = [name for names in run.plan.side_by_side.values() for name in names]
     if not is_group and (command.compares or len(run.overall) == 1):
-        names += command.summary
+        names += run.plan.summary
     names += [rule.metric for rule in run.plan.gate.rules]
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
     return {

@@ -1,24 +1,29 @@
-"""Many results side by side: a row for each model or group."""
+"""Many results side by side: a row for each, their differences, and what is pooled."""
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
 from calibcli.cases import Question
-from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.thresholds import states_costs
 from calibcli.outputs.views.document import Grid
 from calibcli.run.commands import DECISIONS
 from calibcli.run.phrasing import (
+    UNDEFINED,
+    class_name,
     group_name,
     interval_of,
     kind_of,
     number,
     percent,
+    result_name,
+    span,
     titled,
     value_of,
 )
 from calibcli.run.plan import Plan
 from calibcli.run.results import ACROSS_CLASSES, Failure, Result, Run, Summary
+from calibcli.stats.pooling import Pooled
 
 _SHORT_TITLES = {
     "average_precision": "Avg prec.",
@@ -39,6 +44,8 @@ _SHORT_TITLES = {
     "cal_slope": "Slope",
     "brier": "Brier",
 }
+_NONE = "Pooling needs two or more independent groups that have a standard error."
+
 _WITH_INTERVALS = {
     "Discrimination, side by side": ("n", "positives", "auc", "auc_ci", "average_precision", "ks"),
     "Calibration, side by side": (
@@ -161,3 +168,77 @@ def _rests_on(summaries: Sequence[Summary], names: Sequence[str], plan: Plan) ->
     ]
     listed = ", ".join(list(dict.fromkeys(fewer))[:12])
     return f"Mean and SD rest on the groups where a value is defined: {listed}." if fewer else ""
+
+
+def difference_grids(run: Run) -> list[Grid]:
+    candidates = [result for result in run.results if result.baseline is not None]
+    several = len({result.model for result in candidates}) > 1
+    wholes = [r for r in candidates if r.by is None and not r.question.is_one_class]
+    found = [_of_candidate(result, run, corrected=several) for result in wholes]
+    if parts := [r for r in candidates if r.by is not None or r.question.is_one_class]:
+        second = "sensitivity_diff" if run.plan.is_set("threshold") else "brier_diff"
+        names = ("n", "positives", "auc_diff", "auc_diff_ci", second, f"{second}_ci")
+        subject = "Candidate" if several else parts[0].model
+        kind = "group" if run.plan.reading.by else "class"
+        title = f"{subject} minus {parts[0].baseline}, by {kind}"
+        found.append(side_by_side(title, run, parts, names))
+    return found
+
+
+def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
+    pairing = "unpaired" if run.plan.settings.unpaired else "paired"
+    names = meaningful(run.plan.summary, run.plan)
+    return Grid(
+        titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
+        ["Metric", "Difference", header("auc_ci", run.plan), "p", "Holm p"],
+        [_row(result, name, corrected) for name in names],
+    )
+
+
+def _row(result: Result, name: str, corrected: bool) -> list[str]:
+    metric = CATALOG[str(CATALOG[name].difference_of)]
+    tested = CATALOG[name].has_test
+    p = value_of(result, f"{name}_p") if tested else ""
+    holm = value_of(result, f"{name}_p_holm") if tested and corrected else ""
+    title = f"{metric.title} ({metric.better} is better)".replace("Average precision", "Avg prec.")
+    return [title, value_of(result, name), interval_of(result, name), p, holm]
+
+
+def pooled_grids(run: Run) -> list[Grid]:
+    level = percent(1 - run.plan.settings.alpha)
+    headers = ["Metric", "Pooled", f"{level} CI", "In a new group", "tau", "I2", "p", "Groups"]
+    caption = (
+        f"Random effects. {level} of new groups are expected in that range; p tests whether the "
+        "groups differ."
+    )
+    grids = []
+    for summary in (summary for summary in run.summaries if summary.pooled is not None):
+        shown = run.plan.shown_metrics() or run.plan.by_name
+        pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
+        rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
+        names = [
+            summary.model,
+            *(
+                [class_name(summary.question.outcome_class)]
+                if summary.question.outcome_class
+                else []
+            ),
+        ]
+        title = titled(f"{', '.join(names)}, pooled across {summary.by}", run, pooled)
+        grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))
+    return grids
+
+
+def _pooled_cells(pooled: Pooled | None, name: str) -> list[str]:
+    if pooled is None:
+        return [UNDEFINED, *[""] * 6]
+    kind = kind_of(name)
+    return [
+        number(pooled.estimate, kind),
+        span((pooled.ci_low, pooled.ci_high), kind),
+        span((pooled.pi_low, pooled.pi_high), kind),
+        f"{pooled.tau:.3f}",
+        f"{pooled.i2:.0%}",
+        number(pooled.heterogeneity_p, "p"),
+        number(pooled.groups),
+    ]

@@ -19,14 +19,14 @@ from calibcli.run.phrasing import at_threshold, value_of
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
 from calibcli.run.results import Finding, Result, Standing
-from calibcli.stats.deviance import equal_rates_p
 from calibcli.stats.pooling import heterogeneity_p, moment_tau
+from calibcli.stats.tests import equal_rates_p
 
 # Of the true log-odds or slopes. Most groups are then within a factor of 1.25 of their mean.
 _SLIGHT_SD = 0.11
 
 
-class _Test(NamedTuple):
+class _Heterogeneity(NamedTuple):
     topic: str
     metric: str
     # Completes "The groups differ in".
@@ -68,7 +68,7 @@ def examine_groups(groups: Sequence[Result], plan: Plan, classes: int) -> tuple[
     )
 
 
-def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Test | None:
+def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Heterogeneity | None:
     # Cochran's Q takes the standard errors as known, which those of smaller groups are not.
     tested = [
         group
@@ -79,7 +79,7 @@ def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Test | None:
         return None
     tested.sort(key=lambda group: group.metrics[trait.shown] or 0)
     estimates = on_pooling_scale(tested, trait.tested)
-    return _Test(
+    return _Heterogeneity(
         topic=trait.topic,
         metric=trait.shown,
         trait=trait.words.format(risks=words_for(groups[0]).risks),
@@ -90,7 +90,7 @@ def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Test | None:
     )
 
 
-def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Test | None]:
+def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Heterogeneity | None]:
     thresholds = plan.settings.repeated["threshold"]
     each = zip(*(group.at_each_repeat() for group in groups), strict=True)
     for threshold, there in zip(thresholds, each, strict=False):
@@ -99,7 +99,7 @@ def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Test | None]:
             yield _of_rate(name, at_threshold(threshold), there)
 
 
-def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Test | None:
+def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Heterogeneity | None:
     estimates = ((group, group.measured.estimate(name)) for group in groups)
     tested = sorted(
         # Never more than there are, however alike a few clusters happen to be.
@@ -110,7 +110,7 @@ def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Test | None:
     if len(tested) < 2:
         return None
     rates, trials, names = zip(*tested, strict=True)
-    return _Test(
+    return _Heterogeneity(
         topic="decision",
         metric=name,
         trait=f"{name} {at}",
@@ -124,7 +124,7 @@ def _class_of(rate: str) -> str:
     return "positives" if rate == "sensitivity" else "negatives"
 
 
-def _finding(test: _Test, groups: Sequence[Result]) -> Finding:
+def _finding(test: _Heterogeneity, groups: Sequence[Result]) -> Finding:
     ends = test.values[0], test.values[-1]
     lowest, highest = (f"{value} ({name or 'empty'})" for name, value in ends)
     evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"

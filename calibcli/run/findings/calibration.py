@@ -9,8 +9,8 @@ from calibcli.cases import TOP
 from calibcli.run.findings import hosmer_lemeshow
 from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
-from calibcli.stats.deviance import signed_root
 from calibcli.stats.intervals import quantile
+from calibcli.stats.tests import signed_root
 
 _unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR)
 
@@ -75,7 +75,7 @@ def _spread(inquiry: Inquiry) -> list[Finding]:
         return []
     fault = "too timid" if slope > 1 else "reversed" if bounds[1] < 0 else "too extreme"
     standing, degree = _graded(slope)
-    claim, evidence = f"BinaryCases are {degree}{fault}", inquiry.cited("cal_slope", "slope")
+    claim, evidence = f"Predictions are {degree}{fault}", inquiry.cited("cal_slope", "slope")
     strength = inquiry.strength("cal_slope", 1)
     return [Finding(fault.replace(" ", "_"), standing, "cal_slope", claim, evidence, strength)]
 

@@ -32,7 +32,7 @@ _CONCLUSIONS = {
 }
 
 
-class _Test(NamedTuple):
+class _Difference(NamedTuple):
     """Of one difference. `at` names its threshold, if it has one."""
 
     metric: Metric
@@ -43,7 +43,7 @@ class _Test(NamedTuple):
 def examine(inquiry: Inquiry) -> list[Finding]:
     if inquiry.baseline is None:
         return []
-    by_outcome: dict[str, list[_Test]] = {outcome: [] for outcome in _CONCLUSIONS}
+    by_outcome: dict[str, list[_Difference]] = {outcome: [] for outcome in _CONCLUSIONS}
     for test in _tests(inquiry):
         by_outcome[_outcome(test)].append(test)
     found = []
@@ -55,7 +55,7 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     return found
 
 
-def _tests(inquiry: Inquiry) -> list[_Test]:
+def _tests(inquiry: Inquiry) -> list[_Difference]:
     """What the rules name comes first, and so is what a finding cites."""
     plan = inquiry.plan
     gated = [OWNER[rule.metric].name for rule in plan.gate.rules]
@@ -63,7 +63,7 @@ def _tests(inquiry: Inquiry) -> list[_Test]:
     each, tests = inquiry.at_each_threshold(), []
     for metric in (metric for metric in metrics if metric and metric.has_test):
         if metric.topic != "confusion":
-            tests.append(_Test(metric, "", inquiry))
+            tests.append(_Difference(metric, "", inquiry))
             continue
         # The last threshold is the one that rules follow.
         for threshold, there in each[::-1] if metric.name in gated else each:
@@ -71,7 +71,7 @@ def _tests(inquiry: Inquiry) -> list[_Test]:
             is_held = (target := target_of(threshold)) and target.metric == metric.difference_of
             if not is_held and (states_costs(threshold) or not metric.rests_on):
                 shared = there._replace(alpha=inquiry.alpha / len(each))
-                tests.append(_Test(metric, at_threshold(threshold), shared))
+                tests.append(_Difference(metric, at_threshold(threshold), shared))
     return tests
 
 
@@ -80,7 +80,7 @@ def _weaker_sample(inquiry: Inquiry) -> Result:
     return min(inquiry.result, inquiry.baseline, key=lambda sample: sample.scarcer_class)
 
 
-def _outcome(test: _Test) -> str:
+def _outcome(test: _Difference) -> str:
     estimate = test.inquiry.result.measured.estimate(test.metric.name)
     if estimate is None or estimate.p_holm is None:
         return "untested"
@@ -96,7 +96,7 @@ def _title(metric: Metric) -> str:
     return _TITLES.get(metric.name, str(metric.difference_of))
 
 
-def _listed(tests: Sequence[_Test]) -> str:
+def _listed(tests: Sequence[_Difference]) -> str:
     places: dict[str, list[str]] = {}
     for metric, at, _ in tests:
         places.setdefault(_title(metric), []).append(at)
@@ -105,7 +105,7 @@ def _listed(tests: Sequence[_Test]) -> str:
     )
 
 
-def _evidence(test: _Test, outcome: str) -> str:
+def _evidence(test: _Difference, outcome: str) -> str:
     metric, at, inquiry = test
     estimate, name = inquiry.result.measured.estimate(metric.name), str(metric.difference_of)
     if estimate is None or estimate.p_holm is None or inquiry.baseline is None:

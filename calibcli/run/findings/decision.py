@@ -6,7 +6,7 @@ from calibcli.metrics.thresholds import Threshold, states_costs
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import at_threshold, capitalised, number
 from calibcli.run.results import Finding, Standing
-from calibcli.stats.deviance import signed_root
+from calibcli.stats.tests import signed_root
 
 
 def examine(inquiry: Inquiry) -> list[Finding]:

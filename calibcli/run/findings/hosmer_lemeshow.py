@@ -6,7 +6,6 @@ import numpy as np
 
 from calibcli.metrics.hosmer_lemeshow import SMALL_EXPECTED
 from calibcli.run.findings.inquiry import SLIGHT, Inquiry, p_equals
-from calibcli.run.phrasing import value_of
 from calibcli.run.results import Finding, Standing
 from calibcli.stats.intervals import chi_squared_p
 
@@ -41,7 +40,7 @@ def _of_test(inquiry: Inquiry, kind: str) -> Finding | None:
     p, fitted = inquiry.value(metric), inquiry.value(f"hl_{kind}_p")
     if p is None:
         return None
-    evidence = f"{p_equals(p)} on {value_of(inquiry.result, f'hl_{kind}_df_external')} df"
+    evidence = f"{p_equals(p)} on {inquiry.value(f'hl_{kind}_df_external')} df"
     differs = fitted is not None and (fitted < inquiry.alpha) != (p < inquiry.alpha)
     if fitted is not None and differs:
         evidence += (

@@ -1,14 +1,14 @@
 """Independent, equal rows. They get the classical intervals, and from the tally alone."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from calibcli.cases import BinaryCases, Floats, Integers
+from calibcli.cases import Floats, Integers
 from calibcli.notes import Note
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
@@ -20,10 +20,10 @@ from calibcli.stats.influence import (
     Smooth,
     Statistic,
     Stepwise,
+    influence_se,
 )
 from calibcli.stats.intervals import Estimate, Spread, wilson
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.moments import influence_se
 from calibcli.stats.sorting import rank_rows
 from calibcli.stats.tally import Chunk, Tally
 
@@ -31,10 +31,6 @@ _ONE_ROW = Note("single_row", "One row gives no standard errors.")
 
 
 class Independent(Design):
-    def __init__(self, cases: BinaryCases) -> None:
-        super().__init__(cases)
-        self._steps: dict[tuple[float, ...], list[tuple[int, int]]] = {}
-
     @cached_property
     def tally(self) -> Tally:
         cases = self.cases
@@ -83,7 +79,7 @@ class Independent(Design):
     def _stepwise_squares(
         self, steps: Stepwise, statistic: Statistic | None = None
     ) -> tuple[float, float]:
-        masses = self._masses_between(tuple(steps.edges))
+        masses = self._masses_between(steps.edges)
         either = [0.0] * len(masses)
         if statistic and statistic.by_population:
             either = statistic.by_population(np.array([-np.inf, *steps.edges])).tolist()
@@ -94,13 +90,11 @@ class Independent(Design):
             others += negatives * other * other
         return events, others
 
-    def _masses_between(self, edges: tuple[float, ...]) -> list[tuple[int, int]]:
-        """The events and non-events of each step. All the metrics at a threshold ask for these."""
-        if edges not in self._steps:
-            cuts = [0, *self.tally.scores.searchsorted(edges).tolist(), len(self.tally)]
-            above = pairwise(map(self.tally.above, cuts))
-            self._steps[edges] = [(here[0] - on[0], here[1] - on[1]) for here, on in above]
-        return self._steps[edges]
+    def _masses_between(self, edges: Sequence[float]) -> list[tuple[int, int]]:
+        """The events and non-events of each step."""
+        cuts = [0, *self.tally.scores.searchsorted(edges).tolist(), len(self.tally)]
+        above = pairwise(map(self.tally.above, cuts))
+        return [(here[0] - on[0], here[1] - on[1]) for here, on in above]
 
     def _sample_spread(self, events: float, others: float, *, by_class: bool) -> Spread | None:
         """From the sum of squared influence in each class."""

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.names import Names, too_many_columns
+from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.formats.csv.lines import (
     DELIMITERS,
@@ -22,14 +23,15 @@ from calibcli.inputs.formats.csv.lines import (
     spacing,
     split_record,
 )
-from calibcli.inputs.formats.csv.row_names import has_row_names
 from calibcli.inputs.formats.text_blocks import line_too_long
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TitleRow
-from calibcli.inputs.roles import Column
+from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
 from calibcli.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_TITLE_LINES
 
 _ENOUGH_BYTES = 1 << 16
+# An event, a non-event and a competing event.
+_MOST_LABELS = 3
 
 
 class Header(NamedTuple):
@@ -55,7 +57,7 @@ def find_header(
     head = _head(chunks, source)
     raw = head.split(b"\n", MAX_TITLE_LINES + 2)
     lines = [line.decode(errors="replace") + "\n" for line in raw[: MAX_TITLE_LINES + 2]]
-    search = _Search(lines, columns, options, source)
+    search = _HeaderSearch(lines, columns, options, source)
     names, mark, start, end = search.header()
     if end > start:
         below = search.below(end)
@@ -72,7 +74,7 @@ def find_header(
     return Header(names, mark, end + 1, chain([rest], chunks), titles)
 
 
-class _Search(Struct, frozen=True):
+class _HeaderSearch(Struct, frozen=True):
     lines: list[str]
     columns: Sequence[Column]
     options: ReadOptions
@@ -206,3 +208,39 @@ def _fit_to_rows(header: Names, lines: list[str], delimiter: str) -> Names:
     if any(cell.strip() for cell in row[len(names) :] + names[len(row) :]):
         return header
     return Names((names + [""] * len(row))[: len(row)])
+
+
+def has_row_names(
+    header: Names, records: Iterator[list[str]], columns: Sequence[Column], *, is_numbered: bool
+) -> bool:
+    """As R's write.table gives them, with no name in the header.
+
+    A stray delimiter also makes rows one cell longer, so unless the rows are numbered, the first
+    `records` must show that shifting the names is right.
+    """
+    width = len(header.names) + 1
+    first = next(records, [])
+    if len(first) != width:
+        return False
+    if is_numbered:
+        return True
+    rows = [first, *(row for row in records if len(row) == width)]
+    if len({row[0] for row in rows}) < len(rows):
+        return False
+    for column in columns:
+        found = header.find(column)
+        if found is not None and column.role in (LABEL, SCORE, CLASSES):
+            fits = _are_labels if column.role == LABEL else _are_scores
+            as_named, shifted = ([row[found.position + by] for row in rows] for by in (0, 1))
+            if fits(shifted) and not fits(as_named):
+                return True
+    return False
+
+
+def _are_labels(cells: list[str]) -> bool:
+    values = {cell.strip() for cell in cells if not is_missing(cell)}
+    return 0 < len(values) <= _MOST_LABELS
+
+
+def _are_scores(cells: list[str]) -> bool:
+    return any(is_score(cell) and re.search(r"[.,]\d", cell) for cell in cells)

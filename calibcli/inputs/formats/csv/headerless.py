@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from calibcli.errors import InputError, Place, Remedy, Setting
-from calibcli.inputs.advice.candidates import possible_events
-from calibcli.inputs.advice.sample import Sampled
+from calibcli.inputs.advice.preview import Preview
 from calibcli.inputs.columns.spellings import NUMERAL, USUAL_PAIRS, label_key, name_key
 from calibcli.inputs.formats.csv.lines import is_data, is_numbering, records, spacing, split_record
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import ID, LABEL, Column
+from calibcli.inputs.roles import ID, LABEL, SCORE, Column
 from calibcli.notes import counted, quoted
 
 _NO_HEADER = "found data but no header."
-_MOST_REMEDIES = 3
+_MOST_REMEDIES, _MOST_SHOWN = 3, 12
 
 
 def delimiter_of(lines: Sequence[str], given: str | None, width: int | None = None) -> str:
@@ -55,7 +52,7 @@ def _is_always_a_fraction(position: int, rows: Sequence[list[str]]) -> bool:
     return (
         bool(cells)
         and not any(cell.strip().isdecimal() for cell in cells)
-        and Sampled("", (*cells,)).has_fractions
+        and Preview("", (*cells,)).has_fractions
     )
 
 
@@ -95,19 +92,19 @@ def names_of_labels(lines: Sequence[str], options: ReadOptions, source: str) -> 
     raise InputError("missing_column", problem, Place(source), None, remedies)
 
 
-def _recurs(column: Sampled) -> bool:
+def _recurs(column: Preview) -> bool:
     """Whether its first cell is a value like those under it."""
     first, *others = map(label_key, column.texts)
     return bool(first) and first in others
 
 
-def _columns(lines: Sequence[str], options: ReadOptions) -> list[Sampled]:
+def _columns(lines: Sequence[str], options: ReadOptions) -> list[Preview]:
     rows = list(records(lines, delimiter_of(lines, options.delimiter)))
     full = (row for row in rows if len(row) == len(rows[0]))
-    return [Sampled("", texts) for texts in zip(*full, strict=True)]
+    return [Preview("", texts) for texts in zip(*full, strict=True)]
 
 
-def _numbered(columns: Sequence[Sampled]) -> list[str]:
+def _numbered(columns: Sequence[Preview]) -> list[str]:
     return [f"column{number}" for number in range(1, len(columns) + 1)]
 
 
@@ -115,50 +112,27 @@ def no_header(
     lines: Sequence[str], wanted: Sequence[Column], options: ReadOptions, source: str
 ) -> InputError:
     columns = _columns(lines, options)
-    names, add = _names(columns, options)
-    if ID.name not in names and any(column.role == ID and column.required for column in wanted):
-        add.append(("--by-position",))
-    lacks_labels = options.label not in names and any(
-        c.role == LABEL and c.required for c in wanted
-    )
-    if lacks_labels:
-        add += [("--labels-file", "FILE"), *([] if ID.name in names else [("--by-position",)])]
-    when = "If these names fit" + (" and FILE has the outcomes" if lacks_labels else "")
-    if ("--by-position",) in add:
-        when += ", and the files have the same order"
-    settings: list[Setting] = [("--columns", ",".join(names)), *dict.fromkeys(add)]
-    remedies = [Remedy(when, settings, is_complete=not lacks_labels)]
-    label = columns[names.index(options.label)] if options.label in names else None
-    if label is not None and (events := possible_events(label, options)):
-        remedies = [
-            Remedy(f"{when} and {quoted(event)} is the event", [*settings, ("--positive", event)])
-            for event in events
-        ]
-    return InputError("missing_column", _NO_HEADER, Place(source), None, remedies)
-
-
-def _names(columns: Sequence[Sampled], options: ReadOptions) -> tuple[list[str], list[Setting]]:
-    """A name for each column, and the options that such names need."""
     names = _numbered(columns)
     scores = [at for at, one in enumerate(columns) if one.has_fractions]
-    scores = [at for at in scores if columns[at].holds_probabilities] or scores
-    others = [at for at in range(len(columns)) if not columns[at].has_fractions]
-    total = sum((columns[at].numbers for at in scores), np.zeros(len(columns[0].texts)))
-    are_classes = len(scores) > 1 and bool((np.abs(total - 1) < 0.02).all())
-    most = len(scores) if are_classes else 2
-    labels = [at for at in others if len(columns[at].values) <= most]
-    if ids := [at for at in others if columns[at].is_unique and at not in labels]:
-        names[ids[0]] = options.id or ID.name
-    if len(labels) > 1:
-        # One may be the predicted class.
-        labels = [at for at in labels if not any(columns[s].decides(columns[at]) for s in scores)]
-    if len(labels) == 1 and options.labels_file is None:
-        names[labels[0]] = options.label
-    if are_classes and len(scores) > 2:
-        for index, at in enumerate(scores):
-            names[at] = f"p{index}"
-        return names, [] if options.classes else [("--classes", "p*")]
-    if are_classes or len(scores) == 1:
-        is_first = are_classes and label_key(options.positive or "") == "0"
-        names[scores[0 if is_first else -1]] = options.score[0]
-    return names, []
+    labels = [at for at, one in enumerate(columns) if len(one.values) == 2 and at not in scores]
+    ids = [at for at, one in enumerate(columns) if one.is_unique and at not in (*scores, *labels)]
+    labels = [] if options.labels_file else labels
+    for name, found in (
+        (options.score[0], scores),
+        (options.label, labels),
+        (options.id or ID.name, ids),
+    ):
+        if len(found) == 1:
+            names[found[0]] = name
+    when, add = "If these names fit", [("--columns", ",".join(names))]
+    lacking = {column.role for column in wanted if column.required and column.name not in names}
+    remedy = Remedy(when, add, is_complete=not lacking)
+    if lacking == {ID}:
+        remedy = Remedy(f"{when} and the files have one order", [*add, ("--by-position",)])
+    elif SCORE in lacking or (LABEL in lacking and labels):
+        remedy = remedy._replace(when="To name them, with label and score in their places")
+    elif LABEL in lacking:
+        when += " and FILE has the outcomes"
+        remedy = remedy._replace(when=when, add=[*add, ("--labels-file", "FILE")])
+    table = [f"column{at}  {one.summary}" for at, one in enumerate(columns[:_MOST_SHOWN], start=1)]
+    return InputError("missing_column", _NO_HEADER, Place(source), None, [remedy], table)

@@ -15,8 +15,16 @@ from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.csv.header import find_header
 from calibcli.inputs.formats.csv.lines import ALIGNED
-from calibcli.inputs.formats.csv.quotes import NEWLINE, QUOTE, SPACE, find_quotes, without_spans
-from calibcli.inputs.formats.text_blocks import UNCLOSED_QUOTE, TextBlock, cut_blocks
+from calibcli.inputs.formats.text_blocks import (
+    NEWLINE,
+    QUOTE,
+    SPACE,
+    UNCLOSED_QUOTE,
+    TextBlock,
+    cut_blocks,
+    find_quotes,
+    without_spans,
+)
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import NUMBER, TEXT, Batch, Piece, RawTable, WantedTypes
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column

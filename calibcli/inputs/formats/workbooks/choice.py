@@ -16,16 +16,28 @@ from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import count_words, is_data
-from calibcli.inputs.formats.library_errors import reading
-from calibcli.inputs.formats.workbooks.sheet import Saved, Sheet, SheetRow
-from calibcli.inputs.places import RowPlaces
-from calibcli.inputs.raw_table import Batch, Piece, RawTable, TitleRow, WantedTypes
+from calibcli.inputs.formats.workbooks.sheets import (
+    Saved,
+    Sheet,
+    SheetRow,
+    other_sheets,
+    xlsx_sheets,
+)
+from calibcli.inputs.raw_table import (
+    Batch,
+    Piece,
+    RawTable,
+    RowPlaces,
+    TitleRow,
+    WantedTypes,
+    reading,
+)
 from calibcli.inputs.roles import ID, Column
 from calibcli.limits import MAX_TITLE_LINES
 from calibcli.notes import Note, listed, quoted
 
 
-class _Fit(NamedTuple):
+class _Headed(NamedTuple):
     """A sheet whose `rows` have been read as far as its header."""
 
     sheet: Sheet
@@ -59,18 +71,14 @@ def _sheets(content: bytes, source: str) -> list[Sheet]:
     if content.startswith(b"PK"):
         members = ZipFile(io.BytesIO(content)).namelist()
         if "[Content_Types].xml" in members and "xl/workbook.bin" not in members:
-            from calibcli.inputs.formats.workbooks.xlsx import xlsx_sheets
-
             return xlsx_sheets(content)
         if not {"xl/workbook.bin", "content.xml"}.intersection(members):
             problem = "is a zip archive, not a workbook. Unpack it, or use `unzip -p FILE |`."
             raise InputError("unsupported_format", problem, Place(source))
-    from calibcli.inputs.formats.workbooks.other_formats import other_sheets
-
     return other_sheets(content, source)
 
 
-def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> list[_Fit]:
+def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> list[_Headed]:
     """The sheets that hold the columns, the visible ones first."""
     tried, fits = [], []
     for sheet in sorted(sheets, key=lambda sheet: sheet.hidden):
@@ -78,7 +86,7 @@ def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> lis
         for row in islice(sheet.rows, MAX_TITLE_LINES + 1):
             names = Names(row.spelt_out())
             if not names.lacking(columns):
-                fits.append(_Fit(sheet, titles, names))
+                fits.append(_Headed(sheet, titles, names))
                 break
             titles.append(row)
         if titles:
@@ -90,7 +98,7 @@ def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> lis
     )
 
 
-def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) -> _Fit:
+def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) -> _Headed:
     """Takes the row that looks most like one; the reader then says what it lacks."""
 
     def likeness(at: int) -> tuple[bool, int, int]:
@@ -100,10 +108,10 @@ def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) 
 
     at = max(range(len(read)), key=likeness)
     rest = sheet._replace(rows=chain(read[at + 1 :], sheet.rows))
-    return _Fit(rest, read[:at], Names(read[at].spelt_out()))
+    return _Headed(rest, read[:at], Names(read[at].spelt_out()))
 
 
-def _likeliest(fits: list[_Fit], columns: Sequence[Column]) -> list[_Fit]:
+def _likeliest(fits: list[_Headed], columns: Sequence[Column]) -> list[_Headed]:
     """Two telling names are enough, so that a hidden sheet cannot win by having more."""
     likeness = [min(fit.header.likeness(columns), 2) for fit in fits]
     return [fit for fit, own in zip(fits, likeness, strict=True) if own == max(likeness)]
@@ -147,7 +155,7 @@ def _table(
     return RawTable(names, iter([Piece(len(rows), parse)] if rows else []))
 
 
-def _notes(chosen: Sheet, others: list[_Fit], source: str) -> tuple[Note, ...]:
+def _notes(chosen: Sheet, others: list[_Headed], source: str) -> tuple[Note, ...]:
     if not others and not chosen.hidden:
         return ()
     message = f"Read sheet {quoted(chosen.title)} of {source}"

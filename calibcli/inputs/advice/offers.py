@@ -1,0 +1,114 @@
+"""The options that each column of a file could take, by what it holds. None is chosen here."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from calibcli.errors import Setting
+from calibcli.inputs.advice.preview import Preview
+from calibcli.inputs.advice.stand_ins import confidence_in
+from calibcli.inputs.columns import usual_names as usual
+from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.options import ReadOptions
+
+
+class Offer(NamedTuple):
+    """A line of the table. `is_plain` if its name agrees, and it needs no further choice."""
+
+    name: str
+    holds: str
+    settings: Sequence[Setting] = ()
+    is_plain: bool = False
+
+
+def as_id(column: Preview) -> Offer | None:
+    is_id = usual.IDENTIFIER.search(column.words) and column.is_unique and not column.has_fractions
+    return Offer(column.name, column.summary, [("--id", column.name)]) if is_id else None
+
+
+def as_follow_up(column: Preview) -> Offer | None:
+    is_time = usual.DURATION.search(column.words) and len(column.values) > 2
+    if not (is_time and len(column.known) and column.known.min() >= 0):
+        return None
+    return Offer(column.name, column.summary, [("--follow-up", column.name), ("--horizon", "T")])
+
+
+def as_label(column: Preview, columns: Sequence[Preview], options: ReadOptions) -> Offer | None:
+    is_named = bool(
+        usual.OUTCOME.search(column.words)
+        or usual.PERHAPS_OUTCOME.search(column.words)
+        or any(f"_{column.words}_" in f"_{c.words}_" and c.holds_probabilities for c in columns)
+    )
+    fits = column.holds_classes(options) and len(column.values) > 1 and not column.holds_dates
+    if not fits or not (is_named or len(column.values) == 2):
+        return None
+    if usual.PREDICTION.search(column.words) or any(one.decides(column) for one in columns):
+        if not usual.OUTCOME.search(column.words):
+            return Offer(column.name, f"{column.summary}, as if predicted")
+        is_named = False
+    return Offer(column.name, column.summary, [("--label", column.name)], is_named)
+
+
+def as_score(
+    column: Preview, columns: Sequence[Preview], label: Preview | None, options: ReadOptions
+) -> Offer | None:
+    is_named = usual.is_telling(column.name) and not usual.DIAGNOSTIC.search(column.words)
+    varies = len(column.values) > (1 if is_named else 2)
+    if not (varies and (column.has_fractions or (is_named and len(set(column.known)) > 5))):
+        return None
+    events = set(usual.EVENT_ENDINGS) if options.positive is None else {label_key(options.positive)}
+    classes = {*usual.EVENT_ENDINGS.values(), *(label.values if label else ())}
+    own_class = max(filter(column.is_named_for, sorted(classes | events)), key=len, default=None)
+    is_settled = options.positive is not None or not (label and label.needs_positive)
+    if own_class is not None and is_settled and own_class not in events:
+        return Offer(column.name, f"{column.summary}, named for the non-event")
+    settings: list[Setting] = [("--score", column.name)]
+    if not options.scale and not column.holds_probabilities:
+        settings += _named_scale(column)
+    if own_class is not None and not is_settled:
+        settings.append(("--positive", own_class))
+    is_of_answers = label is not None and usual.CORRECTNESS.search(label.words)
+    predicted = None if options.predicted or is_of_answers else confidence_in(column, columns)
+    if predicted and own_class is None:
+        settings.append(("--predicted", predicted))
+    has_scale = column.holds_probabilities or options.scale or _named_scale(column)
+    is_plain = (is_named or own_class) and has_scale and (is_settled or own_class)
+    return Offer(column.name, column.summary, settings, bool(is_plain))
+
+
+def _named_scale(score: Preview) -> list[Setting]:
+    """If the name states one, and the content fits it."""
+    low, high = score.known.min(), score.known.max()
+    if re.search("log_?prob", score.words) and high <= 1e-4:
+        return [("--scale", "log")]
+    if usual.RAW_OUTPUT.search(score.words) and (score.parent or score.is_named_for("1")):
+        return [("--scale", "softmax")]
+    if score.words in ("logit", "log_odds"):
+        return [("--scale", "logit")]
+    is_a_share = usual.PROBABILITY.search(score.words) or usual.CONFIDENCE.search(score.words)
+    return [("--scale", "percent")] if is_a_share and low >= 0 and 1 < high <= 100 else []
+
+
+def as_classes(
+    columns: Sequence[Preview], label: Preview | None
+) -> list[tuple[Offer, list[Preview]]]:
+    """Each set of over two columns that add up to 1 or are the parts of one, with its members."""
+    sets: dict[str, list[Preview]] = {}
+    for column in (one for one in columns if one.has_fractions):
+        stem = re.sub(r"(\d+|[^\W_]+)$", "*", column.name)
+        if column.parent or column.holds_probabilities or usual.RAW_OUTPUT.search(column.words):
+            sets.setdefault(column.parent or stem, []).append(column)
+    found = []
+    for pattern, members in sets.items():
+        are_logits = usual.RAW_OUTPUT.search(usual.words_of(pattern)) is not None
+        total = np.sum([one.numbers for one in members], axis=0)
+        if len(members) > 2 and (are_logits or not (np.abs(total - 1) > 0.05).any()):
+            start = len(pattern.removesuffix("*"))
+            classes = {label_key(one.name[start:].strip(".[]")) for one in members}
+            holds = f"{len(members)} {'logits' if are_logits else 'numbers that add up to 1'}"
+            scale: list[Setting] = [("--scale", "softmax")] if are_logits else []
+            fits = label is not None and label.values <= classes
+            found.append((Offer(pattern, holds, [("--classes", pattern), *scale], fits), members))
+    return found

@@ -1,0 +1,168 @@
+"""Tables that Arrow reads or already holds: Parquet, Feather, ORC, and Python's arrays."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from calibcli.inputs.arrays import from_numpy, from_texts, is_text, to_mask, to_numpy, whole
+from calibcli.inputs.formats.byte_stream import ByteStream
+from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
+
+_PERIOD = "pandas.period"
+_UUID_DASHES = [8, 12, 16, 20]
+_PIECE_ROWS = 1 << 16
+
+
+class RangeIndex(NamedTuple):
+    name: str
+    values: range
+
+    def cells(self, start: int, size: int) -> pa.Array:
+        part = self.values[start : start + size]
+        return from_numpy(np.arange(part.start, part.stop, part.step, dtype=np.int64))
+
+
+def range_index(schema: pa.Schema, rows: int) -> RangeIndex | None:
+    """pandas stores a regular index as its bounds alone. One that has a name is a column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names):
+            values = range(index["start"], index["stop"], index["step"])
+            # Tools that filter or split the file leave the bounds as they were.
+            if len(values) == rows:
+                return RangeIndex(str(index["name"]), values)
+    return None
+
+
+def readable(cells: pa.Array, field: pa.Field | None = None) -> pa.Array:
+    """UUIDs and periods as their text, and any other extension type as what it stores."""
+    if pa.types.is_dictionary(cells.type) and isinstance(
+        cells.type.value_type, pa.BaseExtensionType
+    ):
+        cells = cells.dictionary_decode()
+    if isinstance(cells.type, pa.BaseExtensionType):
+        name, stored = cells.type.extension_name, cells.storage
+        if name == _PERIOD:
+            return _period_texts(stored, cells.type.freq)
+        return uuid_texts(stored) if name == "arrow.uuid" else stored
+    # Until pandas is imported, Arrow knows its types only as metadata.
+    metadata = (field is not None and field.metadata) or {}
+    if metadata.get(b"ARROW:extension:name") == _PERIOD.encode():
+        return _period_texts(cells, json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
+    return cells
+
+
+def uuid_texts(cells: pa.Array) -> pa.Array:
+    """16 bytes each, to the usual form with dashes."""
+    size = len(cells)
+    raw = cells.buffers()[1].slice(16 * cells.offset, 16 * size).to_pybytes()
+    digits = np.frombuffer(raw.hex().encode(), np.uint8).reshape(size, 32)
+    characters = np.insert(digits, _UUID_DASHES, ord("-"), axis=1)[to_mask(cells.is_valid())]
+    offsets = np.append(0, to_mask(cells.is_valid()).cumsum() * characters.shape[1])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(characters.tobytes())]
+    return pa.Array.from_buffers(pa.large_string(), size, buffers)
+
+
+def _period_texts(ordinals: pa.Array, frequency: str) -> pa.Array:
+    import pandas as pd
+
+    encoded = ordinals.dictionary_encode()
+    periods = pd.PeriodIndex.from_ordinals(to_numpy(encoded.dictionary, np.int64), freq=frequency)
+    return from_texts([str(period) for period in periods]).take(encoded.indices)
+
+
+def array_table(
+    names: list[str], arrays: Sequence[Any], source: str, first_row: int = 1
+) -> RawTable:
+    """`arrays` are Arrow arrays of one length."""
+    columns = [readable(whole(a) if isinstance(a, pa.ChunkedArray) else a) for a in arrays]
+    size = len(columns[0]) if columns else 0
+
+    def parse(start: int, types: WantedTypes) -> Batch:
+        part = {position: columns[position].slice(start, _PIECE_ROWS) for position in types}
+        return Batch(part, RowPlaces(source, first_row + start, unit="row"))
+
+    starts = range(0, size, _PIECE_ROWS)
+    pieces = (Piece(min(_PIECE_ROWS, size - i), partial(parse, i)) for i in starts)
+    return RawTable(names, pieces)
+
+
+def feather_table(stream: ByteStream) -> RawTable:
+    return _loaded(stream, "Feather", lambda file: pa.ipc.open_file(file).read_all())
+
+
+def arrow_stream_table(stream: ByteStream) -> RawTable:
+    return _loaded(stream, "an Arrow stream", lambda file: pa.ipc.open_stream(file).read_all())
+
+
+def orc_table(stream: ByteStream) -> RawTable:
+    from pyarrow.orc import ORCFile
+
+    return _loaded(stream, "ORC", lambda file: ORCFile(file).read())
+
+
+def _loaded(stream: ByteStream, kind: str, load: Callable[[pa.NativeFile], pa.Table]) -> RawTable:
+    with reading(kind, stream.source):
+        table = load(pa.BufferReader(stream.read()))
+        table.validate(full=True)
+        names = table.column_names
+        arrays = [
+            readable(whole(cells), field)
+            for cells, field in zip(table.columns, table.schema, strict=True)
+        ]
+        if index := range_index(table.schema, table.num_rows):
+            names.append(index.name)
+            arrays.append(index.cells(0, table.num_rows))
+    return array_table(names, arrays, stream.source)
+
+
+def parquet_table(stream: ByteStream) -> RawTable:
+    from pyarrow.parquet import ParquetFile
+
+    content = stream.seekable_form()
+
+    def opened() -> pa.NativeFile:
+        return pa.OSFile(content) if isinstance(content, str) else pa.BufferReader(content)
+
+    with reading("Parquet", stream.source), opened() as file:
+        parquet = ParquetFile(file)
+        metadata, schema = parquet.metadata, parquet.schema_arrow
+        names, index = schema.names, range_index(schema, metadata.num_rows)
+        # Older versions of Arrow give these as bare bytes.
+        uuids = {leaf.path for leaf in parquet.schema if leaf.logical_type.type == "UUID"}
+        sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+
+    def cells(part: pa.Table, position: int, first_row: int) -> pa.Array:
+        if index is not None and position == len(names):
+            return index.cells(first_row - 1, part.num_rows)
+        stored = readable(whole(part[names[position]]), schema.field(position))
+        is_bare_uuid = names[position] in uuids and stored.type == pa.binary(16)
+        return uuid_texts(stored) if is_bare_uuid else stored
+
+    def parse(group: int, first_row: int, types: WantedTypes) -> Batch:
+        with reading("Parquet", stream.source), opened() as file:
+            wanted = [names[position] for position in types if position < len(names)]
+            part = ParquetFile(file, metadata=metadata).read_row_group(group, wanted, False)
+            part.validate(full=True)
+            if part.num_rows != sizes[group]:
+                raise ValueError("rows are missing")
+            columns = {position: cells(part, position, first_row) for position in types}
+        return Batch(columns, RowPlaces(stream.source, first_row, unit="row"))
+
+    def pieces() -> Iterator[Piece]:
+        first_row = 1
+        for group, size in enumerate(sizes):
+            if size:
+                yield Piece(size, partial(parse, group, first_row))
+            first_row += size
+
+    return RawTable(
+        names if index is None else [*names, index.name],
+        pieces(),
+        starts_with_text=bool(names)
+        and is_text(schema.field(0).type)
+        and names.count(names[0]) == 1,
+    )

@@ -1,0 +1,94 @@
+"""Refuses incomplete rows, or leaves them out and keeps count: no group may vanish unseen."""
+
+from collections import Counter
+from collections.abc import Mapping, Set
+
+import numpy as np
+from msgspec.structs import replace
+
+from calibcli.cases import OVERALL, Floats, Grouping, Integers, Key, Mask
+from calibcli.errors import InputError, Remedy
+from calibcli.inputs.columns.collectors import UNKNOWN, gaps_in
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Locator
+from calibcli.inputs.roles import FOLLOW_UP, LABEL, SCORE, Column, Role
+from calibcli.inputs.rows.record import Rows
+from calibcli.notes import Note, counted
+
+CENSORING_WARNING = (
+    "If outcomes are missing because follow-up ended early, leaving out those censored rows biases "
+    "the result."
+)
+
+
+def gaps_in_rows(rows: Rows, optional: Set[tuple[Role, str]]) -> dict[Column, Mask]:
+    """By the name in the file, of each column that has any and is not `optional`."""
+    values = {Column(SCORE, name): own.values for name, own in rows.scores.items()}
+    values |= {c: own.values for c, own in rows.columns.items() if c[:2] not in optional}
+    gaps = {c._replace(name=rows.name_in_file(c.name)): gaps_in(own) for c, own in values.items()}
+    return {column: mask for column, mask in gaps.items() if mask is not None}
+
+
+def refuse_missing(gaps: Mapping[Column, Mask], locator: Locator, options: ReadOptions) -> None:
+    """`gaps` marks the missing cells of each column that has any."""
+    if not gaps:
+        return
+    incomplete = np.logical_or.reduce(list(gaps.values()))
+    row = incomplete.argmax()
+    column = next(column for column, missing in gaps.items() if missing[row])
+    problem = (
+        f"the value is missing ({counted(int(incomplete.sum()), 'incomplete row')} in all). "
+        "Fill in the gaps."
+    )
+    if options.follow_up is None and any(column.role == LABEL for column in gaps):
+        problem += f" {CENSORING_WARNING}"
+    remedy = Remedy("To leave such rows out", [("--drop-missing",)])
+    raise InputError("missing_value", problem, locator.of(row), column.name, [remedy])
+
+
+def blank_line_notes(locator: Locator, first_row: int) -> list[Note]:
+    """For a file of one column, whose rows start at `first_row`: a blank line may be a gap."""
+    if locator.size == first_row:
+        return []
+    first, last = locator.of(first_row), locator.of(locator.size - 1)
+    assert first.number is not None
+    assert last.number is not None
+    blanks = last.number - first.number + 1 - (locator.size - first_row)
+    message = (
+        f"Skipped {counted(blanks, f'blank {first.unit}')} among the rows of {first.source}. "
+        "If they stand for missing values, write NA there."
+    )
+    return [Note("rows_left_out", message)] if blanks else []
+
+
+def without(rows: Rows, unwanted: Mask, reason: str = "with missing values") -> Rows:
+    left_out = rows.take(np.flatnonzero(unwanted))
+    lost = sizes_of(left_out)
+    message = f"Left out {counted(lost[OVERALL], 'row')} {reason}."
+    lacks_labels = left_out.labels is not None and UNKNOWN in left_out.labels
+    if lacks_labels and rows.values(FOLLOW_UP) is None:
+        message += f" {CENSORING_WARNING}"
+    note = Note("rows_left_out", message)
+    kept = rows.take(np.flatnonzero(~unwanted))
+    return replace(kept, dropped=rows.dropped + lost, notes=(*rows.notes, note))
+
+
+def sizes_of(rows: Rows) -> Counter[Key]:
+    """In all and by group."""
+    frequencies = frequencies_of(rows, np.arange(rows.size))
+    sizes = Counter({OVERALL: int(frequencies.sum())})
+    for by, grouping in rows.groups.items():
+        sizes += group_sizes(by, grouping, frequencies)
+    return sizes
+
+
+def frequencies_of(rows: Rows, chosen: Integers) -> Floats:
+    """A row whose count is missing stands for one."""
+    if rows.counts is None:
+        return np.ones(len(chosen))
+    return np.nan_to_num(rows.counts[chosen], nan=1)
+
+
+def group_sizes(by: str, grouping: Grouping, frequencies: Floats) -> Counter[Key]:
+    sizes = np.bincount(grouping.codes, frequencies).tolist()
+    return Counter({(by, grouping.values[code]): int(n) for code, n in enumerate(sizes) if n})

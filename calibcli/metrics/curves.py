@@ -1,0 +1,104 @@
+"""The ROC, precision-recall and decision curves: every point for a table, or enough to draw."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from calibcli.cases import Floats
+from calibcli.metrics.family import ONE_CLASS, family
+from calibcli.settings import CURVE
+from calibcli.stats.measurement import Measurement, Table
+from calibcli.stats.scales import to_probability
+from calibcli.stats.tally import Chunk, Tally
+
+_OUTLINE_POINTS = 400
+_LOWEST_THRESHOLD = 1e-6
+# Dense enough for any stretch of a linear or a logarithmic axis.
+_DRAWN_THRESHOLDS = np.append(
+    np.geomspace(_LOWEST_THRESHOLD, 0.1, 160, endpoint=False), np.arange(20, 200) / 200
+)
+
+
+@family("auc", only_with=CURVE)
+def curve_tables(tally: Tally) -> Measurement:
+    """Every point. The ROC curve starts from an infinite threshold at (0, 0)."""
+    if not tally.pairs:
+        return Measurement(notes=[ONE_CLASS], tables={"roc": {}, "pr": {}})
+    tp, fp = _from_top(tally, thin=False)
+    thresholds = to_probability(tally.scores, tally.scale) if tally.scale else tally.scores
+    roc = {"threshold": np.append(np.inf, thresholds[::-1]), **_rates(tp, fp)}
+    pr = {"threshold": roc["threshold"][1:], "recall": roc["tpr"][1:], "precision": tp / (tp + fp)}
+    return Measurement(tables={"roc": roc, "pr": pr})
+
+
+@family("auc", serves=["roc", "pr"])
+def curve_outlines(tally: Tally) -> Measurement:
+    """The points that a drawing can tell apart."""
+    if not tally.pairs:
+        return Measurement()
+    tp, fp = _from_top(tally, thin=True)
+    pr = {"recall": tp / tp[-1], "precision": tp / (tp + fp)}
+    return Measurement(curves={"roc": _rates(tp, fp), "pr": pr})
+
+
+def _rates(tp: Floats, fp: Floats) -> dict[str, Floats]:
+    return {"fpr": np.append(0, fp / fp[-1]), "tpr": np.append(0, tp / tp[-1])}
+
+
+def _from_top(tally: Tally, *, thin: bool) -> tuple[Floats, Floats]:
+    """The true and false positives as the threshold falls."""
+
+    def points(c: Chunk) -> tuple[Floats, Floats]:
+        if not thin:
+            return c.tp, c.fp
+        along = c.tp / tally.total_positives + c.fp / tally.total_negatives
+        # Precision falls fastest among the first few rows, which the ROC curve hardly shows.
+        along += np.log(c.called) / 4
+        # Both ends of every move into a new cell, so that long steps keep their corners.
+        moves = np.flatnonzero(np.diff((along * _OUTLINE_POINTS).astype(int)))
+        keep = np.unique(np.concatenate([[0, len(along) - 1], moves, moves + 1]))
+        return c.tp[keep], c.fp[keep]
+
+    tp, fp = (np.concatenate(parts)[::-1] for parts in zip(*tally.map(points), strict=True))
+    return tp, fp
+
+
+@family("confusion", needs_scale=True, only_with=CURVE)
+def decision_curve(tally: Tally) -> Measurement:
+    """Net benefit of acting on the model, and on everyone, at thresholds up to 0.99.
+
+    Acting on no one has net benefit 0. Source: Vickers and Elkin (2006), Medical Decision
+    Making 26.
+    """
+    tally = tally.probabilities
+    thresholds = np.concatenate([_rare_thresholds(tally), np.arange(1, 100) / 100])
+    return Measurement(tables={"decision_curve": _benefits(tally, thresholds)})
+
+
+def _benefits(tally: Tally, thresholds: Floats) -> Table:
+    cuts = [*tally.scores.searchsorted(thresholds).tolist(), len(tally)]
+    steps = np.array([tally.between(start, stop) for start, stop in pairwise(cuts)])
+    tp, fp = steps[::-1].cumsum(axis=0)[::-1].T
+    odds = thresholds / (1 - thresholds)
+    return {
+        "threshold": thresholds,
+        "net_benefit": (tp - fp * odds) / tally.total,
+        "treat_all": (tally.total_positives - tally.total_negatives * odds) / tally.total,
+    }
+
+
+def _rare_thresholds(tally: Tally) -> list[float]:
+    """If most scores are below 0.01: 1, 1.5, 2 ... 9.5 in each decade down to the lowest tenth."""
+    deciles = tally.quantiles(10)
+    if deciles[5] >= 0.01:
+        return []
+    lowest = math.floor(math.log10(max(deciles[1], _LOWEST_THRESHOLD)))
+    return [
+        float(f"{halves / 2}e{power}") for power in range(lowest, -2) for halves in range(2, 20)
+    ]
+
+
+@family("confusion", needs_scale=True, serves=["decision"])
+def decision_outline(tally: Tally) -> Measurement:
+    return Measurement(curves={"decision_curve": _benefits(tally.probabilities, _DRAWN_THRESHOLDS)})

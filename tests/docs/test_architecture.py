@@ -1,0 +1,44 @@
+"""The architecture page holds: its example metric works as it stands, and names are unambiguous."""
+
+import csv
+import json
+import os
+import re
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.docs.test_docs import blocks
+from tests.helpers import ROOT, draw, run, run_process, write_csv
+
+
+def test_the_example_metric_works_everywhere(tmp_path):
+    labels, scores = draw(200)
+    rows = write_csv(tmp_path / "p.csv", label=labels, score=scores, p_0=1 - scores, p_1=scores)
+    run("report", rows, "-o", tmp_path / "before.json")
+    package = shutil.copytree(ROOT / "calibcli", tmp_path / "calibcli")
+    (package / "metrics/power.py").write_text(blocks("architecture", "python")[0])
+
+    def extended(*args):
+        done = run_process(*args, cwd=tmp_path, env=os.environ | {"COLUMNS": "100"})
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    expected = np.mean(np.abs(labels - scores) ** 3)
+    assert re.search(rf"Power error +{expected:.4f}", extended("report", rows, "--power", 3))
+    compared = json.loads(extended("compare", "before.json", rows, "--power", 3, "--json"))
+    metrics = compared["results"][1]["metrics"]
+    assert metrics["power_error"] == pytest.approx(expected)
+    assert (metrics["power_error_diff"], metrics["auc_diff"]) == (None, 0)
+    table = extended("report", rows, "--classes", "p_*", "--format", "csv")
+    header = next(csv.reader(table.splitlines()))
+    assert header.index("class") < header.index("power_error")
+
+
+def test_no_two_classes_share_a_name():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("calibcli/**/*.py"))
+    names = Counter(re.findall(r"(?m)^class _?(\w+)", source))
+    # The Python interface's own Check is the flat form of the run's.
+    assert [name for name, times in names.items() if times > 1] == ["Check"]
