@@ -70,6 +70,13 @@ def report():
     return Race("`report --json`, 10 million rows", ours, "auc", peers)
 
 
+def where():
+    path = data(10 * MILLION, "groups")
+    ours = ["auc", path, "--where", "group=" + ",".join(map(str, range(10)))]
+    title = "`auc --where`, keeping 1% of 10 million rows"
+    return Race(title, ours, others={"`auc` on them all": [CALIBCLI, "auc", path]})
+
+
 def small():
     path = data(1000)
     peers = {SKLEARN: python_peer("sklearn", path)}
@@ -147,6 +154,7 @@ RACES = {
     for race in (
         auc,
         report,
+        where,
         small,
         batch,
         compare,

@@ -23,7 +23,7 @@ def run() -> None:
 
     try:
         with unwinding_on_signals():
-            cli.main(prog_name="calibcli")
+            cli.main(prog_name="calibcli", windows_expand_args=False)
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.cases import Cases
-from calibcli.errors import InputError, NotPredictionsError
+from calibcli.errors import InputError, NotPredictionsError, demand
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
+from calibcli.notes import listed
 from calibcli.parallel import process_map, workers
 from calibcli.run.gate import judge
 from calibcli.run.pipeline import Answer, by_group, evaluate
@@ -68,6 +69,7 @@ def _results(
     answer: Answer = partial(by_group, spread=spread)
     if plan.command.compares:
         refuse_unlike_scales(models, baseline, plan)
+        models = _baseline_first(models, baseline, plan.settings.baseline)
     if plan.command.searches:
         from calibcli.scanning.results import scan
 
@@ -78,6 +80,14 @@ def _results(
         stored = fit_to_compare(baseline, models, plan)
         answer = lambda asked, plan, _: by_group([stored, *asked], plan, spread=spread)  # noqa: E731
     return evaluate(models, plan, horizon.time, answer)
+
+
+def _baseline_first(
+    models: list[Cases], stored: StoredModel | None, name: str | None
+) -> list[Cases]:
+    names = [stored.model] if stored else [cases.model for cases in models]
+    demand(name is None or name in names, f"--baseline must be one of {listed(names, most=12)}")
+    return sorted(models, key=lambda cases: cases.model != name)
 
 
 def _of_file(

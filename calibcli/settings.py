@@ -42,6 +42,7 @@ BOOTSTRAP = Option(
 SEED = Option("seed", "Seed of the random numbers.", whole(0, 2**63 - 1), "N", default=0)
 CURVE = switch("curve", "Also list the points of the curves.")
 UNPAIRED = switch("unpaired", "The files are independent samples; do not join them.")
+BASELINE = Option("baseline", "The model to start from, if not the first.", str, "NAME")
 HORIZON = Option(
     "horizon",
     "With --follow-up: the time by which the score predicts the event.",
@@ -52,7 +53,7 @@ HORIZONS = replace(
     HORIZON, help=f"{HORIZON.help} Give it once, or once for each model.", for_each_model=True
 )
 META = switch("meta", "With --by: pool the groups, and give the range to expect in a new one.")
-GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, HORIZONS, META)
+GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -63,6 +64,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     seed: int
     curve: bool
     unpaired: bool
+    baseline: str | None
     horizon: float | None
     meta: bool
     of_metrics: Mapping[str, Any]

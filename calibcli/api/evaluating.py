@@ -55,17 +55,24 @@ def scan(labels: Values, scores: Values, **options: Any) -> Scan:
 
 @naming_keywords()
 def compare(
-    labels: Values | Mapping[str, Values], scores: Mapping[str, Values | Stored], **options: Any
+    labels: Values | Mapping[str, Values],
+    scores: Mapping[str, Values | Stored] | Values,
+    **options: Any,
 ) -> Comparison:
     """Every metric of `calibcli compare`. The first model is the baseline.
 
     With `unpaired=True`, the labels and any column may be a mapping by model. The baseline may
-    be a stored result: an Evaluation, its `to_dict()`, or the Path of its JSON.
+    be a stored result: an Evaluation, its `to_dict()`, or the Path of its JSON. In long format,
+    `scores` is one column, and `model` and `id` are two more.
 
     >>> models = {"a": [0.1, 0.4, 0.35, 0.8], "b": [0.1, 0.3, 0.35, 0.8]}
     >>> compare([0, 0, 1, 1], models)["b"].auc_diff
     0.25
     """
+    if options.get("model") is not None:
+        models, plan = _prepare(COMPARE, labels, {"score": scores}, options)
+        demand(len(models) > 1, "compare needs two or more models, but --model has one value")
+        return Comparison(*_measured(partial(run_in_memory, models=models), plan, options))
     named = named_columns(scores) or {}
     if len(named) < 2:
         raise UsageError('compare needs two or more models, as in {"a": scores_a, "b": scores_b}.')
@@ -152,7 +159,8 @@ def _prepare(
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, known)}')
     gate = _gate(options)
     reading = {name: value for name, value in options.items() if name not in own}
-    models, read = read_models(labels, scores, **reading)
+    demand(command.compares or reading.get("model") is None, "Only compare takes --model")
+    models, read = read_models(labels, scores, paired=not options.get("unpaired"), **reading)
     return models, Plan.of(command, options, read, gate)
 
 

@@ -63,7 +63,10 @@ def fit_map(
     array([0.  , 0.25])
     """
     recipe = Recipe(method=METHOD.read(method), bins=BINS.read(bins), horizon=HORIZON.read(horizon))
-    demand(reading.get("by") is None, "A map has no groups. Fit one for each group's rows")
+    demand(
+        reading.get("by") is None and reading.get("model") is None,
+        "A map has no groups. Fit one for each group's rows",
+    )
     (cases,), options = read_models(labels, {"score": scores}, **reading)
     demand(not cases.classes, "A map is for two classes")
     check_follow_up(options, recipe.horizon)

@@ -43,6 +43,13 @@ TO_MEASURE = list(map(_column, _MEASURED_ONLY))
 # fmt: off
 INPUT = [
     *(_column(role) for role in roles.ROLES if role not in _MEASURED_ONLY),
+    _input("--where", "Keep only the rows that meet this, such as 'site=a,b', 'age < 60' or "
+           "'ts >= 2024-03-01'. Repeats.", multiple=True, metavar="CONDITION"),
+    _input("--model", "Long format: each value of this column is a model.", metavar="COL"),
+    _input("--date-format", "Of dates that do not start with the year: as strptime, such as "
+           "'%d/%m/%Y', or s, ms, us or ns for time since 1970.", metavar="FORMAT"),
+    _input("--timezone", "Group instants by the clock of this zone, such as Europe/Paris.",
+           metavar="ZONE"),
     _input("--labels-file", "Take the outcomes from this file, by id.", type=FILE, metavar="FILE"),
     _input("--positive", "The label of the event, unless it is 1, true or yes.", metavar="VALUE"),
     _input("--scale", "What the scores are; never guessed. Give it once, or once for each "

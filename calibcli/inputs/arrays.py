@@ -48,6 +48,15 @@ def from_texts(cells: Sequence[str]) -> pa.Array:
     return from_bytes([cell.encode(errors="surrogatepass") for cell in cells])
 
 
+def widened(cells: pa.Array) -> pa.Array:
+    """Half precision as the shortest decimals that mean it, so that 0.4 stays 0.4."""
+    if not pa.types.is_float16(cells.type):
+        return cells
+    halves, rows = np.unique(to_numpy(cells, np.float16), return_inverse=True)
+    meant = np.array([float(str(half)) for half in halves])[rows]
+    return from_numpy(np.where(to_mask(cells.is_valid()), meant, np.nan))
+
+
 def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 

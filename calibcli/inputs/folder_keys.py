@@ -24,7 +24,7 @@ def open_with_keys(
     path: str, columns: Sequence[Column], options: ReadOptions
 ) -> Iterator[RawTable]:
     """Only the keys that are asked for are added, and a column of the file itself wins."""
-    keys = _keys(path)
+    keys = folder_keys(path)
     folders = Names(list(keys))
     wanted = [column for column in columns if column.role != ID or column.required]
     used = [column for column in wanted if _used_keys(folders, [column])]
@@ -40,7 +40,7 @@ def _used_keys(folders: Names, columns: list[Column]) -> list[str]:
     return [folders.names[position] for position in sorted({at.position for at in found if at})]
 
 
-def _keys(path: str) -> dict[str, str]:
+def folder_keys(path: str) -> dict[str, str]:
     pairs = (folder.partition("=") for folder in Path(path).parent.parts)
     return {
         unquote(key): "" if value == _NO_VALUE else unquote(value)

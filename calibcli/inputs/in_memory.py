@@ -1,14 +1,15 @@
 """Reads the lists, arrays and Series of the Python interface, by the same path as a file."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from calibcli.cases import Cases
-from calibcli.errors import InputError, Place, UsageError
+from calibcli.errors import InputError, Place, UsageError, demand
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.formats.arrow import array_table
 from calibcli.inputs.formats.python_values import (
@@ -18,10 +19,11 @@ from calibcli.inputs.formats.python_values import (
     named_columns,
     to_arrow,
 )
-from calibcli.inputs.loader import wanted_columns
+from calibcli.inputs.loader import model_values, models_request, wanted_columns
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
+from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.notes import listed, quoted, suggestion
@@ -36,12 +38,12 @@ READING_KEYWORDS = frozenset(
 
 
 def read_models(
-    labels: Values, scores: Mapping[str, Values], **reading: Any
+    labels: Values, scores: Mapping[str, Values], *, paired: bool = True, **reading: Any
 ) -> tuple[list[Cases], ReadOptions]:
     """The models on the rows that all of them can use, and the options that `reading` amounts to.
 
     `classes` names the columns of each model's matrix of scores. `predicted` is one column, or
-    one for each model by its name.
+    one for each model by its name. With `model`, rows are `paired` by `id`.
 
     >>> (model,), _ = read_models([0, 1, 1], {"m": [0.1, 0.7, 0.4]}, cluster=["a", "b", "a"])
     >>> model.sampling.cluster.tolist()
@@ -55,6 +57,14 @@ def read_models(
         predicted = _predicted_columns(given[PREDICTED.name], list(scores))
         columns += predicted.items()
         given[PREDICTED.name] = tuple(predicted)
+    for name in ("model", ID.name):
+        if name in given:
+            columns.append((name, given[name]))
+            given[name] = name
+    if isinstance(where := given.get("where", ()), str):
+        where = [where]
+    demand(all(isinstance(one, str) for one in where), "--where takes text, such as 'age < 60'")
+    given["where"] = tuple(where)
     for role in CASE_ROLES:
         if role.name in given:
             values = given[role.name]
@@ -75,7 +85,7 @@ def read_models(
     given[SCORE.name if classes is False else CLASSES.name] = tuple(scores)
     options = ReadOptions(scale=scales, **given)
     _refuse_misaligned(dict(columns))
-    (stated,) = options.scales(1)
+    stated = options.scales(1)[0] if options.model is None else {}
     arrays = {
         name: class_scores(name, own, classes)
         if name in options.classes
@@ -83,8 +93,24 @@ def read_models(
         for name, own in columns
     }
     # The names of a DataFrame or Series are those of columns, which win over the forms.
-    rows = _read(arrays, options, forms=isinstance(reading.get("by"), Mapping))
+    formed = set(arrays if isinstance(reading.get("by"), Mapping) else ())
+    if options.model is not None:
+        return _in_long_format(arrays, _request(options, formed), paired), options
+    rows = _read(arrays, replace(_request(options, formed), scales=stated))
     return to_cases([(name, rows, name) for name in scores], options), options
+
+
+def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
+    options = request.options
+    demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
+    names = model_values(_read(arrays, models_request(options)))
+    files = [
+        _read(arrays, replace(request, model=name, scales=scales, to_join=paired))
+        for name, scales in zip(names, options.scales(len(names)), strict=True)
+    ]
+    files = join(files, options) if paired else files
+    models = [(name, rows, options.models[0]) for name, rows in zip(names, files, strict=True)]
+    return to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]
 
 
 def read_scores(scores: Values, scale: Scale | None = None) -> Scores:
@@ -95,7 +121,8 @@ def read_scores(scores: Values, scale: Scale | None = None) -> Scores:
     """
     options = ReadOptions(scale=() if scale is None else (scale,))
     try:
-        rows = _read({SCORE.name: _one_column(SCORE.name, scores, scale)}, options, labels=False)
+        request = replace(_request(options, labels=False), scales=options.scales(1)[0])
+        rows = _read({SCORE.name: _one_column(SCORE.name, scores, scale)}, request)
     except InputError as error:
         # They all leave rows out, which would shift the scores against their cases.
         error.remedies = ()
@@ -140,32 +167,20 @@ def _group_columns(groups: Mapping[str, Any]) -> dict[str, Values]:
     return columns
 
 
-def _read(
-    arrays: Mapping[str, pa.Array],
-    options: ReadOptions,
-    *,
-    forms: bool = False,
-    labels: bool = True,
-) -> Rows:
-    """`arrays` has the names that `options` uses. Rows are numbered from 0."""
+def _request(options: ReadOptions, formed: Set[str] = frozenset(), labels: bool = True) -> Request:
+    wanted = tuple(column for column in wanted_columns(options, labels=labels) if column.required)
+    return Request(wanted, options, formed_names=formed, softmax_taken=True)
+
+
+def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:
+    """`arrays` has the names that the options use. Rows are numbered from 0."""
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
         raise InputError("unequal_lengths", f"the lengths differ: {lengths}.", Place(SOURCE))
     if not any(map(len, arrays.values())):
         raise InputError("no_rows", "there are no rows.", Place(SOURCE))
     table = array_table(list(arrays), list(arrays.values()), SOURCE, first_row=0)
-    wanted = tuple(column for column in wanted_columns(options, labels=labels) if column.role != ID)
-    return read_rows(
-        SOURCE,
-        [(SOURCE, nullcontext(table))],
-        Request(
-            wanted,
-            options,
-            scales=options.scales(1)[0],
-            formed_names=set(arrays if forms else ()),
-            softmax_taken=True,
-        ),
-    )
+    return read_rows(SOURCE, [(SOURCE, nullcontext(table))], request, request.chooser())
 
 
 def _refuse_misaligned(columns: Mapping[str, Any]) -> None:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import Cases
-from calibcli.errors import InputError
-from calibcli.inputs.folder_keys import open_with_keys
+from calibcli.errors import InputError, Place
+from calibcli.inputs.folder_keys import folder_keys, open_with_keys
 from calibcli.inputs.group_forms import Edges, Quantiles, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.reader import Request, read_rows
-from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
+from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
-from calibcli.inputs.sources import Source, find_sources, regular_size
+from calibcli.inputs.sources import Source, find_sources, held, regular_size
+from calibcli.limits import MAX_MODELS
 from calibcli.notes import Note, listed
 
 
@@ -32,19 +34,64 @@ def wanted_columns(
     return (*columns, *options.columns_for(*CASE_ROLES, required=not to_join))
 
 
-def read_source(source: Source, request: Request) -> Rows:
-    files = source.require_files()
+def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -> Rows:
+    """`also` are columns that are not read, but help to find the header."""
+    files, request = source.require_files(), replace(request, model=source.model)
     # Spark leaves parts of no bytes at all for empty partitions.
     filled: list[str] = []
-    unread = list(source.subfolders)
+    unread = list(source.passed_over)
     for file in files:
         (unread if len(files) > 1 and regular_size(file) == 0 else filled).append(file)
+    chooser, options = request.chooser(), request.options
+    wanted = [*request.columns, *also, *chooser.columns]
+    # A file of outcomes must learn which of its ids are not wanted.
+    can_skip = chooser.conditions and options.labels_file is None
     parts = (
-        (file, open_with_keys(file, request.columns, request.options)) for file in filled or files
+        (file, open_with_keys(file, wanted, options))
+        for file in filled or files
+        if not (can_skip and chooser.rules_out(folder_keys(file), file))
     )
-    rows = read_rows(source.path, parts, request)
-    message = f"Subfolders and parts of 0 bytes are not read: {listed(unread)}."
+    rows = read_rows(source.path, parts, request, chooser)
+    message = f"Subfolders, uncommitted parts and parts of 0 bytes are not read: {listed(unread)}."
     return replace(rows, notes=(*rows.notes, Note("not_read", message))) if unread else rows
+
+
+def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
+    """With --model, a source for each of its values. Files that --where rules out are left out."""
+    if options.where and len(sources) > 1:
+        chooser = Request((), options).chooser()
+        is_out = [all(chooser.rules_out(folder_keys(f), f) for f in s.files) for s in sources]
+        sources = [
+            s for s, out in zip(sources, is_out, strict=True) if not (out and s.files)
+        ] or sources
+    if options.model is None:
+        return list(sources)
+    found = []
+    for source in map(held, sources):
+        try:
+            also = wanted_columns(options, labels=options.labels_file is None)
+            values = model_values(read_source(source, models_request(options), also))
+        except InputError as error:
+            found.append(source._replace(fault=error))
+            continue
+        prefix = f"{source.name}:" if len(sources) > 1 else ""
+        found += [source._replace(name=prefix + (v or "(empty)"), model=v) for v in values]
+    return found
+
+
+def models_request(options: ReadOptions) -> Request:
+    to_join = options.labels_file is not None
+    return Request((Column(BY, str(options.model)),), options, to_join=to_join)
+
+
+def model_values(rows: Rows) -> list[str]:
+    """In order of first appearance."""
+    ((name, grouping),) = rows.groups.items()
+    codes, firsts = np.unique(grouping.codes, return_index=True)
+    if len(codes) > MAX_MODELS:
+        problem = f"has more values than the limit of {MAX_MODELS:,} models. For groups, use --by."
+        raise InputError("limit_exceeded", problem, Place(rows.source), name)
+    return [grouping.values[code] for code in codes[firsts.argsort()]]
 
 
 class Loader:

@@ -1,27 +1,30 @@
 """The choices that say how to read, validated once for the command line and Python alike."""
 
 import codecs
+import re
 from itertools import cycle
 from typing import get_args
 
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
+from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
 from calibcli.settings import Scale
 
 # The fields that mean nothing for data in memory.
 FOR_FILES_ONLY = (
-    "id",
     "labels",
     "labels_file",
     "pool",
-    "common_ids",
     "delimiter",
     "encoding",
     "columns",
     "by_position",
     "guess_columns",
 )
+# The forms of --date-format that count from 1970, with their ticks in a second.
+EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+FIXED_OFFSET = re.compile(r"([+-])([01]\d):?([0-5]\d)")
 
 
 class ReadOptions(ColumnNames, frozen=True, kw_only=True):
@@ -44,6 +47,11 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     missing: tuple[str, ...] = ()
     # Whether a column with a usual name may stand in for a lacking "label" or "score".
     guess_columns: bool = False
+    where: tuple[str, ...] = ()
+    # In long format, the column whose values are the models.
+    model: str | None = None
+    date_format: str | None = None
+    timezone: str | None = None
 
     def __post_init__(self) -> None:
         demand(
@@ -60,6 +68,7 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
                 f"{role.flag} is given {times} times. Give it once, or once for each --score",
             )
         self._check_classes()
+        self._check_choice_and_dates()
         demand(
             not (self.by_position and self.common_ids),
             "--by-position pairs every row, so it cannot go with --common-ids",
@@ -91,6 +100,31 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def takes_any_labels(self) -> bool:
         """Otherwise there are two: the event, and the other."""
         return bool(self.classes or self.predicted)
+
+    @property
+    def filters(self) -> list[Filter]:
+        return list(map(parse_filter, dict.fromkeys(self.where)))
+
+    def _check_choice_and_dates(self) -> None:
+        demand(all(self.filters) and self.model != "", "--model needs the name of a column")
+        stated = self.date_format
+        if stated is not None and stated not in EPOCH_UNITS:
+            codes = set(re.findall("%(.?)", stated))
+            demand(
+                bool(codes & set("YyG")) and codes <= set("aAbBdfGHIjmMpSuUVwWyYz%"),
+                "--date-format must be s, ms, us or ns, or have strptime's codes and a year, as "
+                "'%d/%m/%Y' has",
+            )
+        if self.timezone is not None and not FIXED_OFFSET.fullmatch(self.timezone):
+            from zoneinfo import available_timezones
+
+            zones = {zone.lower(): zone for zone in available_timezones()}
+            if self.timezone not in zones.values():
+                close = (z for key, z in sorted(zones.items()) if self.timezone.lower() in key)
+                raise UsageError(
+                    f'--timezone "{self.timezone}" is unknown. Give a name such as '
+                    f"{next(close, 'Europe/Paris')}, or an offset such as +02:00."
+                )
 
     def _check_classes(self) -> None:
         demand(

@@ -14,17 +14,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, Remedy
+from calibcli.inputs.arrays import from_numpy
 from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.names import Found, Names, too_many_columns
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.numbers import sure_marks
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.texts import as_bytes, to_ids
+from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Edges, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, Batch, CellError, Locator, Piece, RawTable, RowPlaces
 from calibcli.inputs.roles import BY, ID, LABEL, SCORE, Column
+from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
 from calibcli.inputs.rows.record import Rows, Verbatim
 from calibcli.inputs.rows.sanity import header_notes
@@ -62,6 +65,15 @@ class Request(Struct, frozen=True):
     formed_names: Set[str] = frozenset()
     # Whether, under softmax, a score is already its logit minus that of the other class.
     softmax_taken: bool = False
+    # The value of --model whose rows are wanted.
+    model: str | None = None
+
+    @property
+    def joins_by_id(self) -> bool:
+        return self.to_join and not self.options.by_position
+
+    def chooser(self) -> Chooser:
+        return Chooser(self.options, self.model, self.formed_names)
 
     @property
     def all_ids(self) -> bool:
@@ -76,6 +88,7 @@ class _Job(NamedTuple):
     piece: Piece
     header: Names
     found: Mapping[Column, Found]
+    conditions: Mapping[Filter, Found]
     # The columns to search for the caption of a totals row, and which of them is the id.
     searched: Sequence[int]
     id_position: int | None
@@ -87,9 +100,12 @@ class _Converted(NamedTuple):
     columns: Mapping[Column, Any]
     cells: list[pa.Array]
     captions: list[Caption]
+    # The rows that --where passed over, and their ids if a join needs them.
+    others: int
+    other_ids: list[pa.Array]
 
 
-def read_rows(source: str, files: Iterable[TableFile], request: Request) -> Rows:
+def read_rows(source: str, files: Iterable[TableFile], request: Request, chooser: Chooser) -> Rows:
     """Read tables as the parts of one source."""
     reader, strays = None, Strays()
     try:
@@ -97,12 +113,12 @@ def read_rows(source: str, files: Iterable[TableFile], request: Request) -> Rows
             with opening as table:
                 if reader is None and (settled := _first_header(table, path, request)):
                     header, table = settled
-                    reader = _Reader(Locator(source), header, path, request)
+                    reader = _Reader(Locator(source), header, path, request, chooser)
                 if reader is not None:
                     reader.add(table, path, strays)
         if reader is None or not reader.locator.size:
             problem = "there is a header but no rows of data under it."
-            raise InputError("no_rows", problem, Place(source))
+            raise chooser.nothing_left(source) or InputError("no_rows", problem, Place(source))
         rows = reader.finish(strays)
     except InputError as error:
         raise explained(error, strays.captions) from None
@@ -130,8 +146,13 @@ def _first_header(table: RawTable, path: str, request: Request) -> tuple[Names, 
 class _Reader:
     """`header` is that of the first part, whose columns every later one must have."""
 
-    def __init__(self, locator: Locator, header: Names, path: str, request: Request) -> None:
+    def __init__(
+        self, locator: Locator, header: Names, path: str, request: Request, chooser: Chooser
+    ) -> None:
         self.locator, self._header, self._request = locator, header, request
+        # In a join by id, another file may have the column of a condition.
+        needed = [one for one in chooser.conditions if one.is_exact or not request.joins_by_id]
+        self._chooser, self._conditions = chooser, list(chooser.locate(header, path, needed))
         self._collectors = Gathered.of(
             self._locate(header, path), header, request.options, request.all_ids
         )
@@ -162,17 +183,28 @@ class _Reader:
         self._notes += table.notes
         strays.titles += possible_data(table.titles, found)
         first_row = self.locator.size
-        for batch in thread_map(self._convert, self._jobs(table, header, found)):
+        conditions = self._chooser.locate(header, path, self._conditions)
+        if list(conditions) != self._conditions:
+            raise _other_columns(path)
+        for batch in thread_map(self._convert, self._jobs(table, header, found, conditions)):
             start = self.locator.size
+            self._chooser.rows_passed_over += batch.others
+            self._chooser.ids_passed_over += batch.other_ids
             strays.captions += [one._replace(row=start + one.row) for one in batch.captions]
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
-            self._verbatim.append(batch.cells)
+            self._verbatim += [batch.cells] if batch.cells else []
             self.locator.add(batch.size, batch.places)
-        if len(table.names) == 1:
+        if len(table.names) == 1 and not conditions:
             self._notes += blank_line_notes(self.locator, first_row)
 
-    def _jobs(self, table: RawTable, header: Names, found: dict[Column, Found]) -> Iterator[_Job]:
+    def _jobs(
+        self,
+        table: RawTable,
+        header: Names,
+        found: dict[Column, Found],
+        conditions: dict[Filter, Found],
+    ) -> Iterator[_Job]:
         without_id = {column: place for column, place in found.items() if column.role != ID}
         id_position = next((at.position for column, at in found.items() if column.role == ID), None)
         captioned = {at.position for column, at in found.items() if column.role in (ID, LABEL)}
@@ -184,13 +216,23 @@ class _Reader:
             is_early = passed < IDS_CHECKED
             wanted = found if is_early or self._request.all_ids else without_id
             searched = sorted(captioned) if is_early or following is None else []
-            yield _Job(piece, header, wanted, searched, id_position)
+            yield _Job(piece, header, wanted, conditions, searched, id_position)
             passed += piece.rows
 
     def _convert(self, job: _Job) -> _Converted:
         """Runs in a worker thread, so it changes nothing in the reader."""
         types = self._types(job)
-        batch = job.piece.parse(types)
+        twins = job.header.twins([*job.found.values(), *job.conditions.values()])
+        batch = whole = job.piece.parse(types | {at: types[first] for at, first in twins.items()})
+        others, other_ids = 0, []
+        if job.conditions:
+            batch, rows = self._chooser.sift(whole, job.conditions)
+            others = len(rows)
+            if others and self._request.joins_by_id and job.id_position is not None:
+                other_ids = [to_ids(whole.columns[job.id_position].take(from_numpy(rows)))]
+        if not (size := len(next(iter(batch.columns.values())))):
+            return _Converted(0, batch.places, {}, [], [], others, other_ids)
+        _refuse_unequal(batch, twins, job.header)
         captions = find_captions(batch, job.searched, job.id_position)
         columns = {}
         for column, place in job.found.items():
@@ -199,8 +241,7 @@ class _Reader:
             except CellError as error:
                 raise explained(_located(error, batch, column, job), captions) from None
         cells = [as_bytes(batch.columns[i]) for i in types] if self._request.keep_cells else []
-        size = len(next(iter(batch.columns.values())))
-        return _Converted(size, batch.places, columns, cells, captions)
+        return _Converted(size, batch.places, columns, cells, captions, others, other_ids)
 
     def _types(self, job: _Job) -> dict[int, pa.DataType]:
         if self._request.keep_cells:
@@ -210,7 +251,8 @@ class _Reader:
             for position in place.positions:
                 as_text = not place.is_whole_cell or position in types
                 types[position] = TEXT if as_text else self._collectors[column].cell_type
-        return dict.fromkeys(job.searched, TEXT) | types
+        tested = [place.position for place in job.conditions.values()]
+        return dict.fromkeys(job.searched, TEXT) | types | dict.fromkeys(tested, TEXT)
 
     def finish(self, strays: Strays) -> Rows:
         locator, request, collectors = self.locator, self._request, self._collectors
@@ -218,7 +260,7 @@ class _Reader:
         columns, edges = collectors.others(request.edges, locator)
         scores, classes = collectors.scores(request.scales, self._header, locator)
         # A join by id refuses repeats itself, and --cluster accounts for them.
-        by_id = request.to_join and not request.options.by_position
+        by_id = request.joins_by_id
         ids, repeats = collectors.ids(look_for_repeats=not by_id and not request.options.cluster)
         rows = Rows(
             source=locator.source,
@@ -233,17 +275,23 @@ class _Reader:
             label_gaps=collectors.label_gaps,
             ids=ids,
             repeated_ids=repeats,
+            conditions=self._conditions,
+            ids_passed_over=self._chooser.ids_passed_over,
             verbatim=self._kept_cells() if request.keep_cells else None,
         )
         refuse_data(strays.titles, rows, collectors.labels_seen)
-        notes = (*self._notes, *collectors.notes, *check_totals(rows, strays.captions))
-        if not request.options.drop_missing:
+        notes = [*self._notes, *collectors.notes, *self._chooser.notes()]
+        notes += check_totals(rows, strays.captions)
+        # Only the join shows which rows the conditions on another file leave.
+        if not (request.options.drop_missing or (by_id and request.options.where)):
             # Cases that are only to be given new scores may have no outcome yet.
             optional = {c[:2] for c in collectors if c.role.is_outcome and not c.required}
             refuse_missing(
-                gaps_in_rows(rows, set() if request.to_join else optional), locator, request.options
+                gaps_in_rows(rows, set() if request.to_join else optional),
+                locator.of,
+                request.options,
             )
-        return replace(rows, notes=notes)
+        return replace(rows, notes=tuple(dict.fromkeys(notes)))
 
     def _kept_cells(self) -> Verbatim:
         columns = [pa.chunked_array(batches) for batches in zip(*self._verbatim, strict=True)]
@@ -251,6 +299,15 @@ class _Reader:
         texts = {at.position for c, at in found.items() if c.role.kind not in ("score", "amount")}
         has_commas = sure_marks(self._collectors.numbers) == {"comma"}
         return Verbatim(self._header.names, columns, has_commas, texts)
+
+
+def _refuse_unequal(batch: Batch, twins: Mapping[int, int], header: Names) -> None:
+    """A join may leave a column twice, which is harmless if the two agree."""
+    for twin, first in twins.items():
+        if not as_bytes(batch.columns[twin]).equals(as_bytes(batch.columns[first])):
+            name = quoted(header.names[first].strip())
+            problem = f"more than one column is named {name}, and they differ. Rename all but one."
+            raise InputError("duplicate_column", problem, Place(batch.places.source))
 
 
 def _other_columns(path: str) -> InputError:

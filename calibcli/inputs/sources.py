@@ -2,8 +2,10 @@
 
 import os
 import stat
+import sys
 from collections import Counter
 from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,13 +30,15 @@ class Source(NamedTuple):
     path: str
     files: tuple[str, ...]
     # Those that were passed over, to be named in a note.
-    subfolders: tuple[str, ...] = ()
-    # The format, such as Delta, if only a log could tell which files hold the rows.
-    logged_format: str | None = None
+    passed_over: tuple[str, ...] = ()
+    # Why it cannot be read, if that is known already.
+    fault: InputError | None = None
+    # The value of --model that its rows have.
+    model: str | None = None
 
     def require_files(self) -> tuple[str, ...]:
-        if self.logged_format is not None:
-            raise log_not_read(self.logged_format, self.path)
+        if self.fault is not None:
+            raise self.fault
         if not self.files:
             problem = "the folder has no files (subfolders and names starting _ or . are skipped)."
             raise InputError("empty_folder", problem, Place(self.path))
@@ -43,6 +47,9 @@ class Source(NamedTuple):
 
 def find_sources(arguments: Sequence[str], *, pool: bool, pool_each: bool = False) -> list[Source]:
     """With `pool`, one source in all, or one for each argument if `pool_each`."""
+    if sys.platform == "win32":
+        # Its shells leave wildcards to the program, which must not expand those of --classes.
+        arguments = [path for one in arguments for path in sorted(glob(one)) or [one]]  # noqa: PTH207
     sources = [_source(argument) for argument in arguments]
     if not pool:
         sources = [one for source in sources for one in _each_file(source)]
@@ -54,19 +61,19 @@ def find_sources(arguments: Sequence[str], *, pool: bool, pool_each: bool = Fals
 
 
 def _each_file(source: Source) -> list[Source]:
-    files = [Source(_stem(file), file, (file,), source.subfolders) for file in source.files]
+    files = [Source(_stem(file), file, (file,), source.passed_over) for file in source.files]
     return files or [source]
 
 
 def _pooled(sources: list[Source]) -> Source:
     files = [file for source in sources for file in source.files]
-    subfolders = tuple(folder for source in sources for folder in source.subfolders)
+    subfolders = tuple(folder for source in sources for folder in source.passed_over)
     times = Counter(os.path.realpath(file) for file in files)
     if repeated := next((file for file in files if times[os.path.realpath(file)] > 1), None):
         raise UsageError(f"{repeated} is given twice, so --pool would count its rows twice.")
     for folder in dict.fromkeys(Path(file).parent for file in files if file != STDIN):
         if logged := logged_format(folder):
-            return Source("pooled", str(folder), (), logged_format=logged)
+            return Source("pooled", str(folder), (), fault=_log_not_read(logged, str(folder)))
     return Source("pooled", f"{files[0]} and {len(files) - 1} more", tuple(files), subfolders)
 
 
@@ -76,24 +83,62 @@ def _source(argument: str) -> Source:
     if argument == STDIN or not os.path.isdir(argument):  # noqa: PTH112
         return single
     try:
-        entries = sorted(e for e in Path(argument).iterdir() if not e.name.startswith(("_", ".")))
-    except OSError:
+        entries = sorted(e for e in Path(argument).iterdir() if not _is_hidden(e.name, e.is_dir()))
+        uncommitted = _uncommitted(Path(argument), entries)
+    except (OSError, ValueError):
         return single
     if logged := logged_format(Path(argument)):
-        return single._replace(files=(), logged_format=logged)
+        return single._replace(files=(), fault=_log_not_read(logged, argument))
     files: list[str] = []
     subfolders: list[str] = []
     for entry in entries:
         # Subfolders are not entered, except the key=value ones that Spark and Hive write.
-        if entry.is_dir() and "=" not in entry.name:
+        if entry in uncommitted or (entry.is_dir() and "=" not in entry.name):
             subfolders.append(str(entry))
         else:
             inner = _source(str(entry))
-            if inner.logged_format is not None:
+            if inner.fault is not None:
                 return inner
             files += inner.files
-            subfolders += inner.subfolders
-    return single._replace(files=tuple(files), subfolders=tuple(subfolders))
+            subfolders += inner.passed_over
+    return single._replace(files=tuple(files), passed_over=tuple(subfolders))
+
+
+def _is_hidden(name: str, is_folder: bool) -> bool:
+    """A partition's key may start with an underscore."""
+    return name[0] == "." or (name[0] == "_" and not (is_folder and "=" in name))
+
+
+def _uncommitted(folder: Path, entries: Sequence[Path]) -> set[Path]:
+    """Databricks leaves the parts of a job that failed, and those that a later one replaced."""
+    started = {path.name.removeprefix("_started_") for path in folder.glob("_started_*")}
+    replaced: set[str] = set()
+    for path in folder.glob("_committed_*"):
+        import json
+
+        started.discard(path.name.removeprefix("_committed_"))
+        replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
+    return {
+        e for e in entries if e.name in replaced or any(f"-tid-{t}-" in e.name for t in started)
+    }
+
+
+class HeldPipe(str):
+    """The path of a pipe, with all that it gave, so that it can be read again."""
+
+    content: bytes
+
+
+def held(source: Source) -> Source:
+    def hold(path: str) -> str:
+        is_piped = path == STDIN and sys.stdin is not None and not sys.stdin.isatty()
+        if not (is_piped or Path(path).is_fifo()):
+            return path
+        pipe = HeldPipe(path)
+        pipe.content = sys.stdin.buffer.read() if is_piped else Path(path).read_bytes()
+        return pipe
+
+    return source._replace(files=tuple(map(hold, source.files)))
 
 
 def would_be_read(path: str, folder: str) -> bool:
@@ -102,7 +147,8 @@ def would_be_read(path: str, folder: str) -> bool:
     if not (os.path.isdir(outer) and within.is_relative_to(outer)):  # noqa: PTH112
         return False
     steps = within.relative_to(outer).parts
-    return not any(s.startswith(("_", ".")) for s in steps) and all("=" in s for s in steps[:-1])
+    *folders, name = steps or ["."]
+    return not _is_hidden(name, False) and all("=" in s and s[0] != "." for s in folders)
 
 
 def _stem(argument: str) -> str:
@@ -144,7 +190,7 @@ def logged_format(folder: Path) -> str | None:
     return logged_format(folder.parent) if is_part_of_parent else None
 
 
-def log_not_read(name: str, source: str) -> InputError:
+def _log_not_read(name: str, source: str) -> InputError:
     problem = (
         f"holds files of a table in the {name} format. Only its log, which is not read, says "
         "which of them are current. Export the table to a new folder of plain Parquet, as with "

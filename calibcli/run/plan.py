@@ -17,7 +17,7 @@ from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
 from calibcli.run.commands import COMMANDS, Command
-from calibcli.settings import ALPHA, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED, Settings
+from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED, Settings
 
 # More are not drawn as curves, so none are measured for them.
 MOST_GROUPS_DRAWN = 8
@@ -31,7 +31,7 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in _of_topic(topic)]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    paired = [UNPAIRED] if command.compares else []
+    paired = [UNPAIRED, BASELINE] if command.compares else []
     pooling = [META] if command.pools else []
     return list(dict.fromkeys([*paired, *pooling, *own, ALPHA, BOOTSTRAP, SEED, HORIZONS]))
 

@@ -16,7 +16,7 @@ CASES = json.loads((FOLDER / "cases.json").read_text())
 DESCRIPTIONS = {"name", "why", "kind"}
 ON_RESULTS = {"values", "each", "classes", "groups", "finds", "never_finds"}
 ON_STDOUT = {"shows", "never_shows"}
-ON_STDERR = {"says", "says_pattern", "never_says"}
+ON_STDERR = {"says", "says_pattern", "never_says", "refusal_says"}
 OTHER_KEYS = {"first", "run", "then", "exit", "tolerance", "scores"}
 
 
@@ -45,9 +45,10 @@ def assert_results(results, case):
         for result, expected in zip(overall, case["each"], strict=True):
             assert_metrics(result, expected, case)
     if "classes" in case:
-        assert sorted(result["class"] for result in overall) == sorted(case["classes"])
-        for result in overall:
-            assert_metrics(result, case["classes"][result["class"]], case)
+        by_class = {result["class"]: result for result in overall}
+        assert by_class.keys() | {"(top)"} == {*case["classes"], "(top)"}
+        for name, expected in case["classes"].items():
+            assert_metrics(by_class[name], expected, case)
     if "groups" in case:
         assert [result["group"] for result in results if result["by"]] == case["groups"]
     found = {finding["code"] for result in results for finding in result["findings"]}
@@ -69,7 +70,9 @@ def test_outcome(case, monkeypatch, tmp_path):
         last = call(case["then"], case, stdin=first.stdout_bytes)
         assert last.exit_code in codes, last.stderr
         said += last.stderr
-    if case.keys() & ON_RESULTS:
+    if last.exit_code == 3:
+        assert re.search(case.get("refusal_says", ""), said), said
+    elif case.keys() & ON_RESULTS:
         assert_results(parse(last.stdout)["results"], case)
     if "scores" in case:
         written = [float(row["score"]) for row in csv.DictReader(io.StringIO(first.stdout))]

@@ -40,12 +40,18 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     for name in delivery.get:
         plan.require(name)
     sources = find_sources(given["files"], pool=reading.pool, pool_each=command.compares)
+    check_targets(delivery.targets, input_files(sources, reading, given))
+
+    from calibcli.inputs.loader import model_sources
+    from calibcli.runner import run_on_files
+
+    sources = model_sources(sources, reading)
     models = len(sources) * len(reading.models)
-    if command.compares and models < 2 and sources[0].files:
-        raise UsageError(f"{command.name} needs two models: give two files, or --score twice.")
+    if command.compares and models < 2 and sources[0].files and not sources[0].fault:
+        ways = "give two files, --score twice, or a --model with two values"
+        raise UsageError(f"{command.name} needs two models: {ways}.")
     if command.compares and reading.labels:
         raise UsageError(f"{command.name} needs the same --label for every model.")
-    check_targets(delivery.targets, input_files(sources, reading, given))
     plan = replace(plan, panels=delivery.serving(plan, models))
     if not delivery.shows_tables:
         plan = replace(plan, wants=plan.wants - {"long_tables"})
@@ -55,9 +61,6 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
             if delivery.shows_tables
             else plan.only(shown)
         )
-
-    from calibcli.runner import run_on_files
-
     with progress_bars():
         done = run_on_files(plan, sources)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]

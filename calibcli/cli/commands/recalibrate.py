@@ -15,7 +15,7 @@ from calibcli.cli.console import progress_bars, tell_rendered
 from calibcli.cli.input_options import INPUT, input_files, read_options
 from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.remedies import ReadingCommand
-from calibcli.errors import OutputError, UsageError, demand
+from calibcli.errors import OutputError, demand
 from calibcli.inputs.sources import find_sources, would_be_read
 from calibcli.outputs.files import check_targets, write_file
 from calibcli.recalibration.options import BINS, FOLDS, METHOD
@@ -48,6 +48,7 @@ def recalibrate(**given: Any) -> None:
       calibcli recalibrate validation.csv --save map.json -o fixed.csv
       calibcli recalibrate tomorrow.csv --map map.json
     """
+    from calibcli.inputs.loader import model_sources
     from calibcli.outputs.render.prediction_csv import data_lines, header_line
     from calibcli.recalibration import rescoring, score_maps
     from calibcli.recalibration.fitting import Recipe
@@ -59,9 +60,13 @@ def recalibrate(**given: Any) -> None:
     _refuse_conflicts(given)
     paths = [given["file"], *filter(None, [given["fit"]])]
     sources = find_sources(paths, pool=options.pool, pool_each=True)
-    if len(options.score) > 1 or len(sources) > len(paths):
-        raise UsageError("recalibrate takes one model: one --score, and --pool for a folder.")
     inputs = [*input_files(sources, options, given), *filter(None, [given["map"]])]
+    demand(len(sources) == len(paths), "recalibrate takes one model: add --pool for a folder")
+    sources = [one for source in sources for one in model_sources([source], options)]
+    demand(
+        len(options.score) == 1 and len(sources) == len(paths),
+        "recalibrate takes one model: one --score, or a --where that leaves one value of --model",
+    )
     target = csv_target.checked(given["output"], inputs)
     for folder in filter(None, [*paths, options.labels_file] if target else []):
         if would_be_read(target or "", folder):

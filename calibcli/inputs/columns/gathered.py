@@ -6,12 +6,11 @@ import pyarrow as pa
 
 from calibcli.inputs.columns.bands import BandCollector, cut
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
-from calibcli.inputs.columns.groups import GroupCollector
+from calibcli.inputs.columns.groups import GroupCollector, PeriodCollector
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
 from calibcli.inputs.columns.labels import ClassCollector, LabelCollector, OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector, refuse_doubtful_marks
-from calibcli.inputs.columns.periods import PeriodCollector
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
 from calibcli.inputs.columns.scores import Scores, scaled_scores
 from calibcli.inputs.group_forms import Edges, Period

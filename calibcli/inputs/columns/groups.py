@@ -1,17 +1,20 @@
-"""Reads a --by column of text, in the order that people expect, and combines several into one."""
+"""Reads a --by column of text or dates, in the order that people expect, and combines them."""
 
 import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibcli.cases import Grouping
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts
+from calibcli.inputs.columns.clock import Clock, period_name
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector
 from calibcli.inputs.columns.spellings import NUMERAL
 from calibcli.inputs.columns.texts import Categories
@@ -45,6 +48,29 @@ class GroupCollector(CategoryCollector):
 
     def _codes_in(self, order: list[str]) -> NDArray[np.uint16]:
         return np.argsort([self.codes[key] for key in order]).astype(np.uint16)[self._rows()]
+
+
+class PeriodCollector(GroupCollector):
+    limit_advice = "Choose a longer period."
+
+    def __init__(self, column: Column, options: ReadOptions, unit: str) -> None:
+        super().__init__(column, options)
+        self._unit, self._clock = unit, Clock(unit, options)
+
+    def convert(self, cells: pa.Array) -> Categories:
+        return self._clock.starts(cells)
+
+    def finish(self, locator: Locator) -> CaseColumn:
+        self.notes += self._clock.notes(self.name)
+        keys = sorted(self.codes, key=lambda key: (not key, key))
+        moments = {key: datetime.fromisoformat(key) for key in keys if key}
+        names = {key: period_name(start, self._unit) for key, start in moments.items()}
+        return CaseColumn(
+            self._codes_in(keys),
+            from_texts([names.get(key, "") for key in keys]),
+            ordered=True,
+            starts={names[key]: start for key, start in moments.items()},
+        )
 
 
 def to_grouping(column: CaseColumn) -> Grouping:

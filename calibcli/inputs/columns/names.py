@@ -16,8 +16,7 @@ from calibcli.inputs.columns.usual_names import (
 )
 from calibcli.inputs.group_forms import Form, combined_parts, split_form
 from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
-from calibcli.limits import MAX_COLUMNS
-from calibcli.notes import quoted
+from calibcli.limits import MAX_COLUMNS, MAX_TITLE_LINES
 
 _VECTOR_ELEMENT = re.compile(r"(.+?)\s*\[\s*([0-9]{1,3})\s*\]\s*")
 
@@ -58,6 +57,7 @@ class Names:
         self.stand_ins = stand_ins or {}
         self.names = list(names)
         self._keys = [name_key(name) for name in names]
+        self._positions = {key: at for at, key in reversed(list(enumerate(self._keys)))}
 
     def name_of(self, column: Column) -> str:
         # mice's name for it. It only serves to notice repeats.
@@ -95,7 +95,8 @@ class Names:
         for position, name in enumerate(self.names):
             spelt = unicodedata.normalize("NFKC", name).strip().removeprefix("#").strip()
             match = re.fullmatch(f"{before}(.+){after}", spelt, re.IGNORECASE)
-            if match and position not in taken and not names_predicted_class(name):
+            is_first = self._positions[self._keys[position]] == position
+            if match and is_first and position not in taken and not names_predicted_class(name):
                 members.append(Member(match[1].strip(), name.strip(), position))
         return Found(members[0].position, members=(*members,)) if members else None
 
@@ -153,13 +154,8 @@ class Names:
         for column, place in list(found.items()):
             if place.members:
                 found[column] = place = self.matching(name_key(column.name), taken) or place
-            repeated = [at for at in place.positions if self._keys.count(self._keys[at]) > 1]
-            if repeated and column.role == ID and not column.required:
+            if column.role == ID and not column.required and self.twins([place]):
                 del found[column]
-            elif repeated:
-                name = quoted(self.names[repeated[0]].strip() if place.members else column.name)
-                problem = f"more than one column is named {name}. Rename all but one."
-                raise InputError("duplicate_column", problem, Place(source))
         labels = {place for column, place in found.items() if column.role == LABEL}
         for column, place in found.items():
             if column.role in (SCORE, PREDICTED) and place in labels:
@@ -167,6 +163,13 @@ class Names:
                 problem = f"is named by both {flag} and --label. Check them."
                 raise InputError("same_column", problem, Place(source), column.name)
         return found
+
+    def twins(self, places: Iterable[Found]) -> dict[int, int]:
+        """The further columns that have the name of one of these, each with that one."""
+        if len(self._positions) == len(self._keys):
+            return {}
+        first = {self._keys[at]: at for place in places for at in place.positions}
+        return {at: first[key] for at, key in enumerate(self._keys) if first.get(key, at) != at}
 
     def likeness(self, columns: Iterable[Column]) -> int:
         """How many of the names are wanted, or sound like an outcome or a score."""
@@ -179,6 +182,11 @@ class Names:
         named = [name for name in self.names if is_telling(name)] if roles else []
         likely = (Column(LABEL if OUTCOME.search(words_of(n)) else SCORE, n) for n in named)
         return [*columns, *(column for column in likely if column.role in roles)]
+
+
+def too_many_titles(place: Place) -> InputError:
+    problem = f"the header is below the limit of {MAX_TITLE_LINES} lines of titles. Delete them."
+    return InputError("limit_exceeded", problem, place)
 
 
 def too_many_columns(place: Place) -> InputError:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_texts, to_mask, to_numpy
+from calibcli.inputs.arrays import from_texts, to_mask, to_numpy, widened
 from calibcli.inputs.columns.collectors import CaseColumn, ColumnCollector, GrowingArray
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, WRAPPED_NUMBER, label_key
@@ -84,6 +84,7 @@ def to_numbers(cells: pa.Array, missing: Sequence[str] = ()) -> Numbers:
     if pa.types.is_decimal(cells.type):
         # By way of text, which rounds correctly; the point is no thousands separator.
         cells = cells.cast(pa.string()).cast(NUMBER)
+    cells = widened(cells)
     kind = cells.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         values = to_numpy(cells if kind == NUMBER else cells.cast(NUMBER, safe=False), np.float64)

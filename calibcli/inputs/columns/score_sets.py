@@ -13,7 +13,8 @@ from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.nested import member_name, members_of
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers, to_numbers
 from calibcli.inputs.columns.scores import Scores, scaled_scores
-from calibcli.inputs.columns.spellings import label_key, name_key
+from calibcli.inputs.columns.spellings import is_score, label_key, name_key
+from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, Locator, RowPlaces
 from calibcli.inputs.roles import Column
@@ -44,6 +45,9 @@ class ScoreSetCollector(Collector):
             try:
                 numbers[outcome] = to_numbers(own, self.options.missing)
             except CellError as error:
+                # A pattern such as * also takes in columns of text, which are no classes.
+                if self._names and not any(map(is_score, trimmed(own).to_pylist())):
+                    continue
                 error.column = self._member_name(outcome)
                 raise
         return _Members(len(cells), numbers)
@@ -92,6 +96,12 @@ class ScoreSetCollector(Collector):
                 one: Scores(p, "probability") for one, p in zip(self.members, shares, strict=True)
             }
         found = {one: scaled_scores(own, scale, locator) for one, own in self.members.items()}
+        # Nor is a fold or a row number.
+        if len(classes := {k: one for k, one in found.items() if not _counts_up(one)}) > 1:
+            found = classes if self._names else found
+        if unread := [name for outcome, name in self._names.items() if outcome not in found]:
+            message = f"{quoted(self.name)} also matches {listed(unread)}, which are no classes."
+            self.notes.append(Note("not_classes", message))
         if any(scores.scale is None for scores in found.values()):
             raise self._no_probabilities([scores.values for scores in found.values()], locator)
         return {
@@ -148,6 +158,10 @@ class ScoreSetCollector(Collector):
             remedies = [Remedy(when, [("--scale", "softmax")])]
         place = locator.of(outside.argmax())
         return InputError("not_probabilities", problem, place, self.name, remedies)
+
+
+def _counts_up(scores: Scores) -> bool:
+    return scores.scale is None and not (scores.values % 1 > 0).any()
 
 
 def _difference(logits: Floats, others: Floats) -> Floats:

@@ -14,6 +14,7 @@ from calibcli.inputs.arrays import (
     is_text,
     to_mask,
     to_numpy,
+    widened,
 )
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
@@ -44,7 +45,14 @@ def as_bytes(cells: pa.Array) -> pa.Array:
     if pa.types.is_nested(cells.type):
         cells = from_texts(["" if cell is None else str(cell) for cell in cells.to_pylist()])
     if pa.types.is_floating(cells.type):
-        cells = _float_texts(cells)
+        cells = _float_texts(widened(cells))
+    elif pa.types.is_decimal(cells.type):
+        import pyarrow.compute as pc
+
+        # Warehouses keep whole numbers with ten decimal places, and Arrow writes 0 as 0E-10.
+        cells = pc.replace_substring_regex(
+            cells.cast(pa.string()), r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2"
+        )
     if not is_text(cells.type):
         try:
             cells = cells.cast(pa.large_string())
@@ -88,10 +96,7 @@ def to_ids(cells: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
     ids = trimmed(cells)
-    if pa.types.is_decimal(cells.type):
-        # Warehouses keep whole numbers with ten decimal places, and Arrow writes 0 as 0E-10.
-        ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2")
-    elif pa.types.is_floating(cells.type):
+    if pa.types.is_floating(cells.type):
         ids = pc.replace_substring(ids, "nan", "")
     return ids if to_mask(pc.string_is_ascii(ids)).all() else pc.utf8_normalize(ids, form="NFC")
 

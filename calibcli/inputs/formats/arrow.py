@@ -12,7 +12,12 @@ from calibcli.inputs.arrays import from_numpy, from_texts, is_text, to_mask, to_
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
 
-_PERIOD = "pandas.period"
+_INTERVALS = {
+    "right": "({left}, {right}]",
+    "left": "[{left}, {right})",
+    "both": "[{left}, {right}]",
+    "neither": "({left}, {right})",
+}
 _UUID_DASHES = [8, 12, 16, 20]
 _PIECE_ROWS = 1 << 16
 
@@ -38,21 +43,28 @@ def range_index(schema: pa.Schema, rows: int) -> RangeIndex | None:
 
 
 def readable(cells: pa.Array, field: pa.Field | None = None) -> pa.Array:
-    """UUIDs and periods as their text, and any other extension type as what it stores."""
-    if pa.types.is_dictionary(cells.type) and isinstance(
-        cells.type.value_type, pa.BaseExtensionType
-    ):
-        cells = cells.dictionary_decode()
-    if isinstance(cells.type, pa.BaseExtensionType):
-        name, stored = cells.type.extension_name, cells.storage
-        if name == _PERIOD:
-            return _period_texts(stored, cells.type.freq)
-        return uuid_texts(stored) if name == "arrow.uuid" else stored
+    """UUIDs, periods and intervals as their text, and views and other extensions as plain types."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        values = readable(cells.dictionary, field)
+        return cells if values.type == kind.value_type else values.take(cells.indices)
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        return cells.cast(pa.large_binary())
+    if pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
+        return pa.array(cells.to_pylist(), pa.large_list(kind.value_type))
     # Until pandas is imported, Arrow knows its types only as metadata.
     metadata = (field is not None and field.metadata) or {}
-    if metadata.get(b"ARROW:extension:name") == _PERIOD.encode():
-        return _period_texts(cells, json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
-    return cells
+    name = metadata.get(b"ARROW:extension:name", b"").decode()
+    details = metadata.get(b"ARROW:extension:metadata")
+    if isinstance(kind, pa.BaseExtensionType):
+        name, cells = kind.extension_name, cells.storage
+        details = kind.__arrow_ext_serialize__() if name.startswith("pandas.") else None
+    if name == "pandas.period":
+        return _period_texts(cells, json.loads(details or "")["freq"])
+    if name == "pandas.interval":
+        form = _INTERVALS[json.loads(details or "")["closed"]]
+        return from_texts([form.format(**ends) if ends else "" for ends in cells.to_pylist()])
+    return uuid_texts(cells) if name == "arrow.uuid" else cells
 
 
 def uuid_texts(cells: pa.Array) -> pa.Array:
@@ -122,30 +134,37 @@ def _loaded(stream: ByteStream, kind: str, load: Callable[[pa.NativeFile], pa.Ta
 def parquet_table(stream: ByteStream) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
+    # In nanoseconds, Spark's times would end in the year 2262.
+    open_parquet = partial(ParquetFile, coerce_int96_timestamp_unit="us")
     content = stream.seekable_form()
 
     def opened() -> pa.NativeFile:
         return pa.OSFile(content) if isinstance(content, str) else pa.BufferReader(content)
 
     with reading("Parquet", stream.source), opened() as file:
-        parquet = ParquetFile(file)
+        parquet = open_parquet(file)
         metadata, schema = parquet.metadata, parquet.schema_arrow
         names, index = schema.names, range_index(schema, metadata.num_rows)
         # Older versions of Arrow give these as bare bytes.
         uuids = {leaf.path for leaf in parquet.schema if leaf.logical_type.type == "UUID"}
+        instants = {leaf.path for leaf in parquet.schema if leaf.physical_type == "INT96"}
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
     def cells(part: pa.Table, position: int, first_row: int) -> pa.Array:
         if index is not None and position == len(names):
             return index.cells(first_row - 1, part.num_rows)
-        stored = readable(whole(part[names[position]]), schema.field(position))
-        is_bare_uuid = names[position] in uuids and stored.type == pa.binary(16)
+        name = names[position]
+        column = part.schema.get_all_field_indices(name)[names[:position].count(name)]
+        stored = readable(whole(part.column(column)), schema.field(position))
+        if name in instants and pa.types.is_timestamp(stored.type) and not stored.type.tz:
+            return stored.cast(pa.timestamp(stored.type.unit, "UTC"))
+        is_bare_uuid = name in uuids and stored.type == pa.binary(16)
         return uuid_texts(stored) if is_bare_uuid else stored
 
     def parse(group: int, first_row: int, types: WantedTypes) -> Batch:
         with reading("Parquet", stream.source), opened() as file:
-            wanted = [names[position] for position in types if position < len(names)]
-            part = ParquetFile(file, metadata=metadata).read_row_group(group, wanted, False)
+            wanted = list(dict.fromkeys(names[at] for at in types if at < len(names)))
+            part = open_parquet(file, metadata=metadata).read_row_group(group, wanted, False)
             part.validate(full=True)
             if part.num_rows != sizes[group]:
                 raise ValueError("rows are missing")

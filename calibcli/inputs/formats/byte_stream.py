@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from calibcli import progress
 from calibcli.errors import InputError, Place
-from calibcli.inputs.sources import STDIN, regular_size
+from calibcli.inputs.sources import STDIN, HeldPipe, regular_size
 
 BLOCK_BYTES = 3 << 19
 _HEAD_BYTES = 256
@@ -58,9 +58,7 @@ def open_stream(path: str) -> Iterator[ByteStream]:
     """Decompresses by content, since stdin has no file ending."""
     with ExitStack() as stack:
         with _failing_as("unreadable_file", path, "cannot be read: {}."):
-            if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
-                raise OSError("nothing is piped in")
-            file = sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
+            file = _opened(path, stack)
         size = regular_size(path)
         advance = stack.enter_context(progress.task(f"Reading {Path(path).name}", size))
 
@@ -75,7 +73,30 @@ def open_stream(path: str) -> Iterator[ByteStream]:
             if re.match(magic, stream.head):
                 stream = _decompressed(stream, compression)
                 break
+        else:
+            _refuse_hadoop(stream)
         yield stream
+
+
+def _opened(path: str, stack: ExitStack) -> BinaryIO:
+    if isinstance(path, HeldPipe):
+        return io.BytesIO(path.content)
+    if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
+        raise OSError("nothing is piped in")
+    return sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))
+
+
+def _refuse_hadoop(stream: ByteStream) -> None:
+    """Its framings have no mark of their own: a length, or for deflate zlib's two bytes."""
+    ending = Path(stream.source).suffix.lower()
+    if ending in (".snappy", ".lz4", ".deflate", ".lzo") and re.match(
+        rb"\0|x[\x01^\x9c\xda]", stream.head
+    ):
+        problem = (
+            f"is compressed in Hadoop's {ending[1:]} framing, which is not read. Write it with "
+            'Spark\'s option("compression", "gzip"), or as Parquet.'
+        )
+        raise InputError("unsupported_format", problem, Place(stream.source))
 
 
 def _decompressed(stream: ByteStream, compression: str) -> ByteStream:

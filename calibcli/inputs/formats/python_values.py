@@ -77,7 +77,11 @@ def _flat(name: str, array: Any) -> Any:
         array = array[:, 0]
     if array.ndim != 1:
         raise _not_flat(name)
-    return array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array
+    return (
+        array.astype(np.float64, copy=False)
+        if array.dtype.kind == "f" and array.itemsize > 2
+        else array
+    )
 
 
 def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:

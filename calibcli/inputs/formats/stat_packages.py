@@ -1,7 +1,9 @@
 """Reads the data files of Stata, SAS and SPSS, through pyreadstat."""
 
 import io
+import re
 import warnings
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +19,43 @@ class Package(NamedTuple):
     description: str
     # In pyreadstat.
     function: str
+    # The display formats that mark dates and times, of which the library knows few.
+    dates: str
+    times: str
+    # The moment that they count from, and the seconds in one step of a date and of a time.
+    epoch: datetime = datetime(1960, 1, 1)
+    steps: tuple[float, float] = 86_400, 1
+
+    def seconds_in(self, shown_as: str) -> float | None:
+        """Of one step, if the display format is of a date or a time."""
+        families = zip((self.dates, self.times), self.steps, strict=True)
+        return next((step for family, step in families if re.fullmatch(family, shown_as)), None)
 
 
-STATA = Package("a Stata file", "read_dta")
-SAS = Package("a SAS file", "read_sas7bdat")
-SAS_TRANSPORT = Package("a SAS transport file", "read_xport")
-SPSS = Package("an SPSS file", "read_sav")
+_SAS_DATES = (
+    r"(DATE|DAY|DOWNAME|JUL(IAN|DAY)|MONNAME|MONTH|MONYY|YYMON|YEAR|QTRR?|WEEK(DAT[EX]|DAY|[UVW])"
+    r"|WORDDAT[EX]|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|([BE]|IS)8601DA|NLDATE\w*"
+    r"|EURDF(DD|DE|MY|WDX|WKX))[\d.]*"
+)
+_SAS_TIMES = (
+    r"(DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|([BE]|IS)8601(D[NTXZ]|LX)"
+    r"|NLDATM\w*|EURDFDT)[\d.]*"
+)
+STATA = Package(
+    "a Stata file", "read_dta", r"%-?(t?d|t[wmqh]).*", r"%-?t[cC].*", steps=(86_400, 1e-3)
+)
+SAS = Package("a SAS file", "read_sas7bdat", _SAS_DATES, _SAS_TIMES)
+SAS_TRANSPORT = Package("a SAS transport file", "read_xport", _SAS_DATES, _SAS_TIMES)
+SPSS = Package(
+    "an SPSS file",
+    "read_sav",
+    r"([AEJS]?DATE|QYR|MOYR|WKYR)\d*",
+    r"(DATETIME|YMDHMS)[\d.]*",
+    datetime(1582, 10, 14),
+    (1, 1),
+)
+# Stata counts weeks, months, quarters and halves from 1960, so many to the year.
+_PER_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
 
 # Gives each byte as one character. The library's own decoding cuts off what it cannot convert.
 _AS_BYTES = "iso-8859-1"
@@ -45,10 +78,14 @@ def package_table(stream: ByteStream, package: Package, encoding: str | None) ->
         if not all(stored_names):
             raise ValueError("a column has no name")
 
+    formats = {name: header.original_variable_types.get(name) or "" for name in stored_names}
+
     def parse(types: WantedTypes) -> Batch:
-        values, _ = file.read(usecols=[stored_names[position] for position in types])
+        wanted = {position: stored_names[position] for position in types}
+        has_dates = any(package.seconds_in(formats[name]) for name in wanted.values())
+        values, _ = file.read(usecols=list(wanted.values()), disable_datetime_conversion=has_dates)
         with reading(package.description, stream.source):
-            columns = {position: file.cells(values[stored_names[position]]) for position in types}
+            columns = {at: file.cells(values[name], formats[name]) for at, name in wanted.items()}
         return Batch(columns, RowPlaces(stream.source, 1, unit="row"))
 
     names = [name.decode(errors="replace") for name in map(file.utf8, stored_names)]
@@ -90,10 +127,19 @@ class _File:
                 raise
         return values, header
 
-    def cells(self, values: list[Any]) -> pa.Array:
+    def cells(self, values: list[Any], shown_as: str) -> pa.Array:
         if any(isinstance(value, str) for value in values):
             return from_bytes([self.utf8(value or "") for value in values])
+        if self._package.seconds_in(shown_as):
+            values = [None if one is None else self._moment(one, shown_as) for one in values]
         return pa.array(values)
+
+    def _moment(self, number: float, shown_as: str) -> date:
+        if unit := re.match(r"%-?t([wmqh])", shown_as):
+            return _stata_period(number, unit[1])
+        package = self._package
+        moment = package.epoch + timedelta(seconds=number * (package.seconds_in(shown_as) or 0))
+        return moment.date() if re.fullmatch(package.dates, shown_as) else moment
 
     def utf8(self, text: str) -> bytes:
         """Stray bytes pass through undecodable, as they do in a text file."""
@@ -107,6 +153,13 @@ class _File:
         except UnicodeError:
             problem = f"is not {self._encoding} text. Check --encoding."
             raise InputError("bad_encoding", problem, Place(self._source)) from None
+
+
+def _stata_period(number: float, unit: str) -> date:
+    years, part = divmod(int(number), _PER_YEAR[unit])
+    if unit == "w":
+        return date(1960 + years, 1, 1) + timedelta(weeks=part)
+    return date(1960 + years, 1 + part * 12 // _PER_YEAR[unit], 1)
 
 
 def _whole_transport_file(stream: ByteStream) -> bytes:

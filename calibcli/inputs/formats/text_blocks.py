@@ -18,6 +18,10 @@ UNCLOSED_QUOTE = (
     "a quote opens here and is not closed, so the rows after it would be lost. "
     "Close or remove the quote."
 )
+BACKSLASH_QUOTES = (
+    "It has quotes that are escaped with a backslash, as Spark writes them, which is not read. "
+    """Write the file with Spark's option("escape", '"'), or as Parquet."""
+)
 
 
 class Quotes(NamedTuple):
@@ -147,4 +151,6 @@ def _refuse_unclosed(
         stray.append(len(quotes.closes))
     if stray:
         place = Place(places.source, places.first + int(open_lines[stray[0]]))
-        raise InputError("unclosed_quote", UNCLOSED_QUOTE, place)
+        line = data[quotes.opens[stray[0]] :][:10_000].tobytes().partition(b"\n")[0]
+        cause = f" {BACKSLASH_QUOTES}" if b'\\"' in line else ""
+        raise InputError("unclosed_quote", UNCLOSED_QUOTE + cause, place)

@@ -1,13 +1,13 @@
 """Refuses incomplete rows, or leaves them out and keeps count: no group may vanish unseen."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 
 import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, Floats, Grouping, Integers, Key, Mask
-from calibcli.errors import InputError, Remedy
+from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.columns.collectors import UNKNOWN, gaps_in
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Locator
@@ -29,12 +29,14 @@ def gaps_in_rows(rows: Rows, optional: Set[tuple[Role, str]]) -> dict[Column, Ma
     return {column: mask for column, mask in gaps.items() if mask is not None}
 
 
-def refuse_missing(gaps: Mapping[Column, Mask], locator: Locator, options: ReadOptions) -> None:
+def refuse_missing(
+    gaps: Mapping[Column, Mask], place_of: Callable[[int], Place], options: ReadOptions
+) -> None:
     """`gaps` marks the missing cells of each column that has any."""
     if not gaps:
         return
     incomplete = np.logical_or.reduce(list(gaps.values()))
-    row = incomplete.argmax()
+    row = int(incomplete.argmax())
     column = next(column for column, missing in gaps.items() if missing[row])
     problem = (
         f"the value is missing ({counted(int(incomplete.sum()), 'incomplete row')} in all). "
@@ -43,7 +45,7 @@ def refuse_missing(gaps: Mapping[Column, Mask], locator: Locator, options: ReadO
     if options.follow_up is None and any(column.role == LABEL for column in gaps):
         problem += f" {CENSORING_WARNING}"
     remedy = Remedy("To leave such rows out", [("--drop-missing",)])
-    raise InputError("missing_value", problem, locator.of(row), column.name, [remedy])
+    raise InputError("missing_value", problem, place_of(row), column.name, [remedy])
 
 
 def blank_line_notes(locator: Locator, first_row: int) -> list[Note]:

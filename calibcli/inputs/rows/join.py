@@ -12,14 +12,21 @@ from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_mask
+from calibcli.inputs.arrays import from_mask, to_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
 from calibcli.inputs.group_forms import FORMS_ADVICE
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, ID, LABEL, PREDICTED, Column
-from calibcli.inputs.rows.incomplete import frequencies_of, group_sizes, refuse_missing, sizes_of
+from calibcli.inputs.rows.choosing import no_such_column
+from calibcli.inputs.rows.incomplete import (
+    frequencies_of,
+    gaps_in_rows,
+    group_sizes,
+    refuse_missing,
+    sizes_of,
+)
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import Note, counted, quoted
 
@@ -36,6 +43,9 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     ]
     present = [index >= 0 for index in row_of_id]
     common = np.logical_and.reduce(present)
+    if options.where:
+        is_wanted = common | ~_passed_over(files, ids, options)
+        present = [has & is_wanted for has in present]
     unmatched = np.flatnonzero(np.logical_or.reduce(present) & ~common)
     if len(unmatched) and not (options.common_ids and common.any()):
         raise _unmatched_error(files, present, ids, options, any_common=bool(common.any()))
@@ -43,6 +53,8 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     is_whole = bool(common.all())
     orders = row_of_id if is_whole else [index[common] for index in row_of_id]
     aligned = [rows.take(order) for rows, order in zip(files, orders, strict=True)]
+    for rows in aligned if options.where and not options.drop_missing else ():
+        refuse_missing(gaps_in_rows(rows, set()), rows.place_of, options)
     blanks = (
         rows.take(np.flatnonzero(own == blank)) for rows, own in zip(files, codes, strict=True)
     )
@@ -62,6 +74,18 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         )
         for rows in aligned
     ]
+
+
+def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> Mask:
+    """The ids that fail --where in some file. The others need not have its column."""
+    import pyarrow.compute as pc
+
+    for condition in options.filters:
+        if not any(condition in rows.conditions for rows in files):
+            names = dict.fromkeys(name for rows in files for name in rows.header)
+            raise no_such_column(condition, list(names), files[0].source)
+    failed = pa.concat_arrays([ids[:0], *(some for rows in files for some in rows.ids_passed_over)])
+    return to_mask(pc.is_in(as_whole_numbers(ids), value_set=as_whole_numbers(failed)))
 
 
 def _sizes_of_ids(files: Sequence[Rows], places: list[Integers]) -> Counter[Key]:
@@ -119,7 +143,7 @@ def _index(
     times = np.bincount(codes, minlength=len(ids))
     if blank >= 0 and times[blank]:
         if not options.drop_missing:
-            refuse_missing({Column(ID, name): codes == blank}, rows.locator, options)
+            refuse_missing({Column(ID, name): codes == blank}, rows.locator.of, options)
         times[blank], index[blank] = 0, -1
     if (repeated := times > 1).any():
         second = np.flatnonzero(codes == repeated.argmax())[1]

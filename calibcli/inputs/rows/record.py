@@ -15,6 +15,7 @@ from calibcli.errors import Place
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
+from calibcli.inputs.filters import Filter
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import BY, COUNT, LABEL, PREDICTED, Column, ColumnNames, Role
 from calibcli.notes import Note
@@ -50,6 +51,9 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None
     repeated_ids: float = 0
+    # Those of --where that were tested here, and the ids that failed them, if a join needs those.
+    conditions: Sequence[Filter] = ()
+    ids_passed_over: Sequence[pa.Array] = ()
     verbatim: Verbatim | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None

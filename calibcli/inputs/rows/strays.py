@@ -47,7 +47,7 @@ def possible_data(titles: Sequence[TitleRow], found: Mapping[Column, Found]) -> 
     used = {column: at.position for column, at in found.items() if column.role in _TELLING}
     possible = []
     for cells, place in titles:
-        if len(cells) <= max(used.values()) or cells[0].startswith("# "):
+        if len(cells) <= max(used.values(), default=len(cells)) or cells[0].startswith("# "):
             continue
         texts = {column: cells[position].strip() for column, position in used.items()}
         scores = {column.name: text for column, text in texts.items() if column.role != LABEL}

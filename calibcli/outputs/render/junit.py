@@ -28,7 +28,9 @@ def render(run: Run) -> str:
         case(check.result.model, name, _CHILDREN[check.outcome], check_detail(check, run.plan))
     # Some CI servers take a report with no cases for a broken one.
     for result in [] if run.plan.gate.rules else run.overall:
-        case(result.model, f"read {result.source}", "system-out", f"n = {result.metrics['n']}")
+        case(
+            result_name(result), f"read {result.source}", "system-out", f"n = {result.metrics['n']}"
+        )
     totals = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
     for element in (root, suite):
         for name, child in totals.items():

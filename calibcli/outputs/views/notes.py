@@ -10,7 +10,7 @@ from calibcli.run.results import Result, Run
 
 _SAME_KIND_LISTED = 2
 # Counts of what was left out are never summarised away.
-_ALWAYS_LISTED = {"rows_left_out", "ids_left_out", "many_rows_left_out"}
+_ALWAYS_LISTED = {"rows_left_out", "ids_left_out", "many_rows_left_out", "value_not_found"}
 # They come with metrics that a summary shows, but are about tests that it does not.
 _ON_OTHER_TESTS = {"needs_independent_rows", "spiegelhalter_undefined"}
 _MOST_LINES = 200

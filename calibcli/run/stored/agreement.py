@@ -78,7 +78,13 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
         raise only_two_classes(baseline.source)
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
-    return replace(baseline, notes=_on_the_label(baseline, candidates, plan))
+    notes = _on_the_label(baseline, candidates, plan)
+    then, now = baseline.results[OVERALL].settings.get("where", []), plan.reading.where
+    if set(then) != set(now):
+        chosen = [f"--where {listed(one)}" if one else "all rows" for one in (then, now)]
+        message = f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}."
+        notes += (Note("stored_other_rows", message),)
+    return replace(baseline, notes=notes)
 
 
 def only_two_classes(path: str) -> InputError:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.columns.names import Names, too_many_columns
+from calibcli.inputs.columns.names import Names, too_many_columns, too_many_titles
 from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.formats.csv.lines import (
@@ -57,7 +57,8 @@ def find_header(
     head = _head(chunks, source)
     raw = head.split(b"\n", MAX_TITLE_LINES + 2)
     lines = [line.decode(errors="replace") + "\n" for line in raw[: MAX_TITLE_LINES + 2]]
-    search = _HeaderSearch(lines, columns, options, source)
+    beyond = b"".join(raw[MAX_TITLE_LINES + 2 :])[:_ENOUGH_BYTES].decode(errors="replace")
+    search = _HeaderSearch(lines, beyond, columns, options, source)
     names, mark, start, end = search.header()
     if end > start:
         below = search.below(end)
@@ -76,6 +77,8 @@ def find_header(
 
 class _HeaderSearch(Struct, frozen=True):
     lines: list[str]
+    # Some of the text after them.
+    beyond: str
     columns: Sequence[Column]
     options: ReadOptions
     source: str
@@ -91,6 +94,10 @@ class _HeaderSearch(Struct, frozen=True):
                 tried += readings
                 if fitting := [one for one in readings if not one.names.lacking(self.columns)]:
                     return max(fitting, key=lambda one: len(one.names.names))
+        later = [*self.lines[MAX_TITLE_LINES + 1 :], *self.beyond.split("\n")]
+        for number, line in enumerate(later, start=MAX_TITLE_LINES + 2):
+            if not Names(re.split(f'[{DELIMITERS}"]', line)).lacking(self.columns):
+                raise too_many_titles(Place(self.source, number))
         return self._likeliest(tried)
 
     def below(self, end: int) -> list[str]:

@@ -16,6 +16,7 @@ from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.csv.header import find_header
 from calibcli.inputs.formats.csv.lines import ALIGNED
 from calibcli.inputs.formats.text_blocks import (
+    BACKSLASH_QUOTES,
     NEWLINE,
     QUOTE,
     SPACE,
@@ -124,6 +125,8 @@ class _Layout(Struct, frozen=True):
         advice = "Complete or delete the row; the file may be cut short."
         if fields[row] > width:
             advice = f"Put quotes around values that contain {quoted(self.delimiter)}."
+        if '\\"' in _record(block, ends, row):
+            advice = BACKSLASH_QUOTES
         problem = (
             f"found {counted(int(fields[row]), 'field')} where the header has {width}, "
             f"in {quoted(_record(block, ends, row))}. {advice}"

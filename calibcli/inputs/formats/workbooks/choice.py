@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts
-from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import count_words, is_data
 from calibcli.inputs.formats.workbooks.sheets import (
@@ -21,6 +21,7 @@ from calibcli.inputs.formats.workbooks.sheets import (
     Sheet,
     SheetRow,
     other_sheets,
+    unmerged,
     xlsx_sheets,
 )
 from calibcli.inputs.raw_table import (
@@ -49,7 +50,7 @@ def workbook_table(stream: ByteStream, columns: Sequence[Column]) -> RawTable:
     content, source = stream.read(), stream.source
     with reading("a workbook", source), warnings.catch_warnings(action="ignore"):
         chosen, *others = _fitting(_sheets(content, source), columns, source)
-        body = list(chosen.sheet.rows)
+        body = unmerged(list(chosen.sheet.rows), chosen.sheet.merges)
     uncalculated = _uncalculated(body)
     for column in chosen.header.with_likely(columns):
         found = chosen.header.find(column)
@@ -71,7 +72,8 @@ def _sheets(content: bytes, source: str) -> list[Sheet]:
     if content.startswith(b"PK"):
         members = ZipFile(io.BytesIO(content)).namelist()
         if "[Content_Types].xml" in members and "xl/workbook.bin" not in members:
-            return xlsx_sheets(content)
+            # openpyxl finds no sheets in a Strict workbook.
+            return xlsx_sheets(content) or other_sheets(content, source)
         if not {"xl/workbook.bin", "content.xml"}.intersection(members):
             problem = "is a zip archive, not a workbook. Unpack it, or use `unzip -p FILE |`."
             raise InputError("unsupported_format", problem, Place(source))
@@ -89,6 +91,11 @@ def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> lis
                 fits.append(_Headed(sheet, titles, names))
                 break
             titles.append(row)
+        else:
+            for row in islice(sheet.rows, 10 * MAX_TITLE_LINES) if not fits else ():
+                titles.append(row)
+                if not Names(row.spelt_out()).lacking(columns):
+                    raise too_many_titles(Place(source, row.number, "row"))
         if titles:
             tried.append((sheet, titles))
     if not fits and not tried:

@@ -2,13 +2,15 @@
 
 openpyxl's public rows are padded to the last formatted column, and cannot show both that a cell
 is a formula and what it saved. So for xlsx this drives the parser beneath them. calamine, which
-reads the other formats, allocates the whole rectangle around the values and drops #DIV/0!.
+reads the others and Strict xlsx, gives neither formulas nor #DIV/0!.
 """
 
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
+from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import openpyxl
@@ -19,6 +21,8 @@ from calibcli.errors import InputError, Place
 
 # What a formula's cell holds. A "placeholder" is a 0 in a workbook that asks to be calculated.
 Saved = Literal["nothing", "placeholder", "result"]
+
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class SheetRow(NamedTuple):
@@ -32,10 +36,21 @@ class SheetRow(NamedTuple):
         return [self.cells.get(i, "") for i in range(max(self.cells, default=-1) + 1)]
 
 
+class Merge(NamedTuple):
+    """Cells that are merged downwards, from row number `top` to `bottom`."""
+
+    column: int
+    top: int
+    bottom: int
+
+
 class Sheet(NamedTuple):
+    """`merges` is filled in once all the rows have been read."""
+
     title: str
     hidden: bool
     rows: Iterator[SheetRow]
+    merges: list[Merge]
 
 
 def filled_cells(values: Iterable[tuple[int, object]]) -> dict[int, str]:
@@ -51,10 +66,12 @@ def _text(value: object) -> str:
 def xlsx_sheets(content: bytes) -> list[Sheet]:
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     uncalculated = _asks_to_be_calculated(ZipFile(io.BytesIO(content)))
-    return [
-        Sheet(sheet.title, sheet.sheet_state != "visible", _rows(book, sheet, uncalculated))
-        for sheet in book.worksheets
-    ]
+    sheets = []
+    for sheet in book.worksheets:
+        merges: list[Merge] = []
+        rows = _rows(book, sheet, uncalculated, merges)
+        sheets.append(Sheet(sheet.title, sheet.sheet_state != "visible", rows, merges))
+    return sheets
 
 
 def _asks_to_be_calculated(archive: ZipFile) -> bool:
@@ -63,7 +80,7 @@ def _asks_to_be_calculated(archive: ZipFile) -> bool:
     return any(re.search(rb"fullCalcOnLoad=.(1|true)", archive.read(name)) for name in parts)
 
 
-def _rows(book: Any, sheet: Any, uncalculated: bool) -> Iterator[SheetRow]:
+def _rows(book: Any, sheet: Any, uncalculated: bool, merges: list[Merge]) -> Iterator[SheetRow]:
     with sheet._get_source() as xml:
         parser = _Parser(
             xml,
@@ -81,6 +98,8 @@ def _rows(book: Any, sheet: Any, uncalculated: bool) -> Iterator[SheetRow]:
             }
             if texts or "nothing" in formulas.values():
                 yield SheetRow(number, texts, formulas)
+    ranges = parser.merged_cells.mergeCell if parser.merged_cells else ()
+    merges += [Merge(one.min_col - 1, one.min_row, one.max_row) for one in ranges]
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
@@ -107,15 +126,49 @@ def other_sheets(content: bytes, source: str) -> list[Sheet]:
     except PasswordError:
         problem = "is an encrypted workbook. Save it without a password."
         raise InputError("unsupported_format", problem, Place(source)) from None
-    return [
-        Sheet(sheet.name, sheet.visible != SheetVisibleEnum.Visible, _values(book, sheet.name))
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet
-    ]
+    sheets = []
+    for sheet in (one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet):
+        merges: list[Merge] = []
+        rows = _values(book, sheet.name, content, merges)
+        sheets.append(Sheet(sheet.name, sheet.visible != SheetVisibleEnum.Visible, rows, merges))
+    return sheets
 
 
-def _values(book: CalamineWorkbook, title: str) -> Iterator[SheetRow]:
-    rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+def _values(
+    book: CalamineWorkbook, title: str, content: bytes, merges: list[Merge]
+) -> Iterator[SheetRow]:
+    sheet = book.get_sheet_by_name(title)
+    ranges = sheet.merged_cell_ranges or ()
+    merges += [Merge(left, top + 1, bottom + 1) for (top, left), (bottom, _) in ranges]
+    if b"opendocument.spreadsheet" in content[:100]:
+        merges += _ods_merges(ZipFile(io.BytesIO(content)).read("content.xml"), title)
+    rows = sheet.to_python(skip_empty_area=False)
     for number, values in enumerate(rows, start=1):
         if cells := filled_cells(enumerate(values)):
             yield SheetRow(number, cells)
+
+
+def _ods_merges(xml: bytes, title: str) -> Iterator[Merge]:
+    """calamine gives none for this format."""
+    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table") if b"rows-spanned" in xml else ()
+    for table in (one for one in tables if one.get(f"{_ODS}name") == title):
+        number = 1
+        for row in table.iter(f"{_ODS}table-row"):
+            column = 0
+            for cell in row:
+                yield Merge(
+                    column, number, number + int(cell.get(f"{_ODS}number-rows-spanned", 1)) - 1
+                )
+                column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            number += int(row.get(f"{_ODS}number-rows-repeated", 1))
+
+
+def unmerged(rows: list[SheetRow], merges: Iterable[Merge]) -> list[SheetRow]:
+    """With the value of a merged cell on each of its rows, as pandas means by merging an index."""
+    numbers, cells = [row.number for row in rows], [dict(row.cells) for row in rows]
+    for column, top, bottom in merges:
+        first, stop = bisect_left(numbers, top), bisect_left(numbers, bottom + 1)
+        if stop > first + 1 and numbers[first] == top and column in cells[first]:
+            for own in cells[first + 1 : stop]:
+                own[column] = cells[first][column]
+    return [row._replace(cells=own) for row, own in zip(rows, cells, strict=True)]

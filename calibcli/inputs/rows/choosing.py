@@ -1,0 +1,196 @@
+"""Keeps the rows that meet --where, piece by piece, before anything else looks at them."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from calibcli.cases import Integers, Mask
+from calibcli.errors import InputError, Place, UsageError
+from calibcli.inputs.arrays import from_numpy, from_texts
+from calibcli.inputs.columns.clock import Clock, period_start
+from calibcli.inputs.columns.names import Found, Names
+from calibcli.inputs.columns.nested import cells_at
+from calibcli.inputs.columns.numbers import to_numbers
+from calibcli.inputs.columns.single_precision import restore_meant_values
+from calibcli.inputs.columns.spellings import NUMERAL, label_key
+from calibcli.inputs.columns.texts import to_categories
+from calibcli.inputs.filters import Filter
+from calibcli.inputs.group_forms import Period, split_form
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
+from calibcli.inputs.roles import BY, Column
+from calibcli.notes import Note, counted, listed, quoted, suggestion
+
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_VALUES_SHOWN = 12
+
+
+class _Sieve:
+    """One condition. `seen` holds some of the values that reached it, and `met` those it names."""
+
+    def __init__(self, condition: Filter, unit: str | None, options: ReadOptions) -> None:
+        self.condition, self._missing = condition, options.missing
+        self.clock = None if unit is None else Clock(unit, options)
+        self.wanted = {self._wanted(value, unit): value for value in condition.values}
+        # Adding to a set is safe in any thread.
+        self.seen: set[Any] = set()
+        self.met: set[str] = set()
+
+    def _wanted(self, value: str, unit: str | None) -> str:
+        if unit is None or not value:
+            return self._key(value)
+        if (start := period_start(value, unit)) is None:
+            text = quoted(self.condition.text)
+            raise UsageError(f"--where {text} needs a date that names one {unit}, year first.")
+        return start.isoformat()
+
+    def _key(self, text: str) -> str:
+        """60 is 60.0 and true is True, but 07 is not 7."""
+        is_number = NUMERAL.fullmatch(text) and not re.match(r"0\d|.*,", text)
+        is_alike = is_number or text.lower() in ("true", "false")
+        return label_key(text) if is_alike and not self.condition.is_exact else text
+
+    def passes(self, cells: pa.Array) -> Mask:
+        op = self.condition.op
+        if self.condition.orders and self.clock is None:
+            return self._by_size(cells)
+        values, codes = self.clock.starts(cells) if self.clock else to_categories(cells)
+        self.seen.update(sorted(values)[:_VALUES_SHOWN] if len(self.seen) < 1000 else ())
+        keys = list(map(self._key, values))
+        if self.condition.orders:
+            self.seen.add(max(values))
+            (limit,) = self.wanted
+            return np.array([bool(key) and _ORDERS[op](key, limit) for key in keys]).take(codes)
+        self.met.update(self.wanted.keys() & keys)
+        return np.array([(key in self.wanted) == (op == "=") for key in keys]).take(codes)
+
+    def _by_size(self, cells: pa.Array) -> Mask:
+        values, styles = to_numbers(cells, self._missing)
+        doubtful = styles.get("doubtful point" if "comma" in styles else "doubtful comma")
+        if doubtful:
+            problem = f"found {quoted(doubtful[1])}, where the mark may be a thousands separator."
+            raise CellError(doubtful[0], problem, "ambiguous_number")
+        codes = [float(key) for key in map(label_key, self._missing) if NUMERAL.fullmatch(key)]
+        values = np.where(np.isin(values, codes), np.nan, values)
+        restore_meant_values(values)
+        if len(known := values[~np.isnan(values)]):
+            self.seen.update((float(known.min()), float(known.max())))
+        return np.asarray(_ORDERS[self.condition.op](values, float(self.condition.values[0])))
+
+    def description(self) -> str:
+        seen = [f"{one:.15g}" if isinstance(one, float) else one for one in sorted(self.seen)]
+        seen = [one.removesuffix("T00:00:00") for one in seen if one or not self.condition.orders]
+        if self.condition.orders and seen:
+            return f"runs from {seen[0]} to {seen[-1]}"
+        return f"has values such as {listed(seen[:_VALUES_SHOWN], most=_VALUES_SHOWN) or 'none'}"
+
+
+class Sifted(NamedTuple):
+    """`others` are the rows that --where passed over, by their place in the batch as it came."""
+
+    batch: Batch
+    others: Integers
+
+
+class Chooser:
+    """The conditions on one source. That of --model comes first, and its rows are not counted."""
+
+    def __init__(
+        self, options: ReadOptions, model: str | None, formed: Set[str] = frozenset()
+    ) -> None:
+        self._options, self._formed = options, formed
+        # Sizes and dates come last, so that only rows that are otherwise wanted must have them.
+        self.conditions = sorted(options.filters, key=lambda one: one.orders)
+        if options.model is not None and model is not None:
+            self.conditions.insert(0, Filter(options.model, options.model, "=", (model,), True))
+        self._sieves: dict[Filter, _Sieve] = {}
+        self.rows_passed_over = self.files_passed_over = 0
+        self.ids_passed_over: list[pa.Array] = []
+
+    @property
+    def columns(self) -> list[Column]:
+        return [Column(BY, one.column, required=False) for one in self.conditions]
+
+    def locate(self, header: Names, path: str, needed: Sequence[Filter]) -> dict[Filter, Found]:
+        """The conditions whose column is there, which those that are `needed` must be."""
+        found = {}
+        for one, column in zip(self.conditions, self.columns, strict=True):
+            if place := header.find(column):
+                form = split_form(one.column)[1] if one.column in self._formed else place.form
+                if not isinstance(form, Period | None):
+                    raise UsageError(f"{quoted(one.text)}: rows cannot be chosen by bands.")
+                unit = form.unit if form else one.implied_unit
+                self._sieves.setdefault(one, _Sieve(one, unit, self._options))
+                found[one] = place
+            elif one in needed:
+                raise no_such_column(one, header.names, path)
+        return found
+
+    def rules_out(self, keys: Mapping[str, str], path: str) -> bool:
+        """Whether the `key=value` folders of a file show that none of its rows is wanted."""
+        cells = {at: from_texts([value]) for at, value in enumerate(keys.values())}
+        header, batch = Names(list(keys)), Batch(cells, RowPlaces(path, 1))
+        found = self.locate(header, path, needed=[])
+        if not found:
+            return False
+        kept, others = self.sift(batch, found)
+        self.files_passed_over += len(others)
+        return not len(kept.columns[0])
+
+    def sift(self, batch: Batch, found: Mapping[Filter, Found]) -> Sifted:
+        """May run in a thread."""
+        kept = own = np.arange(len(next(iter(batch.columns.values()))))
+        for condition, place in found.items():
+            try:
+                cells = cells_at(_some(batch, kept, place.positions), place)
+                kept = kept[self._sieves[condition].passes(cells)] if len(kept) else kept
+            except CellError as error:
+                where = batch.places.of(kept[error.row])
+                code = error.code or "bad_where"
+                raise InputError(code, error.problem, where, condition.column) from None
+            own = kept if condition.is_exact else own
+        others = np.setdiff1d(own, kept, assume_unique=True)
+        return Sifted(_some(batch, kept, list(batch.columns)), others)
+
+    def notes(self) -> list[Note]:
+        notes = []
+        for one, sieve in self._sieves.items():
+            notes += sieve.clock.notes(one.column) if sieve.clock else []
+            unmet = [value for key, value in sieve.wanted.items() if key not in sieve.met]
+            if unmet and not one.orders:
+                message = f"--where names {listed(unmet)}, which {quoted(one.column)} never holds."
+                notes.append(Note("value_not_found", message))
+        sizes = {"row": self.rows_passed_over, "file": self.files_passed_over}
+        if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
+            notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
+        return notes
+
+    def nothing_left(self, source: str) -> InputError | None:
+        if not (self.rows_passed_over or self.files_passed_over):
+            return None
+        reached = [(one, sieve) for one, sieve in self._sieves.items() if not one.is_exact]
+        held = [
+            f"{quoted(one.column)} {sieve.description()}" for one, sieve in reached if sieve.seen
+        ]
+        problem = f"no row meets --where {listed(self._options.where)}."
+        problem += f" Column {'; of what is left, '.join(held)}." if held else ""
+        return InputError("no_rows", problem, Place(source))
+
+
+def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
+    if len(rows) == len(batch.columns[positions[0]]):
+        return batch
+    offsets, chosen = batch.places.offsets, from_numpy(rows)
+    places = batch.places._replace(offsets=rows if offsets is None else offsets[rows])
+    return Batch({at: batch.columns[at].take(chosen) for at in positions}, places)
+
+
+def no_such_column(condition: Filter, names: Sequence[str], source: str) -> InputError:
+    flag = "--model" if condition.is_exact else "--where"
+    hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
+    problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
+    return InputError("missing_column", problem, Place(source))
