@@ -24,7 +24,7 @@ test-spark: $(VENV)/.group-spark
 bench: $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-coverage-study: $(VENV)/.installed
+coverage-study: $(VENV)/.group-samples
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.designs
 	$(BIN)/python -m benchmarks.rates
@@ -32,6 +32,7 @@ coverage-study: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.gates
 	$(BIN)/python -m benchmarks.findings
 	$(BIN)/python -m benchmarks.scan
+	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.rounding
 
 study: $(VENV)/.group-study

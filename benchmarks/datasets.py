@@ -1,5 +1,6 @@
 """Seeded prediction files for the speed benchmark, made once and kept in benchmarks/data/."""
 
+import runpy
 import sys
 from pathlib import Path
 
@@ -68,6 +69,11 @@ def _features(table):
     )
 
 
+def _a_year(table):
+    days = _rng(table).integers(0, 365, len(table))
+    return _with(table, ts=np.datetime64("2024-01-01") + days, site=table["id"].to_numpy() % 10)
+
+
 def _classes(table):
     shares = _rng(table).dirichlet(np.ones(5), len(table))
     labels = (shares.cumsum(axis=1) < _rng(table).random((len(table), 1))).sum(axis=1).clip(0, 4)
@@ -79,6 +85,7 @@ FORMS = {
     "survey": _survey,
     "follow-up": _follow_up,
     "features": _features,
+    "year": _a_year,
     "classes": _classes,
     "small-groups": lambda t: _with(t, group=t["id"].to_numpy() // 500),
     "text-ids": lambda t: _changed(t, "id", pc.utf8_lpad(_text(t["id"]), 16, "x")),
@@ -93,6 +100,11 @@ FORMS["quoted"] = FORMS["text-ids"]
 def write(path):
     """The name says what to make: ROWS.FORM.SEED.ENDING."""
     rows, form, seed, *_ = path.name.split(".")
+    if form == "flights":
+        # Real ones, from March to December.
+        script = runpy.run_path(str(FOLDER.parent.parent / "sample_data/make_flights.py"))
+        script["scored_flights"](2, 12).to_csv(path, index=False)
+        return
     change = FORMS.get(form, lambda table: table)
     tables = map(change, batches(int(rows), int(seed), model=int(form == "shuffled")))
     draft = path.with_name("draft")

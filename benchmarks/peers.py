@@ -55,6 +55,30 @@ def sliceline(path):
     )
 
 
+def nannyml(path):
+    os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
+    import nannyml as nml
+    import pandas as pd
+
+    frame = pd.read_csv(path, parse_dates=["date"]).sort_values("date")
+    frame["called"] = (frame["score"] >= 0.5).astype(int)
+    is_reference = frame["date"] <= "2013-04-29"
+    names = {
+        "y_pred_proba": "score",
+        "y_pred": "called",
+        "y_true": "label",
+        "timestamp_column_name": "date",
+    }
+    chosen = names | {
+        "metrics": ["roc_auc"],
+        "chunk_period": "D",
+        "problem_type": "classification_binary",
+    }
+    reference, later = frame[is_reference], frame[~is_reference].reset_index(drop=True)
+    nml.PerformanceCalculator(**chosen).fit(reference).calculate(later)
+    nml.CBPE(**chosen).fit(reference).estimate(later)
+
+
 def bare_parse(path):
     from pyarrow import csv
 

@@ -1,5 +1,6 @@
 """What is timed against what."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -149,6 +150,24 @@ def scan():
     return Race("`scan`, a million rows, four columns", ["scan", path, *SCANNED], others=others)
 
 
+def monitor():
+    path, others = data(0, "flights"), {}
+    # It pins older libraries than ours, so it needs an environment of its own.
+    if python := os.environ.get("NANNYML_PYTHON"):
+        others = {
+            "NannyML, realised and estimated AUC": [python, *python_peer("nannyml", path)[1:]]
+        }
+    ours = ["monitor", path, "--time", "date:day", "--reference-until", "2013-04-29"]
+    return Race("`monitor`, ten months of flights", ours, others=others)
+
+
+def long_monitor():
+    path = data(10 * MILLION, "year")
+    ours = ["monitor", path, "--time", "ts:day", "--reference-until", "2024-02-29", "--by", "site"]
+    title = "`monitor`, 10 million rows, a year, ten groups"
+    return Race(title, ours, others=plain_report(path))
+
+
 RACES = {
     race.__name__.replace("_", "-"): race
     for race in (
@@ -165,5 +184,7 @@ RACES = {
         survey,
         follow_up,
         scan,
+        monitor,
+        long_monitor,
     )
 }

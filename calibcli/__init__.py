@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         evaluate,
         fit_map,
         load_map,
+        monitor,
         scan,
     )
     from calibcli.errors import InputError, UsageError
@@ -28,6 +29,7 @@ __all__ = [
     "evaluate",
     "fit_map",
     "load_map",
+    "monitor",
     "scan",
 ]
 

@@ -25,6 +25,8 @@ OVERALL: Key = (None, None)
 TOP = "(top)"
 # The outcomes of two classes.
 NON_EVENT, EVENT, COMPETING = range(3)
+# The code of a missing value. Only a monitor lets an outcome have it.
+UNKNOWN = -1
 
 
 class Grouping(NamedTuple):
@@ -125,6 +127,8 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     scores: Floats
     # Follow-up ended in the competing event; `labels` is false there.
     competing: Mask | None = None
+    # Where some outcomes are not in yet: the rows that have one. `labels` is false on the others.
+    known: Mask | None = None
 
     @classmethod
     def like(cls, cases: Cases, **own: Any) -> "BinaryCases":
@@ -145,4 +149,5 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
             labels=self.labels[chosen],
             scores=self.scores[chosen],
             competing=None if self.competing is None else self.competing[chosen],
+            known=None if self.known is None else self.known[chosen],
         )

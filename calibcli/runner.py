@@ -12,6 +12,7 @@ from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
 from calibcli.notes import listed
 from calibcli.parallel import process_map, workers
+from calibcli.run.commands import MONITOR
 from calibcli.run.gate import judge
 from calibcli.run.pipeline import Answer, by_group, evaluate
 from calibcli.run.plan import Horizon, Plan
@@ -74,6 +75,10 @@ def _results(
         from calibcli.scanning.results import scan
 
         answer = scan
+    elif plan.command.name == MONITOR.name:
+        from calibcli.monitoring.results import monitor
+
+        answer = monitor
     elif baseline is not None:
         from calibcli.run.stored.agreement import fit_to_compare
 

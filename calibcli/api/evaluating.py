@@ -18,7 +18,7 @@ from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.notes import quoted, suggestion
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
-from calibcli.run.commands import COMPARE, REPORT, SCAN, Command
+from calibcli.run.commands import COMPARE, MONITOR, REPORT, SCAN, Command
 from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Run
 from calibcli.run.stored.opening import open_baseline
@@ -40,17 +40,30 @@ def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
     >>> evaluate(["ill", "well"], [0.9, 0.2], positive="ill").auc_se is None
     True
     """
-    models, plan = _prepare(REPORT, labels, {"score": scores}, options)
-    models = [replace(cases, model="model") for cases in models]
-    return Evaluation(*_measured(partial(run_in_memory, models=models), plan, options))
+    return Evaluation(*_of_one_model(REPORT, labels, scores, options))
 
 
 @naming_keywords()
 def scan(labels: Values, scores: Values, **options: Any) -> Scan:
     """The segments of the columns in `by` whose risks are further off, as `calibcli scan`."""
-    models, plan = _prepare(SCAN, labels, {"score": scores}, options)
+    return Scan(*_of_one_model(SCAN, labels, scores, options))
+
+
+@naming_keywords()
+def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation:
+    """As `calibcli monitor`, with `time={"ts:day": times}` and `reference_until`.
+
+    A missing label is not known yet. The result has `alarms`, and its `tables` the details.
+    """
+    return Evaluation(*_of_one_model(MONITOR, labels, scores, options))
+
+
+def _of_one_model(
+    command: Command, labels: Values | None, scores: Values, options: Mapping[str, Any]
+) -> tuple[Run, Curves]:
+    models, plan = _prepare(command, labels, {"score": scores}, options)
     models = [replace(cases, model="model") for cases in models]
-    return Scan(*_measured(partial(run_in_memory, models=models), plan, options))
+    return _measured(partial(run_in_memory, models=models), plan, options)
 
 
 @naming_keywords()

@@ -13,10 +13,11 @@ from calibcli.metrics.catalog import name_hint
 from calibcli.notes import Note
 from calibcli.outputs.figures.choice import serving
 from calibcli.outputs.render import json as json_format
-from calibcli.outputs.render.csv import KEY_COLUMNS, value_columns, values_of
+from calibcli.outputs.render.csv import KEY_COLUMNS, rows_of, value_columns
 from calibcli.outputs.views.compose import document
 from calibcli.run.plan import Plan
 from calibcli.run.results import Condition, Finding, Result, Run
+from calibcli.stats.measurement import table_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -107,14 +108,13 @@ class _Results:
         return json_format.as_dict(self._run)
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each result, as `--format csv` has."""
+        """A pandas DataFrame with the rows and columns that `--format csv` has."""
         import pandas as pd
 
-        rows = [
-            {key: getattr(result, key) for key in KEY_COLUMNS} | values_of(result)
-            for result in self._run.results
-        ]
-        return pd.DataFrame(rows, columns=[*KEY_COLUMNS, *value_columns(self._run)])
+        names = [*KEY_COLUMNS, *value_columns(self._run)]
+        return pd.DataFrame(
+            [row for one in self._run.results for row in rows_of(one, self._run)], columns=names
+        )
 
     def to_text(self) -> str:
         """What the command prints."""
@@ -181,9 +181,9 @@ class Evaluation(_Results):
         self.findings: tuple[Finding, ...] = self._own.findings
 
     @property
-    def tables(self) -> dict[str, list[dict[str, float | None]]]:
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
         tables = self._own.measured.tables
-        return {name: json_format.table_rows(table) for name, table in tables.items()}
+        return {name: table_rows(table) for name, table in tables.items()}
 
     @property
     def groups(self) -> dict[tuple[str, str], "Evaluation"]:
@@ -221,7 +221,7 @@ class Evaluation(_Results):
         return [*super().__dir__(), *self.metrics]
 
     def __repr__(self) -> str:
-        names = ("n", "auc", "auc_diff", "brier", "segments_found")
+        names = ("n", "auc", "auc_diff", "brier", "segments_found", "alarms")
         shown = [f"{name}={self[name]}" for name in names if name in self.metrics]
         return f"{type(self).__name__}({', '.join(shown)})"
 

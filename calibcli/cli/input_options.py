@@ -39,6 +39,9 @@ def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOpt
     return build(ReadOptions, {**given, **own})
 
 
+TIME = _input(
+    "--time", "Column of dates, and the period to go by, as in ts:day.", metavar="COL:UNIT"
+)
 TO_MEASURE = list(map(_column, _MEASURED_ONLY))
 # fmt: off
 INPUT = [

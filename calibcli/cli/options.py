@@ -19,7 +19,17 @@ from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
 T = TypeVar("T", bound=Struct)
 FILE = click.Path(readable=False)
 _SECTIONS = ("Start here", "Options", "Input", "Study design", "Output", "Gate", "Other")
-_MOST_NEEDED = {"label", "score", "by", "output", "require", "save", "map"}
+_MOST_NEEDED = {
+    "label",
+    "score",
+    "by",
+    "output",
+    "require",
+    "save",
+    "map",
+    "time",
+    "reference_until",
+}
 
 
 class Flag(click.Option):

@@ -42,8 +42,11 @@ class Filter(NamedTuple):
     @property
     def implied_unit(self) -> str | None:
         """`ts < 2024-03` compares months."""
-        units = (unit for unit, shape in _UNITS.items() if re.fullmatch(shape, self.values[0]))
-        return next(units, None) if self.orders else None
+        return unit_of(self.values[0]) if self.orders else None
+
+
+def unit_of(date: str) -> str | None:
+    return next((unit for unit, shape in _UNITS.items() if re.fullmatch(shape, date)), None)
 
 
 def parse_filter(text: str) -> Filter:

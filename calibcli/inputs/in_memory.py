@@ -38,7 +38,7 @@ READING_KEYWORDS = frozenset(
 
 
 def read_models(
-    labels: Values, scores: Mapping[str, Values], *, paired: bool = True, **reading: Any
+    labels: Values | None, scores: Mapping[str, Values], *, paired: bool = True, **reading: Any
 ) -> tuple[list[Cases], ReadOptions]:
     """The models on the rows that all of them can use, and the options that `reading` amounts to.
 
@@ -52,7 +52,13 @@ def read_models(
     for unknown in sorted(reading.keys() - READING_KEYWORDS):
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, READING_KEYWORDS)}')
     given = {keyword: value for keyword, value in reading.items() if value is not None}
-    columns = [(LABEL.name, labels), *scores.items()]
+    is_awaited = labels is None and "time" in given
+    columns: list[tuple[str, Any]] = [(LABEL.name, labels)] * (not is_awaited) + [*scores.items()]
+    if "time" in given:
+        times = given["time"]
+        demand(isinstance(times, Mapping) and len(times) == 1, '--time is as {"ts:day": times}')
+        columns += times.items()
+        (given["time"],) = times
     if PREDICTED.name in given:
         predicted = _predicted_columns(given[PREDICTED.name], list(scores))
         columns += predicted.items()
@@ -93,7 +99,7 @@ def read_models(
         for name, own in columns
     }
     # The names of a DataFrame or Series are those of columns, which win over the forms.
-    formed = set(arrays if isinstance(reading.get("by"), Mapping) else ())
+    formed = {*(arrays if isinstance(reading.get("by"), Mapping) else ()), str(options.time)}
     if options.model is not None:
         return _in_long_format(arrays, _request(options, formed), paired), options
     rows = _read(arrays, replace(_request(options, formed), scales=stated))
@@ -168,7 +174,7 @@ def _group_columns(groups: Mapping[str, Any]) -> dict[str, Values]:
 
 
 def _request(options: ReadOptions, formed: Set[str] = frozenset(), labels: bool = True) -> Request:
-    wanted = tuple(column for column in wanted_columns(options, labels=labels) if column.required)
+    wanted = tuple(c for c in wanted_columns(options, labels=labels) if c.required or c.role != ID)
     return Request(wanted, options, formed_names=formed, softmax_taken=True)
 
 

@@ -28,9 +28,13 @@ def wanted_columns(
     by_id = to_join and not options.by_position
     columns = [Column(ID, options.id or "id", required=by_id or options.id is not None)]
     if labels:
-        columns += options.columns_for(LABEL)
+        is_needed = not (options.awaits_labels and scores and options.label == LABEL.name)
+        columns += options.columns_for(LABEL, required=is_needed)
     if scores:
         columns += options.columns_for(SCORE, CLASSES, PREDICTED)
+    # A file of late outcomes lacks the newest cases, so it can describe none.
+    if options.awaits_labels and not scores:
+        return tuple(columns)
     return (*columns, *options.columns_for(*CASE_ROLES, required=not to_join))
 
 

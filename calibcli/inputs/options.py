@@ -8,6 +8,7 @@ from typing import get_args
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
+from calibcli.inputs.group_forms import PERIODS, Period, Quantiles, split_form
 from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
 from calibcli.settings import Scale
 
@@ -69,6 +70,8 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             )
         self._check_classes()
         self._check_choice_and_dates()
+        if self.time is not None:
+            self._check_monitoring()
         demand(
             not (self.by_position and self.common_ids),
             "--by-position pairs every row, so it cannot go with --common-ids",
@@ -102,6 +105,11 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         return bool(self.classes or self.predicted)
 
     @property
+    def awaits_labels(self) -> bool:
+        """Whether a blank label is one that is not known yet."""
+        return self.time is not None
+
+    @property
     def filters(self) -> list[Filter]:
         return list(map(parse_filter, dict.fromkeys(self.where)))
 
@@ -125,6 +133,21 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
                     f'--timezone "{self.timezone}" is unknown. Give a name such as '
                     f"{next(close, 'Europe/Paris')}, or an offset such as +02:00."
                 )
+
+    def _check_monitoring(self) -> None:
+        demand(
+            isinstance(split_form(str(self.time))[1], Period),
+            f"--time needs a column and a period, as in ts:day; there are {', '.join(PERIODS)}",
+        )
+        demand(
+            not (self.takes_any_labels or self.follow_up),
+            "monitor takes the score of one event, so not --classes, --predicted or --follow-up",
+        )
+        forms = (split_form(part)[1] for text in self.by for part in text.split("+"))
+        demand(
+            not any(isinstance(form, Quantiles) for form in forms),
+            "Quantile bands would move with each new row. Give the edges, as in age:50,65",
+        )
 
     def _check_classes(self) -> None:
         demand(

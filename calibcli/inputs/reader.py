@@ -9,12 +9,13 @@ from contextlib import AbstractContextManager
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_numpy
+from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.names import Found, Names, too_many_columns
@@ -227,9 +228,9 @@ class _Reader:
         others, other_ids = 0, []
         if job.conditions:
             batch, rows = self._chooser.sift(whole, job.conditions)
-            others = len(rows)
+            others = int(np.count_nonzero(rows))
             if others and self._request.joins_by_id and job.id_position is not None:
-                other_ids = [to_ids(whole.columns[job.id_position].take(from_numpy(rows)))]
+                other_ids = [to_ids(whole.columns[job.id_position].filter(from_mask(rows)))]
         if not (size := len(next(iter(batch.columns.values())))):
             return _Converted(0, batch.places, {}, [], [], others, other_ids)
         _refuse_unequal(batch, twins, job.header)
@@ -257,6 +258,8 @@ class _Reader:
     def finish(self, strays: Strays) -> Rows:
         locator, request, collectors = self.locator, self._request, self._collectors
         collectors.settle_numbers(request.label_gaps)
+        if "comma" in sure_marks(collectors.numbers):
+            self._chooser.refuse_points(locator.source)
         columns, edges = collectors.others(request.edges, locator)
         scores, classes = collectors.scores(request.scales, self._header, locator)
         # A join by id refuses repeats itself, and --cluster accounts for them.
@@ -287,7 +290,7 @@ class _Reader:
             # Cases that are only to be given new scores may have no outcome yet.
             optional = {c[:2] for c in collectors if c.role.is_outcome and not c.required}
             refuse_missing(
-                gaps_in_rows(rows, set() if request.to_join else optional),
+                gaps_in_rows(rows, request.options, set() if request.to_join else optional),
                 locator.of,
                 request.options,
             )

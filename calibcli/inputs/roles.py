@@ -140,6 +140,8 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
     weight: str | None = None
     cluster: str | None = None
     follow_up: str | None = None
+    # The periods of a monitor. They are read as one more group.
+    time: str | None = None
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -151,6 +153,8 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
             return self.labels or (self.label,)
         if role == SCORE and self.classes:
             return ()
+        if role == BY and self.time is not None:
+            return (self.time, *self.by)
         given: str | tuple[str, ...] | None = getattr(self, role.name)
         return (given,) if isinstance(given, str) else given or ()
 

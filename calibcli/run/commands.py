@@ -4,6 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from calibcli.options import Option
+from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED
+
+_USUAL = (ALPHA, BOOTSTRAP, SEED, HORIZONS)
+
 # For each kind of finding, the metrics that it rests on.
 _EVIDENCE = {
     "ranking": ("auc",),
@@ -31,8 +36,6 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     compares: bool = False
     # Whether --by names columns in which to search for weak segments, and not groups to report.
     searches: bool = False
-    # Whether it takes --meta.
-    pools: bool = False
     # Whether it has nothing to say about scores that are not probabilities.
     needs_scale: bool = False
     # The few metrics that stand for one model. Without them, every topic is shown in full.
@@ -52,6 +55,10 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     # What its page opens with.
     key_numbers: Sequence[str]
     terminal_panel: str | None = None
+    # Its options besides those of its topics.
+    options: Sequence[Option] = _USUAL
+    # The table whose rows CSV gives, in place of a row for each result.
+    main_table: str | None = None
 
     @property
     def all_panels(self) -> list[str]:
@@ -90,7 +97,7 @@ Examples:
     side_by_side={"": _AT_A_GLANCE},
     by_threshold={"Decisions": _RATES},
     side_by_side_suffices=True,
-    pools=True,
+    options=(META, *_USUAL),
     findings=("ranking", "calibration", "decision"),
     panels=("roc", "pr", "calibration", "decision", "forest", "trend"),
     other_panels=("hl",),
@@ -109,7 +116,7 @@ Examples:
     topics=("auc",),
     side_by_side={"Discrimination": _DISCRIMINATION},
     side_by_side_suffices=True,
-    pools=True,
+    options=(META, *_USUAL),
     findings=("ranking",),
     panels=("roc", "pr", "forest", "trend"),
     forests=("auc",),
@@ -153,7 +160,7 @@ Example:
     topics=("reliability",),
     needs_scale=True,
     side_by_side={"Calibration": ("n", *_CALIBRATION)},
-    pools=True,
+    options=(META, *_USUAL),
     findings=("calibration",),
     panels=("calibration", "forest", "trend"),
     forests=("oe_ratio", "cal_slope"),
@@ -199,7 +206,7 @@ Examples:
     },
     by_threshold={"Decisions": DECISIONS},
     side_by_side_suffices=True,
-    pools=True,
+    options=(UNPAIRED, BASELINE, META, *_USUAL),
     findings=("comparison", "calibration", "decision"),
     panels=("roc", "pr", "calibration", "decision", "forest", "trend"),
     other_panels=("hl",),
@@ -230,7 +237,28 @@ Examples:
     forests=("oe_ratio", "cal_slope", "auc"),
     key_numbers=("segments_found", "auc", "oe_ratio", "cal_slope"),
 )
+MONITOR = Command(
+    name="monitor",
+    help="""Watch a live model, with or without labels, and raise alarms.
+
+Each run reads the whole history: the FILEs are its parts. A blank label is not known yet.
+
+\b
+Example:
+  calibcli monitor log/ --time ts:day --reference-until 2024-03-31 --by site --require 'alarms < 1'
+""",
+    topics=("monitor",),
+    summary=("alarms",),
+    side_by_side={},
+    findings=(),
+    panels=("signals",),
+    forests=(),
+    key_numbers=(),
+    options=(ALPHA,),
+    main_table="periods",
+)
 
 COMMANDS = {
-    command.name: command for command in (REPORT, AUC, HL, RELIABILITY, CONFUSION, COMPARE, SCAN)
+    command.name: command
+    for command in (REPORT, AUC, HL, RELIABILITY, CONFUSION, COMPARE, SCAN, MONITOR)
 }

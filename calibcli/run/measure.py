@@ -82,7 +82,7 @@ def _is_unseen(table: Table, plan: Plan) -> bool:
     is_of_bins = any(
         isinstance(cells[0], Statistic) for cells in table.values() if isinstance(cells, list)
     )
-    return is_of_bins and "tables_of_bins" not in plan.wants
+    return is_of_bins and "every_table" not in plan.wants
 
 
 def _with_intervals(table: Table, design: Design, plan: Plan) -> Table:

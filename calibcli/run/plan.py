@@ -16,14 +16,14 @@ from calibcli.metrics.family import Family, Metric
 from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
-from calibcli.run.commands import COMMANDS, Command
-from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED, Settings
+from calibcli.run.commands import COMMANDS, MONITOR, Command
+from calibcli.settings import ALPHA, Settings
 
 # More are not drawn as curves, so none are measured for them.
 MOST_GROUPS_DRAWN = 8
 # What some output will show besides the metrics. Long tables are those that --curve and
 # --threshold ask for.
-Want = Literal["findings", "long_tables", "tables_of_bins", "curves_of_every_group"]
+Want = Literal["findings", "long_tables", "every_table", "curves_of_every_group"]
 
 
 def options_of(command: Command) -> list[Option]:
@@ -31,9 +31,7 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in _of_topic(topic)]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    paired = [UNPAIRED, BASELINE] if command.compares else []
-    pooling = [META] if command.pools else []
-    return list(dict.fromkeys([*paired, *pooling, *own, ALPHA, BOOTSTRAP, SEED, HORIZONS]))
+    return list(dict.fromkeys([*own, *command.options]))
 
 
 def could_give(command: Command, metric: Metric) -> bool:
@@ -61,7 +59,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     metrics: tuple[Metric, ...] = ()
     # Of the figures that will be drawn, for the families that serve them.
     panels: frozenset[str] = frozenset()
-    wants: frozenset[Want] = frozenset({"findings", "long_tables", "tables_of_bins"})
+    wants: frozenset[Want] = frozenset({"findings", "long_tables", "every_table"})
 
     @classmethod
     def of(
@@ -80,6 +78,10 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             gate=gate or Gate(),
         )
         check_follow_up(plan.reading, settings.horizon)
+        demand(
+            (command is MONITOR) == plan.is_set("time") == plan.is_set("reference_until"),
+            "monitor needs --time, as in ts:day, and --reference-until, and only it takes them",
+        )
         if not plan.reading.by:
             demand(not settings.meta, "--meta needs --by, the column of sites or studies to pool")
             demand(not command.searches, f"{command.name} needs --by, for each column to search")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibcli.cases import COMPETING, EVENT, TOP, BinaryCases, Cases, Question
+from calibcli.cases import COMPETING, EVENT, TOP, UNKNOWN, BinaryCases, Cases, Question
 from calibcli.errors import InputError, Place
 from calibcli.notes import Note, counted, quoted
 
@@ -28,8 +28,8 @@ def _classes_of(cases: Cases) -> list[str | None]:
 def as_binary(cases: Cases, question: Question) -> BinaryCases:
     if question.is_one_class:
         index = cases.classes.index(question.outcome_class)
-        own = {"labels": cases.outcomes == index, "scores": cases.scores[index]}
-        return BinaryCases.like(cases, question=question, **own)
+        labels = cases.outcomes == index
+        return BinaryCases.like(cases, question=question, labels=labels, scores=cases.scores[index])
     if cases.classes:
         return _top_class(cases, question)
     (scores,) = cases.scores
@@ -38,9 +38,9 @@ def as_binary(cases: Cases, question: Question) -> BinaryCases:
         rest = np.where(scores.round(12) == scores, (1 - scores).round(12), 1 - scores)
         scores = np.where(cases.predicted == EVENT, scores, rest)
     competing = None if cases.sampling.follow_up is None else cases.outcomes == COMPETING
-    return BinaryCases.like(
-        cases, question=question, labels=cases.outcomes == EVENT, scores=scores, competing=competing
-    )
+    known = cases.outcomes != UNKNOWN if cases.outcomes.min() == UNKNOWN else None
+    own = {"labels": cases.outcomes == EVENT, "competing": competing, "known": known}
+    return BinaryCases.like(cases, question=question, scores=scores, **own)
 
 
 def _top_class(cases: Cases, question: Question) -> BinaryCases:

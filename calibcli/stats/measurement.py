@@ -17,6 +17,11 @@ Table = Mapping[str, Any]
 Value = Statistic | Estimate | float | partial[float] | None
 
 
+def table_rows(table: Table) -> list[dict[str, Any]]:
+    columns = (cells if isinstance(cells, list) else cells.tolist() for cells in table.values())
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 class Evidence(NamedTuple):
     """How many independent, equal rows the events and the non-events are worth."""
 

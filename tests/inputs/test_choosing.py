@@ -133,6 +133,11 @@ def test_an_error_names_the_true_line(tmp_path):
     assert refusal("auc", "-", "--where", "site=a", stdin=text)["line"] == 5
 
 
+def test_a_point_among_decimal_commas_is_doubtful():
+    text = "km;label;score\n1.598;0;0,25\n733;1;0,5\n"
+    assert refusal("auc", "-", "--where", "km>500", stdin=text)["code"] == "ambiguous_number"
+
+
 def test_recalibrate_writes_the_chosen_rows(tmp_path):
     frame = table()
     kept = saved(frame.query("site == 'a'"), tmp_path / "a.csv")

@@ -10,7 +10,7 @@ from calibcli.cli import exit_codes
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell
 from calibcli.cli.delivery import Delivery
-from calibcli.cli.input_options import INPUT, TO_MEASURE, input_files, read_options
+from calibcli.cli.input_options import INPUT, TIME, TO_MEASURE, input_files, read_options
 from calibcli.cli.remedies import ReadingCommand, commands_to_copy, keep_usable_remedies
 from calibcli.errors import UsageError
 from calibcli.inputs.sources import find_sources
@@ -28,6 +28,8 @@ def _params(command: commands.Command) -> list[click.Parameter]:
         flags.flag_of(option, "Study design" if option is HORIZONS else "Options")
         for option in options_of(command)
     ]
+    if command is commands.MONITOR:
+        own.insert(0, TIME)
     return [files, *INPUT, *TO_MEASURE, *own, *flags.OUTPUT, *flags.GATE, flags.CONFIG]
 
 
@@ -39,7 +41,9 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     plan = Plan.of(command, given, reading, gate)
     for name in delivery.get:
         plan.require(name)
-    sources = find_sources(given["files"], pool=reading.pool, pool_each=command.compares)
+    sources = find_sources(
+        given["files"], pool=reading.pool or reading.awaits_labels, pool_each=command.compares
+    )
     check_targets(delivery.targets, input_files(sources, reading, given))
 
     from calibcli.inputs.loader import model_sources

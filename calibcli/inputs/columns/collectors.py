@@ -9,16 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Integers, Mask
+from calibcli.cases import UNKNOWN, Integers, Mask
 from calibcli.inputs.arrays import to_mask, to_numpy
 from calibcli.inputs.columns.texts import Categories, to_categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, Locator, RowPlaces
 from calibcli.inputs.roles import Column
 from calibcli.notes import Note
-
-# The code of a missing value.
-UNKNOWN = -1
 
 
 class CaseColumn(NamedTuple):

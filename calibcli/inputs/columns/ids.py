@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Integers, Mask
+from calibcli.cases import UNKNOWN, Integers, Mask
 from calibcli.inputs.arrays import cell_bounds, from_mask, from_texts, to_mask, to_numpy, whole
-from calibcli.inputs.columns.collectors import UNKNOWN, CaseColumn, Collector, ColumnCollector
+from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
 from calibcli.inputs.columns.spellings import MISSING
 from calibcli.inputs.columns.texts import id_sample, to_ids
 from calibcli.inputs.options import ReadOptions

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibcli.cases import COMPETING, EVENT, NON_EVENT
+from calibcli.cases import COMPETING, EVENT, NON_EVENT, UNKNOWN
 from calibcli.errors import InputError, Place, Remedy, Setting
 from calibcli.inputs.arrays import from_texts
-from calibcli.inputs.columns.collectors import UNKNOWN, CaseColumn, CategoryCollector
+from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, label_key

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +24,12 @@ from calibcli.inputs.group_forms import Period, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
+from calibcli.limits import MAX_GROUPS
 from calibcli.notes import Note, counted, listed, quoted, suggestion
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _VALUES_SHOWN = 12
+_DOUBTFUL = "found {}, where the mark may be a thousands separator. Save the file without any."
 
 
 class _Sieve:
@@ -34,11 +37,13 @@ class _Sieve:
 
     def __init__(self, condition: Filter, unit: str | None, options: ReadOptions) -> None:
         self.condition, self._missing = condition, options.missing
+        self._key = lru_cache(MAX_GROUPS)(self._key_of)
         self.clock = None if unit is None else Clock(unit, options)
         self.wanted = {self._wanted(value, unit): value for value in condition.values}
         # Adding to a set is safe in any thread.
         self.seen: set[Any] = set()
         self.met: set[str] = set()
+        self.doubtful_point: str | None = None
 
     def _wanted(self, value: str, unit: str | None) -> str:
         if unit is None or not value:
@@ -48,7 +53,7 @@ class _Sieve:
             raise UsageError(f"--where {text} needs a date that names one {unit}, year first.")
         return start.isoformat()
 
-    def _key(self, text: str) -> str:
+    def _key_of(self, text: str) -> str:
         """60 is 60.0 and true is True, but 07 is not 7."""
         is_number = NUMERAL.fullmatch(text) and not re.match(r"0\d|.*,", text)
         is_alike = is_number or text.lower() in ("true", "false")
@@ -72,8 +77,9 @@ class _Sieve:
         values, styles = to_numbers(cells, self._missing)
         doubtful = styles.get("doubtful point" if "comma" in styles else "doubtful comma")
         if doubtful:
-            problem = f"found {quoted(doubtful[1])}, where the mark may be a thousands separator."
-            raise CellError(doubtful[0], problem, "ambiguous_number")
+            raise CellError(doubtful[0], _DOUBTFUL.format(quoted(doubtful[1])), "ambiguous_number")
+        if "doubtful point" in styles:
+            self.doubtful_point = styles["doubtful point"][1]
         codes = [float(key) for key in map(label_key, self._missing) if NUMERAL.fullmatch(key)]
         values = np.where(np.isin(values, codes), np.nan, values)
         restore_meant_values(values)
@@ -90,10 +96,10 @@ class _Sieve:
 
 
 class Sifted(NamedTuple):
-    """`others` are the rows that --where passed over, by their place in the batch as it came."""
+    """`others` are the rows that --where passed over, among those of the batch as it came."""
 
     batch: Batch
-    others: Integers
+    others: Mask
 
 
 class Chooser:
@@ -138,12 +144,13 @@ class Chooser:
         if not found:
             return False
         kept, others = self.sift(batch, found)
-        self.files_passed_over += len(others)
+        self.files_passed_over += int(others[0])
         return not len(kept.columns[0])
 
     def sift(self, batch: Batch, found: Mapping[Filter, Found]) -> Sifted:
         """May run in a thread."""
-        kept = own = np.arange(len(next(iter(batch.columns.values()))))
+        size = len(next(iter(batch.columns.values())))
+        kept = own = np.arange(size)
         for condition, place in found.items():
             try:
                 cells = cells_at(_some(batch, kept, place.positions), place)
@@ -153,8 +160,16 @@ class Chooser:
                 code = error.code or "bad_where"
                 raise InputError(code, error.problem, where, condition.column) from None
             own = kept if condition.is_exact else own
-        others = np.setdiff1d(own, kept, assume_unique=True)
+        others = np.zeros(size, bool)
+        others[own], others[kept] = True, False
         return Sifted(_some(batch, kept, list(batch.columns)), others)
+
+    def refuse_points(self, source: str) -> None:
+        """For a file of decimal commas, where 1.234 may be over a thousand."""
+        for one, sieve in self._sieves.items():
+            if sieve.doubtful_point:
+                problem = _DOUBTFUL.format(quoted(sieve.doubtful_point))
+                raise InputError("ambiguous_number", problem, Place(source), one.column)
 
     def notes(self) -> list[Note]:
         notes = []

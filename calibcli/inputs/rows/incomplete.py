@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Set
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, Floats, Grouping, Integers, Key, Mask
+from calibcli.cases import OVERALL, UNKNOWN, Floats, Grouping, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.columns.collectors import UNKNOWN, gaps_in
+from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import FOLLOW_UP, LABEL, SCORE, Column, Role
@@ -21,8 +21,12 @@ CENSORING_WARNING = (
 )
 
 
-def gaps_in_rows(rows: Rows, optional: Set[tuple[Role, str]]) -> dict[Column, Mask]:
+def gaps_in_rows(
+    rows: Rows, options: ReadOptions, optional: Set[tuple[Role, str]] = frozenset()
+) -> dict[Column, Mask]:
     """By the name in the file, of each column that has any and is not `optional`."""
+    if options.awaits_labels:
+        optional = {*optional, *((LABEL, name) for name in options.names(LABEL))}
     values = {Column(SCORE, name): own.values for name, own in rows.scores.items()}
     values |= {c: own.values for c, own in rows.columns.items() if c[:2] not in optional}
     gaps = {c._replace(name=rows.name_in_file(c.name)): gaps_in(own) for c, own in values.items()}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, Integers, Key, Mask
+from calibcli.cases import OVERALL, UNKNOWN, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_mask, to_mask
 from calibcli.inputs.columns.collectors import CaseColumn
@@ -42,6 +42,8 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         _index(rows, own, ids, blank, options) for rows, own in zip(files, codes, strict=True)
     ]
     present = [index >= 0 for index in row_of_id]
+    if awaited := options.awaits_labels and options.labels_file is not None:
+        present[-1] = present[-1] | present[0]
     common = np.logical_and.reduce(present)
     if options.where:
         is_wanted = common | ~_passed_over(files, ids, options)
@@ -53,8 +55,11 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     is_whole = bool(common.all())
     orders = row_of_id if is_whole else [index[common] for index in row_of_id]
     aligned = [rows.take(order) for rows, order in zip(files, orders, strict=True)]
+    if awaited:
+        for labels in aligned[-1].columns.values():
+            labels.values[orders[-1] < 0] = UNKNOWN
     for rows in aligned if options.where and not options.drop_missing else ():
-        refuse_missing(gaps_in_rows(rows, set()), rows.place_of, options)
+        refuse_missing(gaps_in_rows(rows, options), rows.place_of, options)
     blanks = (
         rows.take(np.flatnonzero(own == blank)) for rows, own in zip(files, codes, strict=True)
     )
@@ -239,7 +244,7 @@ def shared_columns(
     source = files[0].source
     columns = with_combinations({c: _merged(c, files, ids) for c in held}, options.by, source)
     for column in options.columns_for(LABEL, *CASE_ROLES):
-        if column not in columns:
+        if column not in columns and not (column.role == LABEL and options.awaits_labels):
             problem = f"no file has a column {quoted(column.name)}. Check {column.role.flag}."
             if column.role == BY and ":" in column.name:
                 problem += f" {FORMS_ADVICE}"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import EVENT, Cases, Floats, Integers, Mask
+from calibcli.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
@@ -39,19 +39,19 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         return _each_class(rows, model)
     if options.predicted:
         return _with_confidence(rows, model, options)
-    assert rows.labels is not None
+    outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
     others = (name for name in rows.header if name_key(name) != name_key(label))
     notes = (
         *scale_notes,
-        *label_notes(rows.labels, label, options),
+        *label_notes(outcomes, label, options),
         *score_notes(scores, scale, rows.name_in_file(model), others),
     )
     return Cases(
         model=model,
         source=rows.source,
-        outcomes=rows.labels,
+        outcomes=outcomes,
         scores=[scores],
         scale=scale,
         notes=notes,

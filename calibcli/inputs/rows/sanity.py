@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.cases import COMPETING, EVENT, Floats
+from calibcli.cases import COMPETING, EVENT, UNKNOWN, Floats
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
@@ -24,7 +24,7 @@ _DOUBTFUL_SCALE = "doubtful_scale"
 
 def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
     notes, events = [], np.count_nonzero(outcomes == EVENT)
-    if events in (0, len(outcomes)):
+    if events in (0, len(outcomes)) and outcomes.max() != UNKNOWN:
         message = (
             f"Column {quoted(column)} holds one class only: there are no "
             f"{'negatives' if events else 'positives'}. AUC and other metrics that need both "

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Struct, field
 
+from calibcli.cases import UNKNOWN
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import cell_bounds, is_text
-from calibcli.inputs.columns.collectors import UNKNOWN
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.spellings import NUMERAL, is_missing, is_score, label_key
 from calibcli.inputs.columns.texts import as_bytes

@@ -12,7 +12,7 @@ from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, WEIGHT
+from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
@@ -22,9 +22,10 @@ from calibcli.notes import listed, quoted
 NamedScores = tuple[str, Rows, str]
 
 
-def gaps_of(models: Sequence[NamedScores]) -> Mask | None:
+def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
     """The rows that any of these aligned models cannot use, or None if there are none."""
-    columns = {id(own): own for _, rows, _ in models for own in rows.columns.values()}
+    held = (one for _, rows, _ in models for one in rows.columns.items())
+    columns = {id(own): own for column, own in held if column.role != LABEL or not awaits_labels}
     cases = [column.gaps() for column in columns.values()]
     scores = [gaps_in(own.values) for _, rows, column in models for own in rows.scores_of(column)]
     gaps = [mask for mask in cases + scores if mask is not None]
@@ -36,7 +37,7 @@ def to_cases(models: Sequence[NamedScores], options: ReadOptions) -> list[Cases]
     models = [(name, rows.of_model(column, options), column) for name, rows, column in models]
     if options.classes:
         models = [_with_classes_of(models[0], model) for model in models]
-    gaps = gaps_of(models)
+    gaps = gaps_of(models, awaits_labels=options.awaits_labels)
     return [_cases(model, gaps, options) for model in models]
 
 
@@ -69,7 +70,7 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         raise InputError("no_rows", problem, Place(rows.source))
     # The rows also hold the parts of each combination.
     held = rows.groups
-    groups = {by: held[by] for by in options.by}
+    groups = {by: held[by] for by in options.names(BY)}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
     own = outcomes_and_scores(rows, column, options)

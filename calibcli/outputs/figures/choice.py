@@ -24,8 +24,8 @@ def _risk_range(given: Any) -> tuple[float, float]:
 
 PANEL = choice(
     "panel",
-    "Draw only this: roc, pr, calibration, decision, hl, forest or trend. Repeats.",
-    ("roc", "pr", "calibration", "decision", "hl", "forest", "trend"),
+    "Draw only this: roc, pr, calibration, decision, hl, forest, trend or signals. Repeats.",
+    ("roc", "pr", "calibration", "decision", "hl", "forest", "trend", "signals"),
 )
 RISK_RANGE = Option(
     "risk_range",

@@ -19,6 +19,7 @@ from calibcli.outputs.figures.forest import forest
 from calibcli.outputs.figures.hosmer_lemeshow import hosmer_lemeshow
 from calibcli.outputs.figures.layout import laid_out
 from calibcli.outputs.figures.series import overlaid
+from calibcli.outputs.figures.signals import signals
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend
 from calibcli.run.phrasing import titled
@@ -74,6 +75,7 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
         "hl": lambda: hosmer_lemeshow(series),
         "forest": lambda: forest(run, asked=bool(choice.panels)),
         "trend": lambda: trend(run),
+        "signals": lambda: signals(run),
     }
     panels = []
     for name in choice.of(run.plan.command):

@@ -169,7 +169,7 @@ def _draw_metric(axes: Axes, tracks: Sequence[_Track], metric: str) -> None:
                 clip_on=False,
                 in_layout=False,
             )
-    _set_dates(axes, distinct, step)
+    set_dates(axes, distinct, step)
     axes.set_ylabel(wrapped(title_of(metric), 17))
     if undefined := int(np.isnan(everything[:, 0]).sum()):
         remark = f"{undefined:,} of {len(everything):,} undefined"
@@ -199,7 +199,7 @@ def _draw_track(
         axes.fill_between(edges, low.repeat(2), high.repeat(2), **band)
 
 
-def _set_dates(axes: Axes, days: Floats, step: float) -> None:
+def set_dates(axes: Axes, days: Floats, step: float) -> None:
     most = 7 if axes.bbox.width / axes.figure.dpi < 5 else 9
     locator = dates.AutoDateLocator(minticks=min(most - 4, len(days) - 1) or 1, maxticks=most + 3)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)

@@ -4,11 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.notes import printable
 from calibcli.run.plan import Plan
 from calibcli.run.results import Failure, Result, Run, under_test
+from calibcli.stats.measurement import table_rows
 
 _FIRST_RELEASE = """
     n positives negatives prevalence n_dropped auc auc_se auc_ci_low auc_ci_high pairs_concordant
@@ -71,6 +73,9 @@ _HARMLESS = re.compile(r"-|[+-]?\d+(\.\d+)?")
 
 def value_columns(run: Run) -> list[str]:
     """What follows the key columns: the released ones in their order, then any others."""
+    if table := run.plan.command.main_table:
+        held = (name for result in run.results for name in result.measured.tables[table])
+        return [name for name in dict.fromkeys(held) if name not in KEY_COLUMNS]
     released = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
     given = [*(["class"] if run.has_classes else []), *run.plan.names()]
     given += ["horizon"] if run.has_several_horizons else []
@@ -78,12 +83,14 @@ def value_columns(run: Run) -> list[str]:
     return [name for name in order if name in given]
 
 
-def values_of(result: Result) -> dict[str, float | str | None]:
-    return {
-        **result.metrics,
-        "class": result.question.outcome_class,
-        "horizon": result.question.horizon,
-    }
+def rows_of(entry: Result | Failure, run: Run) -> list[dict[str, Any]]:
+    keys = {column: getattr(entry, column, None) for column in KEY_COLUMNS}
+    if isinstance(entry, Failure):
+        return [keys | {"error": str(entry.error)}]
+    if table := run.plan.command.main_table:
+        return [keys | row for row in table_rows(entry.measured.tables[table])]
+    question = {"class": entry.question.outcome_class, "horizon": entry.question.horizon}
+    return [{**keys, **entry.metrics, **question}]
 
 
 def _was_given(name: str, plan: Plan) -> bool:
@@ -95,16 +102,12 @@ def _was_given(name: str, plan: Plan) -> bool:
 
 
 def render_csv(run: Run) -> str:
-    names, text = value_columns(run), io.StringIO()
+    names, text = [*KEY_COLUMNS, "error", *value_columns(run)], io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*KEY_COLUMNS, "error", *names])
-    for entry in run.entries:
-        keys = [getattr(entry, column, None) for column in KEY_COLUMNS]
-        if isinstance(entry, Failure):
-            row = [*keys, str(entry.error), *[None] * len(names)]
-        else:
-            row = [*keys, None, *map(values_of(entry).get, names)]
-        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
+    writer.writerow(names)
+    for row in (row for entry in run.entries for row in rows_of(entry, run)):
+        cells = map(row.get, names)
+        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
     return text.getvalue()
 
 

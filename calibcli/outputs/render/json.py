@@ -10,7 +10,7 @@ from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded, finit
 from calibcli.run.flat_names import degrees_of_freedom
 from calibcli.run.plan import Plan
 from calibcli.run.results import Check, Failure, Finding, Result, Run, Summary
-from calibcli.stats.measurement import Table
+from calibcli.stats.measurement import Table, table_rows
 from calibcli.stored import RESULT
 
 
@@ -47,11 +47,6 @@ def settings(run: Run) -> dict[str, Any]:
     gate = {"unsure": run.plan.gate.unsure, "min_per_class": run.plan.gate.min_per_class}
     chosen = run.plan.settings.as_dict() | gate | asdict(run.plan.reading)
     return {name: list(v) if isinstance(v, tuple) else v for name, v in chosen.items()}
-
-
-def table_rows(table: Table) -> list[dict[str, float | None]]:
-    columns = (cells if isinstance(cells, list) else cells.tolist() for cells in table.values())
-    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _strict(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.outputs.views.findings import finding_lines
 from calibcli.outputs.views.long_tables import curve_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
+from calibcli.outputs.views.periods import period_grids
 from calibcli.run.phrasing import result_name, titled
 from calibcli.run.results import Result, Run
 
@@ -37,6 +38,11 @@ def body(run: Run, *, full: bool) -> list[Heading | Grid]:
 
 def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     command, models = run.plan.command, run.overall
+    if command.main_table == "periods":
+        prefixes = (f"{result.model}: " * (len(models) > 1) for result in models)
+        return [
+            g for r, p in zip(models, prefixes, strict=True) for g in period_grids(r, p, full=full)
+        ]
     # The overview says what the details of these commands would.
     summarised = command.side_by_side_suffices and not full
     # On a page, the long details of one model would bury its groups or segments.

@@ -36,9 +36,17 @@ _SEARCH = (
     "Each segment is set against the other rows by a score test of intercept and slope, corrected "
     "for all the segments tried. A segment's own intervals do not allow for its having been chosen."
 )
+_MONITORING = (
+    "Each period is set against the reference, allowing for chance and for how much its "
+    "periods vary. A cumulative sum adds up the evidence, and an alarm takes at least three "
+    "periods. Only settled periods are judged on outcomes. An error that the reference shares is "
+    "no alarm."
+)
 
 
 def method_paragraphs(plan: Plan) -> list[str]:
+    if "monitor" in plan.topics:
+        return [_MONITORING]
     classical = _IF_INDEPENDENT if plan.sampling.is_independent else {}
     paragraphs = [
         _intervals(plan),

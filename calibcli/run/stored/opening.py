@@ -27,6 +27,9 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
     _drop_curves(document)
     RESULT.validate(document, source.path)
     settings = document["settings"]
+    if document["command"] == "monitor":
+        problem = "is the result of a monitor. Store a baseline with `calibcli report`."
+        raise InputError("not_one_model", problem, Place(source.path))
     results = [result for result in document["results"] if "segment" not in result]
     if any("class" in result for result in results):
         raise only_two_classes(source.path)

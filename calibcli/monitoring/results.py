@@ -1,0 +1,208 @@
+"""A monitor's one result: the alarms, the periods, and the state in words."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from calibcli import progress
+from calibcli.cases import OVERALL, BinaryCases, Integers, Key
+from calibcli.errors import InputError, Place, UnfitOptionError
+from calibcli.inputs.columns.usual_names import OUTCOME, words_of
+from calibcli.limits import MAX_WATCHED_PERIODS
+from calibcli.metrics.catalog import CATALOG
+from calibcli.monitoring.calendar import (
+    AMPLE_PERIODS,
+    FEWEST_PERIODS,
+    NO_PERIOD,
+    Calendar,
+    calendar_of,
+)
+from calibcli.monitoring.cusum import limit_for
+from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, Series, Terms, Watched
+from calibcli.notes import Note, counted, listed
+from calibcli.run.phrasing import UNDEFINED, joined
+from calibcli.run.plan import Plan
+from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.subjects import Subject
+from calibcli.stats.measurement import Measurement, Table
+
+_TITLES = {
+    "mean_score": "mean score",
+    "score_sd": "SD of the scores",
+    "rows": "rows per period",
+    "cal_slope": "slope",
+}
+_ALARM_COLUMNS = ("signal", "by", "group", "began", "raised", "cleared")
+_PLACES_NAMED = 6
+
+
+def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result]:
+    (cases,), settings = models, plan.settings
+    calendar = calendar_of(cases, str(plan.reading.time), settings["reference_until"])
+    members = list(_members(cases, calendar, plan.reading.by))
+    if len(members) * len(calendar.names) > MAX_WATCHED_PERIODS:
+        problem = f"has more periods times groups than the limit of {MAX_WATCHED_PERIODS:,}."
+        raise InputError("limit_exceeded", problem, Place(cases.source))
+    # Only the groups of the reference count, or a new one would change what was said before.
+    known = sum(calendar.of_rows[rows[0]] < calendar.reference for _, rows in members)
+    limit = limit_for(TESTS * known, settings.alpha)
+    terms = Terms(
+        calendar, limit, settings["label_delay"], settings["threshold"], "every_table" in plan.wants
+    )
+    try:
+        each = (Series(key, cases, rows, terms).watch() for key, rows in members)
+        watched = list(progress.track(each, "Watching groups", len(members)))
+    except UnfitOptionError as error:
+        raise InputError(error.code, error.problem, Place(cases.source)) from None
+    alarms = sorted((a for one in watched for a in one.alarms), key=lambda a: a.spell.raised)
+    on = [alarm for alarm in alarms if alarm.spell.cleared is None]
+    values = _counts(cases) | {"alarms": len(on) if any(w.signals for w in watched) else None}
+    periods = [row for one in watched for row in one.periods]
+    columns = [name for name in periods[0] if name != "flagged" or plan.is_set("threshold")]
+    tables = {
+        "alarms": _table([_alarm_row(alarm, calendar) for alarm in alarms], _ALARM_COLUMNS),
+        "periods": _table(periods, columns),
+    }
+    in_reference = [at < calendar.reference for at in range(len(calendar.names))]
+    dates = {"period": calendar.names, "start": calendar.starts, "in_reference": in_reference}
+    notes = list(_notes(watched, calendar, cases))
+    measured = Measurement(values, notes, tables, {"calendar": dates})
+    findings = (_state(watched, len(on), calendar), *_of_alarms(on, calendar))
+    return [replace(Subject.of(cases, OVERALL, cases).result(measured, plan), findings=findings)]
+
+
+def _members(
+    cases: BinaryCases, calendar: Calendar, by: Sequence[str]
+) -> Iterator[tuple[Key, Integers]]:
+    order = np.argsort(calendar.of_rows, kind="stable")[
+        np.count_nonzero(calendar.of_rows == NO_PERIOD) :
+    ]
+    yield OVERALL, order
+    for column in by:
+        for value, rows in cases.groups[column].take(order).members():
+            yield (column, value), order[rows]
+
+
+def _counts(cases: BinaryCases) -> dict[str, float | None]:
+    count, weight = cases.sampling.count, cases.sampling.weight
+    known = np.ones(len(cases.labels), bool) if cases.known is None else cases.known
+    rows, events, labelled = (
+        int(np.count_nonzero(chosen) if count is None else count[chosen].sum())
+        for chosen in (np.ones_like(known), cases.labels, known)
+    )
+    share = events / labelled if labelled else None
+    if labelled and weight is not None:
+        mass = weight if count is None else weight * count
+        share = float(mass[cases.labels].sum() / mass[known].sum())
+    codes = cases.sampling.cluster
+    clusters = None if codes is None else int(np.count_nonzero(np.bincount(codes)))
+    return {
+        "n": rows,
+        "positives": events,
+        "negatives": labelled - events,
+        "prevalence": share,
+        "clusters": clusters,
+    }
+
+
+def _table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> Table:
+    return {name: [row[name] for row in rows] for name in columns}
+
+
+def _alarm_row(alarm: Alarm, calendar: Calendar) -> dict[str, Any]:
+    periods = (None if at is None else calendar.names[at] for at in alarm.spell[1:])
+    return dict(zip(_ALARM_COLUMNS, (alarm.signal, *alarm.key, *periods), strict=True))
+
+
+def _name(key: Key) -> str:
+    return "all rows" if key == OVERALL else f"{key[0]}={key[1] or '(empty)'}"
+
+
+def _places(keys: Sequence[Key]) -> str:
+    more = [f"{len(keys) - _PLACES_NAMED:,} more"] if len(keys) > _PLACES_NAMED else []
+    return joined([*map(_name, keys[:_PLACES_NAMED]), *more])
+
+
+def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
+    whole, newest = watched[0], calendar.names[-1]
+    state = partial(Finding, metric="alarms", topic="state")
+    if not any(one.signals for one in watched):
+        cause = f"no period follows the reference, which ends with the newest, {newest}"
+        return state("cannot_tell", Standing.UNCLEAR, claim="Nothing was watched", evidence=cause)
+    groups = sum(bool(one.signals) for one in watched[1:])
+    scope = f" in all rows and {groups:,} of {counted(len(watched) - 1, 'group')}" * (
+        len(watched) > 1
+    )
+    signals = (
+        "every signal" if len(whole.signals) == len(SIGNALS) else f"only {joined(whole.signals)}"
+    )
+    settled = [row["period"] for row in whole.periods[calendar.reference :] if row["settled"]]
+    outcomes = (
+        f"settled to {settled[-1]}" if settled else "no period after the reference is settled"
+    )
+    evidence = f"watched {signals}{scope}; {outcomes}"
+    if on:
+        return state(
+            "alarms_on",
+            Standing.PROBLEM,
+            claim=f"{counted(on, 'alarm')} on at {newest}",
+            evidence=evidence,
+        )
+    return state("no_alarm", Standing.FINE, claim=f"No alarm at {newest}", evidence=evidence)
+
+
+def _of_alarms(alarms: Sequence[Alarm], calendar: Calendar) -> Iterator[Finding]:
+    """One for each kind. If one group alone has it besides all rows, it reads as that group's."""
+    for test in (test for tests in SIGNALS.values() for test in tests):
+        same = [alarm for alarm in alarms if alarm.test == test]
+        whole = [alarm for alarm in same if alarm.key == OVERALL]
+        groups = [alarm for alarm in same if alarm.key != OVERALL]
+        is_local = len({alarm.key[0] for alarm in groups}) == len(groups)
+        leading = (groups if is_local else whole) or (whole or groups)[:_PLACES_NAMED]
+        for alarm in leading:
+            title = _TITLES.get(test.shown) or CATALOG[test.shown].title
+            began, raised = calendar.names[alarm.spell.began], calendar.names[alarm.spell.raised]
+            since, before = (_short(value) for value in (alarm.since, alarm.before))
+            evidence = f"{title} {since} until the alarm on {raised}, against {before}"
+            evidence += " in the reference"
+            if alarm is leading[-1] and (others := [a.key for a in same if a not in leading]):
+                evidence += f". This alarm is also on for {_places(others)}"
+            claim = f"{test.claim} for {_name(alarm.key)} since {began}"
+            yield Finding("alarm", Standing.PROBLEM, None, claim, evidence, topic=alarm.signal)
+
+
+def _short(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+
+
+def _notes(watched: Sequence[Watched], calendar: Calendar, cases: BinaryCases) -> Iterator[Note]:
+    whole, groups = watched[0], watched[1:]
+    if calendar.reference < AMPLE_PERIODS:
+        message = (
+            f"The reference has {calendar.reference} periods. With under {AMPLE_PERIODS}, it may "
+            "not show how much they vary, so alarms come late or falsely."
+        )
+        yield Note("short_reference", message)
+    if undated := int(np.count_nonzero(calendar.of_rows == NO_PERIOD)):
+        yield Note("rows_left_out", f"{counted(undated, 'row')} with no date cannot be watched.")
+    if cases.known is not None and not cases.known.any():
+        named = [name for name in cases.other_columns[:1000] if OUTCOME.search(words_of(name))]
+        named = [name for name in named if name.casefold() != "label"]
+        hint = f" If {listed(named)} holds the outcomes, name it with --label." if named else ""
+        yield Note("no_labels", f"There are no labels, so only the scores are watched.{hint}")
+    elif whole.signals and (lacking := [name for name in SIGNALS if name not in whole.signals]):
+        message = (
+            f"Not watched: {joined(lacking)}. That needs a settled period after the reference, and "
+            f"in it {FEWEST_PERIODS} settled periods with both classes; for level and slope, also "
+            "probabilities that vary."
+        )
+        yield Note("signals_not_watched", message)
+    if whole.signals and (absent := [one.key for one in groups if not one.signals]):
+        message = f"Not watched, having rows in under {FEWEST_PERIODS} periods of the reference"
+        yield Note("groups_not_watched", f"{message}: {_places(absent)}.")
+    if partly := [one.key for one in groups if 0 < len(one.signals) < len(whole.signals)]:
+        message = f"Too few settled outcomes to watch every signal for {_places(partly)}."
+        yield Note("groups_partly_watched", message)

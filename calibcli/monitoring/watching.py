@@ -1,0 +1,196 @@
+"""Follows one group, or all rows, through the periods."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from calibcli.cases import OVERALL, BinaryCases, Floats, Integers, Key, Mask
+from calibcli.metrics.alarms import RECENT_PERIODS
+from calibcli.metrics.thresholds import Threshold
+from calibcli.monitoring.calendar import FEWEST_PERIODS, Calendar
+from calibcli.monitoring.cusum import Spell, evidence, spells
+from calibcli.monitoring.readings import Reading, Reference, Sample
+from calibcli.stats.sorting import Counts
+
+# Of the reference's share of labels, which a period must reach to be settled.
+_SETTLED = 0.95
+# Keeps a reference with no variation at all from dividing by zero.
+_LEAST_VARIANCE = 1e-8
+
+
+class Test(NamedTuple):
+    """A one-sided test of a reading, with the shift that is too slight to matter."""
+
+    reading: str
+    direction: int
+    slight: float
+    claim: str
+    # The value that shows it to people.
+    shown: str
+
+
+SIGNALS = {
+    "ranking": [Test("auc", -1, 0.02, "Ranking fell", "auc")],
+    "level": [
+        Test("level", 1, 0.22, "Events rose against the risks", "oe_ratio"),
+        Test("level", -1, 0.22, "Events fell against the risks", "oe_ratio"),
+    ],
+    "slope": [Test("slope", -1, 0.2, "Risks became more extreme than the outcomes", "cal_slope")],
+    "scores": [
+        Test("position", 1, 0.03, "Scores rose", "mean_score"),
+        Test("position", -1, 0.03, "Scores fell", "mean_score"),
+        Test("spread", -1, 0.02, "Scores narrowed", "score_sd"),
+    ],
+    "volume": [Test("volume", -1, 0.22, "Volume fell", "rows")],
+}
+TESTS = sum(map(len, SIGNALS.values()))
+VALUES = ("mean_score", "psi", "expected_auc", "auc", "oe_ratio", "cal_slope", "flagged")
+
+
+class Alarm(NamedTuple):
+    """`before` and `since` are what its test shows: in the reference, and until it was raised."""
+
+    key: Key
+    signal: str
+    spell: Spell
+    before: float | None
+    since: float | None
+
+    @property
+    def test(self) -> Test:
+        return SIGNALS[self.signal][self.spell.test]
+
+
+class Watched(NamedTuple):
+    """`periods` has a row for each from the group's first. `signals` are those that were tested."""
+
+    key: Key
+    periods: list[dict[str, Any]]
+    signals: list[str]
+    alarms: list[Alarm]
+
+
+class Terms(NamedTuple):
+    calendar: Calendar
+    limit: float
+    label_delay: int | None
+    threshold: Threshold
+    # Whether any output shows the values of every period, and not just the last few of all rows.
+    in_full: bool
+
+
+class Series:
+    """`rows` are those of the group, in order of their periods."""
+
+    def __init__(self, key: Key, cases: BinaryCases, rows: Integers, terms: Terms) -> None:
+        self._key, self._cases, self._rows, self._terms = key, cases, rows, terms
+        self._size, self._reference = len(terms.calendar.names), terms.calendar.reference
+        periods = terms.calendar.of_rows[rows]
+        self._ends = periods.searchsorted(np.arange(self._size + 1)).tolist()
+        self._first = int(periods[0])
+        counts = None if cases.sampling.count is None else cases.sampling.count[rows]
+        self._n = self._labelled = np.bincount(periods, counts, self._size)
+        if cases.known is not None:
+            known = cases.known[rows]
+            self._labelled = np.bincount(
+                periods, known if counts is None else known * counts, self._size
+            )
+        self._settled = self._which_settled()
+
+    def _which_settled(self) -> Mask:
+        n, labelled, delay = self._n, self._labelled, self._terms.label_delay
+        if delay is not None:
+            return np.asarray((np.arange(self._size) < self._size - delay) & (labelled > 0))
+        usual = labelled[: self._reference].sum() / max(n[: self._reference].sum(), 1)
+        return np.asarray((labelled >= _SETTLED * usual * n) & (labelled > 0))
+
+    def _sample(self, periods: Sequence[int], *, settled: bool) -> Sample | None:
+        chosen = [at for at in periods if self._n[at] and (self._settled[at] or not settled)]
+        rows = [self._rows[self._ends[at] : self._ends[at + 1]] for at in chosen]
+        return Sample(self._cases.subgroup(np.concatenate(rows)), settled=settled) if rows else None
+
+    def watch(self) -> Watched:
+        usual, reference = range(self._reference), None
+        settled = self._sample(usual, settled=True)
+        is_whole = (self._settled == (self._n > 0))[: self._reference].all()
+        scored = settled if is_whole else self._sample(usual, settled=False)
+        if scored and np.count_nonzero(self._n[: self._reference]) >= FEWEST_PERIODS:
+            reference = Reference(scored, settled, self._terms.threshold)
+        periods, readings = [], _Readings(self._size, self._reference)
+        for at in range(self._first, self._size):
+            values: dict[str, float | None] = {}
+            if sample := self._sample([at], settled=bool(self._settled[at])):
+                is_recent = self._key == OVERALL and at >= self._size - RECENT_PERIODS
+                if self._terms.in_full or is_recent:
+                    values = reference.values(sample) if reference else sample.values()
+                readings.add(at, reference.readings(sample) if reference else {})
+            periods.append(self._row(at) | {name: values.get(name) for name in VALUES})
+        if reference is None:
+            return Watched(self._key, periods, [], [])
+        readings.add_volume(self._n, self._first)
+        steps = {name: list(map(readings.evidence, tests)) for name, tests in SIGNALS.items()}
+        alarms = [
+            Alarm(self._key, name, spell, *self._before_and_since(SIGNALS[name][spell.test], spell))
+            for name, each in steps.items()
+            for spell in spells(each, self._terms.limit)
+        ]
+        signals = [name for name, each in steps.items() if not np.isnan(each).all()]
+        return Watched(self._key, periods, signals, alarms)
+
+    def _row(self, at: int) -> dict[str, Any]:
+        return {
+            "period": self._terms.calendar.names[at],
+            "by": self._key[0],
+            "group": self._key[1],
+            "n": int(self._n[at]),
+            "labelled": int(self._labelled[at]),
+            "settled": bool(self._settled[at]),
+        }
+
+    def _before_and_since(self, test: Test, spell: Spell) -> tuple[float | None, float | None]:
+        def shown(periods: range) -> float | None:
+            if test.shown == "rows":
+                return float(self._n[periods].mean())
+            sample = self._sample(periods, settled="score" not in test.shown)
+            if sample is None:
+                return None
+            return sample.score_sd() if test.shown == "score_sd" else sample.values()[test.shown]
+
+        # An alarm outlasts its fault, so later periods would dilute the value.
+        return shown(range(self._first, self._reference)), shown(
+            range(spell.began, spell.raised + 1)
+        )
+
+
+class _Readings:
+    """Of every period, by name. NaN where there is none."""
+
+    def __init__(self, size: int, reference: int) -> None:
+        names = {test.reading for tests in SIGNALS.values() for test in tests}
+        self._values, self._variances = (
+            {name: np.full(size, np.nan) for name in names} for _ in "ab"
+        )
+        # Over the reference: the variances by the design, and as if rows were independent.
+        self._by_design = {name: np.zeros(2) for name in names}
+        self._reference = reference
+
+    def add(self, period: int, readings: dict[str, Reading]) -> None:
+        for name, (statistic, variance, design) in readings.items():
+            self._values[name][period], self._variances[name][period] = statistic.value, variance
+            if period < self._reference and not design.sampling.is_independent:
+                se = design.estimate(statistic).se
+                self._by_design[name] += (se**2, variance) if se else 0
+
+    def add_volume(self, rows: Counts, first: int) -> None:
+        self._values["volume"][first:] = np.log(rows[first:] + 0.5)
+        self._variances["volume"][first:] = 1 / rows[first : self._reference].mean()
+
+    def evidence(self, test: Test) -> Floats:
+        values, (found, assumed) = self._values[test.reading], self._by_design[test.reading]
+        if np.count_nonzero(~np.isnan(values[: self._reference])) < FEWEST_PERIODS:
+            return np.full(len(values), np.nan)
+        variances = self._variances[test.reading] * (found / assumed if assumed else 1)
+        return evidence(
+            test.direction * values, variances + _LEAST_VARIANCE, self._reference, test.slight
+        )

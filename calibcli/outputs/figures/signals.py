@@ -1,0 +1,125 @@
+"""A monitor's signals over time, with the reference's band, unsettled periods and the alarms."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.patches import Patch
+
+from calibcli.cases import OVERALL, Floats, Key
+from calibcli.outputs.figures.style import BAND, COLOURS, GREY, Entry, Look, Panel, swatch, wrapped
+from calibcli.outputs.figures.trend import set_dates
+from calibcli.run.results import Result, Run
+from calibcli.stats.measurement import table_rows
+
+# By signal: the column that shows it, its label, and whether it rests on outcomes.
+_STRIPS = {
+    "ranking": ("auc", "AUC", True),
+    "level": ("oe_ratio", "O:E", True),
+    "slope": ("cal_slope", "Slope", True),
+    "scores": ("mean_score", "Mean score", False),
+    "volume": ("n", "Rows", False),
+}
+_MOST_PANELS = 4
+_LINE: Look = {"color": COLOURS[0], "linewidth": 0.9, "marker": "o", "markersize": 1.8}
+_USUAL: Look = BAND | {"color": COLOURS[0]}
+_ALARM: Look = {"color": COLOURS[1], "alpha": 0.25, "linewidth": 0}
+_UNSETTLED: Look = {"color": GREY, "alpha": 0.18, "linewidth": 0}
+_BORDER: Look = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
+_RAISED: Look = {"color": COLOURS[1], "linewidth": 1.1}
+
+Row = Mapping[str, Any]
+
+
+def signals(run: Run) -> list[Panel]:
+    """All rows, then the groups with the most recent alarms."""
+    panels = []
+    for result in run.results[:_MOST_PANELS]:
+        alarms = table_rows(result.measured.tables["alarms"])
+        recent = sorted(alarms, key=lambda one: (not one["cleared"], one["raised"]), reverse=True)
+        keys = list(dict.fromkeys([OVERALL, *((one["by"], one["group"]) for one in recent)]))
+        prefix = f"{result.model}: " * (len(run.results) > 1)
+        panels += [
+            _panel(result, key, prefix) for key in keys[: _MOST_PANELS // len(run.results) or 1]
+        ]
+    return panels
+
+
+def _panel(result: Result, key: Key, prefix: str) -> Panel:
+    periods, alarms = (
+        [
+            row
+            for row in table_rows(result.measured.tables[name])
+            if (row["by"], row["group"]) == key
+        ]
+        for name in ("periods", "alarms")
+    )
+    calendar = table_rows(result.measured.curves["calendar"])[-len(periods) :]
+    periods = [{**row, **date} for row, date in zip(periods, calendar, strict=True)]
+    shown = [
+        name
+        for name, (column, *_) in _STRIPS.items()
+        if any(r[column] is not None for r in periods)
+    ]
+    title = prefix + ("All rows" if key == OVERALL else f"{key[0]}={key[1]}")
+    entries: list[Entry] = [
+        (Patch(**_USUAL), "95% of the reference's periods"),
+        (swatch(**_BORDER), "End of the reference"),
+    ]
+    if len(shown) > 2 and any(row["n"] and not row["settled"] for row in periods):
+        entries.append((Patch(**_UNSETTLED), "Not settled"))
+    if alarms:
+        entries += [
+            (Patch(**_ALARM), "Alarm, from its likely start"),
+            (swatch(**_RAISED), "Raised"),
+        ]
+    draw = partial(_draw, title, shown, periods, alarms)
+    return Panel(title, draw, entries, lambda _: 0.8 + 0.85 * len(shown))
+
+
+def _draw(
+    title: str,
+    shown: Sequence[str],
+    periods: Sequence[Row],
+    alarms: Sequence[Row],
+    figure: FigureBase,
+) -> None:
+    days = np.array([dates.date2num(row["start"]) for row in periods])  # type: ignore[no-untyped-call]
+    step, day_of = (
+        float(np.median(np.diff(days))),
+        dict(zip((r["period"] for r in periods), days, strict=True)),
+    )
+    in_reference = np.array([row["in_reference"] for row in periods])
+    unsettled = np.array([row["n"] > 0 and not row["settled"] for row in periods])
+    strips = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
+    for axes, signal in zip(strips, shown, strict=True):
+        column, label, needs_labels = _STRIPS[signal]
+        _draw_values(axes, days, np.array([row[column] for row in periods], float), in_reference)
+        axes.axvline(days[in_reference][-1] + step / 2, **_BORDER)
+        if needs_labels and unsettled.any():
+            spans = [(day - step / 2, step) for day in days[unsettled]]
+            axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **_UNSETTLED)
+        for alarm in (one for one in alarms if one["signal"] == signal):
+            end = day_of.get(alarm["cleared"], days[-1])
+            axes.axvspan(day_of[alarm["began"]] - step / 2, end + step / 2, gid="alarm", **_ALARM)
+            axes.axvline(day_of[alarm["raised"]], **_RAISED)
+        axes.set_ylabel(label)
+    set_dates(strips[-1], days, step)
+    strips[0].set_title(wrapped(title, 40))
+    figure.align_ylabels(strips)
+
+
+def _draw_values(axes: Axes, days: Floats, values: Floats, in_reference: Any) -> None:
+    """A few wild values, as of a slope on few rows, sit at the edge and do not squash the rest."""
+    low, high = np.nanquantile(values, [0.05, 0.95])
+    reach = 3 * (high - low) or np.inf
+    clipped = values.clip(low - reach, high + reach)
+    axes.plot(days, clipped, **_LINE)
+    for beyond, arrow in ((values < clipped, "v"), (values > clipped, "^")):
+        axes.plot(days[beyond], clipped[beyond], arrow, color=COLOURS[0], markersize=4)
+    if not np.isnan(usual := clipped[in_reference]).all():
+        axes.axhspan(*np.nanquantile(usual, [0.025, 0.975]), **_USUAL)

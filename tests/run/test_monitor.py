@@ -1,0 +1,216 @@
+"""The monitor: its numbers, its alarms, and that the past stays."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+import calibcli
+from tests.helpers import SAMPLES, refusal, run, run_json, words
+
+WATCH = ["--time", "ts:day", "--reference-until", "2024-01-30"]
+FAULT = "2024-02-10"
+
+
+def history(days=60, size=300, seed=0):
+    rng, rows = np.random.default_rng(seed), days * size
+    scores = expit(rng.normal(-1, 1.5, rows)).round(4).clip(1e-4, 0.9999)
+    return pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "label": (rng.random(rows) < scores).astype(float),
+            "score": scores,
+            "ts": pd.date_range("2024-01-01", periods=days).repeat(size).astype(str),
+            "site": rng.choice(list("abc"), rows),
+            "w": rng.integers(1, 5, rows),
+        }
+    )
+
+
+def watched(frame, *options):
+    text = frame.to_csv(index=False)
+    return run_json("monitor", "-", *WATCH, *options, stdin=text)["results"][0]
+
+
+def signals(result):
+    return {(one["signal"], one["group"]) for one in result["tables"]["alarms"]}
+
+
+def with_lost_ranking(frame, until="2025"):
+    broken = (frame["site"] == "b") & (frame["ts"] >= FAULT) & (frame["ts"] < until)
+    frame.loc[broken, "score"] = frame.loc[broken, "score"].to_numpy()[::-1]
+    return frame
+
+
+def test_the_values_of_a_period():
+    frame = history()
+    row = watched(frame, "--threshold", "0.3")["tables"]["periods"][40]
+    day, usual = frame[frame["ts"] == FAULT], frame[frame["ts"] <= "2024-01-30"]
+
+    def line(rows):
+        model = LogisticRegression(C=1e12, tol=1e-10)
+        return model.fit(logit(rows[["score"]]), rows["label"])
+
+    risks = line(usual).predict_proba(logit(day[["score"]]))[:, 1]
+    edges = [-1, *usual["score"].quantile(np.arange(1, 10) / 10), 2]
+    now, then = (
+        pd.cut(one["score"], edges).value_counts(normalize=True, sort=False) for one in (day, usual)
+    )
+    expected = {
+        "n": 300,
+        "mean_score": day["score"].mean(),
+        "auc": roc_auc_score(day["label"], day["score"]),
+        "oe_ratio": day["label"].sum() / day["score"].sum(),
+        "cal_slope": line(day).coef_[0, 0],
+        "flagged": (day["score"] >= 0.3).mean(),
+        "psi": ((now - then) * np.log(now / then)).sum(),
+        "expected_auc": roc_auc_score(
+            [1] * 300 + [0] * 300, [*day["score"]] * 2, sample_weight=[*risks, *(1 - risks)]
+        ),
+    }
+    assert {name: row[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+
+
+def test_all_is_well_in_one_line_even_if_miscalibrated():
+    text = history().assign(score=lambda f: f["score"] / 3).to_csv(index=False)
+    lines = run("monitor", "-", *WATCH, stdin=text).stdout.splitlines()
+    assert lines[:2] == ["No alarm at 2024-02-29: watched every signal; settled to 2024-02-29.", ""]
+
+
+@pytest.mark.parametrize(
+    "design", [[], ["--weight", "w"], ["--count", "w"], ["--cluster", "ts"], ["--cluster", "id"]]
+)
+def test_a_lost_ranking_is_its_groups(design):
+    result = watched(with_lost_ranking(history()), "--by", "site", *design)
+    assert ("ranking", "b") in signals(result)
+    assert {group for _, group in signals(result)} <= {"b", None}
+    assert f"Ranking fell for site=b since {FAULT}" in result["findings"][1]["message"]
+
+
+def test_a_brief_fault_clears_and_passes_the_gate():
+    text = with_lost_ranking(history(80), "2024-02-15").to_csv(index=False)
+    args = "monitor", "-", *WATCH, "--by", "site", "--require", "alarms < 1"
+    (result,) = run_json(*args, stdin=text)["results"]
+    assert ("ranking", "b") in signals(result)
+    assert all(one["cleared"] for one in result["tables"]["alarms"])
+    assert run(*args, "--where", "ts < 2024-02-16", stdin=text).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "signal", "said"),
+    [
+        (lambda late: late.assign(score=expit(logit(late["score"]) + 1.4)), "scores", "rose"),
+        (lambda late: late.assign(score=late["score"] * 100), "scores", "rose"),
+        (lambda late: late.assign(score=0.27), "scores", "narrowed"),
+        (lambda late: late[::5], "volume", "rows per period 60 "),
+        (lambda late: late[-1:], "volume", "rows per period 0 "),
+    ],
+)
+def test_faults_that_need_no_labels(change, signal, said):
+    frame = history().drop(columns="label")
+    result = watched(pd.concat([frame[frame["ts"] < FAULT], change(frame[frame["ts"] >= FAULT])]))
+    assert signals(result) == {(signal, None)}
+    assert said in " ".join(one["message"] for one in result["findings"][1:])
+    assert "watched only scores and volume" in result["findings"][0]["message"]
+
+
+def test_more_events_raise_the_level():
+    frame = history()
+    frame.loc[(frame["ts"] >= FAULT) & (frame["id"] % 4 == 0), "label"] = 1
+    assert "Events rose" in str(watched(frame)["findings"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_past_stays(seed):
+    rng, frame = np.random.default_rng(seed), with_lost_ranking(history(seed=seed), "2024-02-15")
+    frame.loc[(frame["ts"] > "2024-02-20") & (frame["id"] % 2 == 0), "site"] = "new"
+    frame.loc[frame["ts"].isin(rng.choice(frame["ts"], 5)) & (frame["id"] % 3 == 0), "label"] = None
+    options = ["--by", "site", *(["--weight", "w"] if seed % 2 else [])]
+    whole = watched(frame, *options)["tables"]
+    for last in rng.choice(frame["ts"][frame["ts"] > "2024-02-08"], 3):
+        cut = watched(frame[frame["ts"] <= last], *options)["tables"]
+        assert cut["periods"] == [row for row in whole["periods"] if row["period"] <= last]
+        assert cut["alarms"] == [
+            one | {"cleared": one["cleared"] if (one["cleared"] or "9") <= last else None}
+            for one in whole["alarms"]
+            if one["raised"] <= last
+        ]
+
+
+def test_late_labels_are_not_judged(tmp_path):
+    frame = history()
+    # Events are known first, which would look like a fault.
+    is_late = (frame["ts"] >= "2024-02-20") & (frame["label"] == 0)
+    frame[~is_late][["id", "label"]][::-1].to_csv(tmp_path / "labels.csv", index=False)
+    joined = watched(frame.drop(columns="label"), "--labels-file", tmp_path / "labels.csv")
+    frame.loc[is_late, "label"] = None
+    for result in (joined, watched(frame), watched(frame, "--label-delay", 10)):
+        assert signals(result) == set()
+        assert "settled to 2024-02-19" in result["findings"][0]["message"]
+        assert result["tables"]["periods"] == joined["tables"]["periods"]
+    assert ("level", None) in signals(watched(frame, "--label-delay", 0))
+
+
+def test_counts_and_daily_files_equal_the_rows(tmp_path):
+    frame = with_lost_ranking(history()).assign(score=lambda f: f["score"].round(2))
+    for day, rows in frame.groupby("ts"):
+        rows.value_counts(["ts", "label", "score"]).to_csv(tmp_path / f"{day}.csv")
+    (counted,) = run_json("monitor", tmp_path, *WATCH, "--count", "count")["results"]
+    tables = watched(frame)["tables"]
+    assert counted["tables"]["alarms"] == tables["alarms"] != []
+    assert counted["tables"]["periods"] == list(map(pytest.approx, tables["periods"]))
+
+
+def test_what_could_not_be_watched_is_said():
+    frame = history()
+    frame.loc[frame["ts"] >= "2024-02-27", "site"] = frame["site"].replace("c", "d")
+    assert "site=d" in str(watched(frame, "--by", "site")["notes"])
+    text = frame[frame["ts"] <= "2024-01-30"].to_csv(index=False)
+    result = run("monitor", "-", *WATCH, "--require", "alarms < 1", stdin=text)
+    assert (result.exit_code, "no period follows the reference" in words(result.stdout)) == (
+        1,
+        True,
+    )
+    args = "monitor", "-", "--time", "ts:day", "--reference-until"
+    assert refusal(*args, "2024-01-09", stdin=text)["code"] == "short_reference"
+    assert run(*args, "yesterday", stdin=text).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--time", "ts"],
+        ["--time", "ts:day"],
+        [*WATCH, "--by", "w:q4"],
+        [*WATCH, "--classes", "*"],
+        [],
+    ],
+)
+def test_unsound_options(options):
+    assert run("monitor", "-", *options, stdin="").exit_code == 2
+
+
+def test_every_output(tmp_path):
+    args = "--time", "date:day", "--reference-until", "2013-05-15", "--by", "origin"
+    files = [tmp_path / f"m.{ending}" for ending in ("html", "md", "xml", "csv")]
+    outputs = [word for file in files for word in ("-o", file)]
+    run("monitor", SAMPLES / "flights.csv", *args, *outputs, "--plot", tmp_path / "m.svg")
+    page, chat, _, table = (file.read_text(encoding="utf-8") for file in files)
+    assert "Ranking fell for origin=EWR since 2013-06-05" in page
+    assert ("Ranking fell for origin=EWR" in chat, len(chat) < 2000) == (True, True)
+    assert len(list(csv.DictReader(io.StringIO(table)))) == 4 * 91
+    assert 'id="alarm"' in (tmp_path / "m.svg").read_text(encoding="utf-8")
+
+
+def test_in_python():
+    frame = with_lost_ranking(history())
+    options = {"time": {"ts:day": frame["ts"]}, "reference_until": "2024-01", "by": frame["site"]}
+    result = calibcli.monitor(frame["label"], frame["score"], **options, require="alarms < 1")
+    assert (result.passed, result.alarms > 0, len(result.to_frame())) == (False, True, 240)
+    assert calibcli.monitor(None, frame["score"], **options).alarms == 0
+    assert result.plot().axes
