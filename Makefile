@@ -32,6 +32,8 @@ coverage-study: $(VENV)/.group-samples
 	$(BIN)/python -m benchmarks.gates
 	$(BIN)/python -m benchmarks.findings
 	$(BIN)/python -m benchmarks.scan
+	$(BIN)/python -m benchmarks.classes
+	$(BIN)/python -m benchmarks.clinical
 	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.rounding
 

@@ -81,10 +81,20 @@ def _classes(table):
     return pa.table({"id": table["id"], "label": labels, **columns})
 
 
+def _many_classes(table):
+    rng = _rng(table)
+    labels, logits = rng.integers(1000, size=len(table)), rng.normal(size=(1000, len(table)))
+    logits[labels, np.arange(len(table))] += rng.normal(5, 2.5, len(table))
+    shares = np.exp(logits, out=logits)
+    shares /= shares.sum(axis=0)
+    return pa.table({"label": labels, **{f"p_{k}": own for k, own in enumerate(shares)}})
+
+
 FORMS = {
     "survey": _survey,
     "follow-up": _follow_up,
     "features": _features,
+    "many-classes": _many_classes,
     "year": _a_year,
     "classes": _classes,
     "small-groups": lambda t: _with(t, group=t["id"].to_numpy() // 500),

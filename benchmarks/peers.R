@@ -17,6 +17,10 @@ peers <- list(
     design <- survey::svydesign(ids = ~cluster, weights = ~weight, data = fread(path))
     survey::SE(survey::svyglm(label ~ qlogis(score), design, family = quasibinomial()))[2]
   },
+  concordance = function(path) {
+    library(survival)
+    concordance(Surv(time, label) ~ score, data = fread(path), ymax = 5, reverse = TRUE)$concordance
+  },
   score = function(path) {
     suppressMessages({ library(survival); library(riskRegression) })
     rows <- fread(path)

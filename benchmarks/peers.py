@@ -14,6 +14,17 @@ def sklearn(*paths):
         print(roc_auc_score(frame["label"], frame["score"]))
 
 
+def sklearn_classes(path):
+    import pandas as pd
+    from sklearn import metrics
+
+    frame = pd.read_parquet(path)
+    labels, shares = frame.pop("label"), frame.to_numpy()
+    metrics.accuracy_score(labels, shares.argmax(axis=1))
+    metrics.log_loss(labels, shares)
+    print(metrics.roc_auc_score(labels, shares, multi_class="ovr"))
+
+
 def _polars(path):
     import polars as pl
 

@@ -1,11 +1,13 @@
 """A made-up population whose true metrics are known, for the studies of coverage."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr
 
 from calibcli.cases import Cases, Sampling
+from calibcli.parallel import process_map
 from calibcli.run.commands import COMPARE
 from calibcli.run.plan import Plan
 from calibcli.runner import run_in_memory
@@ -72,13 +74,24 @@ class Truth:
 
 def candidate(models, names, options=None, reading=None):
     """The result of the second model against the first."""
-    return run_in_memory(Plan.of(COMPARE, options or {}, reading).only(names), models).results[1]
+    return run_in_memory(Plan.of(COMPARE, options or {}, reading).only(names), models).results[-1]
 
 
 def covers(result, name, truth):
     """An undefined interval counts as a miss."""
     bounds = result.interval(name)
     return bounds is not None and bounds[0] <= truth <= bounds[1]
+
+
+def shares_covered(result_of, truths, runs):
+    """`result_of` takes a seed."""
+    hits = list(process_map(partial(_hits, result_of, truths), range(runs), batch=50))
+    return {f"`{name}`": share for name, share in zip(truths, np.mean(hits, axis=0), strict=True)}
+
+
+def _hits(result_of, truths, seed):
+    result = result_of(seed)
+    return [covers(result, name, truth) for name, truth in truths.items()]
 
 
 def print_table(corner, rows):

@@ -144,6 +144,23 @@ def follow_up():
     return Race(title, ["report", path, *FOLLOW_UP], "auc", peers, tolerance=1e-4)
 
 
+def harrell():
+    path, title = data(MILLION, "follow-up"), "Harrell's C with its error, a million rows"
+    peers = r_peer("survival's `concordance`", "survival", "concordance", path)
+    return Race(
+        title, ["auc", path, *FOLLOW_UP, "--get", "harrell_c"], "harrell_c", peers, tolerance=1e-6
+    )
+
+
+def classes():
+    path = data(50_000, "many-classes", ending="parquet")
+    title, peers = (
+        "`report`, 50,000 rows of 1,000 classes",
+        {SKLEARN: python_peer("sklearn_classes", path)},
+    )
+    return Race(title, ["report", path, "--classes", "p_*"], "macro_auc", peers)
+
+
 def scan():
     path = data(MILLION, "features")
     others = {**plain_report(path), "pandas + sliceline": python_peer("sliceline", path)}
@@ -183,6 +200,8 @@ RACES = {
         recalibrate,
         survey,
         follow_up,
+        harrell,
+        classes,
         scan,
         monitor,
         long_monitor,

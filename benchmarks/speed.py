@@ -53,7 +53,7 @@ def race_rows(race, runs, commit):
 
 def check_agreement(race, peer, printed):
     asked = [CALIBCLI, *(word for word in race.ours if word != "--json"), "--get", race.metric]
-    answers = list(map(float, once(asked)[2].split()))
+    answers = [float(line.split()[-1]) for line in once(asked)[2].splitlines()]
     pairs = zip(map(float, printed.split()), answers, strict=True)
     if not all(math.isclose(*pair, rel_tol=race.tolerance) for pair in pairs):
         raise SystemExit(f"{peer} disagrees on {race.title}: {printed} against {answers}")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         fit_map,
         load_map,
         monitor,
+        plan,
         scan,
     )
     from calibcli.errors import InputError, UsageError
@@ -30,6 +31,7 @@ __all__ = [
     "fit_map",
     "load_map",
     "monitor",
+    "plan",
     "scan",
 ]
 

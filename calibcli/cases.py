@@ -64,11 +64,15 @@ class Sampling(Struct, Generic[T], frozen=True, eq=False):
     weight: T | None = None
     cluster: T | None = None
     follow_up: T | None = None
+    stratum: T | None = None
+    censoring_by: T | None = None
+    imputation: T | None = None
 
     @property
     def departures(self) -> list[str]:
-        """What keeps the rows from being independent, equal and complete. A count does not."""
-        return [name for name, one in asdict(self).items() if one is not None and name != "count"]
+        """What keeps the rows from being independent, equal and complete."""
+        given = (name for name, one in asdict(self).items() if one is not None)
+        return [name for name in given if name not in ("count", "imputation")]
 
     @property
     def is_independent(self) -> bool:
@@ -119,6 +123,28 @@ class Question(NamedTuple):
         return self.outcome_class not in (None, TOP)
 
 
+class Answers(NamedTuple):
+    """For each row the true and the predicted class, which index `classes`.
+
+    `scores` has the probabilities of each class, if they are known.
+    """
+
+    classes: Sequence[str]
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
+    scores: Sequence[Floats]
+
+    def take(self, chosen: Selection) -> "Answers":
+        scores = [one[chosen] for one in self.scores]
+        return Answers(self.classes, self.truth[chosen], self.predicted[chosen], scores)
+
+    def of_the_truth(self) -> Floats:
+        chance = np.empty(len(self.truth))
+        for code, scores in enumerate(self.scores):
+            np.copyto(chance, scores, where=self.truth == code)
+        return chance
+
+
 class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     """The cases as the metrics take them. `run/questions.py` makes these."""
 
@@ -129,11 +155,19 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     competing: Mask | None = None
     # Where some outcomes are not in yet: the rows that have one. `labels` is false on the others.
     known: Mask | None = None
+    # What the top class stands for.
+    answers: Answers | None = None
+    # The number of imputations, whose codes run from 0.
+    sets: int = 1
+    # By stratum, the units drawn for the whole sample. A group's variance rests on them all.
+    stratum_units: Floats | None = None
 
     @classmethod
     def like(cls, cases: Cases, **own: Any) -> "BinaryCases":
         shared = {name: getattr(cases, name) for name in _OfOneModel.__struct_fields__}
-        return cls(**shared | own)
+        imputation = cases.sampling.imputation
+        sets = 1 if imputation is None else int(imputation.max()) + 1
+        return cls(**shared | own, sets=sets, stratum_units=_stratum_units(cases.sampling))
 
     def present(self, by: str) -> list[str]:
         return self.groups[by].present()
@@ -150,4 +184,18 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
             scores=self.scores[chosen],
             competing=None if self.competing is None else self.competing[chosen],
             known=None if self.known is None else self.known[chosen],
+            sets=self.sets,
+            stratum_units=self.stratum_units,
+            answers=self.answers and self.answers.take(chosen),
         )
+
+
+def _stratum_units(sampling: Sampling[NDArray[Any]]) -> Floats | None:
+    if sampling.stratum is not None and sampling.imputation is not None:
+        sampling = sampling.take(sampling.imputation == 0)
+    if sampling.stratum is None:
+        return None
+    if sampling.cluster is None:
+        return np.bincount(sampling.stratum, sampling.count).astype(float)
+    firsts = np.unique(sampling.cluster, return_index=True)[1]
+    return np.bincount(sampling.stratum[firsts]).astype(float)

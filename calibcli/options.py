@@ -26,12 +26,12 @@ class Option(Struct, frozen=True):
     table: str | None = None
     # For shell completion.
     choices: Sequence[str] = ()
-    # Whether it may be given once for each model.
-    for_each_model: bool = False
+    # Whether it may be repeated without such a table.
+    is_list: bool = False
 
     @property
     def repeats(self) -> bool:
-        return self.table is not None or self.for_each_model
+        return self.table is not None or self.is_list
 
     @property
     def flag(self) -> str:

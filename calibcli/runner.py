@@ -6,16 +6,16 @@ from functools import partial
 from msgspec.structs import replace
 
 from calibcli import progress
-from calibcli.cases import Cases
+from calibcli.cases import BinaryCases, Cases
 from calibcli.errors import InputError, NotPredictionsError, demand
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
 from calibcli.notes import listed
 from calibcli.parallel import process_map, workers
-from calibcli.run.commands import MONITOR
+from calibcli.run.commands import MONITOR, PLAN
 from calibcli.run.gate import judge
 from calibcli.run.pipeline import Answer, by_group, evaluate
-from calibcli.run.plan import Horizon, Plan
+from calibcli.run.plan import OfModel, Plan
 from calibcli.run.refusals import refuse_unlike_scales
 from calibcli.run.results import Failure, Result, Run
 from calibcli.run.spreading import Spreader, in_any_process, in_this_process
@@ -29,21 +29,27 @@ _BYTES_PER_FILE = 600_000
 
 def run_in_memory(plan: Plan, models: Sequence[Cases], baseline: StoredModel | None = None) -> Run:
     """One model, or some to compare. Raises InputError if they cannot be evaluated."""
-    horizon, *_ = plan.horizons(len(models) + (baseline is not None))
-    return _judged(plan, _results(models, plan, horizon, in_this_process, baseline))
+    given = plan.of_each_model(len(models) + (baseline is not None))
+    return _judged(plan, _results(models, plan, given, in_this_process, baseline))
+
+
+def run_without_rows(plan: Plan) -> Run:
+    from calibcli.planning import without_pilot
+
+    return _judged(plan, [without_pilot(plan)])
 
 
 def run_on_files(plan: Plan, sources: Sequence[Source]) -> Run:
     """In the order given. A broken source becomes a Failure, and never stops the others."""
     each_file = len(plan.reading.models)
-    horizons = plan.horizons(len(sources) * each_file)
+    given = plan.of_each_model(len(sources) * each_file)
     try:
         loader = Loader(plan.reading, sources)
         if plan.command.compares:
-            return _compared(sources, loader, plan, horizons[0])
+            return _compared(sources, loader, plan, given)
     except InputError as error:
         return _judged(plan, [_failure(sources, error)])
-    jobs = [(one, horizons[at * each_file :]) for at, one in enumerate(sources)]
+    jobs = [(one, given[at * each_file :]) for at, one in enumerate(sources)]
     if _worth_processes(sources):
         batch = 1 + len(sources) // (16 * workers())
         done = process_map(partial(_of_file, loader, plan, in_this_process), jobs, batch=batch)
@@ -62,11 +68,16 @@ def _judged(plan: Plan, entries: Sequence[Result | Failure]) -> Run:
 def _results(
     models: Sequence[Cases],
     plan: Plan,
-    horizon: Horizon,
+    given: Sequence[OfModel],
     spread: Spreader,
     baseline: StoredModel | None = None,
 ) -> list[Result]:
-    models = [replace(cases, notes=(*horizon.notes, *cases.notes)) for cases in models]
+    if baseline is not None:
+        baseline = replace(baseline, model=given[0].name or baseline.model)
+    models = [
+        replace(cases, model=own.name or cases.model, notes=(*own.notes, *cases.notes))
+        for cases, own in zip(models, given[-len(models) :], strict=True)
+    ]
     answer: Answer = partial(by_group, spread=spread)
     if plan.command.compares:
         refuse_unlike_scales(models, baseline, plan)
@@ -79,12 +90,21 @@ def _results(
         from calibcli.monitoring.results import monitor
 
         answer = monitor
+    elif plan.command.name == PLAN.name:
+        from calibcli.planning import from_pilot
+
+        answer = from_pilot
     elif baseline is not None:
         from calibcli.run.stored.agreement import fit_to_compare
 
-        stored = fit_to_compare(baseline, models, plan)
-        answer = lambda asked, plan, _: by_group([stored, *asked], plan, spread=spread)  # noqa: E731
-    return evaluate(models, plan, horizon.time, answer)
+        answer = partial(_after_stored, fit_to_compare(baseline, models, plan), spread)
+    return evaluate(models, plan, given[0].horizon, answer)
+
+
+def _after_stored(
+    stored: StoredModel, spread: Spreader, asked: Sequence[BinaryCases], plan: Plan, classes: int
+) -> list[Result]:
+    return by_group([stored.answering(asked[0].question), *asked], plan, classes, spread)
 
 
 def _baseline_first(
@@ -96,9 +116,9 @@ def _baseline_first(
 
 
 def _of_file(
-    loader: Loader, plan: Plan, spread: Spreader, job: tuple[Source, Sequence[Horizon]]
+    loader: Loader, plan: Plan, spread: Spreader, job: tuple[Source, Sequence[OfModel]]
 ) -> list[Result | Failure]:
-    source, horizons = job
+    source, given = job
     entries: list[Result | Failure] = []
 
     def fail(model: str, error: InputError) -> None:
@@ -106,9 +126,9 @@ def _of_file(
         entries.append(Failure(model, source.path, InputError(*error.args)))
 
     try:
-        for cases, horizon in zip(loader.separately(source), horizons, strict=False):
+        for cases, own in zip(loader.separately(source), given, strict=False):
             try:
-                entries += _results([cases], plan, horizon, spread)
+                entries += _results([cases], plan, [own], spread)
             except InputError as error:
                 fail(cases.model, error)
     except InputError as error:
@@ -116,7 +136,9 @@ def _of_file(
     return entries
 
 
-def _compared(sources: Sequence[Source], loader: Loader, plan: Plan, horizon: Horizon) -> Run:
+def _compared(
+    sources: Sequence[Source], loader: Loader, plan: Plan, given: Sequence[OfModel]
+) -> Run:
     def separately(sources: Sequence[Source]) -> list[Cases]:
         return [cases for source in sources for cases in loader.separately(source)]
 
@@ -129,12 +151,12 @@ def _compared(sources: Sequence[Source], loader: Loader, plan: Plan, horizon: Ho
         # Only reading tells, and a pipe can be read only once.
         if found.place.source != sources[0].path or len(sources) < 2:
             raise
-        stated = next(iter(plan.reading.scales(len(sources))[0].values()), None)
+        stated = next((one.scale for one in plan.reading.scales(len(sources))[0].values()), None)
         plan = replace(plan, settings=replace(plan.settings, unpaired=True))
         baseline = open_baseline(found.content, sources[0], plan, stated)
         loader.cut_bands_at(baseline.quantile_edges())
         models = separately(sources[1:])
-    return _judged(plan, _results(models, plan, horizon, in_any_process, baseline))
+    return _judged(plan, _results(models, plan, given, in_any_process, baseline))
 
 
 def _failure(sources: Sequence[Source], error: InputError) -> Failure:

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from calibcli.limits import MAX_RESAMPLES
 from calibcli.options import Option, number, switch, whole
 
-Scale = Literal["probability", "percent", "logit", "log", "softmax"]
-# The reader turns one of several logits into the log-odds of its class against the rest.
-LOG_ODDS_SCALES = ("logit", "softmax")
-Method = Literal["platt", "isotonic", "binning", "intercept"]
+Scale = Literal["probability", "percent", "logit", "log", "softmax", "survival", "cox"]
+# The reader turns one of several logits, or a Cox predictor, into the log-odds of the event; and
+# the chance of no event into the risk.
+LOG_ODDS_SCALES = ("logit", "softmax", "cox")
+Method = Literal["platt", "isotonic", "binning", "intercept", "temperature"]
 Scenario = Literal["perfect", "random", "calibrated", "underconfident", "overconfident", "shrunk"]
 
 
@@ -50,10 +51,13 @@ HORIZON = Option(
     "T",
 )
 HORIZONS = replace(
-    HORIZON, help=f"{HORIZON.help} Give it once, or once for each model.", for_each_model=True
+    HORIZON, help=f"{HORIZON.help} Give it once, or once for each model.", is_list=True
+)
+NAME = Option(
+    "name", "What to call a model. Give it once for each, in order.", str, "TEXT", is_list=True
 )
 META = switch("meta", "With --by: pool the groups, and give the range to expect in a new one.")
-GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META)
+GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META, NAME)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -67,6 +71,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     baseline: str | None
     horizon: float | None
     meta: bool
+    name: str | None
     of_metrics: Mapping[str, Any]
     # Every value of the options that repeat. `of_metrics` has the last.
     repeated: Mapping[str, tuple[Any, ...]]

@@ -1,6 +1,6 @@
 """The Python interface: the command line's checks, numbers and names, on data in memory."""
 
-from calibcli.api.evaluating import compare, evaluate, monitor, scan
+from calibcli.api.evaluating import compare, evaluate, monitor, plan, scan
 from calibcli.api.maps import Map, fit_map, load_map
 from calibcli.api.results import Comparison, Evaluation, Scan
 
@@ -14,5 +14,6 @@ __all__ = [
     "fit_map",
     "load_map",
     "monitor",
+    "plan",
     "scan",
 ]

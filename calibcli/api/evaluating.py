@@ -18,15 +18,16 @@ from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.notes import quoted, suggestion
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
-from calibcli.run.commands import COMPARE, MONITOR, REPORT, SCAN, Command
+from calibcli.run.commands import COMPARE, MONITOR, PLAN, REPORT, SCAN, Command
 from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Run
 from calibcli.run.stored.opening import open_baseline
-from calibcli.runner import run_in_memory
+from calibcli.runner import run_in_memory, run_without_rows
 
 Values = Collection[Any]
 Stored = Evaluation | Mapping[str, Any] | PathLike[str]
 
+_OF_ONE_MODEL = ("score", "classes", "scale", "baseline_survival")
 _GATE_KEYWORDS = {"require", "require_overall", UNSURE.name, MIN_PER_CLASS.name}
 
 
@@ -56,6 +57,26 @@ def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation
     A missing label is not known yet. The result has `alarms`, and its `tables` the details.
     """
     return Evaluation(*_of_one_model(MONITOR, labels, scores, options))
+
+
+@naming_keywords()
+def plan(labels: Values | None = None, scores: Values | None = None, **options: Any) -> Evaluation:
+    """As `calibcli plan`: from `prevalence` and `auc`, or from the labels and scores of a pilot.
+
+    >>> plan(prevalence=0.2, auc=0.75, width={"auc": 0.05}).n_for_oe_ratio
+    1542
+    """
+    if isinstance(widths := options.get("width"), Mapping):
+        options["width"] = [f"{name}={width}" for name, width in widths.items()]
+    models: list[Cases] = []
+    if scores is None:
+        _refuse_unknown(options, _own_keywords(PLAN))
+        settled = Plan.of(PLAN, options, gate=_gate(options))
+    else:
+        models, settled = _prepare(PLAN, labels, {"score": scores}, options)
+    settled.check_pilot(is_given=bool(models))
+    carry_out = partial(run_in_memory, models=models) if models else run_without_rows
+    return Evaluation(*_measured(carry_out, settled, options))
 
 
 def _of_one_model(
@@ -146,13 +167,14 @@ def _separately(
     models, plans = [], []
     for position, (name, values) in enumerate(scores.items()):
         own = {keyword: of_model(given, name) for keyword, given in options.items()}
-        if isinstance(scales := own.get("scale"), list | tuple) and len(scales) == len(scores):
-            own["scale"] = scales[position]
+        for keyword in ("scale", "baseline_survival"):
+            if isinstance(each := own.get(keyword), list | tuple) and len(each) == len(scores):
+                own[keyword] = each[position]
         read, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own)
         models += read
         plans.append(plan)
         first = plans[0].reading
-        alike = replace(plan.reading, score=first.score, classes=first.classes, scale=first.scale)
+        alike = replace(plan.reading, **{name: getattr(first, name) for name in _OF_ONE_MODEL})
         demand(
             alike == plans[0].reading and plan.settings == plans[0].settings,
             f"The model {quoted(name)} needs the same options and names of groups as the first",
@@ -166,15 +188,22 @@ def _separately(
 def _prepare(
     command: Command, labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any]
 ) -> tuple[list[Cases], Plan]:
-    own = {option.name for option in options_of(command)} | _GATE_KEYWORDS
-    for unknown in sorted(options.keys() - own - READING_KEYWORDS):
-        known = [*own, *READING_KEYWORDS]
-        raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, known)}')
+    own = _own_keywords(command)
+    _refuse_unknown(options, own | READING_KEYWORDS)
     gate = _gate(options)
     reading = {name: value for name, value in options.items() if name not in own}
     demand(command.compares or reading.get("model") is None, "Only compare takes --model")
     models, read = read_models(labels, scores, paired=not options.get("unpaired"), **reading)
     return models, Plan.of(command, options, read, gate)
+
+
+def _own_keywords(command: Command) -> set[str]:
+    return {option.name for option in options_of(command)} | _GATE_KEYWORDS
+
+
+def _refuse_unknown(options: Mapping[str, Any], known: set[str]) -> None:
+    for unknown in sorted(options.keys() - known):
+        raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, known)}')
 
 
 def _gate(options: Mapping[str, Any]) -> Gate:

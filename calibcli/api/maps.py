@@ -5,19 +5,17 @@ from collections.abc import Collection
 from typing import Any
 
 from calibcli.api.wording import naming_keywords, notes_with_keywords
-from calibcli.cases import Floats, Question
-from calibcli.errors import demand
-from calibcli.inputs.formats.python_values import SOURCE
+from calibcli.cases import Floats, Mask
+from calibcli.errors import UsageError, demand
+from calibcli.inputs.formats.python_values import SOURCE, named_columns
 from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.notes import Note
 from calibcli.outputs.files import write_file
 from calibcli.recalibration import score_maps
-from calibcli.recalibration.fitting import Recipe, fit_on
-from calibcli.recalibration.options import BINS, METHOD
-from calibcli.recalibration.rescoring import reversal_notes
-from calibcli.recalibration.score_maps import ScoreMap
+from calibcli.recalibration.fitting import Given, Recipe, fit_on, to_correct
+from calibcli.recalibration.rescoring import refuse_unsuited, reversal_notes
+from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap
 from calibcli.run.plan import check_follow_up
-from calibcli.run.questions import as_binary
 from calibcli.settings import HORIZON, Scale
 
 Values = Collection[Any]
@@ -30,14 +28,36 @@ class Map:
         self._map = score_map
         self.method: str = score_map.method
         self.scale: str = score_map.scale
+        self.threshold: float | None = score_map.threshold
         self.notes = notes_with_keywords([*notes, *reversal_notes([score_map])])
 
     @naming_keywords()
-    def apply(self, scores: Values, *, scale: Scale | None = None) -> Floats:
-        """Scores on another scale than the map's are refused."""
-        given = read_scores(scores, scale)
-        score_maps.refuse_other_scale(self._map, given.values, given.scale, SOURCE)
-        return self._map.apply(given.values, self._map.scale)
+    def apply(
+        self,
+        scores: Values,
+        *,
+        scale: Scale | None = None,
+        horizon: float | None = None,
+        **reading: Any,
+    ) -> Floats:
+        """Scores of another scale, other `classes` or another horizon are refused.
+
+        A temperature map takes a column for each class, in its own order unless they are named.
+        """
+        if isinstance(self._map, TemperatureMap):
+            is_named = named_columns(scores) is not None
+            reading = {"classes": is_named or self._map.classes} | reading
+        rows, options = read_scores(scores, scale=scale, **reading)
+        given = Given.of(rows, options)
+        refuse_unsuited(self._map, given, options, HORIZON.read(horizon), SOURCE)
+        return self._map.apply(given.values, self._map.scale).T
+
+    def flag(self, scores: Values, **options: Any) -> Mask:
+        """Whether each new score, or the confidence, reaches the stored threshold."""
+        flags = self._map.flags(self.apply(scores, **options).T)
+        if flags is None:
+            raise UsageError("This map has no threshold. Give fit_map one.")
+        return flags
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As `recalibrate --save` does."""
@@ -52,9 +72,10 @@ def fit_map(
     labels: Values,
     scores: Values,
     *,
-    method: str = "platt",
+    method: str | None = None,
     bins: int = 10,
     horizon: float | None = None,
+    threshold: float | str | None = None,
     **reading: Any,
 ) -> Map:
     """Learn a map from all these rows, as `calibcli recalibrate --save` does.
@@ -62,17 +83,16 @@ def fit_map(
     >>> fit_map([0, 1], [0.2, 0.6], method="isotonic").apply([0.1, 0.3]).round(2)
     array([0.  , 0.25])
     """
-    recipe = Recipe(method=METHOD.read(method), bins=BINS.read(bins), horizon=HORIZON.read(horizon))
+    chosen = {"method": method, "bins": bins, "horizon": horizon, "threshold": threshold}
     demand(
         reading.get("by") is None and reading.get("model") is None,
         "A map has no groups. Fit one for each group's rows",
     )
     (cases,), options = read_models(labels, {"score": scores}, **reading)
-    demand(not cases.classes, "A map is for two classes")
+    recipe = Recipe.read(chosen, has_classes=bool(options.classes))
     check_follow_up(options, recipe.horizon)
-    return Map(
-        fit_on(as_binary(cases, Question(horizon=recipe.horizon)), options, recipe), cases.notes
-    )
+    scale = options.scale[0] if options.predicted and options.scale else None
+    return Map(fit_on(to_correct(cases, recipe.horizon), options, recipe, scale), cases.notes)
 
 
 def load_map(path: str | os.PathLike[str]) -> Map:

@@ -134,13 +134,24 @@ class _Results:
         return html.render(self._curves.added_to(self._run))
 
     def plot(
-        self, panel: str | Sequence[str] = (), risk_range: tuple[float, float] | None = None
+        self,
+        panel: str | Sequence[str] = (),
+        risk_range: tuple[float, float] | None = None,
+        *,
+        title: str | None = None,
+        size: tuple[float, float] | None = None,
     ) -> "Figure":
-        """The figure of `--plot`, with `--panel` and `--risk-range`. Save it with `savefig`."""
+        """The figure of `--plot`, with the options of the same names. Save it with `savefig`."""
         from calibcli.outputs.figures.compose import figure
 
         panels = [panel] if isinstance(panel, str) else panel
-        return figure(self._curves.added_to(self._run, panels), panels, risk_range)
+        return figure(
+            self._curves.added_to(self._run, panels),
+            panels,
+            risk_range=risk_range,
+            title=title,
+            size=size,
+        )
 
     def _evaluation(self, results: Sequence[Result]) -> "Evaluation":
         return Evaluation(_part(self._run, results), self._curves)
@@ -221,7 +232,7 @@ class Evaluation(_Results):
         return [*super().__dir__(), *self.metrics]
 
     def __repr__(self) -> str:
-        names = ("n", "auc", "auc_diff", "brier", "segments_found", "alarms")
+        names = ("n", "auc", "auc_diff", "brier", "segments_found", "alarms", "n_needed")
         shown = [f"{name}={self[name]}" for name in names if name in self.metrics]
         return f"{type(self).__name__}({', '.join(shown)})"
 

@@ -13,7 +13,7 @@ from calibcli.settings import Method, Scale
 
 _ARGUMENTS = {"label": "labels", "score": "scores"}
 # What a message shows after these flags, such as a column's name, is not what the keywords take.
-_TAKE_DATA = {"horizon", "model", "time", *(role.name for role in ROLES)}
+_TAKE_DATA = {"horizon", "model", "time", "censoring_by", *(role.name for role in ROLES)}
 _SWITCHES = {"drop_missing", "unpaired", "meta"}
 
 _FLAG = r"--[a-z][a-z-]*[a-z]"

@@ -17,12 +17,14 @@ def send(chunks: Iterable[bytes], target: str | None) -> None:
         write_file(target, chunks)
 
 
-def checked(target: str | None, inputs: list[str]) -> str | None:
+def checked(
+    target: str | None, inputs: list[str], endings: tuple[str, ...] = (".csv",)
+) -> str | None:
     """None is stdout."""
     if target is None or target == "-":
         return None
     # Any other ending would promise a format that the file does not have.
-    if not target.lower().endswith(".csv") and "." in target.rpartition("/")[2].lstrip("."):
-        raise UsageError(f"-o {target}: this command writes CSV, so name the file .csv.")
+    if not target.lower().endswith(endings) and "." in target.rpartition("/")[2].lstrip("."):
+        raise UsageError(f"-o {target}: this command writes only {' or '.join(endings)} files.")
     check_targets([target], inputs)
     return target

@@ -50,11 +50,13 @@ class Delivery(Struct, frozen=True):
             get=tuple(name.strip().lower() for name in given["get"]) if "get" in chosen else (),
             reports={path: formats.report_format(path) for path in given["output"]},
             figures={path: formats.figure_format(path) for path in given["plot"]},
-            choice=Choice.read(command, given["panel"], given["risk_range"]),
+            choice=Choice.read(
+                command, given["panel"], **{name: given[name] for name in Choice._fields[1:]}
+            ),
             own_bins=bool({*map(source_of, ("bins", "binning"))} - {None, ParameterSource.DEFAULT}),
         )
         # A config file holds defaults, which also serve the runs that draw nothing.
-        for name in ("panel", "risk_range"):
+        for name in ("panel", *Choice._fields[1:]):
             if source_of(name) is ParameterSource.COMMANDLINE and not delivery._has_figures:
                 flag = name.replace("_", "-")
                 raise UsageError(f"--{flag} needs a figure: add --plot FILE or -o FILE.html.")

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from calibcli.cli.options import FILE, Flag, build, choice, section
+from calibcli.cli.options import FILE, Flag, build, choice, flag_of, section
 from calibcli.errors import UsageError
 from calibcli.inputs import roles
-from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.options import BASELINE_SURVIVAL, ReadOptions
 from calibcli.inputs.sources import STDIN, Source, find_sources
 from calibcli.settings import Scale
 
-_input = section("Input")
-# Apart from the rest, since recalibrate has no groups and maps a single probability.
+_input, _files, _design = map(section, ("Input", "Files and formats", roles.STUDY_DESIGN))
+# Apart from the rest, since recalibrate has no groups.
 _MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.BY)
 
 
@@ -36,39 +36,44 @@ def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOpt
         "labels": labels if len(set(labels)) > 1 else (),
         "guess_columns": not (is_gated or insists),
     }
-    return build(ReadOptions, {**given, **own})
+    repeats = ReadOptions.from_repeats(given["competing"], given["baseline_survival"])
+    return build(ReadOptions, {**given, **own, **repeats})
 
 
 TIME = _input(
     "--time", "Column of dates, and the period to go by, as in ts:day.", metavar="COL:UNIT"
 )
-TO_MEASURE = list(map(_column, _MEASURED_ONLY))
+OF_CLASSES = [_column(roles.CLASSES), _column(roles.PREDICTED)]
+TO_MEASURE = [*OF_CLASSES, _column(roles.BY)]
 # fmt: off
 INPUT = [
     *(_column(role) for role in roles.ROLES if role not in _MEASURED_ONLY),
     _input("--where", "Keep only the rows that meet this, such as 'site=a,b', 'age < 60' or "
            "'ts >= 2024-03-01'. Repeats.", multiple=True, metavar="CONDITION"),
     _input("--model", "Long format: each value of this column is a model.", metavar="COL"),
-    _input("--date-format", "Of dates that do not start with the year: as strptime, such as "
+    _files("--date-format", "Of dates that do not start with the year: as strptime, such as "
            "'%d/%m/%Y', or s, ms, us or ns for time since 1970.", metavar="FORMAT"),
-    _input("--timezone", "Group instants by the clock of this zone, such as Europe/Paris.",
+    _files("--timezone", "Group instants by the clock of this zone, such as Europe/Paris.",
            metavar="ZONE"),
-    _input("--labels-file", "Take the outcomes from this file, by id.", type=FILE, metavar="FILE"),
+    _files("--labels-file", "Take the outcomes from this file, by id.", type=FILE, metavar="FILE"),
     _input("--positive", "The label of the event, unless it is 1, true or yes.", metavar="VALUE"),
     _input("--scale", "What the scores are; never guessed. Give it once, or once for each "
            "model.", type=choice(Scale), multiple=True),
-    _input("--pool", "The files are parts of one model; in compare, each folder is.", is_flag=True),
+    _files("--pool", "The files are parts of one model; in compare, each folder is.", is_flag=True),
     _input("--drop-missing", "Leave out incomplete rows, and say how many.", is_flag=True),
-    _input("--common-ids", "Leave out ids that some file lacks, and say how many.", is_flag=True),
-    _input("--missing", "One more spelling of no value, such as -9. Repeats.",
+    _files("--common-ids", "Leave out ids that some file lacks, and say how many.", is_flag=True),
+    _files("--missing", "One more spelling of no value, such as -9. Repeats.",
            multiple=True, metavar="VALUE"),
-    _input("--by-position", "Pair files by the order of their rows, not by id.", is_flag=True),
-    _input("--columns", "Names for a file that has no header.", type=_names, metavar="A,B,..."),
-    _input("--delimiter", "Separator, if not comma, semicolon, tab, bar or spaces.",
+    _files("--by-position", "Pair files by the order of their rows, not by id.", is_flag=True),
+    _files("--columns", "Names for a file that has no header.", type=_names, metavar="A,B,..."),
+    _files("--delimiter", "Separator, if not comma, semicolon, tab, bar or spaces.",
            type=_delimiter, metavar="CHAR"),
-    _input("--encoding", "Text encoding, if not UTF-8.", metavar="NAME"),
-    section(roles.STUDY_DESIGN)("--competing", "A third label, which ends follow-up as a known "
-                                "non-event.", metavar="VALUE"),
+    _files("--encoding", "Text encoding, if not UTF-8.", metavar="NAME"),
+    _design("--competing", "A further label, which ends follow-up as a known non-event. Repeats.",
+            multiple=True, metavar="VALUE"),
+    _design("--censoring-by", "Estimate censoring within each group of this column, in any form "
+            "of --by, such as score:q5.", metavar="COL"),
+    flag_of(BASELINE_SURVIVAL, roles.STUDY_DESIGN),
 ]
 # fmt: on
 

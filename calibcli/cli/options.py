@@ -12,24 +12,18 @@ from calibcli.cli.config import BARE, config_rules, load_config
 from calibcli.cli.console import tell
 from calibcli.errors import UsageError
 from calibcli.options import Option
-from calibcli.outputs.figures.choice import PANEL, RISK_RANGE
+from calibcli.outputs.figures.choice import PANEL, RISK_RANGE, SIZE, TITLE
 from calibcli.outputs.render.registry import NAMES
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
 
 T = TypeVar("T", bound=Struct)
 FILE = click.Path(readable=False)
-_SECTIONS = ("Start here", "Options", "Input", "Study design", "Output", "Gate", "Other")
-_MOST_NEEDED = {
-    "label",
-    "score",
-    "by",
-    "output",
-    "require",
-    "save",
-    "map",
-    "time",
-    "reference_until",
-}
+_SECTIONS = (
+    *("Start here", "Gate", "Output", "Options", "Input", "Study design"),
+    *("Files and formats", "Figures", "Other"),
+)
+_MOST_NEEDED = {"label", "score", "by", "where", "threshold", "output", "json", "plot", "require"}
+_MOST_NEEDED |= {"save", "map", "time", "reference_until", "prevalence", "auc", "width"}
 
 
 class Flag(click.Option):
@@ -99,7 +93,7 @@ def flag_of(option: Option, title: str = "Options") -> Flag:
     )
 
 
-own, _output, _gate = map(section, ("Options", "Output", "Gate"))
+own, _output, _figures, _gate = map(section, ("Options", "Output", "Figures", "Gate"))
 
 # fmt: off
 OUTPUT = [
@@ -111,9 +105,9 @@ OUTPUT = [
             multiple=True, type=FILE, metavar="FILE"),
     _output("--plot", "Save the figure as .png, .svg or .pdf. Repeats.",
             multiple=True, type=FILE, metavar="FILE"),
-    _output(PANEL.flag, PANEL.help, multiple=True, metavar="NAME",
-            type=click.Choice(PANEL.choices, case_sensitive=False)),
-    flag_of(RISK_RANGE, "Output"),
+    _figures(PANEL.flag, PANEL.help, multiple=True, metavar="NAME",
+             type=click.Choice(PANEL.choices, case_sensitive=False)),
+    *(flag_of(option, "Figures") for option in (RISK_RANGE, TITLE, SIZE)),
 ]
 GATE = [
     _gate("--require", "Exit 1 unless the rule, such as 'auc >= 0.8', holds for every result. "

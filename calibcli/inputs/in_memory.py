@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError, demand
-from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.formats.arrow import array_table
 from calibcli.inputs.formats.python_values import (
     SOURCE,
@@ -49,16 +48,36 @@ def read_models(
     >>> model.sampling.cluster.tolist()
     [0, 1, 0]
     """
+    is_awaited = labels is None and reading.get("time") is not None
+    arrays, options = _arrays({} if is_awaited else {LABEL.name: labels}, scores, reading)
+    # The names of a DataFrame or Series are those of columns, which win over the forms.
+    keys = (reading.get(keyword) for keyword in ("by", "time", "censoring_by"))
+    formed = {
+        p.strip()
+        for one in keys
+        if isinstance(one, Mapping)
+        for k in one
+        for p in (str(k), *str(k).split("+"))
+    }
+    if options.model is not None:
+        return _in_long_format(arrays, _request(options, formed), paired), options
+    rows = _read(arrays, _request(options, formed))
+    return to_cases([(name, rows, name) for name in scores], options), options
+
+
+def _arrays(
+    labels: Mapping[str, Any], scores: Mapping[str, Values], reading: Mapping[str, Any]
+) -> tuple[dict[str, pa.Array], ReadOptions]:
+    """The columns by name, and the options that name them."""
     for unknown in sorted(reading.keys() - READING_KEYWORDS):
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, READING_KEYWORDS)}')
     given = {keyword: value for keyword, value in reading.items() if value is not None}
-    is_awaited = labels is None and "time" in given
-    columns: list[tuple[str, Any]] = [(LABEL.name, labels)] * (not is_awaited) + [*scores.items()]
-    if "time" in given:
-        times = given["time"]
-        demand(isinstance(times, Mapping) and len(times) == 1, '--time is as {"ts:day": times}')
-        columns += times.items()
-        (given["time"],) = times
+    columns = [*labels.items(), *scores.items()]
+    for keyword in {"time", "censoring_by"} & given.keys():
+        named = given[keyword] if isinstance(given[keyword], Mapping) else {keyword: given[keyword]}
+        demand(len(named) == 1, f'--{keyword} takes one column, as in {{"ts:day": times}}')
+        columns += _group_columns(named).items()
+        (given[keyword],) = named
     if PREDICTED.name in given:
         predicted = _predicted_columns(given[PREDICTED.name], list(scores))
         columns += predicted.items()
@@ -82,28 +101,27 @@ def read_models(
             [LABEL.name, *(r.name for r in CASE_ROLES if r.name in given and not r.repeats)]
         )
         raise UsageError(f"Models and groups need names that differ, also from {taken}.")
-    given |= {key: str(given[key]) for key in ("positive", "competing") if key in given}
-    if "missing" in given:
-        given["missing"] = tuple(map(str, np.atleast_1d(np.asarray(given["missing"], object))))
+    if "positive" in given:
+        given["positive"] = str(given["positive"])
+    for key in {"missing", "competing", "baseline_survival"} & given.keys():
+        given[key] = tuple(map(str, np.atleast_1d(np.asarray(given[key], object))))
+    given |= ReadOptions.from_repeats(
+        given.get("competing", ()), given.get("baseline_survival", ())
+    )
     scale = given.pop("scale", ())
     scales: Any = (scale,) if isinstance(scale, str) else tuple(scale)
     classes = given.pop(CLASSES.name, False)
     given[SCORE.name if classes is False else CLASSES.name] = tuple(scores)
     options = ReadOptions(scale=scales, **given)
     _refuse_misaligned(dict(columns))
-    stated = options.scales(1)[0] if options.model is None else {}
+    stated = {name: one.scale for name, one in _request(options).scales.items()}
     arrays = {
         name: class_scores(name, own, classes)
         if name in options.classes
         else _one_column(name, own, stated.get(name))
         for name, own in columns
     }
-    # The names of a DataFrame or Series are those of columns, which win over the forms.
-    formed = {*(arrays if isinstance(reading.get("by"), Mapping) else ()), str(options.time)}
-    if options.model is not None:
-        return _in_long_format(arrays, _request(options, formed), paired), options
-    rows = _read(arrays, replace(_request(options, formed), scales=stated))
-    return to_cases([(name, rows, name) for name in scores], options), options
+    return arrays, options
 
 
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
@@ -119,21 +137,19 @@ def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bo
     return to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]
 
 
-def read_scores(scores: Values, scale: Scale | None = None) -> Scores:
+def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:
     """Of cases that have no outcome yet.
 
-    >>> read_scores(["5%", "80%"]).scale
+    >>> read_scores(["5%", "80%"])[0].scores["score"].scale
     'percent'
     """
-    options = ReadOptions(scale=() if scale is None else (scale,))
+    arrays, options = _arrays({}, {SCORE.name: scores}, reading)
     try:
-        request = replace(_request(options, labels=False), scales=options.scales(1)[0])
-        rows = _read({SCORE.name: _one_column(SCORE.name, scores, scale)}, request)
+        return _read(arrays, _request(options, labels=False)), options
     except InputError as error:
         # They all leave rows out, which would shift the scores against their cases.
         error.remedies = ()
         raise
-    return rows.scores[SCORE.name]
 
 
 def _one_column(name: str, values: Any, scale: Scale | None) -> pa.Array:
@@ -175,7 +191,8 @@ def _group_columns(groups: Mapping[str, Any]) -> dict[str, Values]:
 
 def _request(options: ReadOptions, formed: Set[str] = frozenset(), labels: bool = True) -> Request:
     wanted = tuple(c for c in wanted_columns(options, labels=labels) if c.required or c.role != ID)
-    return Request(wanted, options, formed_names=formed, softmax_taken=True)
+    scales = options.scales(1)[0] if options.model is None else {}
+    return Request(wanted, options, scales=scales, formed_names=formed, softmax_taken=True)
 
 
 def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:

@@ -2,19 +2,22 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from itertools import cycle
-from typing import get_args
+from typing import Any, NamedTuple, get_args
 
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.group_forms import PERIODS, Period, Quantiles, split_form
 from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
+from calibcli.options import Option, number
 from calibcli.settings import Scale
 
 # The fields that mean nothing for data in memory.
 FOR_FILES_ONLY = (
     "labels",
+    "competings",
     "labels_file",
     "pool",
     "delimiter",
@@ -26,6 +29,21 @@ FOR_FILES_ONLY = (
 # The forms of --date-format that count from 1970, with their ticks in a second.
 EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 FIXED_OFFSET = re.compile(r"([+-])([01]\d):?([0-5]\d)")
+BASELINE_SURVIVAL = Option(
+    "baseline_survival",
+    "With --scale cox: the chance of no event by the horizon at a predictor of 0. Give it once, or "
+    "once for each such model.",
+    number("a chance between 0 and 1, such as 0.8", lambda chance: 0 < chance < 1),
+    "S0",
+    is_list=True,
+)
+
+
+class Stated(NamedTuple):
+    """What the user says of one model's scores."""
+
+    scale: Scale | None = None
+    baseline_survival: float | None = None
 
 
 class ReadOptions(ColumnNames, frozen=True, kw_only=True):
@@ -34,8 +52,12 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     labels_file: str | None = None
     positive: str | None = None
     competing: str | None = None
+    # If there are several. `competing` is then the last.
+    competings: tuple[str, ...] = ()
     # None, one for all the models, or one for each.
     scale: tuple[Scale, ...] = ()
+    # None, one for all the models on the Cox scale, or one for each.
+    baseline_survival: tuple[float, ...] = ()
     pool: bool = False
     drop_missing: bool = False
     common_ids: bool = False
@@ -76,13 +98,16 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             not (self.by_position and self.common_ids),
             "--by-position pairs every row, so it cannot go with --common-ids",
         )
-        meant = {label_key(one) for one in (self.positive, self.competing) if one is not None}
+        meant = {
+            label_key(one) for one in (self.positive, *self.competing_labels) if one is not None
+        }
         demand(
             not meant & set(map(label_key, self.missing)),
             "--missing must differ from --positive and --competing",
         )
-        if self.competing is not None:
-            self._check_competing(label_key(self.competing))
+        for label in self.competing_labels:
+            self._check_competing(label)
+        self._check_survival()
         if self.delimiter is not None:
             demand(
                 len(self.delimiter) == 1
@@ -103,6 +128,33 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def takes_any_labels(self) -> bool:
         """Otherwise there are two: the event, and the other."""
         return bool(self.classes or self.predicted)
+
+    @staticmethod
+    def from_repeats(competing: Sequence[str], baseline_survival: Sequence[str]) -> dict[str, Any]:
+        """The fields for two options that repeat."""
+        return {
+            "competing": competing[-1] if competing else None,
+            "competings": tuple(competing) if len(competing) > 1 else (),
+            "baseline_survival": BASELINE_SURVIVAL.read(baseline_survival),
+        }
+
+    @property
+    def competing_labels(self) -> tuple[str, ...]:
+        return self.competings or (() if self.competing is None else (self.competing,))
+
+    def _check_survival(self) -> None:
+        demand(
+            "cox" in self.scale or not self.baseline_survival,
+            "--baseline-survival needs --scale cox",
+        )
+        demand(
+            not (self.takes_any_labels and {"cox", "survival"} & {*self.scale}),
+            "--scale survival and cox are of one event, so not for --classes or --predicted",
+        )
+        demand(
+            self.censoring_by is None or self.follow_up is not None,
+            "--censoring-by needs --follow-up",
+        )
 
     @property
     def awaits_labels(self) -> bool:
@@ -140,8 +192,9 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             f"--time needs a column and a period, as in ts:day; there are {', '.join(PERIODS)}",
         )
         demand(
-            not (self.takes_any_labels or self.follow_up),
-            "monitor takes the score of one event, so not --classes, --predicted or --follow-up",
+            not (self.takes_any_labels or self.follow_up or self.imputation),
+            "monitor takes one score for each row and a plain outcome, so not --classes, "
+            "--predicted, --follow-up or --imputation",
         )
         forms = (split_form(part)[1] for text in self.by for part in text.split("+"))
         demand(
@@ -169,19 +222,28 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def _check_competing(self, competing: str) -> None:
         if self.positive is None:
             demand(
-                competing not in USUAL_EVENTS,
-                f'--competing "{self.competing}" is the label of the event, unless --positive '
+                label_key(competing) not in USUAL_EVENTS,
+                f'--competing "{competing}" is the label of the event, unless --positive '
                 "names another",
             )
         else:
-            demand(competing != label_key(self.positive), "--competing must differ from --positive")
+            demand(
+                label_key(competing) != label_key(self.positive),
+                "--competing must differ from --positive",
+            )
 
-    def scales(self, sources: int) -> list[dict[str, Scale]]:
+    def scales(self, sources: int) -> list[dict[str, Stated]]:
         """For each of so many sources, the stated scale of each score column."""
         models = sources * len(self.models)
         demand(
             len(self.scale) in (0, 1, models),
             f"--scale is given {len(self.scale)} times. Give it once, or once for each model",
         )
-        stated = cycle(self.scale)
+        each = [one for one, _ in zip(cycle(self.scale), range(models), strict=False)]
+        demand(
+            len(self.baseline_survival) in (0, 1, each.count("cox")),
+            "Give --baseline-survival once, or once for each model on the Cox scale",
+        )
+        survivals = cycle(self.baseline_survival or [None])
+        stated = (Stated(one, next(survivals) if one == "cox" else None) for one in each)
         return [dict(zip(self.models, stated, strict=False)) for _ in range(sources)]

@@ -18,6 +18,7 @@ from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.groups import with_combinations
+from calibcli.inputs.columns.ids import within_sets
 from calibcli.inputs.columns.names import Found, Names, too_many_columns
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.numbers import sure_marks
@@ -25,9 +26,9 @@ from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes, to_ids
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Edges, split_form
-from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.options import ReadOptions, Stated
 from calibcli.inputs.raw_table import TEXT, Batch, CellError, Locator, Piece, RawTable, RowPlaces
-from calibcli.inputs.roles import BY, ID, LABEL, SCORE, Column
+from calibcli.inputs.roles import BY, ID, IMPUTATION, LABEL, SCORE, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
 from calibcli.inputs.rows.record import Rows, Verbatim
@@ -44,7 +45,6 @@ from calibcli.inputs.rows.strays import (
 from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.notes import quoted
 from calibcli.parallel import thread_map
-from calibcli.settings import Scale
 
 # A file's path, and what opens it.
 TableFile = tuple[str, AbstractContextManager[RawTable]]
@@ -57,7 +57,7 @@ class Request(Struct, frozen=True):
     options: ReadOptions
     to_join: bool = False
     keep_cells: bool = False
-    scales: Mapping[str, Scale] = {}
+    scales: Mapping[str, Stated] = {}
     # Of the bands that an earlier file has settled.
     edges: Mapping[str, Edges] = {}
     # The values of --missing that the labels of another file have.
@@ -82,7 +82,7 @@ class Request(Struct, frozen=True):
         return self.to_join or self.options.id is not None
 
     def needs_other_logits(self, score: str) -> bool:
-        return self.scales.get(score) == "softmax" and not self.softmax_taken
+        return self.scales.get(score, Stated()).scale == "softmax" and not self.softmax_taken
 
 
 class _Job(NamedTuple):
@@ -264,14 +264,19 @@ class _Reader:
         scores, classes = collectors.scores(request.scales, self._header, locator)
         # A join by id refuses repeats itself, and --cluster accounts for them.
         by_id = request.joins_by_id
-        ids, repeats = collectors.ids(look_for_repeats=not by_id and not request.options.cluster)
+        imputed = columns.get(Column(IMPUTATION, str(request.options.imputation)))
+        ids, repeats = collectors.ids(
+            look_for_repeats=not (by_id or request.options.cluster or imputed)
+        )
+        if by_id and ids is not None and imputed:
+            ids = within_sets(ids, imputed)
         rows = Rows(
             source=locator.source,
             size=locator.size,
             locator=locator,
             scores=scores,
             classes=classes,
-            columns=with_combinations(columns, request.options.by, locator.source),
+            columns=with_combinations(columns, request.options.names(BY), locator.source),
             edges=edges,
             header=self._header.names,
             stand_ins=self._header.stand_ins,

@@ -111,6 +111,18 @@ FOLLOW_UP = Role(
     meets_limits=True,
     is_outcome=True,
 )
+STRATUM = Role(
+    "stratum",
+    "key",
+    "Clusters, or else rows, were drawn within each value of this column.",
+    section=STUDY_DESIGN,
+)
+IMPUTATION = Role(
+    "imputation",
+    "key",
+    "Each value of this column is one completed data set.",
+    section=STUDY_DESIGN,
+)
 BY = Role(
     "by",
     "group",
@@ -121,7 +133,7 @@ BY = Role(
 )
 
 # These describe a case, not a model, so any of the joined files may hold them.
-CASE_ROLES = (COUNT, WEIGHT, CLUSTER, FOLLOW_UP, BY)
+CASE_ROLES = (COUNT, WEIGHT, CLUSTER, FOLLOW_UP, STRATUM, IMPUTATION, BY)
 ROLES = (ID, LABEL, SCORE, CLASSES, PREDICTED, *CASE_ROLES)
 
 
@@ -140,7 +152,10 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
     weight: str | None = None
     cluster: str | None = None
     follow_up: str | None = None
-    # The periods of a monitor. They are read as one more group.
+    stratum: str | None = None
+    imputation: str | None = None
+    # These are read as further groups. `time` has the periods of a monitor.
+    censoring_by: str | None = None
     time: str | None = None
 
     @property
@@ -153,8 +168,11 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
             return self.labels or (self.label,)
         if role == SCORE and self.classes:
             return ()
-        if role == BY and self.time is not None:
-            return (self.time, *self.by)
+        if role == BY:
+            return (
+                *self.by,
+                *(one for one in (self.time, self.censoring_by) if one and one not in self.by),
+            )
         given: str | tuple[str, ...] | None = getattr(self, role.name)
         return (given,) if isinstance(given, str) else given or ()
 

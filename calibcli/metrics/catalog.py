@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from calibcli import metrics
 from calibcli.metrics.family import DECLARED, Family, Metric
+from calibcli.metrics.sizes import size_for
 from calibcli.notes import suggestion
 
 # Lists and tables follow this order. A module that is not named here comes last.
@@ -46,7 +47,13 @@ _DIFFERENCES = [
 ]
 CATALOG = {metric.name: metric for metric in [*_SINGLE, *_DIFFERENCES]}
 # Companions such as auc_ci_low lead back to their metric.
-OWNER = {name: metric for metric in CATALOG.values() for name in metric.names()}
+# What `plan --width NAME=W` adds.
+SIZES = {
+    m.name: replace(size_for(m.name), topic="plan", family="sizes") for m in _SINGLE if m.has_se
+}
+OWNER = {m.name: m for m in SIZES.values()} | {
+    name: metric for metric in CATALOG.values() for name in metric.names()
+}
 _OUR_NAMES = {
     alias + suffix: metric.name + suffix
     for metric in CATALOG.values()

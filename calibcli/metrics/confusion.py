@@ -1,5 +1,6 @@
 """Decisions at a threshold: the confusion table, and the metrics that follow from it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,8 +9,10 @@ from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formul
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
 from calibcli.notes import Note
+from calibcli.settings import ALPHA
 from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Rate, Statistic
+from calibcli.stats.intervals import Estimate
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.tally import Tally
 
@@ -17,6 +20,8 @@ _CHOSEN_HERE = Note(
     "threshold_from_data",
     "Youden's threshold was chosen on these rows, so the rates at it are optimistic.",
 )
+# As a ratio of odds: 0.93 is that far below 0.95, and 0.73 below 0.8.
+_WELL_BELOW = 2 / 3
 _NO_ODDS = Note(
     "net_benefit_undefined", "Net benefit needs a threshold that is a probability below 1."
 )
@@ -66,9 +71,9 @@ def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
         interval="influence",
         aliases=["treat_all"],
     ),
-    options=[THRESHOLD],
+    options=[THRESHOLD, ALPHA],
 )
-def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
+def confusion(tally: Tally, *, threshold: Threshold = None, alpha: float = 0.05) -> Measurement:
     """The 2 x 2 table against the true labels, and the rates that follow from it.
 
     >>> confusion(Tally.from_rows(labels=[0, 1, 1], scores=[0.2, 0.4, 0.5])).value("sensitivity")
@@ -78,7 +83,7 @@ def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
     if isinstance(cut, Note):
         return Measurement.undefined(cut)
     formulas = formulas_at(tally, cut)
-    if target:
+    if target and target.metric in formulas:
         formulas = _allowing_for(target, tally, formulas)
 
     def value_on_resample(name: str, drawn: Tally) -> float | None:
@@ -96,7 +101,24 @@ def confusion(tally: Tally, *, threshold: Threshold = None) -> Measurement:
             by_population=gradient.by_population(cut),
             resampled=partial(value_on_resample, name),
         )
+    precision = values.get("ppv") if target and target.metric == "ppv" else None
+    if target and isinstance(precision, Statistic):
+        doubts = partial(_on_precision, target.share, precision, alpha)
+        return Measurement(values, _notes(threshold, cut, formulas), remarks=doubts)
     return Measurement(values, _notes(threshold, cut, formulas))
+
+
+def _on_precision(
+    wanted: float, precision: Statistic, alpha: float, estimate: Callable[[Statistic], Estimate]
+) -> list[Note]:
+    interval = estimate(precision).interval
+    low = interval(alpha)[0] if interval else 0.0
+    message = (
+        f"The threshold was picked to reach a precision of {wanted:g} on these rows, which is "
+        f"optimistic: on new ones it may be as low as {low:.2g}. Aim higher, or use more rows."
+    )
+    is_well_below = low * (1 - wanted) < _WELL_BELOW * wanted * (1 - low)
+    return [Note("threshold_from_data", message)] if is_well_below else []
 
 
 @remembered
@@ -115,7 +137,9 @@ def _allowing_for(target: Target, tally: Tally, formulas: dict[str, Formula]) ->
     held = formulas[target.metric].gradient
     allowed = {}
     for name, formula in formulas.items():
-        low, high = (side if name in side else formulas for side in (below, above))
+        low, high = (
+            side if side.keys() >= {name, target.metric} else formulas for side in (below, above)
+        )
         run = high[target.metric].value - low[target.metric].value
         slope = (high[name].value - low[name].value) / run if run else 0.0
         pairs = zip(formula.gradient, held, strict=True)

@@ -83,6 +83,7 @@ class Family(Struct, frozen=True):
     needs_scale: bool
     only_with: Option | None
     serves: tuple[str, ...]
+    of_rows: bool
 
 
 DECLARED: list[Family] = []
@@ -95,9 +96,11 @@ def family(
     needs_scale: bool = False,
     only_with: Option | None = None,
     serves: Sequence[str] = (),
+    of_rows: bool = False,
 ) -> Callable[[Compute], Compute]:
     """Declare a function of a tally, which is given each of `options` as a keyword.
 
+    With `of_rows` it is given the design in place of its tally, and its influences are `ByRow`.
     Commands choose families by `topic`. One that `serves` panels or findings runs whenever one of
     those is wanted; if it has no metrics, only then or with its `only_with` option.
     """
@@ -109,7 +112,17 @@ def family(
             for metric in metrics
         )
         DECLARED.append(
-            Family(name, compute, topic, own, tuple(options), needs_scale, only_with, tuple(serves))
+            Family(
+                name,
+                compute,
+                topic,
+                own,
+                tuple(options),
+                needs_scale,
+                only_with,
+                tuple(serves),
+                of_rows,
+            )
         )
         return compute
 

@@ -1,4 +1,4 @@
-"""Brier score and log loss."""
+"""Means of the scores and their errors: Brier score, log loss and discrimination slope."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Chunk, Tally
 
 # The bound that scikit-learn uses.
-_EPSILON = 2.0**-52
+EPSILON = 2.0**-52
 
 
 def _squared_error(chance: Floats) -> Floats:
@@ -22,7 +22,7 @@ def _squared_error(chance: Floats) -> Floats:
 
 
 def _surprise(chance: Floats) -> Floats:
-    surprise: Floats = -np.log(chance.clip(_EPSILON, 1 - _EPSILON))
+    surprise: Floats = -np.log(chance.clip(EPSILON, 1 - EPSILON))
     return surprise
 
 
@@ -85,6 +85,35 @@ def losses(tally: Tally) -> Measurement:
     return Measurement(values, notes if tally.pairs else [*notes, ONE_CLASS])
 
 
+@family(
+    "reliability",
+    Metric(
+        "discrimination_slope",
+        "Discrimination slope",
+        "Mean score of events less that of non-events; its difference is the IDI",
+        "higher",
+        interval="influence",
+        aliases=["idi", "tjur_r2"],
+    ),
+    needs_scale=True,
+)
+def discrimination_slope(tally: Tally) -> Measurement:
+    """Source: Pencina and others (2008), Statistics in Medicine 27."""
+    if not tally.pairs:
+        return Measurement.undefined(ONE_CLASS)
+    events, others = tally.total_positives, tally.total_negatives
+    sums = tally.condensed.add_up(
+        lambda c: [c.positives @ c.probability, c.negatives @ c.probability]
+    )
+    high, low = sums[0] / events, sums[1] / others
+
+    def influence(c: ScoreForms) -> Influence:
+        return Influence((c.probability - high) / events, (low - c.probability) / others)
+
+    slope = Statistic(high - low, Smooth(influence), (-1.0, 1.0), Classical(by_class=True))
+    return Measurement({"discrimination_slope": slope})
+
+
 def _mean_loss(loss: Callable[[Floats], Floats], moments: Moments, *, ceiling: float) -> Statistic:
     """`loss` takes the probability that the model gave to the outcome that happened."""
     size, mean, _ = moments
@@ -115,10 +144,10 @@ def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moment
 
 
 def _bound_notes(tally: Tally) -> list[Note]:
-    if tally.scores[0] >= _EPSILON and tally.scores[-1] <= 1 - _EPSILON:
+    if tally.scores[0] >= EPSILON and tally.scores[-1] <= 1 - EPSILON:
         return []
-    low = tally.scores.searchsorted(_EPSILON)
-    high = tally.scores.searchsorted(1 - _EPSILON, side="right")
+    low = tally.scores.searchsorted(EPSILON)
+    high = tally.scores.searchsorted(1 - EPSILON, side="right")
     wrong = tally.positives[:low].sum() + tally.negatives[high:].sum()
     if not wrong:
         return []

@@ -27,9 +27,15 @@ _TARGETS = {
     "specificity": "specificity",
     "sensitivity": "sensitivity",
     "top": "flagged",
+    "ppv": "ppv",
 }
-_FORMS = "a number, youden, fpr=X, specificity=X, sensitivity=X, top=X or cost=A:B"
-_OTHER_NAMES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity"}
+_FORMS = "a number, youden, fpr=X, specificity=X, sensitivity=X, ppv=X, top=X or cost=A:B"
+_OTHER_NAMES = {
+    "precision": "ppv",
+    "recall": "sensitivity",
+    "tpr": "sensitivity",
+    "tnr": "specificity",
+}
 # 1 - 0.9 is a hair under 0.1, and must still allow one row in ten.
 _SLACK = 1e-12
 
@@ -80,7 +86,7 @@ class Cut(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The share of events that must be called positive, or that of other rows which may be."""
+    """A share of events or of calls that must be reached, or one of rows that may be called."""
 
     metric: str
     share: float
@@ -92,6 +98,12 @@ class Target(NamedTuple):
             needed = (self.share - _SLACK) * tally.total_positives
             meeting = sum(tally.map(lambda c: np.count_nonzero(c.tp >= needed)))
             return _at_score(tally, tally.scores[meeting - 1])
+        if self.metric == "ppv":
+            firsts = tally.map(
+                lambda c: c.score[(c.tp >= (self.share - _SLACK) * c.called) & (c.size > 0)][:1]
+            )
+            lowest = np.concatenate(firsts)
+            return _at_score(tally, lowest[0]) if len(lowest) else Cut(math.inf, math.inf)
         if self.metric == "flagged":
             allowed = (self.share + _SLACK) * everyone.total
             entry = int(sum(everyone.map(lambda c: np.count_nonzero(c.called > allowed))))
@@ -112,6 +124,9 @@ class Target(NamedTuple):
     def denominator(self, tally: Tally) -> int:
         """How many the share is taken of."""
         counted = tally.counted
+        if self.metric == "ppv":
+            called = sum(counted.above(int(counted.scores.searchsorted(self.cut(tally).lowest))))
+            return max(math.ceil(called), 1)
         of_class = {"sensitivity": counted.total_positives, "specificity": counted.total_negatives}
         rows: int = math.ceil(of_class.get(self.metric, counted.total))
         return rows

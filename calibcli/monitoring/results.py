@@ -23,7 +23,7 @@ from calibcli.monitoring.calendar import (
 from calibcli.monitoring.cusum import limit_for
 from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, Series, Terms, Watched
 from calibcli.notes import Note, counted, listed
-from calibcli.run.phrasing import UNDEFINED, joined
+from calibcli.run.phrasing import UNDEFINED, group_label, joined
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.subjects import Subject
@@ -118,7 +118,7 @@ def _alarm_row(alarm: Alarm, calendar: Calendar) -> dict[str, Any]:
 
 
 def _name(key: Key) -> str:
-    return "all rows" if key == OVERALL else f"{key[0]}={key[1] or '(empty)'}"
+    return "all rows" if key == OVERALL else group_label(str(key[0]), str(key[1]))
 
 
 def _places(keys: Sequence[Key]) -> str:

@@ -1,23 +1,31 @@
 """Fits a map under the study design: on all the rows, or without each fold in turn."""
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from calibcli.cases import EVENT, BinaryCases, Floats, Integers, Question
-from calibcli.errors import InputError, Place
+from calibcli.cases import EVENT, TOP, BinaryCases, Cases, Floats, Integers, Question
+from calibcli.errors import InputError, Place, UnfitOptionError, demand
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import CLUSTER
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
-from calibcli.notes import counted
-from calibcli.recalibration.score_maps import NoMapError, ScoreMap, fit_map
+from calibcli.metrics.thresholds import THRESHOLD, Threshold, find_cut
+from calibcli.notes import Note, counted
+from calibcli.recalibration.options import BINS, FOLDS, METHOD
+from calibcli.recalibration.score_maps import NoMapError, ScoreMap, TemperatureMap, fit_map
+from calibcli.recalibration.temperature import best_temperature
 from calibcli.run.questions import as_binary
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
-from calibcli.settings import Method
+from calibcli.settings import HORIZON, SEED, Method, Scale
 from calibcli.stats.designs import design_of
 from calibcli.stats.sorting import Counts
+
+ONE_SET = "A map is fitted to one data set. Choose it with --where, in place of --imputation"
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -26,6 +34,37 @@ class Recipe(Struct, frozen=True, kw_only=True):
     horizon: float | None = None
     folds: int = 5
     seed: int = 0
+    threshold: Threshold = None
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any], *, has_classes: bool) -> "Recipe":
+        chosen = {
+            one.name: one.read(given.get(one.name)) for one in (METHOD, BINS, FOLDS, SEED, HORIZON)
+        }
+        chosen["method"] = chosen["method"] or ("temperature" if has_classes else "platt")
+        demand(
+            (chosen["method"] == "temperature") == has_classes,
+            "--method temperature is for --classes, and the other methods for one score",
+        )
+        thresholds = THRESHOLD.read(given.get(THRESHOLD.name))
+        demand(len(thresholds) < 2, "A map stores one --threshold")
+        return cls(**chosen, threshold=next(iter(thresholds), None))
+
+
+class Given(NamedTuple):
+    """A model's scores; with `classes`, a row for each."""
+
+    values: Floats
+    scale: Scale | None
+    notes: tuple[Note, ...]
+    classes: Sequence[str]
+
+    @classmethod
+    def of(cls, rows: Rows, options: ReadOptions) -> "Given":
+        first, *others = each = rows.scores_of(options.models[0])
+        values = np.array([one.values for one in each]) if others else first.values
+        notes = tuple(note for one in each for note in one.notes)
+        return cls(values, first.scale, notes, list(rows.classes.get(options.models[0], ())))
 
 
 class CrossFitted(NamedTuple):
@@ -34,35 +73,78 @@ class CrossFitted(NamedTuple):
 
 
 def binary_cases(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases:
-    (cases,) = to_cases([("", rows, options.score[0])], options)
-    return as_binary(cases, Question(horizon=horizon))
+    (cases,) = to_cases([("", rows, options.models[0])], options)
+    return to_correct(cases, horizon)
 
 
-def fit_on(training: BinaryCases, options: ReadOptions, recipe: Recipe) -> ScoreMap:
+def to_correct(cases: Cases, horizon: float | None) -> BinaryCases:
+    """The risk of the event, or else the confidence in the answer."""
+    is_of_answers = cases.classes or cases.predicted is not None
+    return as_binary(cases, Question(TOP if is_of_answers else None, horizon))
+
+
+def fit_on(
+    training: BinaryCases, options: ReadOptions, recipe: Recipe, scale: Scale | None
+) -> ScoreMap:
+    """`scale` is that of the scores as they were given."""
+    demand(options.imputation is None, ONE_SET)
     refuse_unfit_design(training, options)
-    return _fit(training, recipe, "")
+    score_map, design = _fit(training, recipe, ""), design_of(training)
+    assert training.scale is not None
+    facts, threshold = design.facts(), None
+    if recipe.threshold is not None:
+        threshold = _threshold(score_map, training, recipe.threshold)
+    return dataclasses.replace(
+        score_map,
+        scale=scale or training.scale,
+        rows=int(facts.value("n") or 0),
+        events=int(facts.value("positives") or 0),
+        horizon=recipe.horizon,
+        baseline_survival=next(iter(options.baseline_survival), None),
+        threshold=threshold,
+        target=None if threshold is None else str(recipe.threshold),
+    )
+
+
+def _threshold(score_map: ScoreMap, training: BinaryCases, wanted: Threshold) -> float:
+    """Among the new scores of the training rows."""
+    assert training.scale is not None
+    each = training.answers.scores if training.answers else ()
+    new = score_map.apply(np.array(each or [training.scores]), training.scale).max(axis=0)
+    tally = design_of(replace(training, scores=new, scale="probability")).tally
+    try:
+        cut = find_cut(tally, wanted)
+    except UnfitOptionError as error:
+        raise InputError(error.code, error.problem, Place(training.source)) from None
+    if isinstance(cut, Note) or cut.threshold > 1:
+        problem = f"no new score meets --threshold {wanted}, so none can be stored."
+        raise InputError("bad_threshold", problem, Place(training.source))
+    return cut.threshold
 
 
 def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> CrossFitted:
-    (column,) = options.score
-    scores, scale, _ = rows.scores[column]
+    scores, scale, *_ = Given.of(rows, options)
     assert scale is not None
-    folds, done = _folds(rows, recipe), CrossFitted(np.empty(rows.size), [])
+    folds, done = _folds(rows, recipe), CrossFitted(np.empty_like(scores), [])
     for fold in range(recipe.folds):
         held_out = folds == fold
         training = binary_cases(rows.take(np.flatnonzero(~held_out)), options, recipe.horizon)
         done.maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
-        done.scores[held_out] = done.maps[-1].apply(scores[held_out], scale)
+        done.scores[..., held_out] = done.maps[-1].apply(scores[..., held_out], scale)
     return done
 
 
 def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:
     refuse_unscaled(training)
-    design = design_of(training)
+    design, answers = design_of(training), training.answers
     try:
         if design.obstacle:
             raise NoMapError("no row is followed to the horizon")
-        return fit_map(design.tally, method=recipe.method, bins=recipe.bins)
+        if recipe.method != "temperature" or answers is None:
+            return fit_map(design.tally, method=recipe.method, bins=recipe.bins)
+        if (temperature := best_temperature(answers, design.mass)) is None:
+            raise NoMapError("the answers are all right, or no better than guessing")
+        return TemperatureMap(recipe.method, "probability", list(answers.classes), temperature)
     except NoMapError as reason:
         problem = (
             f"no {recipe.method} map can be fitted{where}: {reason}. Try more rows or --method."

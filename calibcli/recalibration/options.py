@@ -6,7 +6,9 @@ from calibcli.limits import MAX_BINS, MAX_FOLDS
 from calibcli.options import Option, choice, whole
 from calibcli.settings import Method
 
-METHOD = choice("method", "The kind of map.", get_args(Method), default="platt")
+METHOD = choice(
+    "method", "The kind of map.  [default: platt, or with --classes temperature]", get_args(Method)
+)
 BINS = Option("bins", "Bins, for --method binning.", whole(1, MAX_BINS), "N", default=10)
 FOLDS = Option(
     "folds", "Without --fit, cross-fit over this many folds.", whole(2, MAX_FOLDS), "N", default=5

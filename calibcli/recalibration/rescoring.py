@@ -6,17 +6,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import BinaryCases, Floats
-from calibcli.errors import InputError, Place, UsageError
+from calibcli.errors import InputError, Place, UsageError, demand
+from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_scores
-from calibcli.inputs.roles import FOLLOW_UP
+from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_flags, with_scores
+from calibcli.inputs.roles import FOLLOW_UP, PREDICTED
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.record import Rows, Verbatim
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted
 from calibcli.recalibration import score_maps
-from calibcli.recalibration.fitting import Recipe, binary_cases, cross_fit, fit_on
+from calibcli.recalibration.fitting import ONE_SET, Given, Recipe, binary_cases, cross_fit, fit_on
 from calibcli.recalibration.score_maps import ScoreMap
 from calibcli.run.commands import REPORT
 from calibcli.run.pipeline import measured_alone
@@ -26,6 +27,7 @@ from calibcli.run.results import Result
 from calibcli.settings import Method
 
 SHOWN = ("auc", "oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece", "hl_c_stat")
+_OF_CLASSES = ("multi_accuracy", "multi_log_loss", "multi_brier", "oe_ratio", "cal_slope", "ece")
 
 
 class Recalibrated(NamedTuple):
@@ -44,49 +46,65 @@ def cross_fitted(
 ) -> Recalibrated:
     if options.count is not None:
         raise UsageError("--count needs --fit: rows that stand for many cannot be put in folds.")
+    demand(options.imputation is None, ONE_SET)
     rows = _usable(read_to_copy(source, options, needs_labels=True), options, all_are_fitted=True)
     everyone = binary_cases(rows, options, recipe.horizon)
     refuse_unscaled(everyone)
     refuse_unfit_design(everyone, options)
     new, maps = cross_fit(rows, options, recipe)
     description = f"{recipe.method}, cross-fitted over {recipe.folds} folds"
-    done = _rescored(rows, new, maps, description, options, recipe.horizon)
-    return done._replace(score_map=fit_on(everyone, options, recipe)) if keep_map else done
+    is_needed = keep_map or recipe.threshold is not None
+    of_all = fit_on(everyone, options, recipe, Given.of(rows, options).scale) if is_needed else None
+    return _rescored(rows, new, maps, description, options, recipe.horizon, of_all)
 
 
 def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recipe) -> Recalibrated:
-    (column,), same = options.score, train.files == source.files
+    same = train.files == source.files
     rows = _usable(read_to_copy(source, options, needs_labels=same), options)
-    scores, scale, scale_notes = rows.scores[column]
+    scores, scale, scale_notes, classes = Given.of(rows, options)
     if scale is None:
         raise InputError(scale_notes[0].code, scale_notes[0].message, Place(rows.source))
     train_rows = rows if same else read_to_copy(train, options, needs_labels=True)
     training = binary_cases(train_rows, options, recipe.horizon)
-    score_map = fit_on(training, options, recipe)
+    score_map = fit_on(training, options, recipe, Given.of(train_rows, options).scale)
+    score_maps.refuse_other_outcome(score_map, classes, None, rows.source)
     description = f"{recipe.method} fitted on {train.path}: {score_map.description}"
     new = score_map.apply(scores, scale)
-    done = _rescored(rows, new, [score_map], description, options, recipe.horizon)
+    done = _rescored(rows, new, [score_map], description, options, recipe.horizon, score_map)
     unsaid = [note for note in training.notes if note not in done.notes]
     notes = [*done.notes, *(Note(note.code, f"{train.path}: {note.message}") for note in unsaid)]
-    notes += _overlap_notes(shared_rows(rows, train_rows, column, options.id or "id"), rows.size)
-    return done._replace(notes=notes, score_map=score_map)
+    notes += _overlap_notes(shared_rows(rows, train_rows, options), rows.size)
+    return done._replace(notes=notes)
 
 
 def by_saved_map(
     source: Source, path: str, options: ReadOptions, horizon: float | None
 ) -> Recalibrated:
-    (column,), score_map = options.score, score_maps.load(path)
+    score_map = score_maps.load(path)
     rows = _usable(read_to_copy(source, options, needs_labels=False), options)
-    given = rows.scores[column]
-    score_maps.refuse_other_scale(score_map, given.values, given.scale, rows.source)
+    given = Given.of(rows, options)
+    refuse_unsuited(score_map, given, options, horizon, rows.source)
     if given.scale is None:
         note = Note(
             "scale_from_map", f"The scores are read as {score_map.scale}, as the map's were."
         )
-        rows = replace(rows, scores={column: given._replace(scale=score_map.scale, notes=(note,))})
+        rows = replace(
+            rows, scores={options.score[0]: Scores(given.values, score_map.scale, (note,))}
+        )
     new = score_map.apply(given.values, score_map.scale)
     description = f"{score_map.method} from {path}: {score_map.description}"
-    return _rescored(rows, new, [score_map], description, options, horizon)
+    return _rescored(rows, new, [score_map], description, options, horizon, score_map)
+
+
+def refuse_unsuited(
+    score_map: ScoreMap, given: Given, options: ReadOptions, horizon: float | None, source: str
+) -> None:
+    score_maps.refuse_other_outcome(score_map, given.classes, horizon, source)
+    stated = next(iter(options.baseline_survival), None)
+    if score_map.scale == "cox" and stated != score_map.baseline_survival:
+        problem = f"the map needs --scale cox --baseline-survival {score_map.baseline_survival}."
+        raise InputError("other_scale", problem, Place(source))
+    score_maps.refuse_other_scale(score_map, given.values, given.scale, source)
 
 
 def _rescored(
@@ -96,28 +114,34 @@ def _rescored(
     description: str,
     options: ReadOptions,
     horizon: float | None,
+    of_all: ScoreMap | None,
 ) -> Recalibrated:
-    (column,) = options.score
-    notes = [*rows.notes, *rows.scores[column].notes]
-    notes += _certainty_notes(new, maps[0].method) + reversal_notes(maps)
-    rescored = rows.scores[column]._replace(values=new, scale="probability")
-    before, after = (
-        _labelled(one, options, horizon) for one in (rows, replace(rows, scores={column: rescored}))
-    )
+    model, notes = options.models[0], [*rows.notes, *Given.of(rows, options).notes]
+    notes += [] if options.classes else _certainty_notes(new, maps[0].method) + reversal_notes(maps)
+    keys = zip(rows.keys_of(model), np.atleast_2d(new), strict=True)
+    rescored = replace(rows, scores={key: Scores(own, "probability") for key, own in keys})
+    before, after = (_labelled(one, options, horizon) for one in (rows, rescored))
     effect = []
     if before is not None and after is not None:
-        plan = Plan.of(REPORT, {"horizon": horizon}, options).only(SHOWN)
+        shown = _OF_CLASSES if options.classes else SHOWN
+        plan = Plan.of(REPORT, {"horizon": horizon if options.follow_up else None}, options).only(
+            shown
+        )
         effect = [measured_alone(before, plan), measured_alone(after, plan)]
         if (known := len(before.scores)) < rows.size and rows.counts is None:
             message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))
-    return Recalibrated(with_scores(rows, column, new), description, effect, notes)
+    verbatim = with_scores(rows, model, new, options.scale)
+    if of_all and (flags := of_all.flags(new)) is not None:
+        verbatim = with_flags(verbatim, flags, rows.source)
+        description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"
+    return Recalibrated(verbatim, description, effect, notes, of_all)
 
 
 def _usable(rows: Rows, options: ReadOptions, *, all_are_fitted: bool = False) -> Rows:
     """Less the rows that --drop-missing lets through but that cannot be given a score."""
-    (column,) = options.score
-    gaps = gaps_of([("", rows, column)]) if all_are_fitted else np.isnan(rows.scores[column].values)
+    unscored = np.isnan(np.atleast_2d(Given.of(rows, options).values).sum(axis=0))
+    gaps = gaps_of([("", rows, options.models[0])]) if all_are_fitted else unscored
     if gaps is None or not gaps.any():
         return rows
     if gaps.all():
@@ -127,6 +151,8 @@ def _usable(rows: Rows, options: ReadOptions, *, all_are_fitted: bool = False) -
 
 def _labelled(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases | None:
     if rows.labels is None or rows.labels.max() < 0:
+        return None
+    if options.imputation or (options.predicted and rows.values(PREDICTED) is None):
         return None
     if options.follow_up is not None:
         times = rows.values(FOLLOW_UP)

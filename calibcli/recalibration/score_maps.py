@@ -1,16 +1,20 @@
 """Maps from scores to recalibrated probabilities, and their JSON. A map is numbers, never code."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, fields
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from calibcli import __version__
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.limits import MAX_MAP_BYTES
+from calibcli.notes import listed
+from calibcli.recalibration.temperature import at_temperature
 from calibcli.settings import Method, Scale
 from calibcli.stats.binning import score_bins
 from calibcli.stats.logistic import LineFitter
@@ -20,11 +24,28 @@ from calibcli.stored import MAP
 
 
 @dataclass(frozen=True)
-class LineMap:
-    """A straight line in the log-odds. `scale` is that of the scores it was fitted on."""
+class _Map:
+    """`scale` is that of the scores it was fitted on. Older maps lack the rest."""
 
     method: Method
     scale: Scale
+    _: KW_ONLY
+    rows: int | None = None
+    events: int | None = None
+    horizon: float | None = None
+    baseline_survival: float | None = None
+    # New scores at or above it are flagged. `target` is what --threshold said.
+    threshold: float | None = None
+    target: str | None = None
+
+    def flags(self, new: Floats) -> Mask | None:
+        return None if self.threshold is None else np.atleast_2d(new).max(axis=0) >= self.threshold
+
+
+@dataclass(frozen=True)
+class LineMap(_Map):
+    """A straight line in the log-odds."""
+
     intercept: float
     slope: float
 
@@ -47,11 +68,9 @@ class LineMap:
 
 
 @dataclass(frozen=True)
-class KnotMap:
+class KnotMap(_Map):
     """Isotonic: linear between the knots, constant outside. Binning: a value up to each knot."""
 
-    method: Method
-    scale: Scale
     knots: list[float]
     values: list[float]
     reverses = False
@@ -72,7 +91,23 @@ class KnotMap:
         return f"{len(self.values)} bins of about equal size"
 
 
-ScoreMap = LineMap | KnotMap
+@dataclass(frozen=True)
+class TemperatureMap(_Map):
+    """It takes and gives a row of probabilities for each class."""
+
+    classes: list[str]
+    temperature: float
+    reverses = False
+
+    def apply(self, scores: Floats, scale: Scale) -> Floats:
+        return at_temperature(scores, self.temperature)
+
+    @property
+    def description(self) -> str:
+        return f"logits of {len(self.classes):,} classes divided by {self.temperature:.6g}"
+
+
+ScoreMap = LineMap | KnotMap | TemperatureMap
 
 
 class NoMapError(Exception):
@@ -107,7 +142,8 @@ def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
 
 
 def to_json(score_map: ScoreMap) -> bytes:
-    document = {MAP.version_key: MAP.version, "calibcli": __version__, **asdict(score_map)}
+    held = {key: value for key, value in asdict(score_map).items() if value is not None}
+    document = {MAP.version_key: MAP.version, "calibcli": __version__, **held}
     return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
 
 
@@ -125,12 +161,15 @@ def load(path: str) -> ScoreMap:
     stored = MAP.parse(content, path)
     MAP.validate(stored, path)
     method, scale = stored["method"], stored["scale"]
+    more = {one.name: stored.get(one.name) for one in fields(_Map) if one.kw_only}
+    if method == "temperature":
+        return TemperatureMap(method, scale, stored["classes"], stored["temperature"], **more)
     if method in ("platt", "intercept"):
         if max(abs(stored["intercept"]), abs(stored["slope"])) > 1e300:
             raise MAP.damaged("a coefficient is too large", path)
         if method == "intercept" and stored["slope"] != 1:
             raise MAP.damaged(f"an intercept map has slope 1, not {stored['slope']}", path)
-        return LineMap(method, scale, float(stored["intercept"]), float(stored["slope"]))
+        return LineMap(method, scale, float(stored["intercept"]), float(stored["slope"]), **more)
     knots, values = ([float(number) for number in stored[key]] for key in ("knots", "values"))
     if len(values) != len(knots) + (method == "binning"):
         raise MAP.damaged(f"{len(values)} values do not go with {len(knots)} knots", path)
@@ -138,7 +177,25 @@ def load(path: str) -> ScoreMap:
         raise MAP.damaged("the knots do not rise", path)
     if method == "isotonic" and any(low > high for low, high in pairwise(values)):
         raise MAP.damaged("the values of an isotonic map fall", path)
-    return KnotMap(method, scale, knots, values)
+    return KnotMap(method, scale, knots, values, **more)
+
+
+def refuse_other_outcome(
+    score_map: ScoreMap, classes: Sequence[str], horizon: float | None, source: str
+) -> None:
+    own = score_map.classes if isinstance(score_map, TemperatureMap) else []
+    if set(map(label_key, own)) != set(map(label_key, classes)):
+        then, now = (
+            f"the classes {listed(one, most=10)}" if one else "one score" for one in (own, classes)
+        )
+        problem = f"the map is for {then}, but was given {now}. Check --classes."
+        raise InputError("bad_classes", problem, Place(source))
+    if None not in (horizon, score_map.horizon) and horizon != score_map.horizon:
+        problem = (
+            f"the map is for risks by time {score_map.horizon:.15g}, not by --horizon "
+            f"{horizon:.15g}. Fit one for each horizon."
+        )
+        raise InputError("other_horizon", problem, Place(source))
 
 
 def refuse_other_scale(

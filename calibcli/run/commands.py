@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from calibcli.options import Option
-from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, SEED, UNPAIRED
+from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, NAME, SEED, UNPAIRED
 
-_USUAL = (ALPHA, BOOTSTRAP, SEED, HORIZONS)
+_CLASSES = {"classes": "takes_any_labels"}
+_USUAL = (ALPHA, BOOTSTRAP, SEED, HORIZONS, NAME)
 
 # For each kind of finding, the metrics that it rests on.
 _EVIDENCE = {
+    "classes": ("multi_accuracy", "multi_log_loss"),
     "ranking": ("auc",),
     "hosmer_lemeshow": ("hl_c_p_external", "hl_h_p_external"),
     "calibration": ("oe_ratio", "cal_intercept", "cal_slope", "brier", "hl_c_p_external"),
@@ -19,7 +21,7 @@ _EVIDENCE = {
         *("net_benefit", "net_benefit_all"),
     ),
     "comparison": (
-        *("auc_diff", "brier_diff", "log_loss_diff"),
+        *("multi_accuracy_diff", "multi_log_loss_diff", "auc_diff", "brier_diff", "log_loss_diff"),
         *("sensitivity_diff", "specificity_diff", "net_benefit_diff"),
     ),
 }
@@ -68,7 +70,17 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
         return [name for finding in self.findings for name in _EVIDENCE[finding]]
 
 
-_DISCRIMINATION = ("n", "positives", "auc", "auc_ci", "average_precision", "ks", "pauc_mcclish")
+ANSWER_PANELS = ("confidence", "answered", "confusion")
+_DISCRIMINATION = (
+    "n",
+    "positives",
+    "auc",
+    "auc_ci",
+    "harrell_c",
+    "average_precision",
+    "ks",
+    "pauc_mcclish",
+)
 _CALIBRATION = ("oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece")
 DECISIONS = (
     *("threshold", "flagged", "sensitivity", "sensitivity_ci", "specificity", "ppv", "npv"),
@@ -89,17 +101,18 @@ Examples:
   calibcli report nightly/ --format csv > scores.csv
 """,
     topics=("auc", "hl", "reliability", "confusion"),
+    optional_topics=_CLASSES,
     summary=(
         *("auc", "average_precision", "pauc_mcclish", "oe_ratio", "cal_intercept", "cal_slope"),
-        *("brier", "ece", "hl_c_p_external", "sensitivity", "specificity"),
+        *("brier", "ici", "ece", "hl_c_p_external", "sensitivity", "specificity"),
         *("ppv", "net_benefit", "net_benefit_all"),
     ),
     side_by_side={"": _AT_A_GLANCE},
     by_threshold={"Decisions": _RATES},
     side_by_side_suffices=True,
     options=(META, *_USUAL),
-    findings=("ranking", "calibration", "decision"),
-    panels=("roc", "pr", "calibration", "decision", "forest", "trend"),
+    findings=("classes", "ranking", "calibration", "decision"),
+    panels=("roc", "pr", *ANSWER_PANELS, "calibration", "decision", "forest", "trend"),
     other_panels=("hl",),
     forests=("auc", "oe_ratio", "cal_slope"),
     key_numbers=("auc", "oe_ratio", "cal_slope", "brier"),
@@ -114,6 +127,7 @@ Examples:
   calibcli auc preds.csv --require 'auc >= 0.8' --unsure fail
 """,
     topics=("auc",),
+    optional_topics=_CLASSES,
     side_by_side={"Discrimination": _DISCRIMINATION},
     side_by_side_suffices=True,
     options=(META, *_USUAL),
@@ -158,6 +172,7 @@ Example:
   calibcli reliability preds.csv --binning quantile --plot diagram.svg
 """,
     topics=("reliability",),
+    optional_topics=_CLASSES,
     needs_scale=True,
     side_by_side={"Calibration": ("n", *_CALIBRATION)},
     options=(META, *_USUAL),
@@ -176,6 +191,7 @@ Example:
   calibcli confusion preds.csv --threshold youden
 """,
     topics=("confusion",),
+    optional_topics=_CLASSES,
     side_by_side={"Decisions": ("n", "positives", *DECISIONS)},
     findings=("decision",),
     panels=("decision", "forest", "trend"),
@@ -194,7 +210,7 @@ Examples:
   calibcli compare prod.csv candidate.csv --require 'auc_diff >= -0.01'
 """,
     topics=("auc", "hl", "reliability"),
-    optional_topics={"confusion": "threshold"},
+    optional_topics={"confusion": "threshold", **_CLASSES},
     compares=True,
     summary=(
         *("auc_diff", "average_precision_diff", "brier_diff", "log_loss_diff", "ece_diff"),
@@ -208,7 +224,7 @@ Examples:
     side_by_side_suffices=True,
     options=(UNPAIRED, BASELINE, META, *_USUAL),
     findings=("comparison", "calibration", "decision"),
-    panels=("roc", "pr", "calibration", "decision", "forest", "trend"),
+    panels=("roc", "pr", *ANSWER_PANELS, "calibration", "decision", "forest", "trend"),
     other_panels=("hl",),
     forests=("auc_diff", "brier_diff"),
     key_numbers=("auc", "brier", "auc_diff", "brier_diff"),
@@ -254,11 +270,30 @@ Example:
     panels=("signals",),
     forests=(),
     key_numbers=(),
-    options=(ALPHA,),
+    options=(ALPHA, NAME),
     main_table="periods",
+)
+PLAN = Command(
+    name="plan",
+    help="""Say how many rows a validation needs.
+
+Give the expected prevalence and AUC, or the predictions of a pilot under any study design.
+
+\b
+Examples:
+  calibcli plan --prevalence 0.2 --auc 0.75
+  calibcli plan pilot.csv --cluster site --width brier=0.02
+""",
+    topics=("plan",),
+    side_by_side={},
+    findings=(),
+    panels=(),
+    forests=(),
+    key_numbers=(),
+    options=(ALPHA, HORIZONS),
 )
 
 COMMANDS = {
     command.name: command
-    for command in (REPORT, AUC, HL, RELIABILITY, CONFUSION, COMPARE, SCAN, MONITOR)
+    for command in (REPORT, AUC, HL, RELIABILITY, CONFUSION, COMPARE, SCAN, MONITOR, PLAN)
 }

@@ -21,20 +21,18 @@ _NO_BASELINE = Note(
 )
 
 
-def differences(
-    baseline: Measured, candidates: Sequence[Measured], plan: Plan
-) -> list[Measurement]:
-    """For each candidate, with Holm's correction over them all."""
-    gains = [_differences(baseline, candidate, plan) for candidate in candidates]
+def holm_corrected(candidates: Sequence[Measurement], plan: Plan) -> list[Measurement]:
+    """With Holm's correction over them all."""
+    corrected = list(candidates)
     for name in (metric.name for metric in plan.metrics if metric.has_test):
-        estimates = [(i, gain.estimate(name)) for i, gain in enumerate(gains)]
+        estimates = [(i, one.estimate(name)) for i, one in enumerate(corrected)]
         tested = [(i, one, one.p) for i, one in estimates if one and one.p is not None]
         for (i, estimate, _), p in zip(tested, holm([p for *_, p in tested]), strict=True):
-            gains[i] |= Measurement({name: replace(estimate, p_holm=p)})
-    return gains
+            corrected[i] |= Measurement({name: replace(estimate, p_holm=p)})
+    return corrected
 
 
-def _differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measurement:
+def differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measurement:
     values: dict[str, Estimate] = {}
     notes = []
     for metric in plan.metrics:

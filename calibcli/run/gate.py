@@ -75,7 +75,8 @@ def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
         _Trial(rule, result, baselines.get(result.place), gate.min_per_class, totals)
         for result in under_test(results, plan)
         for rule in gate.rules
-        if result.by is None or not rule.overall_only
+        # A metric of the whole model is not among those of one class.
+        if (result.by is None or not rule.overall_only) and rule.metric in result.metrics
     ]
 
     def is_widened(trial: _Trial) -> bool:

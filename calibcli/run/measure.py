@@ -67,7 +67,7 @@ def _computed(design: Design, name: str, **options: Any) -> list[Measurement]:
     if family.needs_scale and design.tally.scale is None:
         return [Measurement.undefined(_NOT_PROBABILITIES)]
     try:
-        found = family.compute(design.tally, **options)
+        found = family.compute(design if family.of_rows else design.tally, **options)
     except UnfitOptionError as error:
         raise InputError(error.code, error.problem, Place(design.cases.source)) from None
     if found.if_independent is None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from calibcli.cases import TOP
+from calibcli.inputs.group_forms import Bands, Quantiles, split_form
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
 from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
@@ -17,6 +18,7 @@ _TARGETS = {
     "specificity": "specificity",
     "sensitivity": "sensitivity",
     "top": "flagged",
+    "ppv": "precision",
 }
 
 
@@ -117,7 +119,18 @@ def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
 def group_name(result: Result) -> str:
     if result.segment:
         return str(result.group)
-    return "all" if result.by is None else f"{result.by}={result.group or '(empty)'}"
+    return "all" if result.by is None else group_label(result.by, result.group or "")
+
+
+def group_label(by: str, group: str) -> str:
+    """
+    >>> group_label("age:65,80", "<65"), group_label("age:q3", "65 to <80"), group_label("s", "a")
+    ('age <65', 'age 65 to <80', 's=a')
+    """
+    column, form = split_form(by)
+    if group and "+" not in column and isinstance(form, Bands | Quantiles):
+        return f"{column} {group}"
+    return f"{by} is {group}" if group[:1] in ("<", ">", "=") else f"{by}={group or '(empty)'}"
 
 
 def class_name(outcome_class: str) -> str:

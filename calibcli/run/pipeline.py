@@ -6,13 +6,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, BinaryCases, Cases
-from calibcli.run.differences import differences
+from calibcli.run.differences import differences, holm_corrected
 from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
+from calibcli.run.imputation import combined
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import overlap_notes
 from calibcli.run.questions import as_binary, questions_of
-from calibcli.run.refusals import naming_other_scores, refuse_unusable
+from calibcli.run.reclassification import reclassification
+from calibcli.run.refusals import naming_other_scores, refuse_unlike_sets, refuse_unusable
 from calibcli.run.results import Result
 from calibcli.run.spreading import Spreader, in_this_process
 from calibcli.run.stored.result import StoredModel, StoredResult
@@ -28,11 +30,16 @@ def evaluate(
 ) -> list[Result]:
     """Model by model. Several are compared with the first."""
     questions, results = questions_of(models, horizon), []
+    of_one_class = plan.for_one_class(len(questions) - 1)
     for question in questions:
         asked = [as_binary(cases, question) for cases in models]
+        refuse_unlike_sets(asked)
         for cases in asked:
             refuse_unusable(cases, plan)
-        results += answer(asked, plan, len(questions) - 1 if question.is_one_class else 1)
+        if question.is_one_class:
+            results += answer(asked, of_one_class, len(questions) - 1)
+        else:
+            results += answer(asked, plan, 1)
     by_name = {cases.model: cases for cases in models}
     results = [naming_other_scores(one, by_name.get(one.model)) for one in results]
     order = list(dict.fromkeys(result.model for result in results))
@@ -89,13 +96,24 @@ def _at_every_value(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
             last | repeat_table(option, plans, [*others, last], with_differences=position > 0)
             for position, (last, *others) in enumerate(zip(measured, *earlier, strict=True))
         ]
+    is_paired = plan.command.compares and not (plan.settings.unpaired or plan.reading.imputation)
+    if is_paired and plan.is_set("threshold") and "long_tables" in plan.wants:
+        measured[1:] = [
+            one | reclassification([group[0].design, subject.design], [measured[0], one])
+            for subject, one in zip(group[1:], measured[1:], strict=True)
+        ]
     return measured
 
 
 def _compared(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
+    """Of each model; after the first, with its differences from that."""
+    number = max((subject.sets for subject in group), default=1)
+    sets = zip(*(subject.in_each_set(number) for subject in group), strict=True)
+    in_each = [_in_one_set(subjects, plan) for subjects in sets]
+    first, *others = in_each[0] if len(in_each) == 1 else map(combined, zip(*in_each, strict=True))
+    return [first, *holm_corrected(others, plan)] if others else [first]
+
+
+def _in_one_set(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
     first, *others = (subject.measured(plan) for subject in group)
-    gains = differences(first, others, plan) if others else []
-    return [
-        first.estimates,
-        *(one.estimates | gain for one, gain in zip(others, gains, strict=True)),
-    ]
+    return [first.estimates, *(one.estimates | differences(first, one, plan) for one in others)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -11,16 +12,20 @@ from calibcli.cases import Sampling
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.options import ReadOptions
 from calibcli.limits import MAX_SCAN_COLUMNS
-from calibcli.metrics.catalog import CATALOG, FAMILIES, OPTIONS, OWNER, name_hint
+from calibcli.metrics.catalog import CATALOG, FAMILIES, OPTIONS, OWNER, SIZES, name_hint
 from calibcli.metrics.family import Family, Metric
+from calibcli.metrics.partial_auc import MAX_FPR
+from calibcli.metrics.sizes import USUAL_WIDTHS
+from calibcli.metrics.thresholds import THRESHOLD
 from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
-from calibcli.run.commands import COMMANDS, MONITOR, Command
+from calibcli.run.commands import COMMANDS, MONITOR, PLAN, REPORT, Command
 from calibcli.settings import ALPHA, Settings
 
 # More are not drawn as curves, so none are measured for them.
 MOST_GROUPS_DRAWN = 8
+MOST_CLASSES_IN_FULL = 12
 # What some output will show besides the metrics. Long tables are those that --curve and
 # --threshold ask for.
 Want = Literal["findings", "long_tables", "every_table", "curves_of_every_group"]
@@ -31,7 +36,7 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in _of_topic(topic)]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    return list(dict.fromkeys([*own, *command.options]))
+    return list(dict.fromkeys([*own, *command.options, *[THRESHOLD, MAX_FPR] * (command is PLAN)]))
 
 
 def could_give(command: Command, metric: Metric) -> bool:
@@ -44,11 +49,12 @@ def _of_topic(topic: str) -> list[Family]:
     return [family for family in FAMILIES.values() if family.topic == topic]
 
 
-class Horizon(NamedTuple):
-    """That of one model, with a note if --horizon was not taken as it was given."""
+class OfModel(NamedTuple):
+    """What is given for one model, with a note if --horizon was not taken as it was given."""
 
-    time: float | None
+    horizon: float | None
     notes: tuple[Note, ...] = ()
+    name: str | None = None
 
 
 class Plan(Struct, frozen=True, kw_only=True, dict=True):
@@ -57,6 +63,8 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     reading: ReadOptions
     gate: Gate
     metrics: tuple[Metric, ...] = ()
+    # The names that --get prints.
+    printed: tuple[str, ...] = ()
     # Of the figures that will be drawn, for the families that serve them.
     panels: frozenset[str] = frozenset()
     wants: frozenset[Want] = frozenset({"findings", "long_tables", "every_table"})
@@ -88,22 +96,76 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         elif command.searches:
             most = f"scan takes at most {MAX_SCAN_COLUMNS} --by columns, not {len(plan.reading.by)}"
             demand(len(plan.reading.by) <= MAX_SCAN_COLUMNS, most)
+        plan._check_design()
         plan = plan.in_full()
+        for name in plan.widths if command is PLAN else ():
+            replace(plan, command=REPORT).in_full().require(name)
+            demand(
+                OWNER[name].has_se and name in CATALOG,
+                f"--width needs a metric with an error, not {name}",
+            )
         for rule in plan.gate.rules:
             plan.require(rule.metric)
         return plan
 
+    def _check_design(self) -> None:
+        reading, settings = self.reading, self.settings
+        demand(
+            not (settings.bootstrap and (reading.stratum or reading.imputation)),
+            "--bootstrap draws from one sample as a whole, so it cannot go with --stratum or "
+            "--imputation. The usual intervals allow for both",
+        )
+        demand(
+            not (reading.imputation and (settings.curve or self.command.name in ("hl", "scan"))),
+            "Tests of fit, searches and the points of --curve do not pool over --imputation. Use "
+            "`report`, or choose one data set with --where",
+        )
+        demand(
+            self.command is not PLAN or not (reading.by or reading.takes_any_labels),
+            "plan is for one event in all rows, so not for --by, --classes or --predicted",
+        )
+
     def in_full(self) -> "Plan":
-        return replace(self, metrics=tuple(m for m in CATALOG.values() if self._gives(m)))
+        more = [SIZES.get(name) for name in self.widths if self.command.name == PLAN.name]
+        metrics = [*(m for m in CATALOG.values() if self._gives(m)), *filter(None, more)]
+        return replace(self, metrics=tuple({m.name: m for m in metrics}.values()))
+
+    @property
+    def widths(self) -> dict[str, float]:
+        given = (text.partition("=") for text in self.settings.repeated["width"])
+        return USUAL_WIDTHS | {name: float(width) for name, _, width in given}
+
+    def check_pilot(self, *, is_given: bool) -> None:
+        stated = [self.is_set(name) for name in ("prevalence", "auc")]
+        demand(
+            not any(stated) if is_given else all(stated),
+            "plan needs either a pilot's predictions, or both --prevalence and --auc",
+        )
+        demand(
+            is_given
+            or (
+                self.widths.keys() == USUAL_WIDTHS.keys()
+                and self.reading == ReadOptions(guess_columns=self.reading.guess_columns)
+            ),
+            "Without a pilot, plan takes no columns or design, and --width only oe_ratio, "
+            "cal_slope and auc",
+        )
 
     def only(self, names: Collection[str], *wants: Want) -> "Plan":
-        """Just enough for these names and wants, and for the rules."""
-        names = [*names, *(rule.metric for rule in self.gate.rules)]
+        """Just enough for these names and wants, and for those that are asked for."""
+        names = [*names, *self.asked]
         names += self.command.evidence() if "findings" in wants else []
         owners = [OWNER[name] for name in names]
         needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
         kept = (m for m in self.metrics if m.name in needed or m.topic == "all")
         return replace(self, metrics=tuple(kept), wants=frozenset(wants))
+
+    def for_one_class(self, classes: int) -> "Plan":
+        """Of many classes, a screen lists only the worst, by these metrics."""
+        plan = replace(self, metrics=tuple(m for m in self.metrics if m.topic != "classes"))
+        if classes <= MOST_CLASSES_IN_FULL or "every_table" in self.wants:
+            return plan
+        return plan.only(("auc", "oe_ratio")) if "findings" in self.wants else plan
 
     @cached_property
     def repeats(self) -> list[tuple[Option, list["Plan"]]]:
@@ -112,19 +174,31 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         for name, values in self.settings.repeated.items():
             option = OPTIONS.get(name)
             metrics = tuple(m for m in self.metrics if option in FAMILIES[m.family].options)
-            if option and metrics and len(values) > (0 if "long_tables" in self.wants else 1):
+            if (
+                option
+                and option.table
+                and metrics
+                and len(values) > (0 if "long_tables" in self.wants else 1)
+            ):
                 found.append((option, [self._at({name: value}, metrics) for value in values]))
         return found
 
-    def horizons(self, models: int) -> list[Horizon]:
-        """For each of so many models."""
-        given, last = self.settings.repeated["horizon"], Horizon(self.settings.horizon)
+    def of_each_model(self, models: int) -> list[OfModel]:
+        names = self.settings.repeated["name"]
+        demand(
+            len(names) in (0, models) and len(set(filter(None, names))) == len(names),
+            f"--name must give each of {counted(models, 'model')} a name of its own",
+        )
+        return [one._replace(name=name) for one, name in zip_longest(self._horizons(models), names)]
+
+    def _horizons(self, models: int) -> list[OfModel]:
+        given, last = self.settings.repeated["horizon"], OfModel(self.settings.horizon)
         if len(set(given)) < 2:
             return [last] * models
         if len(given) != models:
             message = (
                 f"--horizon is given {len(given)} times for {counted(models, 'model')}, so only "
-                f"the last, {last.time:.15g}, is used."
+                f"the last, {last.horizon:.15g}, is used."
             )
             return [last._replace(notes=(Note("repeated_option", message),))] * models
         demand(
@@ -132,7 +206,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             "Risks by different times cannot be compared, so `compare` takes one --horizon. "
             "`report` shows them side by side",
         )
-        return list(map(Horizon, given))
+        return list(map(OfModel, given))
 
     def _at(self, options: Mapping[str, Any], metrics: tuple[Metric, ...]) -> "Plan":
         settings = replace(self.settings, of_metrics={**self.settings.of_metrics, **options})
@@ -150,7 +224,9 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         """The few metrics that stand for one model, or for its difference from the baseline."""
         command = self.command
         more = (
-            m for m in self.metrics if m.in_summary and bool(m.difference_of) == command.compares
+            m
+            for m in self.metrics
+            if (m.in_summary or m.topic == "classes") and bool(m.difference_of) == command.compares
         )
         return [*command.summary, *(m.name for m in more)] if command.summary else []
 
@@ -161,6 +237,11 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         return [*self.summary, *columns] if self.summary else None
 
     @property
+    def asked(self) -> list[str]:
+        """By name, in a rule or --get."""
+        return [*(rule.metric for rule in self.gate.rules), *self.printed]
+
+    @property
     def topics(self) -> list[str]:
         optional = self.command.optional_topics
         return ["all", *self.command.topics, *(t for t in optional if self.is_set(optional[t]))]
@@ -168,6 +249,11 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def sampling(self) -> Sampling[str]:
         return Sampling(*(getattr(self.reading, name) for name in Sampling.__struct_fields__))
+
+    @property
+    def tests_fit(self) -> bool:
+        """Whether the classical tests of fit apply."""
+        return self.sampling.is_independent and self.sampling.imputation is None
 
     @cached_property
     def families(self) -> list[str]:
@@ -207,7 +293,8 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         if not could_give(self.command, metric):
             others = " or ".join(f"`{c.name}`" for c in COMMANDS.values() if could_give(c, metric))
             raise UsageError(f'`{self.command.name}` does not give "{name}". Use {others}.')
-        raise UsageError(f'"{name}" needs --{str(self._lacking(metric)).replace("_", "-")}.')
+        lacking = str(self._lacking(metric)).replace("takes_any_labels", "classes or --predicted")
+        raise UsageError(f'"{name}" needs --{lacking.replace("_", "-")}.')
 
     def _gives(self, metric: Metric) -> bool:
         return could_give(self.command, metric) and self._lacking(metric) is None

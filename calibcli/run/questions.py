@@ -1,12 +1,14 @@
 """Reduces cases to rows of yes or no: for the event, for each class, and for the top class."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from calibcli.cases import COMPETING, EVENT, TOP, UNKNOWN, BinaryCases, Cases, Question
+from calibcli.cases import COMPETING, EVENT, TOP, UNKNOWN, Answers, BinaryCases, Cases, Question
 from calibcli.errors import InputError, Place
 from calibcli.notes import Note, counted, quoted
+from calibcli.stats.scales import complement
 
 
 def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[Question]:
@@ -30,16 +32,20 @@ def as_binary(cases: Cases, question: Question) -> BinaryCases:
         index = cases.classes.index(question.outcome_class)
         labels = cases.outcomes == index
         return BinaryCases.like(cases, question=question, labels=labels, scores=cases.scores[index])
-    if cases.classes:
+    if cases.classes or question.outcome_class == TOP:
         return _top_class(cases, question)
     (scores,) = cases.scores
     if cases.predicted is not None:
-        # 1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold.
-        rest = np.where(scores.round(12) == scores, (1 - scores).round(12), 1 - scores)
-        scores = np.where(cases.predicted == EVENT, scores, rest)
+        scores = np.where(cases.predicted == EVENT, scores, complement(scores))
     competing = None if cases.sampling.follow_up is None else cases.outcomes == COMPETING
     known = cases.outcomes != UNKNOWN if cases.outcomes.min() == UNKNOWN else None
-    own = {"labels": cases.outcomes == EVENT, "competing": competing, "known": known}
+    own: dict[str, Any] = {
+        "labels": cases.outcomes == EVENT,
+        "competing": competing,
+        "known": known,
+    }
+    if cases.predicted is not None:
+        own["answers"] = Answers(("non-event", "event"), cases.outcomes, cases.predicted, ())
     return BinaryCases.like(cases, question=question, scores=scores, **own)
 
 
@@ -59,6 +65,8 @@ def _top_class(cases: Cases, question: Question) -> BinaryCases:
             )
             notes += (Note("tied_classes", message),)
     is_right = predicted == cases.outcomes
-    return BinaryCases.like(
-        cases, question=question, labels=is_right, scores=confidence, notes=notes
+    answers = Answers(
+        cases.classes, cases.outcomes, predicted, cases.scores if cases.predicted is None else ()
     )
+    own = {"labels": is_right, "scores": confidence, "notes": notes, "answers": answers}
+    return BinaryCases.like(cases, question=question, **own)

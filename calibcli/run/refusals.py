@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import BinaryCases, Cases
@@ -74,6 +75,30 @@ def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, 
             "--scale for each model, or give a target that needs none, such as --threshold fpr=5%."
         )
         raise InputError("mixed_scales", problem, Place(models[-1].source))
+
+
+def refuse_unlike_sets(models: Sequence[BinaryCases]) -> None:
+    for cases in models:
+        if cases.sampling.imputation is None:
+            return
+        sizes = np.bincount(cases.sampling.imputation, cases.sampling.count).astype(int)
+        if len(sizes) == 1:
+            problem = (
+                "--imputation finds one data set, which cannot show what imputing adds to the "
+                "errors."
+            )
+        elif sizes.min() < sizes.max():
+            problem = (
+                f"the imputed data sets have from {sizes.min():,} to {sizes.max():,} rows, but "
+                "each "
+                "must hold the same cases. If one is the incomplete original, as mice's 0 is, "
+                "leave it out with --where."
+            )
+        elif cases.sets != models[0].sets:
+            problem = f"has {cases.sets} imputations, but {models[0].model} has {models[0].sets}."
+        else:
+            continue
+        raise InputError("bad_imputation", problem, Place(cases.source))
 
 
 def refuse_unfit_design(cases: BinaryCases, reading: ReadOptions) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -53,15 +54,29 @@ class Subject(Struct, frozen=True, dict=True):
     def design(self) -> Design | None:
         return design_of(self.data) if isinstance(self.data, BinaryCases) else None
 
+    @property
+    def sets(self) -> int:
+        return self.data.sets if isinstance(self.data, BinaryCases) else 1
+
+    def in_each_set(self, sets: int) -> list["Subject"]:
+        """One for each imputation. A stored result is the same in all."""
+        if not isinstance(self.data, BinaryCases) or sets == 1:
+            return [self] * sets
+        members = (np.asarray(self.data.sampling.imputation == code) for code in range(sets))
+        return [
+            replace(self, data=self.data.subgroup(one) if one.any() else None) for one in members
+        ]
+
     def measured(self, plan: Plan) -> Measured:
         if isinstance(self.data, StoredResult):
             return Measured(self.data.measurement(plan))
         return measure(self.design, plan) if self.design else Measured(_NO_ROWS)
 
     def result(self, measured: Measurement, plan: Plan, baseline: Result | None = None) -> Result:
-        read_in_all = self.dropped + (measured.value("n") or 0)
-        lost = self.dropped / read_in_all if read_in_all else None
-        measured |= Measurement({"n_dropped": self.dropped, "share_dropped": lost}, _on_loss(lost))
+        dropped = -(-self.dropped // self.sets)
+        read_in_all = dropped + (measured.value("n") or 0)
+        lost = dropped / read_in_all if read_in_all else None
+        measured |= Measurement({"n_dropped": dropped, "share_dropped": lost}, _on_loss(lost))
         # The reader's note on a matter names the column, so it replaces the core's.
         said = {note.code for note in self.blank.notes}
         return replace(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
@@ -27,6 +28,8 @@ class Estimate(Struct, frozen=True):
     p_holm: float | None = None
     # Of a rate: how many independent rows its denominator is worth.
     trials: float | None = None
+    # How its interval is made: symmetric within this range, or as for a ratio or a rate.
+    shape: Bounds | Literal["ratio", "rate"] | None = None
 
 
 class Spread(Struct, frozen=True):
@@ -75,7 +78,9 @@ def chi_squared_p(statistic: float, df: int) -> float:
 
 
 def symmetric(value: float, spread: Spread, within: Bounds = (-math.inf, math.inf)) -> Estimate:
-    return Estimate(value, partial(_symmetric_bounds, value, spread, within), spread.se, spread.df)
+    return Estimate(
+        value, partial(_symmetric_bounds, value, spread, within), spread.se, spread.df, shape=within
+    )
 
 
 def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float) -> Bounds:
@@ -85,7 +90,7 @@ def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float
 
 def on_log_scale(value: float, spread: Spread) -> Estimate:
     """`spread` is that of the value itself."""
-    return Estimate(value, partial(_log_bounds, value, spread), spread.se, spread.df)
+    return Estimate(value, partial(_log_bounds, value, spread), spread.se, spread.df, shape="ratio")
 
 
 def _log_bounds(value: float, spread: Spread, alpha: float) -> Bounds:
@@ -113,7 +118,7 @@ def wilson(rate: float, trials: float, spread: Spread, heavier: Bounds = (0.0, 0
     [0.2553, 0.3662]
     """
     interval = partial(wilson_bounds, rate, trials, spread.df, heavier=heavier)
-    return Estimate(rate, interval, spread.se, spread.df, trials=trials)
+    return Estimate(rate, interval, spread.se, spread.df, trials=trials, shape="rate")
 
 
 def wilson_bounds(

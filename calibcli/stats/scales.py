@@ -29,6 +29,12 @@ def to_log_odds(scores: Floats, scale: Scale) -> Floats:
     return scores if scale in LOG_ODDS_SCALES else logit(to_probability(scores, scale))
 
 
+def complement(probabilities: Floats) -> Floats:
+    """1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold."""
+    rest = 1 - probabilities
+    return np.where(probabilities.round(12) == probabilities, rest.round(12), rest)
+
+
 def expit(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
         odds_against: Floats = np.exp(-log_odds)

@@ -129,7 +129,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
             return masses
         return masses.astype(np.int64).astype(np.int64 if self.pairs < 2**62 else object)
 
-    def as_counts(self, masses: Floats) -> list[float]:
+    def as_counts(self, masses: Counts) -> list[float]:
         """For a table: whole numbers, unless they are sums of weights."""
         counts: list[float] = (masses.astype(np.int64) if self.whole else masses).tolist()
         return counts

@@ -13,6 +13,8 @@ from tests.helpers import ROOT, parse, run
 
 FOLDER = ROOT / "tests/data/field-cases"
 CASES = json.loads((FOLDER / "cases.json").read_text())
+STUDIES = ROOT / "tests/data/studies"
+STUDY_CASES = json.loads((STUDIES / "cases.json").read_text())
 DESCRIPTIONS = {"name", "why", "kind"}
 ON_RESULTS = {"values", "each", "classes", "groups", "finds", "never_finds"}
 ON_STDOUT = {"shows", "never_shows"}
@@ -34,7 +36,9 @@ def assert_text(text, wanted, unwanted):
 
 def assert_metrics(result, expected, case):
     found = {name: result["metrics"][name] for name in expected}
-    assert found == pytest.approx(expected, abs=case.get("tolerance", 1e-6))
+    # Planned sizes are in the thousands, and partly simulated.
+    kind = "rel" if case["run"].startswith("plan") else "abs"
+    assert found == pytest.approx(expected, **{kind: case.get("tolerance", 1e-6)})
 
 
 def assert_results(results, case):
@@ -56,10 +60,10 @@ def assert_results(results, case):
     assert not found & {*case.get("never_finds", [])}
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", CASES + STUDY_CASES, ids=lambda case: case["name"])
 def test_outcome(case, monkeypatch, tmp_path):
     assert case.keys() <= DESCRIPTIONS | ON_RESULTS | ON_STDOUT | ON_STDERR | OTHER_KEYS
-    monkeypatch.chdir(shutil.copytree(FOLDER, tmp_path / "cases"))
+    monkeypatch.chdir(shutil.copytree(FOLDER if case in CASES else STUDIES, tmp_path / "cases"))
     codes = case["exit"] if isinstance(case["exit"], list) else [case["exit"]]
     if "first" in case:
         assert run(*shlex.split(case["first"])).exit_code == 0

@@ -28,6 +28,7 @@ _THRESHOLDS = (
     "sensitivity=0.9",
     "top=5%",
     "cost=1:4",
+    "ppv=0.6",
     "youden",
 )
 _GROUPS = ("site", "ts:week", "age:q3", "site+age:50")
@@ -61,6 +62,11 @@ def draw(seed, sizes=(1, 2, 5, 30, 200, 200, 1000)):
     if rng.random() < 0.4:
         rows = _DEFECTS[rng.choice(list(_DEFECTS))](rows, rng)
     options = _reading(rng, command) | _measuring(rng, command) | _gate(rng, command)
+    if command not in ("hl", "scan") and "curve" not in options and rng.random() < 0.12:
+        other = rows.assign(score=rows["score"] ** 1.2, imp=2)
+        rows, options["imputation"] = pd.concat([rows.assign(imp=1), other]), "imp"
+    if options.keys() & {"stratum", "imputation"}:
+        options.pop("bootstrap", None)
     return Draw(rows, command, options)
 
 
@@ -102,6 +108,10 @@ def _reading(rng, command):
     for name, column in (("weight", "w"), ("count", "k"), ("cluster", "unit")):
         if rng.random() < 0.25:
             options[name] = column
+    if rng.random() < 0.15:
+        options["stratum"] = "site"
+    if rng.random() < 0.15:
+        options["where"] = "age < 80"
     if command != "compare" and rng.random() < 0.15:
         options |= {"label": "kind", "classes": "p_*"}
     else:
@@ -110,6 +120,7 @@ def _reading(rng, command):
         if rng.random() < 0.25:
             several = "score" in options and command != "compare" and rng.random() < 0.5
             options |= {"follow-up": "days", "horizon": [3, HORIZON] if several else HORIZON}
+            options |= {"censoring-by": "age:50"} if rng.random() < 0.3 else {}
     if command == "scan" or rng.random() < 0.5:
         options["by"] = _some(rng, _GROUPS)
     return options

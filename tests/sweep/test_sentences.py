@@ -15,6 +15,8 @@ from tests.sweep.test_every_output import SEEDS
 
 N = r"(-?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?%?|n/a|inf)"
 METRICS = {
+    "model accuracy": "multi_accuracy",
+    "model log loss": "multi_log_loss",
     "O:E": "oe_ratio",
     "slope": "cal_slope",
     "the slope": "cal_slope",
@@ -31,6 +33,7 @@ SPOKEN = {
     "fpr=0.1": "at 10% false positives",
     "sensitivity=0.9": "at 90% sensitivity",
     "top=0.05": "at 5% flagged",
+    "ppv=0.6": "at 60% precision",
     "cost=1:4": "at costs 1:4",
     "youden": "at Youden's threshold",
 }
@@ -80,8 +83,9 @@ class Checker:
             column = "old" if result["model"] == "old" else "score"
             rows = rows.assign(y=rows["label"], p=rows[column])
             rows = rows.dropna(subset=["old", "score"] if paired else ["p"])
-        if result["by"] not in (None, "site") or "follow-up" in self.options:
+        if result["by"] not in (None, "site") or self.options.keys() & {"follow-up", "imputation"}:
             return None
+        rows = rows.query(self.options.get("where", "age > 0"))
         rows = rows[rows["site"] == result["group"]] if result["by"] else rows
         copies = rows["k"] if "count" in self.options else 1
         return rows.assign(mass=copies * (rows["w"] if "weight" in self.options else 1.0))
@@ -109,6 +113,12 @@ class Checker:
             assert_reads(share, np.average(rows[column], weights=rows["mass"]))
             if count:
                 assert_reads(count, rows[column] @ rows["mass"])
+
+    def answers(self, share):
+        assert_reads(share, self.metrics["multi_accuracy"])
+
+    def dropout(self, ratio):
+        assert_reads(ratio, self.metrics["oe_ratio"])
 
     def pairs(self, share):
         assert_reads(share, self.metrics["auc"])
@@ -207,6 +217,9 @@ RATES = rf"{N} {HAD}, {N} were predicted"
 RANGE = rf"at (?:\w+ from {N} to {N}|a \w+ of {N})"
 PATTERNS = [
     (r"^The groups of \S+|differ (?:slightly )?in how", lambda *_: None),
+    (rf"is right on {N} of", Checker.answers),
+    # tests/stats/test_clinical.py follows the advice.
+    (rf"O:E from {N} to about .*", Checker.dropout),
     (rf"in the {N} of {N} groups", Checker.among),
     (
         rf"(?:{AT})?:[^:]*?(?:O:E )?runs from {N} \((.*?)\) to {N} \((.*)\), beyond",

@@ -23,7 +23,10 @@ def _params(command: commands.Command) -> list[click.Parameter]:
     from calibcli.run.plan import options_of
 
     metavar = "BASELINE CANDIDATE..." if command.compares else "FILE..."
-    files = click.Argument(["files"], nargs=-1, required=True, type=flags.FILE, metavar=metavar)
+    metavar = "[PILOT]" if command is commands.PLAN else metavar
+    files = click.Argument(
+        ["files"], nargs=-1, required=command is not commands.PLAN, type=flags.FILE, metavar=metavar
+    )
     own = [
         flags.flag_of(option, "Study design" if option is HORIZONS else "Options")
         for option in options_of(command)
@@ -41,13 +44,15 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     plan = Plan.of(command, given, reading, gate)
     for name in delivery.get:
         plan.require(name)
+    if command is commands.PLAN:
+        plan.check_pilot(is_given=bool(given["files"]))
     sources = find_sources(
         given["files"], pool=reading.pool or reading.awaits_labels, pool_each=command.compares
     )
     check_targets(delivery.targets, input_files(sources, reading, given))
 
     from calibcli.inputs.loader import model_sources
-    from calibcli.runner import run_on_files
+    from calibcli.runner import run_on_files, run_without_rows
 
     sources = model_sources(sources, reading)
     models = len(sources) * len(reading.models)
@@ -56,7 +61,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
         raise UsageError(f"{command.name} needs two models: {ways}.")
     if command.compares and reading.labels:
         raise UsageError(f"{command.name} needs the same --label for every model.")
-    plan = replace(plan, panels=delivery.serving(plan, models))
+    plan = replace(plan, panels=delivery.serving(plan, models), printed=delivery.get)
     if not delivery.shows_tables:
         plan = replace(plan, wants=plan.wants - {"long_tables"})
     if (shown := delivery.metrics_shown(plan)) is not None:
@@ -66,7 +71,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
             else plan.only(shown)
         )
     with progress_bars():
-        done = run_on_files(plan, sources)
+        done = run_on_files(plan, sources) if sources else run_without_rows(plan)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]
     for error in errors:
         keep_usable_remedies(error, ctx)

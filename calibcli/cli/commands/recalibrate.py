@@ -12,7 +12,7 @@ from click.core import ParameterSource
 from calibcli.cli import csv_target
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell_rendered
-from calibcli.cli.input_options import INPUT, input_files, read_options
+from calibcli.cli.input_options import INPUT, OF_CLASSES, input_files, read_options
 from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.remedies import ReadingCommand
 from calibcli.errors import OutputError, demand
@@ -35,8 +35,12 @@ _NO_LABELS = "The file has no outcomes yet, so the effect cannot be measured."
     own("--save", "Also store the map, fitted on all the rows, as JSON.",
         type=FILE, metavar="MAP.json"),
     own("--map", "Apply a stored map; FILE then needs no labels.", type=FILE, metavar="MAP.json"),
-    flag_of(FOLDS), flag_of(BINS), flag_of(SEED), csv_target.OUTPUT,
-    *INPUT, flag_of(HORIZON, "Study design"), flags.CONFIG,
+    flag_of(FOLDS), flag_of(BINS), flag_of(SEED),
+    own("--threshold", "Flag new scores at or above this, and store it with the map: a number, or "
+        "a target such as ppv=0.95.", metavar="X"),
+    own("-o --output", "Write a .csv or .parquet file, not CSV to stdout.", type=FILE,
+        metavar="FILE"),
+    *INPUT, *OF_CLASSES, flag_of(HORIZON, "Study design"), flags.CONFIG,
 ])  # fmt: skip
 def recalibrate(**given: Any) -> None:
     """Write FILE again with recalibrated scores.
@@ -49,14 +53,15 @@ def recalibrate(**given: Any) -> None:
       calibcli recalibrate tomorrow.csv --map map.json
     """
     from calibcli.inputs.loader import model_sources
-    from calibcli.outputs.render.prediction_csv import data_lines, header_line
+    from calibcli.outputs.render.prediction_csv import as_parquet, data_lines, header_line
     from calibcli.recalibration import rescoring, score_maps
     from calibcli.recalibration.fitting import Recipe
     from calibcli.run.plan import check_follow_up
 
     options, save = read_options(given), given["save"]
-    recipe = Recipe(**{o.name: o.read(given[o.name]) for o in (METHOD, BINS, FOLDS, SEED, HORIZON)})
-    check_follow_up(options, recipe.horizon)
+    recipe = Recipe.read(given, has_classes=bool(options.classes))
+    # A map is checked against the horizon alone.
+    check_follow_up(options, recipe.horizon if options.follow_up or not given["map"] else None)
     _refuse_conflicts(given)
     paths = [given["file"], *filter(None, [given["fit"]])]
     sources = find_sources(paths, pool=options.pool, pool_each=True)
@@ -64,10 +69,10 @@ def recalibrate(**given: Any) -> None:
     demand(len(sources) == len(paths), "recalibrate takes one model: add --pool for a folder")
     sources = [one for source in sources for one in model_sources([source], options)]
     demand(
-        len(options.score) == 1 and len(sources) == len(paths),
+        len(options.models) == 1 and len(sources) == len(paths),
         "recalibrate takes one model: one --score, or a --where that leaves one value of --model",
     )
-    target = csv_target.checked(given["output"], inputs)
+    target = csv_target.checked(given["output"], inputs, (".csv", ".parquet"))
     for folder in filter(None, [*paths, options.labels_file] if target else []):
         if would_be_read(target or "", folder):
             raise OutputError(
@@ -84,9 +89,11 @@ def recalibrate(**given: Any) -> None:
             done = rescoring.cross_fitted(sources[0], options, recipe, keep_map=bool(save))
     if save and done.score_map:
         write_file(save, [score_maps.to_json(done.score_map)])
-    csv_target.send(
-        chain([header_line(done.verbatim.names)], data_lines(done.verbatim.columns)), target
-    )
+    names, columns, *_ = done.verbatim
+    if str(target).lower().endswith(".parquet"):
+        csv_target.send([as_parquet(names, columns)], target)
+    else:
+        csv_target.send(chain([header_line(names)], data_lines(columns)), target)
     _explain(done, save)
 
 
@@ -94,6 +101,7 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     typed_method = click.get_current_context().get_parameter_source("method")
     if given["map"] is not None:
         demand(not given["fit"], "--map applies a stored map and --fit learns one. Choose one")
+        demand(not given["threshold"], "--map has any threshold stored in it. Leave it out")
         demand(not given["save"], "--map applies a stored map, so there is none to --save")
         demand(
             typed_method is not ParameterSource.COMMANDLINE,

@@ -12,13 +12,12 @@ from calibcli.inputs.columns.labels import ClassCollector, LabelCollector, Outco
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector, refuse_doubtful_marks
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
-from calibcli.inputs.columns.scores import Scores, scaled_scores
+from calibcli.inputs.columns.scores import Scores, of_one_event
 from calibcli.inputs.group_forms import Edges, Period
-from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.options import ReadOptions, Stated
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import CLASSES, COUNT, ID, LABEL, Column, Kind
 from calibcli.notes import Note
-from calibcli.settings import Scale
 
 _COLLECTORS: dict[Kind, type[Collector]] = {
     "class": ClassCollector,
@@ -102,14 +101,15 @@ class Gathered(dict[Column, Collector]):
         ]
 
     def scores(
-        self, scales: Mapping[str, Scale], header: Names, locator: Locator
+        self, scales: Mapping[str, Stated], header: Names, locator: Locator
     ) -> tuple[dict[str, Scores], dict[str, dict[str, str]]]:
         """As `Rows.scores` and `Rows.classes`."""
         scores: dict[str, Scores] = {}
         classes = {}
         for (role, name, _), one in self.items():
+            stated = scales.get(name, Stated())
             if isinstance(one, ScoreSetCollector) and role == CLASSES:
-                found = one.probabilities(scales.get(name), locator)
+                found = one.probabilities(stated.scale, locator)
                 classes[name] = {outcome: one.members[outcome].name for outcome in found}
                 scores |= {classes[name][outcome]: own for outcome, own in found.items()}
             elif isinstance(one, ScoreSetCollector):
@@ -117,7 +117,7 @@ class Gathered(dict[Column, Collector]):
             elif isinstance(one, NumberCollector) and role.kind == "score":
                 found_at = header.find(Column(role, name))
                 of_set = found_at is not None and header.may_be_one_logit(found_at)
-                scores[name] = scaled_scores(one, scales.get(name), locator, is_one_of_set=of_set)
+                scores[name] = of_one_event(one, stated, locator, is_one_of_set=of_set)
         return scores, classes
 
     def others(

@@ -7,7 +7,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibcli.cases import UNKNOWN, Integers, Mask
-from calibcli.inputs.arrays import cell_bounds, from_mask, from_texts, to_mask, to_numpy, whole
+from calibcli.inputs.arrays import (
+    cell_bounds,
+    from_mask,
+    from_numpy,
+    from_texts,
+    to_mask,
+    to_numpy,
+    whole,
+)
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
 from calibcli.inputs.columns.spellings import MISSING
 from calibcli.inputs.columns.texts import id_sample, to_ids
@@ -107,6 +115,15 @@ def as_whole_numbers(ids: pa.Array) -> pa.Array:
     is_float = pc.match_substring_regex(ids, _AS_FLOAT)
     numbers = ids.filter(is_float).cast(pa.float64())
     return pc.replace_with_mask(ids, is_float, to_ids(numbers))
+
+
+def within_sets(ids: pa.ChunkedArray, sets: CaseColumn) -> pa.ChunkedArray:
+    """Each imputed data set has every id, so rows are paired by both."""
+    import pyarrow.compute as pc
+
+    assert sets.texts is not None
+    names = sets.texts.take(from_numpy(sets.values.clip(0)))
+    return pc.binary_join_element_wise(ids, names, from_texts([" in set "]).cast(ids.type)[0])
 
 
 def blank_code(ids: pa.Array) -> int:

@@ -15,7 +15,7 @@ from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Locator, RowPlaces
 from calibcli.inputs.roles import Column
-from calibcli.notes import listed, quoted
+from calibcli.notes import Note, listed, quoted
 
 _YES = {"1", "true", "yes", "t", "y", "pos", "positive"}
 _NO = {"0", "-1", "false", "no", "f", "n", "neg", "negative"}
@@ -33,7 +33,7 @@ class OutcomeCollector(CategoryCollector):
     def __init__(self, column: Column, options: ReadOptions, dtype: type) -> None:
         super().__init__(column, options, dtype)
         self._positive = None if options.positive is None else label_key(options.positive)
-        self._competing = None if options.competing is None else label_key(options.competing)
+        self._competing = set(map(label_key, options.competing_labels))
         self._missing = set(map(label_key, options.missing))
         # The values of --missing that were met.
         self.gaps: set[str] = set()
@@ -43,7 +43,7 @@ class OutcomeCollector(CategoryCollector):
         if key in self._missing:
             self.gaps.add(key)
             return None
-        return None if key in MISSING and key not in (self._positive, self._competing) else key
+        return None if key in MISSING and key not in (self._positive, *self._competing) else key
 
 
 class LabelCollector(OutcomeCollector):
@@ -53,8 +53,8 @@ class LabelCollector(OutcomeCollector):
 
     @property
     def classes(self) -> set[str]:
-        """The labels seen so far, less the competing one."""
-        return {key for key in self.codes if key != self._competing}
+        """The labels seen so far, less the competing ones."""
+        return {key for key in self.codes if key not in self._competing}
 
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
         if len(self.classes) <= 2:
@@ -73,7 +73,7 @@ class LabelCollector(OutcomeCollector):
             stray = table.index(codes[2])
         rule, value = "labels must take two values", categories.values[stray]
         if self.options.competing is not None:
-            rule += f" besides --competing {quoted(self.options.competing)},"
+            rule += f" besides --competing {listed(self.options.competing_labels)},"
         problem = (
             f"found {quoted(value)}, but {rule} and these are "
             f"{listed(sorted(self.codes), most=8)}. Correct the rows, or check --label."
@@ -87,7 +87,7 @@ class LabelCollector(OutcomeCollector):
         if pattern is not None and options.follow_up is None and not options.labels:
             when = f"If {quoted(pattern)} has a score for each class"
             return [Remedy(when, [("--classes", pattern)], [("--score",), ("--positive",)])]
-        if is_third and options.follow_up is not None and options.competing is None:
+        if options.follow_up is not None and label_key(stray) != self._positive:
             remedies.append(Remedy("If it is a competing event", [("--competing", stray)]))
         if is_third and label_key(stray) != self._positive:
             remedies.append(as_missing(stray))
@@ -99,8 +99,16 @@ class LabelCollector(OutcomeCollector):
     def finish(self, locator: Locator) -> CaseColumn:
         place = Place(locator.source)
         event = event_among(self.classes, self.options, place, self.name)
-        meanings = {event: EVENT, self._competing: COMPETING}
+        meanings = {event: EVENT} | dict.fromkeys(self._competing, COMPETING)
         table = [meanings.get(key, NON_EVENT) for key in self.codes]
+        if absent := [
+            one for one in self.options.competing_labels if label_key(one) not in self.codes
+        ]:
+            message = (
+                f"No label in column {quoted(self.name)} is --competing {listed(absent)}. Check "
+                "its spelling."
+            )
+            self.notes.append(Note("competing_absent", message))
         rows = self._rows()
         if table != list(range(len(table))):
             # UNKNOWN indexes the last entry.

@@ -76,7 +76,7 @@ class Names:
         if vector and (found := self._field(vector[1])):
             return found._replace(element=int(vector[2]))
         name, form = split_form(column.name) if column.role == BY else (key, None)
-        found = self._field(name_key(name))
+        found = self._field(name_key(self.stand_ins.get(name, name)))
         return found and found._replace(form=form)
 
     def _field(self, key: str) -> Found | None:

@@ -105,7 +105,7 @@ class ScoreSetCollector(Collector):
         if any(scores.scale is None for scores in found.values()):
             raise self._no_probabilities([scores.values for scores in found.values()], locator)
         return {
-            outcome: Scores(to_probability(values, own or "probability"), "probability", notes)
+            outcome: Scores(_as_probabilities(values, own), "probability", notes)
             for outcome, (values, own, notes) in found.items()
         }
 
@@ -158,6 +158,12 @@ class ScoreSetCollector(Collector):
             remedies = [Remedy(when, [("--scale", "softmax")])]
         place = locator.of(outside.argmax())
         return InputError("not_probabilities", problem, place, self.name, remedies)
+
+
+def _as_probabilities(values: Floats, scale: Scale | None) -> Floats:
+    """In place, as a thousand classes fill the memory."""
+    values[:] = to_probability(values, scale or "probability")
+    return values
 
 
 def _counts_up(scores: Scores) -> bool:

@@ -7,14 +7,16 @@ import numpy as np
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError
 from calibcli.inputs.columns.numbers import NumberCollector
+from calibcli.inputs.options import Stated
 from calibcli.inputs.raw_table import Locator
 from calibcli.notes import Note, counted, quoted
 from calibcli.settings import LOG_ODDS_SCALES, Scale
+from calibcli.stats.scales import complement, to_probability
 
 # A sum of probabilities in single precision can miss 0 or 1 by the first, and one of rounded
 # probabilities by the second.
 _ROUNDING, _COARSE_ROUNDING = 1e-6, 1.00001e-4
-_LARGEST_LOGIT = 1e100
+_LARGEST_LOGIT, _LARGEST_PREDICTOR = 1e100, 100
 _SOFTMAX = "If it is one of several logits, one for each class, "
 # Log-odds that come this close to 0 would nearly always pass it too.
 _NEAR_ZERO = -0.1
@@ -26,6 +28,27 @@ class Scores(NamedTuple):
     values: Floats
     scale: Scale | None
     notes: tuple[Note, ...] = ()
+
+
+def of_one_event(
+    column: NumberCollector, stated: Stated, locator: Locator, *, is_one_of_set: bool
+) -> Scores:
+    """What a survival model gives is turned into the risk of the event, or its log-odds."""
+    if stated.scale == "survival":
+        values, scale, notes = scaled_scores(column, "probability", locator)
+        return Scores(complement(to_probability(values, scale or "probability")), "survival", notes)
+    if stated.scale != "cox":
+        return scaled_scores(column, stated.scale, locator, is_one_of_set=is_one_of_set)
+    predictor = scaled_scores(column, "logit", locator).values
+    if stated.baseline_survival is None:
+        message = "A Cox predictor alone only ranks. For calibration, add --baseline-survival."
+        return Scores(predictor, None, (Note("not_probabilities", message),))
+    if np.nanmax(np.abs(predictor), initial=0) > _LARGEST_PREDICTOR:
+        row = np.nanargmax(np.abs(predictor))
+        problem = f"found {predictor[row]}, which is far too large for a log hazard ratio."
+        raise InputError("bad_score", problem, locator.of(row), column.name)
+    hazard = -np.log(stated.baseline_survival) * np.exp(predictor)
+    return Scores(hazard + np.log(-np.expm1(-hazard)), "cox")
 
 
 def scaled_scores(
@@ -122,7 +145,10 @@ def scale_advice(values: Floats, outside: Mask, is_one_of_set: bool) -> str:
     if len(strays) < len(inside) * (0.5 if is_near else 0.1):
         return "If they are meant as probabilities, correct or clip those outside."
     if low < 0:
-        return "If they are log-odds, add --scale logit; the predictor of a Cox model is not."
+        return (
+            "If they are log-odds, add --scale logit; for the predictor of a Cox model, --scale "
+            "cox."
+        )
     if 1 + _STRAYING <= high <= 100:
         return "If they are percentages, add --scale percent."
     return "It still serves to rank."

@@ -242,7 +242,10 @@ def shared_columns(
         column for rows in files for column in rows.columns if column.role != PREDICTED
     )
     source = files[0].source
-    columns = with_combinations({c: _merged(c, files, ids) for c in held}, options.by, source)
+    # Bands of the score differ from model to model, but paired models must share their weights.
+    of_first = {Column(BY, str(options.censoring_by))} & files[0].columns.keys()
+    merged = {c: _merged(c, files[:1] if c in of_first else files, ids) for c in held}
+    columns = with_combinations(merged, options.names(BY), source)
     for column in options.columns_for(LABEL, *CASE_ROLES):
         if column not in columns and not (column.role == LABEL and options.awaits_labels):
             problem = f"no file has a column {quoted(column.name)}. Check {column.role.flag}."

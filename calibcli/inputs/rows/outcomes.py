@@ -92,6 +92,11 @@ def _unscored_label(rows: Rows, labels: _Classes, bad: Mask, outcomes: list[str]
         f"found {quoted(labels.values[labels.codes[row]])}, which has no score. The classes of the "
         f"scores are {listed(outcomes, most=10)}, and the labels must be spelt the same."
     )
+    if all(value.isdecimal() for value in labels.values) and not outcomes[0].isdecimal():
+        problem += (
+            " If the labels are codes, only you know which class each means: write them as the "
+            "classes, or end the columns' names in the codes, as in p_0."
+        )
     # Labels that count from 1 against a vector that counts from 0 are no gaps.
     is_code = len(strays) == 1 and len(labels.values) > len(outcomes)
     remedies = [as_missing(strays[0])] if is_code else []
@@ -132,9 +137,10 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         raise InputError(notes[0].code, notes[0].message, Place(rows.source))
     labels, predicted = _classes(rows, LABEL), _classes(rows, PREDICTED)
     confidence, classes = to_probability(scores, scale), {*labels.values, *predicted.values}
+    names = list(dict.fromkeys([*labels.values, *predicted.values]))
     if len(classes) > 2:
         _refuse_other_classes(rows, labels, predicted, options)
-        outcomes, said = labels.codes, predicted.within(labels.values)
+        outcomes, said = labels.codes, predicted.within(names)
         notes += _never_predicted_notes(labels, predicted)
     else:
         event = event_among(classes, options, Place(rows.source), labels.name)
@@ -147,7 +153,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         outcomes=outcomes,
         scores=[confidence],
         scale="probability",
-        classes=labels.values if len(classes) > 2 else (),
+        classes=names if len(classes) > 2 else (),
         predicted=said,
         notes=notes,
     )

@@ -86,7 +86,10 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
         return self.stand_ins.get(name, name)
 
     def scores_of(self, model: str) -> list[Scores]:
-        return [self.scores[key] for key in self.classes.get(model, {"": model}).values()]
+        return [self.scores[key] for key in self.keys_of(model)]
+
+    def keys_of(self, model: str) -> list[str]:
+        return list(self.classes.get(model, {"": model}).values())
 
     def of_model(self, model: str, names: ColumnNames) -> "Rows":
         """Without the labels and the predicted classes that go with other scores."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.cases import COMPETING, EVENT, UNKNOWN, Floats
+from calibcli.cases import EVENT, UNKNOWN, Floats
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
@@ -33,12 +33,6 @@ def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> li
         if options.positive is not None and not events:
             message += f" No label is --positive {quoted(options.positive)}."
         notes.append(Note("one_class", message))
-    if options.competing is not None and COMPETING not in outcomes:
-        message = (
-            f"No label in column {quoted(column)} is --competing {quoted(options.competing)}, so "
-            "no row has the competing event. Check its spelling."
-        )
-        notes.append(Note("competing_absent", message))
     return notes
 
 

@@ -70,7 +70,7 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         raise InputError("no_rows", problem, Place(rows.source))
     # The rows also hold the parts of each combination.
     held = rows.groups
-    groups = {by: held[by] for by in options.names(BY)}
+    groups = {by: held[by] for by in (*options.by, options.time) if by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
     own = outcomes_and_scores(rows, column, options)
@@ -78,6 +78,16 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
     sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}
     if rows.counts is not None:
         sampling[COUNT.name] = rows.counts.astype(np.int64)
+    if options.censoring_by is not None:
+        sampling["censoring_by"] = held[options.censoring_by].codes
+    if (sets := sampling["imputation"]) is not None:
+        sampling["imputation"] = np.unique(sets, return_inverse=True)[1]
+    strata, clusters = sampling["stratum"], sampling["cluster"]
+    if strata is not None and clusters is not None:
+        # Surveys number their clusters afresh in each stratum.
+        sampling["cluster"] = np.unique(
+            strata * (clusters.max() + 1) + clusters, return_inverse=True
+        )[1]
     return replace(
         own,
         model=name,

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
+from calibcli.cases import TOP
 from calibcli.outputs.figures.layout import centred_slots
 from calibcli.outputs.figures.risk_axis import RiskAxis, RiskRange, calibration_axis, risk_label
 from calibcli.outputs.figures.series import Series, calibration_points, columns
@@ -50,9 +51,16 @@ def calibration(series: Sequence[Series], settings: Settings, risk_range: RiskRa
         return []
     if len(series) == 1:
         return [_in_full(series[0], settings, risk_range)]
-    if len(series) > _MOST_OVERLAID and len(cells := _cells(series)) <= _MOST_CELLS:
+    is_crowded = len({(one.result.subject, one.result.place) for one in series}) > _MOST_OVERLAID
+    if is_crowded and len(cells := _cells(series)) <= _MOST_CELLS:
         return [_side_by_side(cells, settings, risk_range)]
     return [_overlaid(series, settings, risk_range)]
+
+
+def _words(series: Sequence[Series]) -> tuple[str, str, str]:
+    if all(one.result.question.outcome_class == TOP for one in series):
+        return "Can its confidence be believed?", "Confidence", "Share of right answers"
+    return _TITLE, "Predicted risk", "Observed event rate"
 
 
 def _in_full(series: Series, settings: Settings, risk_range: RiskRange) -> Panel:
@@ -66,9 +74,10 @@ def _in_full(series: Series, settings: Settings, risk_range: RiskRange) -> Panel
             f"{word} {with_interval(result, name, 2)}" for name, word in _IN_THE_CORNER.items()
         ]
         _in_corner(axes, "\n".join(lines), result, risks, size=8)
-        axes.set(title=_TITLE, ylabel="Observed event rate")
+        title, across, upwards = _words([series])
+        axes.set(title=title, ylabel=upwards)
         _draw_spread(below, result, risks)
-        below.set_xlabel(risk_label("Predicted risk", risks))
+        below.set_xlabel(risk_label(across, risks))
 
     bars = Patch(color=_EVENTS, alpha=0.75), "Spread of risks in each class (square root)"
     key = _key([series], settings, COLOURS[series.position])
@@ -81,8 +90,8 @@ def _overlaid(series: Sequence[Series], settings: Settings, risk_range: RiskRang
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         _draw_all(axes, series, risks, settings)
-        axes.set(title=_TITLE, ylabel="Observed event rate")
-        axes.set_xlabel(risk_label("Predicted risk", risks))
+        title, across, upwards = _words(series)
+        axes.set(title=title, xlabel=risk_label(across, risks), ylabel=upwards)
 
     entries = entries_of(series, lambda result: _in_brief(result, ", "))
     entries += [] if series[0].faint else _key(series, settings, GREY)
@@ -189,8 +198,9 @@ def _draw_spread(axes: Axes, result: Result, risks: RiskAxis) -> None:
     for masses, sign, colour in ((events, 1, _EVENTS), (others, -1, GREY)):
         bars = np.histogram(score, edges, weights=masses)[0]
         heights = sign * np.sqrt(bars.clip(0) / (bars.max() or 1))
-        axes.stairs(heights, edges, fill=True, color=colour, alpha=0.75)
-    axes.set_yticks([0.5, -0.5], ["Events", "Others"], size=7.5)
+        axes.stairs(heights, edges.clip(risks.low, risks.high), fill=True, color=colour, alpha=0.75)
+    names = ["Right", "Wrong"] if result.question.outcome_class == TOP else ["Events", "Others"]
+    axes.set_yticks([0.5, -0.5], names, size=7.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.set_ylim(-1.05, 1.05)

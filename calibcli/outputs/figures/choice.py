@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from calibcli.errors import UsageError, demand
 from calibcli.options import Option, choice, to_float
-from calibcli.run.commands import COMMANDS, Command
+from calibcli.run.commands import ANSWER_PANELS, COMMANDS, Command
 
 if TYPE_CHECKING:
     from calibcli.run.plan import Plan
 
-_WITH_RISK_AXIS = {"calibration", "decision"}
+_WITH_RISK_AXIS = {"calibration", "confidence", "decision"}
+_DRAWN_FROM = {"confidence": "calibration", "answered": "pr"}
 
 
 def _risk_range(given: Any) -> tuple[float, float]:
@@ -22,10 +23,19 @@ def _risk_range(given: Any) -> tuple[float, float]:
     return risks[0], risks[1]
 
 
+def _size(given: Any) -> tuple[float, ...]:
+    sides = given if isinstance(given, tuple | list) else str(given).lower().split("x")
+    inches = tuple(map(to_float, sides))
+    if len(inches) != 2 or not all(2 <= side <= 50 for side in inches):
+        raise ValueError("a width and a height from 2 to 50 inches, such as 7x5")
+    return inches
+
+
 PANEL = choice(
     "panel",
-    "Draw only this: roc, pr, calibration, decision, hl, forest, trend or signals. Repeats.",
-    ("roc", "pr", "calibration", "decision", "hl", "forest", "trend", "signals"),
+    "Draw only this: roc, pr, calibration, decision, hl, forest, trend or signals; with classes, "
+    "also confidence, answered or confusion. Repeats.",
+    ("roc", "pr", "calibration", "decision", "hl", "forest", "trend", "signals", *ANSWER_PANELS),
 )
 RISK_RANGE = Option(
     "risk_range",
@@ -33,6 +43,8 @@ RISK_RANGE = Option(
     _risk_range,
     "LOW:HIGH",
 )
+TITLE = Option("title", "Of the figure and of the HTML page.", str, "TEXT")
+SIZE = Option("size", "Of the figure, in inches, such as 7x5.", _size, "WxH")
 
 
 class Choice(NamedTuple):
@@ -40,12 +52,17 @@ class Choice(NamedTuple):
 
     panels: tuple[str, ...] = ()
     risk_range: tuple[float, float] | None = None
+    title: str | None = None
+    size: tuple[float, float] | None = None
 
     @classmethod
-    def read(cls, command: Command, panels: Iterable[str] = (), risk_range: Any = None) -> "Choice":
+    def read(cls, command: Command, panels: Iterable[str] = (), **given: Any) -> "Choice":
         """Refuses what the command could not draw from any data."""
         names = [panels] if isinstance(panels, str) else panels
-        chosen = cls(tuple(dict.fromkeys(map(PANEL.read, names))), RISK_RANGE.read(risk_range))
+        chosen = cls(
+            tuple(dict.fromkeys(map(PANEL.read, names))),
+            **{one.name: one.read(given.get(one.name)) for one in (RISK_RANGE, TITLE, SIZE)},
+        )
         for name in chosen.panels:
             if name not in command.all_panels:
                 others = " or ".join(
@@ -72,5 +89,6 @@ def serving(plan: "Plan", panels: Iterable[str] = (), *, own_bins: bool = False)
     from calibcli.metrics.reliability import BINNING, BINS
 
     names = frozenset(Choice.read(plan.command, panels).of(plan.command))
+    names |= {served for name, served in _DRAWN_FROM.items() if name in names}
     own_bins |= any(plan.settings[option.name] != option.default for option in (BINS, BINNING))
     return names | {"calibration_points"} if "calibration" in names and not own_bins else names

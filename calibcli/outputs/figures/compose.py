@@ -11,26 +11,34 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.text import Text
 
+from calibcli.cases import TOP
 from calibcli.errors import UsageError
+from calibcli.notes import printable
 from calibcli.outputs.figures.calibration import calibration
 from calibcli.outputs.figures.choice import Choice
+from calibcli.outputs.figures.classes import answered, confusions
 from calibcli.outputs.figures.curves import decision, precision_recall, roc
 from calibcli.outputs.figures.forest import forest
 from calibcli.outputs.figures.hosmer_lemeshow import hosmer_lemeshow
 from calibcli.outputs.figures.layout import laid_out
-from calibcli.outputs.figures.series import overlaid
+from calibcli.outputs.figures.series import MOST_TOLD_APART, overlaid, series_of
 from calibcli.outputs.figures.signals import signals
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend
+from calibcli.run.commands import ANSWER_PANELS
 from calibcli.run.phrasing import titled
 from calibcli.run.results import Run
 
 _BOTH_CLASSES, _PROBABILITIES = "both events and non-events", "probabilities; see --scale"
+_CLASSES = "--classes or --predicted"
 _NEEDS = {
     "roc": _BOTH_CLASSES,
     "pr": _BOTH_CLASSES,
     "calibration": _PROBABILITIES,
     "decision": _PROBABILITIES,
+    "confidence": _CLASSES,
+    "answered": f"{_CLASSES}, with right and wrong answers",
+    "confusion": f"{_CLASSES}, and at most 20 classes",
     "hl": _PROBABILITIES,
     "forest": "several models, classes, segments or groups of --by, with a defined metric",
     "trend": "periods, as from --by ts:day, with a defined metric",
@@ -41,10 +49,10 @@ _CHARACTERS_LISTED = 8
 _METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def figure(run: Run, panels: Sequence[str] = (), risk_range: Any = None) -> Figure:
+def figure(run: Run, panels: Sequence[str] = (), **given: Any) -> Figure:
     """Of a run whose plan was `serving` these panels. Raises UsageError if one cannot be drawn."""
     with _our_style():
-        drawn = _whole(run, Choice.read(run.plan.command, panels, risk_range))
+        drawn = _whole(run, Choice.read(run.plan.command, panels, **given))
         # Ticks are made on first drawing, and must not take their style from the caller's.
         drawn.draw_without_rendering()
     return drawn
@@ -67,7 +75,12 @@ def panel_svg(panel: Panel, width: float) -> bytes:
 def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     """Of the command's own panels, those that do not suit the data are left out."""
     series, risks = overlaid(run), choice.risk_range
+    tops = [one for one in run.overall if one.question.outcome_class == TOP]
+    answers = series_of(tops, lambda result: result.model)
     makers: dict[str, Callable[[], list[Panel]]] = {
+        "confidence": lambda: calibration(answers, run.plan.settings, risks),
+        "answered": lambda: answered(answers),
+        "confusion": lambda: confusions(answers),
         "roc": lambda: roc(series),
         "pr": lambda: precision_recall(series),
         "calibration": lambda: calibration(series, run.plan.settings, risks),
@@ -78,7 +91,11 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
         "signals": lambda: signals(run),
     }
     panels = []
-    for name in choice.of(run.plan.command):
+    names = choice.of(run.plan.command)
+    if tops and not choice.panels and "confidence" in names:
+        names = (*ANSWER_PANELS, *["calibration"] * (1 < len(series) <= MOST_TOLD_APART), "trend")
+        names += ("forest",) * bool(run.plan.reading.by)
+    for name in names:
         with _our_style():
             made = makers[name]()
         # Input that failed is the error to report, and may be why there is nothing to draw.
@@ -98,8 +115,10 @@ def _our_style() -> Iterator[None]:
 
 def _whole(run: Run, choice: Choice) -> Figure:
     drawn = laid_out(chosen_panels(run, choice) or [Panel("", _nothing_to_draw)])
-    if scope := titled("", run):
-        drawn.suptitle(scope, x=0.008, ha="left", size=10)
+    if title := titled(printable(choice.title or ""), run):
+        drawn.suptitle(title, x=0.008, ha="left", size=12 if choice.title else 10)
+    if choice.size:
+        drawn.set_size_inches(choice.size)
     return drawn
 
 

@@ -31,6 +31,8 @@ from calibcli.outputs.figures.style import (
 from calibcli.run.results import Result
 
 _MOST_WITH_INTERVALS = 4
+# Beyond, one false alarm outweighs so many hits that the curve is all noise.
+_HIGHEST_THRESHOLD = 0.95
 _TITLE = "Decision curve"
 
 
@@ -92,20 +94,26 @@ def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
     risks = decision_axis([one.result for one in series]).within(risk_range)
     # Treating all depends on the prevalence, so series that differ in it each get their own.
     shared = all(np.allclose(curve[2], curves[0][2], atol=0) for curve in curves)
+    fitted = compress(curves, sets_scale([one.result.smaller_class for one in series]))
+    peaks = [y[x >= 0.9 * risks.low].max() for x, *benefits in fitted for y in benefits]
+    top = max(peaks) if max(peaks) > 0 else 0.01
 
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         set_risk_axis(axes, "x", risks)
         for one, (threshold, benefit, everyone) in zip(series, curves, strict=True):
-            axes.plot(threshold, benefit, gid="model", zorder=3, **line_style(one))
+            # A curve that has left the panel does not come back for its last few rows.
+            has_left = np.logical_or.accumulate(
+                (benefit < -0.2 * top)
+                & (threshold > (one.result.measured.value("prevalence") or 0))
+            )
+            shown = np.append(True, ~has_left[:-1]) & (threshold <= _HIGHEST_THRESHOLD)
+            axes.plot(threshold[shown], benefit[shown], gid="model", zorder=3, **line_style(one))
             colour, alpha = (GREY, 1) if shared else (COLOURS[one.position], 0.5)
             axes.plot(
                 threshold, everyone, color=colour, alpha=alpha, linewidth=0.7, gid="treat_all"
             )
         axes.axhline(0, **REFERENCE)
-        fitted = compress(curves, sets_scale([one.result.smaller_class for one in series]))
-        peaks = [y[x >= 0.9 * risks.low].max() for x, *benefits in fitted for y in benefits]
-        top = max(peaks) if max(peaks) > 0 else 0.01
         axes.set(title=_TITLE, ylabel="Net benefit", ylim=(-0.2 * top, 1.08 * top))
         axes.set_xlabel(risk_label("Threshold", risks))
 

@@ -112,11 +112,13 @@ def decision_axis(results: Sequence[Result]) -> RiskAxis:
         table = result.measured.curves["decision_curve"]
         threshold, benefit = columns(table, "threshold", "net_benefit")
         prevalences.append(prevalence := result.measured.value("prevalence") or 0)
-        reaches += [1.5 * prevalence, threshold[benefit > 0.02 * prevalence].max(initial=0)]
+        # Where the benefit first runs out. Whatever returns after that is a few rows' luck.
+        is_spent = (threshold > prevalence) & (benefit <= 0.02 * prevalence)
+        reaches += [1.5 * prevalence, threshold[is_spent].min(initial=1)]
     lowest, reach = min(prevalences), max(reaches)
     if 0 < lowest < min(RARE, reach / 12):
         return RiskAxis(max(lowest / 12, _EXTREME), min(1.8 * reach, 0.95), log_odds=True)
-    return RiskAxis(0, 1 if reach > 0.7 else 1.25 * reach)
+    return RiskAxis(0, min(1.15 * reach, 1))
 
 
 def precision_axis(results: Sequence[Result]) -> RiskAxis:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.cases import Floats
 from calibcli.notes import counted
@@ -44,6 +45,8 @@ def namer(run: Run) -> Callable[[Result], str]:
 
 def overlaid(run: Run) -> list[Series]:
     """Every model or class. One model also shows its groups, if they are few and no periods."""
+    if any(result.measured.imputed for result in run.overall):
+        return _each_imputation(series_of(run.overall, namer(run)))
     groups = [result for result in run.results if result.by is not None]
     few = len(groups) <= MOST_GROUPS_DRAWN and not any(group.start for group in groups)
     if len(run.results) == 1 or (len(run.overall) == 1 and few):
@@ -51,6 +54,20 @@ def overlaid(run: Run) -> list[Series]:
     if len(run.overall) == 1:
         return series_of(run.overall, lambda result: f"{result.model}, all rows")
     return series_of(run.overall, namer(run))
+
+
+def _each_imputation(pooled: Sequence[Series]) -> list[Series]:
+    return [
+        Series(
+            f"{name}, each of {len(sets)} imputations",
+            replace(result, measured=one),
+            position,
+            True,
+        )
+        for name, result, position, _ in pooled
+        for sets in [result.measured.imputed or [result.measured]]
+        for one in sets
+    ]
 
 
 def series_of(results: Sequence[Result], name: Callable[[Result], str]) -> list[Series]:

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from calibcli.cases import OVERALL, Floats, Key
 from calibcli.outputs.figures.style import BAND, COLOURS, GREY, Entry, Look, Panel, swatch, wrapped
 from calibcli.outputs.figures.trend import set_dates
+from calibcli.run.phrasing import group_label
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import table_rows
 
@@ -65,7 +66,7 @@ def _panel(result: Result, key: Key, prefix: str) -> Panel:
         for name, (column, *_) in _STRIPS.items()
         if any(r[column] is not None for r in periods)
     ]
-    title = prefix + ("All rows" if key == OVERALL else f"{key[0]}={key[1]}")
+    title = prefix + ("All rows" if key == OVERALL else group_label(str(key[0]), str(key[1])))
     entries: list[Entry] = [
         (Patch(**_USUAL), "95% of the reference's periods"),
         (swatch(**_BORDER), "End of the reference"),

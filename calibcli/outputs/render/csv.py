@@ -123,5 +123,9 @@ def _inert(text: str) -> str:
 
 def render_values(run: Run, names: Sequence[str]) -> str:
     results = under_test(run.results, run.plan)
-    rows = ([result.metrics[name] for name in names] for result in results)
+    rows = (
+        [result.metrics[name] for name in names]
+        for result in results
+        if result.metrics.keys() >= set(names)
+    )
     return "".join("\t".join("null" if v is None else str(v) for v in row) + "\n" for row in rows)

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import jinja2
+from msgspec.structs import replace
 
 from calibcli import __version__
 from calibcli.notes import printable
@@ -43,12 +44,13 @@ def render(run: Run, choice: Choice | None = None) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    shown, choice = document(run, full=True), choice or Choice()
     page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     chosen = {name: value for name, value in settings(run).items() if value not in (None, [], 0)}
     return environment.from_string(page).render(
-        document=document(run, full=True),
+        document=replace(shown, title=choice.title or shown.title),
         key_numbers=key_numbers(run),
-        image_rows=_image_rows(chosen_panels(run, choice or Choice())),
+        image_rows=_image_rows(chosen_panels(run, choice)),
         findings_above=_FINDINGS_ABOVE_FIGURES,
         across_a_phone=_across_a_phone,
         fits_half_a_page=_fits_half_a_page,

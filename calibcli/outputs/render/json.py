@@ -7,8 +7,9 @@ from msgspec.structs import asdict
 
 from calibcli import __version__
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded, finite
+from calibcli.run.commands import MONITOR, PLAN, REPORT
 from calibcli.run.flat_names import degrees_of_freedom
-from calibcli.run.plan import Plan
+from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Check, Failure, Finding, Result, Run, Summary
 from calibcli.stats.measurement import Table, table_rows
 from calibcli.stored import RESULT
@@ -46,7 +47,11 @@ def _document(run: Run, forms: _Forms) -> dict[str, Any]:
 def settings(run: Run) -> dict[str, Any]:
     gate = {"unsure": run.plan.gate.unsure, "min_per_class": run.plan.gate.min_per_class}
     chosen = run.plan.settings.as_dict() | gate | asdict(run.plan.reading)
-    return {name: list(v) if isinstance(v, tuple) else v for name, v in chosen.items()}
+    # Options that only another command has would be noise.
+    theirs = {one.name for command in (MONITOR, PLAN) for one in options_of(command)} | {"widths"}
+    theirs -= {one.name for command in (REPORT, run.plan.command) for one in options_of(command)}
+    theirs -= {"widths"} if "plan" in run.plan.topics else set()
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in chosen.items() if k not in theirs}
 
 
 def _strict(values: Mapping[str, Any]) -> dict[str, Any]:

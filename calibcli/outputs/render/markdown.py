@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from calibcli.notes import counted, printable
 from calibcli.outputs.views import compose as views
-from calibcli.outputs.views.document import Grid, Heading
+from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.run.results import Run
 
 # GitHub refuses a job summary of over 1 MiB.
 _MOST_BYTES = 1_000_000
 _MOST_PARTS = 200
+_CHECKS_UNFOLDED = 10
 _LEFT_OUT = "*Left out to fit GitHub's limit: {}. Failures come first, and `--json` has all.*"
 _SPECIAL = re.compile(
     r"""[\\`*\[\]|~$#]        # markup anywhere
@@ -60,19 +61,40 @@ class _Section(NamedTuple):
 def render(run: Run) -> str:
     document = views.document(run)
     failures = [*document.errors, *(line.text for line in document.leading_checks)]
-    parts = [
+    opening = [
         _Section([f"## {escape(document.title)}"]),
         _Section([f"**{escape(document.verdict.text)}**"] if document.verdict else []),
         _bullets(failures),
-        _bullets([line.text for line in document.findings], "Findings" if failures else ""),
+    ]
+    checks, findings = (
+        [line.text for line in one] for one in (document.other_checks, document.findings)
+    )
+    # A monitor's findings are its message, and chats do not fold.
+    folds = bool(run.checks) and run.plan.command.main_table is None
+    if folds:
+        room = max(_CHECKS_UNFOLDED - len(failures), 0)
+        opening.append(_bullets(checks[:room]))
+        checks = checks[room:]
+    rest = [
+        _bullets(findings, "Findings" if failures or folds else ""),
         *(part for block in document.body for part in _block(block)),
         _bullets([line.text for line in document.other_findings], "Each model alone"),
-        _bullets(
-            [line.text for line in document.other_checks], "Other checks" if failures else "Checks"
-        ),
+        _bullets(checks, "Other checks" if failures or folds else "Checks"),
         _bullets(document.notes, "Notes"),
     ]
-    return _fitted([part for part in parts if part.lines])
+    fold = [_Section([f"<details><summary>{_summary(document)}</summary>"])] * folds
+    return (
+        _fitted([part for part in (*opening, *fold, *rest) if part.lines])
+        + "\n</details>\n" * folds
+    )
+
+
+def _summary(document: Document) -> str:
+    """What is folded away must not be missed."""
+    problems = sum(line.tone == "bad" for line in (*document.findings, *document.other_findings))
+    sizes = {"problem": problems, "note": len(document.notes)}
+    held = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
+    return "Findings and all metrics" + f", with {held}" * bool(held)
 
 
 def _fitted(parts: Sequence[_Section]) -> str:

@@ -1,13 +1,15 @@
 """Chooses what a run shows to people."""
 
-from calibcli.outputs.views import details, messages, overview
+from msgspec.structs import replace
+
+from calibcli.outputs.views import classes, details, messages, overview
 from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.outputs.views.findings import finding_lines
-from calibcli.outputs.views.long_tables import curve_grids, threshold_grids
+from calibcli.outputs.views.long_tables import curve_grids, reclassification_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
 from calibcli.outputs.views.periods import period_grids
 from calibcli.run.phrasing import result_name, titled
-from calibcli.run.results import Result, Run
+from calibcli.run.results import Failure, Result, Run
 
 _MODELS_IN_DETAIL = 4
 
@@ -43,19 +45,28 @@ def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
         return [
             g for r, p in zip(models, prefixes, strict=True) for g in period_grids(r, p, full=full)
         ]
+    if "plan" in command.topics:
+        return [details.sizes_grid(one, run.plan, named=len(models) > 1) for one in models]
     # The overview says what the details of these commands would.
     summarised = command.side_by_side_suffices and not full
     # On a page, the long details of one model would bury its groups or segments.
     alone = len(models) == 1 and not run.failures and not (full and len(run.results) > 1)
     blocks: list[Heading | Grid] = []
+    blocks += classes.whole_grids(run)
+    of_classes = classes.confusion_grids(run, full=full)
+    if classes.has_many_classes(run) and command.summary:
+        of_classes[:0] = classes.worst_classes(run, full=full)
+        rest = [e for e in run.entries if isinstance(e, Failure) or not e.question.is_one_class]
+        run = replace(run, entries=rest)
     if command.compares:
         blocks += overview.difference_grids(run)
     if alone:
         blocks += _detail(models[0], run, brief=bool(command.summary) and not full)
-    blocks += threshold_grids(run)
+    blocks += threshold_grids(run) + reclassification_grids(run)
     blocks += overview.pooled_grids(run)
-    if len(run.entries) > 1 or command.searches or not models:
+    if len(run.entries) > 1 or command.searches or len(models) != 1:
         blocks += overview.overview(run, full=full)
+    blocks += of_classes
     if not alone and len(models) <= _MODELS_IN_DETAIL and not summarised:
         blocks += [block for result in models for block in _detail(result, run, brief=False)]
     for result in run.results if run.plan.settings.curve else []:
@@ -69,7 +80,7 @@ def _detail(result: Result, run: Run, *, brief: bool) -> list[Heading | Grid]:
         grids = [] if plan.command.searches else [details.summary_grid(result, plan)]
     else:
         topics = [topic for topic in details.TOPIC_GRIDS if topic in plan.topics]
-        if not plan.sampling.is_independent and plan.command.summary:
+        if not plan.tests_fit and plan.command.summary:
             topics = [topic for topic in topics if topic != "hl"]
         grids = [
             grid for topic in topics for grid in details.TOPIC_GRIDS[topic](result, plan.settings)

@@ -23,9 +23,7 @@ from calibcli.run.results import Result, Run
 from calibcli.settings import Settings
 from calibcli.stats.measurement import Table
 
-# If fewer rows than this reach the default threshold, the rates there say nothing.
-_FEWEST_FLAGGED = 0.01
-_AT_THE_DEFAULT = ("sensitivity", "specificity")
+_AT_THE_THRESHOLD = ("sensitivity", "specificity")
 _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equal width"}
 _MOST_MODELS = 6
 
@@ -50,17 +48,16 @@ def size_line(result: Result, plan: Plan) -> str:
 
 
 def summary_grid(result: Result, plan: Plan) -> Grid:
-    """What happens at a threshold is shown as far as that threshold was chosen or is of use."""
+    """Rates are shown only at a threshold that was asked for."""
     names, caption = list(plan.summary), ""
-    if not plan.sampling.is_independent:
+    if result.question.outcome_class is not None:
+        names = [name for name in names if CATALOG[name].topic != "classes"]
+    if not plan.tests_fit:
         names = [name for name in names if CATALOG[name].topic != "hl"]
+    names.sort(key=lambda name: plan.topics.index(CATALOG[name].topic.replace("hl", "reliability")))
     if not plan.is_set("threshold"):
-        flagged = result.measured.value("flagged")
-        kept = _AT_THE_DEFAULT if flagged and flagged >= _FEWEST_FLAGGED else ()
-        names = [name for name in names if CATALOG[name].topic != "confusion" or name in kept]
-        if flagged is not None and not kept:
-            caption = "Almost no score reaches 0.5. For sensitivity, try --threshold top=1%."
-    if plan.is_set("threshold"):
+        names = [name for name in names if CATALOG[name].topic != "confusion"]
+    else:
         caption = f"The rows from sensitivity on are {at_threshold(plan.settings['threshold'])}."
     return metric_grid("", result, names, plan.settings)._replace(caption=caption)
 
@@ -83,7 +80,7 @@ def _aside(result: Result, name: str) -> str:
     if name == "ece" and (noise := result.measured.value("ece_noise")) is not None:
         return f"{number(noise)} by chance"
     threshold = result.measured.value("threshold")
-    if name in _AT_THE_DEFAULT and threshold is not None:
+    if name in _AT_THE_THRESHOLD and threshold is not None:
         return f"at {threshold:.4g}"
     if (se := result.metrics.get(f"{name}_se")) is not None:
         return f"SE {number(se)}"
@@ -179,6 +176,14 @@ TOPIC_GRIDS: dict[str, Callable[[Result, Settings], list[Grid]]] = {
     "hl": _hl,
     "confusion": _confusion,
 }
+
+
+def sizes_grid(result: Result, plan: Plan, *, named: bool) -> Grid:
+    rows = [
+        [CATALOG[name].title, f"{width:g}", value_of(result, f"n_for_{name}")]
+        for name, width in plan.widths.items()
+    ]
+    return Grid(result.model * named, ["Metric", "Width", "Rows needed"], rows)
 
 
 def before_and_after(before: Result, after: Result) -> Grid:

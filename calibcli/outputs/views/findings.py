@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from calibcli.outputs.views.classes import has_many_classes
 from calibcli.outputs.views.document import Line, Tone
 from calibcli.run.phrasing import group_name, result_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
@@ -44,6 +45,8 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
     """Of the results that are shown only if at fault: what was tested in how many, to no end."""
     leading = _leading(run)
     parts = [one for one in run.results if id(one) not in leading and not one.segment]
+    if has_many_classes(run) and "every_table" not in run.plan.wants:
+        parts = [one for one in parts if not one.question.is_one_class]
     of_groups = [one for one in parts if one.by is not None]
     noun = "results"
     if not of_groups:
@@ -96,7 +99,8 @@ def _lines(
     leads = {Standing.PROBLEM, Standing.GAIN}
     if not any(one.finding.problem for one in parts):
         leads.add(Standing.SLIGHT)
-    first = [one.line() for one in wholes if one.finding.standing in leads]
+    opening = [one.line() for one in wholes if one.finding.topic == "classes"]
+    first = opening + [one.line() for one in wholes if one.finding.standing in leads]
     last = [one.line() for one in wholes if one.finding.standing not in leads]
     folded = _folded(parts, _SPELLED_OUT[full])
     return list(dict.fromkeys([*first, *folded, *last])), [one.finding for one in parts]

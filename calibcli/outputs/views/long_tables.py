@@ -1,4 +1,4 @@
-"""The tables that a repeated --threshold and --curve ask for."""
+"""The tables that --threshold and --curve ask for."""
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.outputs.views.document import Grid
@@ -6,7 +6,7 @@ from calibcli.outputs.views.overview import header
 from calibcli.run.commands import DECISIONS
 from calibcli.run.phrasing import kind_of, number, result_name, span, titled
 from calibcli.run.results import Result, Run
-from calibcli.stats.measurement import Table
+from calibcli.stats.measurement import Table, table_rows
 
 _MOST_CURVE_ROWS = 1000
 _MOST_THRESHOLD_TABLES = 12
@@ -60,3 +60,18 @@ def curve_grids(result: Result, prefix: str) -> list[Grid]:
             caption = f"{shown:,} of {size:,} points; --json has all." if shown < size else ""
             grids.append(Grid(prefix + title, headers, rows, caption=caption))
     return grids
+
+
+def reclassification_grids(run: Run) -> list[Grid]:
+    """The moves between bands, of each candidate as a whole."""
+    grids = []
+    for result in (one for one in run.overall if not one.question.is_one_class):
+        cells = table_rows(result.measured.tables.get("reclassification", {}))
+        rows = [
+            [old, new, number(events, "count"), number(others, "count")]
+            for old, new, events, others in (cell.values() for cell in cells)
+            if events or others
+        ]
+        title = titled(f"Risk bands under {result.baseline} and {result_name(result)}", run)
+        grids.append(Grid(title, ["Baseline", "Candidate", "Events", "Non-events"], rows, keys=2))
+    return grids[:_MOST_THRESHOLD_TABLES]

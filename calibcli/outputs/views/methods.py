@@ -22,10 +22,17 @@ _IF_INDEPENDENT = {
     "Nattino, Pennell and Lemeshow (2020).",
     "confusion": "Rates at a fixed threshold have Wilson intervals.",
 }
-_DESIGNS = {"weight": "the weights", "cluster": "the clusters", "follow_up": "the censoring"}
+_DESIGNS = {
+    "weight": "the weights",
+    "cluster": "the clusters",
+    "follow_up": "the censoring",
+    "stratum": "the strata",
+    "censoring_by": "its differing by group",
+}
 _CENSORING = (
     "Rows whose outcome is known at the horizon are weighted by the inverse of the Kaplan-Meier "
-    "chance of being uncensored. Censoring is assumed to be unrelated to risk."
+    "chance of being uncensored. Censoring is assumed to be unrelated to risk, within any groups "
+    "of --censoring-by."
 )
 _BOOTSTRAP = "Some metrics have percentile intervals from the bootstrap instead."
 _POOLING = (
@@ -47,11 +54,14 @@ _MONITORING = (
 def method_paragraphs(plan: Plan) -> list[str]:
     if "monitor" in plan.topics:
         return [_MONITORING]
+    if "plan" in plan.topics:
+        return ["Sizes follow Riley and others (2021), or scale the errors of the pilot."]
     classical = _IF_INDEPENDENT if plan.sampling.is_independent else {}
     paragraphs = [
         _intervals(plan),
         _BOOTSTRAP if plan.settings.bootstrap else "",
         _CENSORING if plan.is_set("follow_up") else "",
+        "Imputations are pooled by Rubin's rules." if plan.is_set("imputation") else "",
         *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in plan.topics),
         _differences(plan) if plan.command.compares else "",
         _POOLING if plan.settings.meta else "",

@@ -1,10 +1,10 @@
-"""The notes that bear on what is shown, each once. The others are counted."""
+"""The notes that bear on what is shown, each once."""
 
 from collections import Counter
 from collections.abc import Collection
 
 from calibcli.metrics.catalog import OWNER
-from calibcli.notes import Note, counted
+from calibcli.notes import Note
 from calibcli.run.phrasing import result_name
 from calibcli.run.results import Result, Run
 
@@ -14,6 +14,11 @@ _ALWAYS_LISTED = {"rows_left_out", "ids_left_out", "many_rows_left_out", "value_
 # They come with metrics that a summary shows, but are about tests that it does not.
 _ON_OTHER_TESTS = {"needs_independent_rows", "spiegelhalter_undefined"}
 _MOST_LINES = 200
+_NAMESAKES = {
+    "accuracy": "calling an answer right at the threshold",
+    "log_loss": "the confidence",
+    "brier": "the confidence",
+}
 
 
 def note_lines(run: Run, *, full: bool = True) -> list[str]:
@@ -24,14 +29,11 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
         is_group: None if full else _families_shown(run, is_group) for is_group in (False, True)
     }
     places: dict[Note, list[str]] = {}
-    hidden = set()
     for result in results:
         for note in result.notes:
             if _bears_on(shown[result.by is not None], note, result):
                 places.setdefault(note, []).append(_place(result, with_model))
-            else:
-                hidden.add(note)
-    lines: list[str] = []
+    lines = _on_namesakes(run)
     seen: Counter[str] = Counter()
     for note, names in places.items():
         seen[note.code] += 1
@@ -41,14 +43,21 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
         elif seen[note.code] <= room:
             more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
             lines.append(f"{'; '.join(names[:2])}{more}: {note.message}")
-        else:
-            hidden.add(note)
-            continue
-        hidden.discard(note)
-    if hidden:
-        count = counted(len(hidden), "more note" if lines else "note")
-        lines.append(f"{count} not shown; --json lists all.")
+        elif seen[note.code] == room + 1:
+            lines.append(f"{names[0]}: {note.message} Others have a like note; --json lists all.")
     return lines
+
+
+def _on_namesakes(run: Run) -> list[str]:
+    """With classes, these names are easily taken for the model's own."""
+    asked = (OWNER[name] for name in run.plan.asked)
+    names = {metric.difference_of or metric.name for metric in asked} if run.has_classes else ()
+    return [
+        f"{name} is of each class against the rest, and for the top class of {what}. The model's "
+        f"own is multi_{name}."
+        for name, what in _NAMESAKES.items()
+        if name in names
+    ]
 
 
 def _families_shown(run: Run, is_group: bool) -> set[str] | None:
@@ -61,11 +70,7 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
         names += run.plan.summary
     names += [rule.metric for rule in run.plan.gate.rules]
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
-    return {
-        metric.family
-        for metric in metrics
-        if run.plan.sampling.is_independent or metric.topic != "hl"
-    }
+    return {metric.family for metric in metrics if run.plan.tests_fit or metric.topic != "hl"}
 
 
 def _bears_on(families: Collection[str] | None, note: Note, result: Result) -> bool:

@@ -26,6 +26,9 @@ from calibcli.run.results import ACROSS_CLASSES, Failure, Result, Run, Summary
 from calibcli.stats.pooling import Pooled
 
 _SHORT_TITLES = {
+    "multi_accuracy": "Accuracy",
+    "multi_log_loss": "Log loss",
+    "multi_brier": "Brier",
     "average_precision": "Avg prec.",
     "pauc_mcclish": "pAUC",
     "cal_intercept": "Interc.",
@@ -122,7 +125,7 @@ def meaningful(names: Sequence[str], plan: Plan) -> list[str]:
     if not states_costs(plan.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
-    tests_apply = plan.sampling.is_independent or plan.command.topics == ("hl",)
+    tests_apply = plan.tests_fit or plan.command.topics == ("hl",)
     return [
         name
         for name, metric in metrics
@@ -188,6 +191,7 @@ def difference_grids(run: Run) -> list[Grid]:
 def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
     pairing = "unpaired" if run.plan.settings.unpaired else "paired"
     names = meaningful(run.plan.summary, run.plan)
+    names.sort(key=lambda name: CATALOG[name].topic != "classes")
     return Grid(
         titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
         ["Metric", "Difference", header("auc_ci", run.plan), "p", "Holm p"],

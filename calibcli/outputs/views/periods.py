@@ -5,7 +5,7 @@ from typing import Any
 
 from calibcli.metrics.alarms import RECENT_PERIODS
 from calibcli.outputs.views.document import Grid
-from calibcli.run.phrasing import number
+from calibcli.run.phrasing import group_label, number
 from calibcli.run.results import Result
 from calibcli.stats.measurement import table_rows
 
@@ -55,7 +55,7 @@ def _cell(name: str, value: float | None) -> str:
 def _of_alarms(title: str, alarms: Sequence[Mapping[str, Any]], full: bool) -> Grid:
     rows = [
         [
-            "all" if one["by"] is None else f"{one['by']}={one['group']}",
+            "all" if one["by"] is None else group_label(one["by"], one["group"]),
             *(one[name] or "still on" for name in ("signal", "began", "raised", "cleared")),
         ]
         for one in alarms[-_ALARMS_SHOWN[full] :]

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from calibcli.run.findings import calibration, comparison, decision, hosmer_lemeshow, ranking
+from calibcli.run.findings import (
+    calibration,
+    comparison,
+    decision,
+    hosmer_lemeshow,
+    ranking,
+    whole_model,
+)
 from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry
 from calibcli.run.phrasing import outcome_scope
 from calibcli.run.plan import Plan
@@ -20,6 +27,7 @@ class _Examination(NamedTuple):
 
 
 _EXAMINATIONS = {
+    "classes": _Examination(whole_model.examine),
     "ranking": _Examination(ranking.examine, ranking.could_test),
     "hosmer_lemeshow": _Examination(hosmer_lemeshow.examine, hosmer_lemeshow.could_test),
     "calibration": _Examination(calibration.examine, calibration.could_test),

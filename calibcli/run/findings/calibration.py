@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 
 from calibcli.cases import TOP
-from calibcli.run.findings import hosmer_lemeshow
+from calibcli.run.findings import dropout, hosmer_lemeshow
 from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
 from calibcli.stats.intervals import quantile
@@ -24,6 +24,11 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         unscaled = any(note.code == "not_probabilities" for note in inquiry.result.notes)
         cause = "the scores are not probabilities" if unscaled else "see the notes"
         return [_unclear("oe_ratio", "Calibration is undefined", cause)]
+    doubts = dropout.examine(inquiry)
+    return doubts if any(one.problem for one in doubts) else [*_verdicts(inquiry), *doubts]
+
+
+def _verdicts(inquiry: Inquiry) -> list[Finding]:
     found = [*_level(inquiry), *_spread(inquiry)]
     # An error over all scores shows in every range too. Only a stronger one is news.
     explained = max((one.strength for one in found if one.problem), default=0)

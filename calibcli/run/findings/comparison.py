@@ -13,6 +13,8 @@ from calibcli.run.results import Finding, Result, Standing
 
 # Always compared, besides any metric that a rule names.
 _TITLES = {
+    "multi_accuracy_diff": "model accuracy",
+    "multi_log_loss_diff": "model log loss",
     "auc_diff": "discrimination (AUC)",
     "brier_diff": "Brier score",
     "log_loss_diff": "log loss",

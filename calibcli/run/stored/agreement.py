@@ -13,6 +13,7 @@ from calibcli.inputs.roles import LABEL
 from calibcli.metrics.catalog import FAMILIES
 from calibcli.notes import Note, listed
 from calibcli.run.plan import Plan
+from calibcli.run.questions import questions_of
 from calibcli.run.stored.result import StoredModel, stored_values
 from calibcli.settings import GENERAL, Scale
 
@@ -39,9 +40,15 @@ def _disagreements(
     then = Sampling(*map(stored.get, Sampling.__struct_fields__))
     for name in sorted(set(then.departures) ^ set(plan.sampling.departures)):
         yield _with(name, stored.get(name)), _with(name, getattr(reading, name)), ""
-    for name, now in (("horizon", plan.settings.horizon), ("competing", reading.competing)):
-        if stored.get(name) != now:
-            yield _with(name, stored.get(name)), _with(name, now), ""
+    if stored.get("horizon") != plan.settings.horizon:
+        yield _with("horizon", stored.get("horizon")), _with("horizon", plan.settings.horizon), ""
+    causes = (
+        stored.get("competings") or [stored.get("competing")],
+        reading.competing_labels or [None],
+    )
+    if set(causes[0]) != set(causes[1]):
+        before, now = (" and ".join(_with("competing", cause) for cause in one) for one in causes)
+        yield before, now, ""
     positives = {str(one).strip().casefold() for one in (stored.get("positive"), reading.positive)}
     if len(positives) > 1 and not positives <= _USUAL_POSITIVES:
         yield _with("positive", stored.get("positive")), _with("positive", reading.positive), ""
@@ -62,10 +69,10 @@ def _disagreements(
         # If it is newer than the stored result, what rests on it is merely not stored.
         if option not in GENERAL and option.name in stored:
             values = stored_values(option, stored)
-            for now in plan.settings.repeated.get(option.name, [plan.settings[option.name]]):
-                if now not in values:
+            for value in plan.settings.repeated.get(option.name, [plan.settings[option.name]]):
+                if value not in values:
                     stated = " and ".join(_with(option.name, one) for one in values[:5])
-                    yield stated, _with(option.name, now), ""
+                    yield stated, _with(option.name, value), ""
 
 
 def _with(name: str, value: object) -> str:
@@ -74,22 +81,20 @@ def _with(name: str, value: object) -> str:
 
 
 def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Plan) -> StoredModel:
-    if candidates[0].classes:
-        raise only_two_classes(baseline.source)
+    classes = [one.outcome_class for one in questions_of(candidates) if one.outcome_class]
+    if set(classes) != baseline.classes.keys():
+        then, now = (listed(sorted(one)) or "none" for one in (baseline.classes, classes))
+        problem = f"has results for the classes {then}, and this comparison for {now}."
+        raise InputError("stored_classes", problem, Place(baseline.source))
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
     notes = _on_the_label(baseline, candidates, plan)
-    then, now = baseline.results[OVERALL].settings.get("where", []), plan.reading.where
-    if set(then) != set(now):
-        chosen = [f"--where {listed(one)}" if one else "all rows" for one in (then, now)]
+    conditions = baseline.results[OVERALL].settings.get("where", []), plan.reading.where
+    if set(conditions[0]) != set(conditions[1]):
+        chosen = [f"--where {listed(one)}" if one else "all rows" for one in conditions]
         message = f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}."
         notes += (Note("stored_other_rows", message),)
     return replace(baseline, notes=notes)
-
-
-def only_two_classes(path: str) -> InputError:
-    problem = "a stored result can be the baseline only with two classes. Give its predictions."
-    return InputError("stored_classes", problem, Place(path))
 
 
 def _on_the_label(

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.cases import OVERALL, BinaryCases, Question, Sampling
+from calibcli.cases import OVERALL, TOP, BinaryCases, Key, Question, Sampling
 from calibcli.errors import InputError, Place
 from calibcli.inputs.sources import Source
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.confusion import confusion
 from calibcli.notes import listed
 from calibcli.run.plan import Plan
-from calibcli.run.stored.agreement import only_two_classes, refuse_other_settings
+from calibcli.run.stored.agreement import refuse_other_settings
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.settings import Scale
 from calibcli.stats.designs import design_of
@@ -27,12 +27,10 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
     _drop_curves(document)
     RESULT.validate(document, source.path)
     settings = document["settings"]
-    if document["command"] == "monitor":
-        problem = "is the result of a monitor. Store a baseline with `calibcli report`."
+    if document["command"] in ("monitor", "plan"):
+        problem = f"is from `{document['command']}`. Store a baseline with `calibcli report`."
         raise InputError("not_one_model", problem, Place(source.path))
     results = [result for result in document["results"] if "segment" not in result]
-    if any("class" in result for result in results):
-        raise only_two_classes(source.path)
     for result in results:
         _refuse_impossible_errors(result["metrics"], settings, source.path)
     models = list(dict.fromkeys(result["model"] for result in results))
@@ -46,18 +44,19 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
     held: dict[str, Any] = {"by": []} if document["command"] == "scan" else {}
     refuse_other_settings(settings | held, plan, scale, Place(source.path))
     ours = {by.strip().casefold(): by for by in plan.reading.by}
-    parts = {}
+    classes: dict[str, dict[Key, StoredResult]] = {}
     for result in results:
         by = result["by"] and ours.get(result["by"].strip().casefold())
         if by or result["by"] is None:
             upgraded = {**result, "metrics": _with_later_names(result["metrics"], settings)}
+            parts = classes.setdefault(result.get("class", ""), {})
             parts[by, result["group"]] = StoredResult(upgraded, settings)
-    if OVERALL not in parts:
+    parts = classes.pop("", {}) or classes.get(TOP, {})
+    if any(OVERALL not in one for one in (parts, *classes.values())):
         raise RESULT.damaged("it has no overall result", source.path)
     dropped = Counter({key: part.result["metrics"]["n_dropped"] for key, part in parts.items()})
-    return StoredModel(
-        source.name, source.path, parts, dropped, Question(horizon=plan.settings.horizon)
-    )
+    question = Question(horizon=plan.settings.horizon)
+    return StoredModel(source.name, source.path, parts, dropped, question, classes=classes)
 
 
 def _refuse_impossible_errors(

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, Key, Question
 from calibcli.inputs.group_forms import Edges, Quantiles, edges_of, split_form
@@ -72,6 +73,12 @@ class StoredModel(Struct, frozen=True):
     dropped: Counter[Key]
     question: Question
     notes: tuple[Note, ...] = ()
+    # With classes, `results` are those of the top class, and these those of each.
+    classes: Mapping[str, Mapping[Key, StoredResult]] = {}
+
+    def answering(self, question: Question) -> "StoredModel":
+        results = self.classes.get(question.outcome_class or "", self.results)
+        return replace(self, results=results, question=question)
 
     @property
     def has_scale(self) -> bool:

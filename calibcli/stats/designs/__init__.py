@@ -3,7 +3,7 @@
 from calibcli.cases import BinaryCases
 from calibcli.stats.designs.base import Design as Design
 from calibcli.stats.designs.independent import Independent
-from calibcli.stats.designs.survey import Survey
+from calibcli.stats.designs.survey import Survey as Survey
 
 
 def design_of(cases: BinaryCases) -> Design:

@@ -3,11 +3,12 @@
 Source: Blanche, Dartigues and Jacqmin-Gadda (2013), Statistics in Medicine 32.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import BinaryCases, Floats
+from calibcli.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.stats.sorting import Counts
 
 
@@ -29,18 +30,48 @@ class Censoring:
     [0.0, 1.5, 1.5]
     """
 
-    def __init__(self, cases: BinaryCases) -> None:
+    def __init__(self, cases: BinaryCases, groups: Counts | None = None) -> None:
+        """G is estimated within each of the `groups`."""
         times, horizon = cases.sampling.follow_up, cases.question.horizon
         assert times is not None
         assert horizon is not None
         ended = cases.labels if cases.competing is None else cases.labels | cases.competing
         self.events = cases.labels & (times <= horizon)
         self.censored = ~ended & (times < horizon)
-        censoring_times = np.unique(times[self.censored])
+        members: list[slice | Integers] = [slice(None)]
+        if groups is not None:
+            parts = np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum())
+            members = [rows for rows in parts if len(rows)]
+        self._curves = [(rows, _KaplanMeier(times[rows], self.censored[rows])) for rows in members]
+
+    def leaves_someone(self, mass: Counts) -> bool:
+        return all(curve.leaves_someone(mass[rows]) for rows, curve in self._curves)
+
+    def weights(self, mass: Counts) -> Floats:
+        return self._in_each(_KaplanMeier.weights, mass)
+
+    def effect(self, mass: Counts, direct: Floats) -> Floats:
+        return self._in_each(_KaplanMeier.effect, mass, direct)
+
+    def score_residuals(self, mass: Counts, covariate: Floats) -> Floats:
+        return self._in_each(_KaplanMeier.score_residuals, mass, covariate)
+
+    def _in_each(self, method: Callable[..., Floats], *columns: Counts) -> Floats:
+        found = np.empty(len(self.censored))
+        for rows, curve in self._curves:
+            found[rows] = method(curve, *(column[rows] for column in columns))
+        return found
+
+
+class _KaplanMeier:
+    """Of the censoring in one group."""
+
+    def __init__(self, times: Floats, censored: Mask) -> None:
+        self.censored, censoring_times = censored, np.unique(times[censored])
         self._times = len(censoring_times)
         # The censoring times that each row outlasts. At a tie, events come first.
         self._outlasted = censoring_times.searchsorted(times)
-        self._censored_at = self._outlasted[self.censored]
+        self._censored_at = self._outlasted[censored]
 
     def leaves_someone(self, mass: Counts) -> bool:
         """Whether any row outlasts the last censoring, to stand in for those lost by then."""
@@ -68,6 +99,17 @@ class Censoring:
         effect: Floats = np.append(0.0, of_staying.cumsum()).take(self._outlasted)
         effect[self.censored] += of_censored.take(self._censored_at)
         return effect * mass
+
+    def score_residuals(self, mass: Counts, covariate: Floats) -> Floats:
+        """Cox's, for a hazard of censoring that does not depend on the covariate."""
+        censored, staying = self._at_risk(mass)
+        mean = sum(self._at_risk(mass * covariate)) / (censored + staying)
+        hazard = censored / (censored + staying)
+        at_risk_for = self._outlasted + self.censored
+        total, centre = (np.append(0, one.cumsum())[at_risk_for] for one in (hazard, hazard * mean))
+        residuals: Floats = centre - covariate * total
+        residuals[self.censored] += covariate[self.censored] - mean[self._censored_at]
+        return residuals
 
     def _at_risk(self, mass: Counts) -> _AtRisk:
         censored = np.bincount(self._censored_at, mass[self.censored], self._times)

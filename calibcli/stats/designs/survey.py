@@ -31,9 +31,14 @@ _WEIGHTED = Note(
     "frequencies, use --count.",
 )
 _ONE_UNIT = Note("single_cluster", "A single cluster or row gives no intervals or tests.")
+_LONE_UNIT = Note(
+    "lone_unit_in_stratum",
+    "A stratum has a single cluster or row. It is set against the whole, which overstates errors.",
+)
 _NO_ONE_LEFT = Note(
     "horizon_past_follow_up",
-    "No row here is followed to the horizon, so the risk by then is unknown.",
+    "No row here, or in one of its --censoring-by groups, is followed to the horizon, so the risk "
+    "by then is unknown.",
 )
 
 
@@ -50,11 +55,15 @@ class Survey(Design):
         super().__init__(cases)
         weights = self.sampling.weight
         # Before any allowance for censoring.
-        self._sampled: Counts = self.copies if weights is None else self.copies * weights
-        self._censoring = None if self.sampling.follow_up is None else Censoring(cases)
-        if self._censoring:
-            self.events = self._censoring.events
-            if not self._censoring.leaves_someone(self._sampled):
+        self.sampled: Counts = self.copies if weights is None else self.copies * weights
+        self.censoring = (
+            None
+            if self.sampling.follow_up is None
+            else Censoring(cases, self.sampling.censoring_by)
+        )
+        if self.censoring:
+            self.events = self.censoring.events
+            if not self.censoring.leaves_someone(self.sampled):
                 self.obstacle = _NO_ONE_LEFT
 
     @property
@@ -78,25 +87,46 @@ class Survey(Design):
         clusters = self._cluster_of_row
         return int(self.copies.sum() if clusters is None else clusters.max() + 1)
 
+    @cached_property
+    def _strata(self) -> tuple[Integers, Floats] | None:
+        """That of each entry of `by_unit`, and the units that were drawn in each."""
+        codes, drawn = self.sampling.stratum, self.cases.stratum_units
+        if codes is None or drawn is None:
+            return None
+        present, strata = np.unique(codes, return_inverse=True)
+        if self._cluster_of_row is not None:
+            of_rows, strata = strata, np.empty(self._units, np.int64)
+            strata[self._cluster_of_row] = of_rows
+        # Under imputation the first set gave the numbers, and another may differ.
+        here = np.bincount(strata, self.copies_of_units)
+        return strata, np.maximum(drawn.take(present, mode="clip"), here)
+
+    @property
+    def ranks(self) -> Integers:
+        """Of each row, among the distinct scores."""
+        return self._everyone.cells - len(self._everyone.scores) * self.events
+
     def facts(self) -> Measurement:
         n, positives = int(self.copies.sum()), int(self.copies[self.events].sum())
-        censored = int(self.copies[self._censoring.censored].sum()) if self._censoring else 0
+        censored = int(self.copies[self.censoring.censored].sum()) if self.censoring else 0
         values = {"n": n, "positives": positives, "negatives": n - positives - censored}
         notes = [] if self.sampling.weight is None else [_WEIGHTED]
         if self._units == 1:
             notes.append(_ONE_UNIT)
+        if self._strata is not None and (self._strata[1] == 1).any():
+            notes.append(_LONE_UNIT)
         values |= {"n_censored": censored, "clusters": self._units}
         return Measurement(values, notes, evidence=None if self.obstacle else self._evidence())
 
     def _evidence(self) -> Evidence:
-        others = ~self.events & ~self._censoring.censored if self._censoring else ~self.events
+        others = ~self.events & ~self.censoring.censored if self.censoring else ~self.events
         of_events, of_others = self._worth(self.events), self._worth(others)
         at_worst = math.inf if self.sampling.weight is None else self._weighing.worth_at_worst()
         return Evidence(of_events, of_others, min(of_events, of_others, at_worst))
 
     def _worth(self, chosen: Mask) -> float:
         """Kish's effective number of the units that have such rows, each at their mean weight."""
-        copies, mass = self.copies[chosen], self._sampled[chosen]
+        copies, mass = self.copies[chosen], self.sampled[chosen]
         if not len(copies):
             return 0.0
         if self._cluster_of_row is not None:
@@ -115,9 +145,9 @@ class Survey(Design):
 
     @cached_property
     def _known(self) -> _Ranked:
-        if self._censoring is None:
+        if self.censoring is None:
             return self._everyone
-        (scores, cells), known = self._everyone, ~self._censoring.censored
+        (scores, cells), known = self._everyone, ~self.censoring.censored
         entries = cells - len(scores) * self.events
         kept = np.bincount(entries[known], minlength=len(scores)) > 0
         size = int(kept.sum())
@@ -130,10 +160,10 @@ class Survey(Design):
 
     @cached_property
     def mass(self) -> Counts:
-        return self._weighted(self._sampled)
+        return self._weighted(self.sampled)
 
     def _weighted(self, mass: Counts) -> Counts:
-        return mass * self._censoring.weights(mass) if self._censoring else mass
+        return mass * self.censoring.weights(mass) if self.censoring else mass
 
     @cached_property
     def tally(self) -> Tally:
@@ -145,11 +175,11 @@ class Survey(Design):
             tally,
             unweighted=self._tally_of(self._known, self.copies),
             unit=max(lightest, tally.total / 2**40),
-            with_unknown=self._with_unknown(self._sampled),
+            with_unknown=self._with_unknown(self.sampled),
         )
 
     def _with_unknown(self, mass: Counts) -> Tally | None:
-        return self._tally_of(self._everyone, mass) if self._censoring else None
+        return self._tally_of(self._everyone, mass) if self.censoring else None
 
     def _tally_of(self, ranked: _Ranked, mass: Counts) -> Tally:
         size = len(ranked.scores)
@@ -171,15 +201,15 @@ class Survey(Design):
     def _derivatives(self, statistic: Statistic) -> Floats:
         """u, for each row."""
         if isinstance(statistic.influence, ByRow):
-            return self._sampled * statistic.influence.values
+            return self.sampled * statistic.influence.values
         # The influence of a censored row is arbitrary, as it has no weight.
         influence, mass = self._influence_of_rows(statistic), self.mass
         derivatives = np.empty(len(mass))
         self._map_rows(lambda rows: np.multiply(influence(rows), mass[rows], derivatives[rows]))
-        if self._censoring:
-            derivatives += self._censoring.effect(self._sampled, derivatives)
+        if self.censoring:
+            derivatives += self.censoring.effect(self.sampled, derivatives)
         if statistic.by_population:
-            derivatives += self._sampled * statistic.by_population(self.cases.scores)
+            derivatives += self.sampled * statistic.by_population(self.cases.scores)
         return derivatives
 
     def by_unit(self, by_row: Floats) -> Counts:
@@ -194,8 +224,25 @@ class Survey(Design):
         """Student's degrees of freedom shrink when a few units carry most of the variance."""
         if self._units < 2:
             return None
+        if self._strata is not None:
+            return self._within_strata(totals, *self._strata)
         squares, df = self._sum_of_squares(totals)
         return Spread(math.sqrt(squares * self._units / (self._units - 1)), df)
+
+    def _within_strata(self, totals: Floats, strata: Integers, drawn: Floats) -> Spread:
+        """Σ K / (K - 1) Σ(U - mean U)². A unit with no rows in this group has a U of 0."""
+        copies, is_lone = self.copies_of_units, drawn == 1
+        means = np.bincount(strata, totals * copies) / drawn * ~is_lone
+        inflation = drawn / np.maximum(drawn - 1, 1)
+        squares, df = self._sum_of_squares((totals - means[strata]) * np.sqrt(inflation)[strata])
+        absent = float((drawn - np.bincount(strata, copies)) @ (inflation * means**2))
+        return Spread(math.sqrt(squares + absent), min(df, self._most_df))
+
+    @property
+    def _most_df(self) -> float:
+        return (
+            self._units - 1 if self._strata is None else max(float((self._strata[1] - 1).sum()), 1)
+        )
 
     def _sum_of_squares(self, totals: Floats) -> tuple[float, float]:
         """ΣU², and min(K - 1, (ΣU²)² / ΣU⁴)."""
@@ -214,7 +261,7 @@ class Survey(Design):
         if self._cluster_of_row is not None:
             units = self._kish_units(rate.trials)
         heavier = (0.0, 0.0) if self.tally.whole else self._weighing.heavier_unseen(rate, value)
-        spread = Spread(spread.se, max(units - 1, 1.0))
+        spread = Spread(spread.se, max(min(units - 1, self._most_df), 1.0))
         return wilson(value, trials or self._kish_units(rate.trials), spread, heavier)
 
     def _kish_units(self, trials: Stepwise) -> float:
@@ -231,9 +278,9 @@ class Survey(Design):
     def resampler(self, *paired: Self) -> Resampler:
         unit_of_row, sizes = self._units_to_draw(paired)
         draw = cell_sampler(sizes, np.arange(len(sizes)), len(sizes))
-        per_draw: Counts = self._sampled
+        per_draw: Counts = self.sampled
         if self.sampling.cluster is None:
-            per_draw = self._sampled / self.copies
+            per_draw = self.sampled / self.copies
 
         def resample(rng: Generator) -> list[Tally]:
             mass: Counts = per_draw * draw(rng).take(unit_of_row)
@@ -244,7 +291,7 @@ class Survey(Design):
 
     def _units_to_draw(self, paired: Sequence[Self]) -> tuple[Integers, Integers]:
         """Each row's unit and each unit's count, ordered by content so that row order is moot."""
-        traits = [self._sampled, self._everyone.cells]
+        traits = [self.sampled, self._everyone.cells]
         if self.sampling.follow_up is not None:
             traits += [self.sampling.follow_up, self._known.cells]
         # It decides only between units that tie on the traits.

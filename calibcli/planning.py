@@ -1,0 +1,127 @@
+"""How many rows a validation needs: from an expected prevalence and AUC, or from a pilot.
+
+Source: Riley and others (2021), Statistics in Medicine 40.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+
+import numpy as np
+from msgspec.structs import replace
+
+from calibcli.cases import BinaryCases
+from calibcli.metrics.catalog import CATALOG
+from calibcli.notes import Note, listed
+from calibcli.run.commands import REPORT
+from calibcli.run.flat_names import flattened
+from calibcli.run.phrasing import joined, outcome_scope, percent
+from calibcli.run.pipeline import measured_alone
+from calibcli.run.plan import Plan
+from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
+from calibcli.stats.intervals import NO_WIDTH, quantile
+from calibcli.stats.measurement import Measurement
+from calibcli.stats.scales import expit
+
+_TITLES = {"cal_slope": "the calibration slope", "cal_intercept": "the calibration intercept"}
+
+
+def without_pilot(plan: Plan) -> Result:
+    share, auc = plan.settings["prevalence"], plan.settings["auc"]
+    z, widths = quantile(plan.settings.alpha), plan.widths
+    sizes = {
+        "oe_ratio": (1 - share) / share / _log_error(widths["oe_ratio"], 1, z) ** 2,
+        "cal_slope": _slope_variance(share, auc) / (widths["cal_slope"] / (2 * z)) ** 2,
+        "auc": _size_for_auc(share, auc, widths["auc"] / (2 * z)),
+    }
+    counts = {"n": 0, "positives": 0, "negatives": 0, "n_dropped": 0, "prevalence": share}
+    blank = Result(model="plan", source="", metrics={}, measured=Measurement(counts))
+    assumes = (
+        f"independent rows, a prevalence of {percent(share)}, an AUC of {auc:g}, and a calibrated "
+        "model whose log-odds are normal in each class"
+    )
+    return _with_sizes(blank, sizes, share, assumes, plan)
+
+
+def _log_error(width: float, ratio: float, z: float) -> float:
+    """That of a ratio's logarithm, for the ratio's own interval to be so wide."""
+    return math.asinh(width / (2 * ratio)) / z
+
+
+def _slope_variance(share: float, auc: float) -> float:
+    """On one row. The classes' log-odds have one variance, and means as far apart as that."""
+    variance = 2 * NormalDist().inv_cdf(auc) ** 2
+    nodes, weights = np.polynomial.hermite_e.hermegauss(150)
+    means = math.log(share / (1 - share)) + np.array([[-0.5], [0.5]]) * variance
+    log_odds = means + math.sqrt(variance) * nodes
+    information = (
+        np.outer([1 - share, share], weights / weights.sum()) * expit(log_odds) * expit(-log_odds)
+    )
+    centre = np.average(log_odds, weights=information)
+    return float(1 / (information * (log_odds - centre) ** 2).sum())
+
+
+def _size_for_auc(share: float, auc: float, error: float) -> float:
+    """Solves Newcombe's (2006) variance, which is a (1 + (n / 2 - 1) b) / n², for n."""
+    a, b = auc * (1 - auc) / (share * (1 - share)), (1 - auc) / (2 - auc) + auc / (1 + auc)
+    return (a * b / 2 + math.sqrt((a * b / 2) ** 2 + 4 * error**2 * a * (1 - b))) / (2 * error**2)
+
+
+def from_pilot(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result]:
+    """Errors shrink with the root of the size, if the study is designed as the pilot was."""
+    of_report = replace(plan, command=REPORT, gate=replace(plan.gate, rules=()), printed=())
+    pilot = measured_alone(models[0], of_report.in_full().only(plan.widths))
+    rows, z, sizes = pilot.metrics["n"] or 0, quantile(plan.settings.alpha), {}
+    for name, width in plan.widths.items():
+        estimate = pilot.measured.estimate(name)
+        if estimate and estimate.se and estimate.se > NO_WIDTH:
+            is_ratio = estimate.shape == "ratio"
+            wanted = (
+                estimate.value * _log_error(width, estimate.value, z)
+                if is_ratio
+                else width / (2 * z)
+            )
+            sizes[name] = rows * (estimate.se / wanted) ** 2
+    notes = list(pilot.notes)
+    if lacking := [name for name in plan.widths if name not in sizes]:
+        message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
+        notes.append(Note("no_size", message))
+    if pilot.scarcer_class < CLEAR_EVIDENCE_ROWS:
+        message = (
+            f"The pilot is worth under {CLEAR_EVIDENCE_ROWS} rows of a class, so the sizes are "
+            "rough."
+        )
+        notes.append(Note("small_pilot", message))
+    assumes = f"rows that are drawn and followed like the {rows:,} of the pilot"
+    share = (pilot.metrics["positives"] or 0) / rows
+    return [_with_sizes(replace(pilot, notes=tuple(notes)), sizes, share, assumes, plan)]
+
+
+def _with_sizes(
+    result: Result, sizes: Mapping[str, float], share: float, assumes: str, plan: Plan
+) -> Result:
+    whole = {name: max(math.ceil(size), 2) for name, size in sizes.items()}
+    values = {f"n_for_{name}": size for name, size in whole.items()}
+    finding = Finding("cannot_tell", Standing.UNCLEAR, None, "No size follows", "see the notes")
+    if whole:
+        driver = max(whole, key=whole.__getitem__)
+        rows, events = whole[driver], math.ceil(whole[driver] * share)
+        values |= {"n_needed": rows, "events_needed": events}
+        targets = joined([f"{plan.widths[name]:g} for {_title(name)}" for name in whole])
+        claim = f"A validation needs {rows:,} rows, with about {events:,} events"
+        evidence = (
+            f"the {percent(1 - plan.settings.alpha)} intervals are then expected to be no wider "
+            "than "
+            f"{targets}. The target for {_title(driver)} drives the size. This assumes {assumes}"
+        )
+        finding = Finding(
+            "sample_size", Standing.FINE, "n_needed", claim, evidence, scope=outcome_scope(result)
+        )
+    measured = Measurement({**result.measured.values, **values})
+    return replace(
+        result, metrics=flattened(measured, plan, False), measured=measured, findings=(finding,)
+    )
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name) or CATALOG[name].title

@@ -1,0 +1,17 @@
+"""A model of several classes as a whole."""
+
+from calibcli.cases import TOP
+from calibcli.run.findings.inquiry import Inquiry, share
+from calibcli.run.results import Finding, Standing
+
+_CITED = {"multi_accuracy": "model accuracy", "multi_log_loss": "model log loss"}
+
+
+def examine(inquiry: Inquiry) -> list[Finding]:
+    accuracy = inquiry.value("multi_accuracy")
+    if accuracy is None or inquiry.result.question.outcome_class != TOP:
+        return []
+    defined = (name for name in _CITED if inquiry.value(name) is not None)
+    evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in defined)
+    claim = f"The answer is right on {share(accuracy)} of the rows"
+    return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]
