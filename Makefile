@@ -5,11 +5,10 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-spark bench coverage-study study samples clean
 
 demo: $(VENV)/.installed
+	$(BIN)/calibcli report sample_data/svm.csv
+	$(BIN)/calibcli compare sample_data/logistic.csv sample_data/svm.csv --require 'auc_diff >= -0.01' --unsure pass
+	$(BIN)/calibcli monitor sample_data/flights.csv --time date:day --reference-until 2013-05-15 --by origin
 	$(BIN)/calibcli report sample_data/gbsg.csv --follow-up days --horizon 1825
-	$(BIN)/calibcli auc sample_data/logistic.csv
-	$(BIN)/calibcli hl sample_data/logistic.csv
-	$(BIN)/calibcli reliability sample_data/logistic.csv
-	$(BIN)/calibcli compare sample_data/logistic.csv sample_data/svm.csv sample_data/naive_bayes.csv
 
 test: $(VENV)/.group-dev
 	$(BIN)/ruff check .
@@ -44,6 +43,7 @@ study: $(VENV)/.group-study
 samples: $(VENV)/.group-samples
 	$(BIN)/python sample_data/make_samples.py
 	$(BIN)/python sample_data/make_flights.py
+	$(BIN)/python sample_data/make_digits.py
 	Rscript sample_data/make_gbsg.R
 
 clean:

@@ -22,7 +22,9 @@ def sklearn_classes(path):
     labels, shares = frame.pop("label"), frame.to_numpy()
     metrics.accuracy_score(labels, shares.argmax(axis=1))
     metrics.log_loss(labels, shares)
-    print(metrics.roc_auc_score(labels, shares, multi_class="ovr"))
+    # Class by class, since multi_class="ovr" is ten times slower.
+    each = (metrics.roc_auc_score(labels == k, frame[name]) for k, name in enumerate(frame))
+    print(sum(each) / frame.shape[1])
 
 
 def _polars(path):

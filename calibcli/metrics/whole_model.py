@@ -10,6 +10,7 @@ from calibcli.metrics.family import Metric, family
 from calibcli.metrics.losses import EPSILON
 from calibcli.notes import Note, counted, listed
 from calibcli.options import Option, whole
+from calibcli.parallel import thread_map
 from calibcli.stats.designs import Design
 from calibcli.stats.influence import ByRow, Statistic, rate_between
 from calibcli.stats.intervals import Bounds
@@ -22,6 +23,7 @@ TOP_K = Option(
     whole(1, MAX_CLASSES),
     "N",
 )
+_THREADS_FROM = 20_000
 _NO_PROBABILITIES = Note(
     "needs_class_scores",
     "The model's log loss, Brier score, macro AUC and top-k accuracy need a score for each class.",
@@ -126,8 +128,11 @@ def ranking_of_classes(design: Design) -> Measurement:
     if not answers.scores or len(occurring) < 2:
         return Measurement(notes=[] if answers.scores else [_NO_PROBABILITIES])
     total, influence = 0.0, np.zeros(len(mass))
-    for code in occurring:
-        auc, of_rows = _against_the_rest(answers.scores[code], answers.truth == code, mass)
+
+    def of_class(code: int) -> tuple[float, Floats]:
+        return _against_the_rest(answers.scores[code], answers.truth == code, mass)
+
+    for auc, of_rows in (thread_map if len(mass) > _THREADS_FROM else map)(of_class, occurring):
         total += auc
         influence += of_rows
     value = Statistic(total / len(occurring), ByRow(influence / len(occurring)), (0.0, 1.0))

@@ -1,7 +1,7 @@
 """One model on one set of rows: the families give statistics, and the design their intervals."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from calibcli.errors import InputError, Place, UnfitOptionError
@@ -10,6 +10,7 @@ from calibcli.notes import Note
 from calibcli.run.plan import Plan
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.designs import Design
+from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import FittedRates, Statistic
 from calibcli.stats.measurement import Measurement, Table
 
@@ -29,6 +30,14 @@ class Measured(NamedTuple):
     estimates: Measurement
     design: Design | None = None
     statistics: Mapping[str, Statistic] = {}
+
+
+def compute_ahead(designs: Sequence[Design], plan: Plan) -> None:
+    """Family by family: small groups go faster while the same code stays in the cache."""
+    for name in plan.families:
+        options = _options(name, plan)
+        for design in (one for one in designs if not one.obstacle):
+            _computed(design, name, **options)
 
 
 def _options(family: str, plan: Plan) -> dict[str, Any]:
@@ -62,6 +71,7 @@ def measure(design: Design, plan: Plan) -> Measured:
     return Measured(estimates, design, statistics)
 
 
+@remembered
 def _computed(design: Design, name: str, **options: Any) -> list[Measurement]:
     family = FAMILIES[name]
     if family.needs_scale and design.tally.scale is None:

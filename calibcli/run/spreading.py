@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from calibcli import progress
 from calibcli.cases import BinaryCases
 from calibcli.parallel import process_map, workers
+from calibcli.run.measure import compute_ahead
 from calibcli.run.plan import MOST_GROUPS_DRAWN, Plan
 from calibcli.run.results import Result
 from calibcli.run.subjects import Subject
@@ -65,4 +66,7 @@ def _batches(groups: Iterator[Group]) -> Iterator[list[Group]]:
 
 
 def _of_batch(results_of: ResultsOf, plan: Plan, batch: Sequence[Group]) -> list[list[Result]]:
+    compute_ahead(
+        [one.design for group in batch for one in group if one.sets == 1 and one.design], plan
+    )
     return [results_of(group, plan) for group in batch]

@@ -21,8 +21,9 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.settings import Method
 from tests.helpers import CASES, CLEAN, ROOT, SAMPLES, draw, run, write_csv
 
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
+FOR_ONE_SCORE = [method for method in get_args(Method) if method != "temperature"]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -53,9 +54,10 @@ def test_console_examples_print_what_is_shown(page, shell):
         assert doctest.OutputChecker().check_output(shown, result.stdout, LOOSELY), result.stdout
 
 
-def test_python_examples(monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")])
+def test_python_examples(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    failed, tried = doctest.testfile(str(PAGES["python"]), module_relative=False)
+    failed, tried = doctest.testfile(str(PAGES[page]), module_relative=False)
     assert tried
     assert not failed
 
@@ -82,7 +84,7 @@ def test_the_ci_snippets_gate(candidate, code, shell, tmp_path):
     assert ("<failure" in (tmp_path / "gate.xml").read_text(encoding="utf-8")) == bool(code)
 
 
-@pytest.mark.parametrize("method", get_args(Method))
+@pytest.mark.parametrize("method", FOR_ONE_SCORE)
 @pytest.mark.parametrize(
     ("train", "scale", "ends"),
     [
@@ -102,6 +104,16 @@ def test_the_formula_of_a_map_gives_the_scores_of_the_command(method, train, sca
     with np.errstate(divide="ignore"):
         ours = names["apply_map"](saved, scores)
     assert ours == pytest.approx(pd.read_csv(io.StringIO(written.stdout))["score"], rel=1e-12)
+
+
+def test_the_formula_of_a_temperature_map(tmp_path):
+    digits, path, names = SAMPLES / "digits.csv", tmp_path / "map.json", {}
+    written = run("recalibrate", digits, "--classes", "p_*", "--fit", digits, "--save", path).stdout
+    exec(blocks("recalibration", "python")[0], names)
+    old, new = (
+        pd.read_csv(one).filter(like="p_").to_numpy() for one in (digits, io.StringIO(written))
+    )
+    assert names["apply_map"](json.loads(path.read_text()), old) == pytest.approx(new)
 
 
 def test_the_architecture_names_files_that_exist():
@@ -129,7 +141,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("method", get_args(Method))
+@pytest.mark.parametrize("method", FOR_ONE_SCORE)
 @pytest.mark.parametrize("scale", ["log", "softmax"])
 def test_the_formula_serves_logarithms_and_sets_of_logits(method, scale, tmp_path):
     labels, risks = draw(300)

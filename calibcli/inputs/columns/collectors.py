@@ -105,7 +105,9 @@ class GrowingArray:
         stop = self._used + len(values)
         if stop > len(self._room):
             filled = self.filled()
-            self._room = np.empty(stop * (8 if stop < 1 << 24 else 2), filled.dtype)
+            # The first batch may be the only one, in each of a thousand columns.
+            growth = 1 if not self._used else 8 if stop < 1 << 24 else 2
+            self._room = np.empty(stop * growth, filled.dtype)
             self._room[: self._used] = filled
         self._room[self._used : stop] = values
         self._used = stop

@@ -20,6 +20,8 @@ _INTERVALS = {
 }
 _UUID_DASHES = [8, 12, 16, 20]
 _PIECE_ROWS = 1 << 16
+# Without a buffer, all the compressed columns of a row group would be in memory at once.
+_BUFFER_BYTES = 1 << 16
 
 
 class RangeIndex(NamedTuple):
@@ -135,7 +137,9 @@ def parquet_table(stream: ByteStream) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
     # In nanoseconds, Spark's times would end in the year 2262.
-    open_parquet = partial(ParquetFile, coerce_int96_timestamp_unit="us")
+    open_parquet = partial(
+        ParquetFile, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=_BUFFER_BYTES
+    )
     content = stream.seekable_form()
 
     def opened() -> pa.NativeFile:
@@ -164,7 +168,9 @@ def parquet_table(stream: ByteStream) -> RawTable:
     def parse(group: int, first_row: int, types: WantedTypes) -> Batch:
         with reading("Parquet", stream.source), opened() as file:
             wanted = list(dict.fromkeys(names[at] for at in types if at < len(names)))
-            part = open_parquet(file, metadata=metadata).read_row_group(group, wanted, False)
+            part = open_parquet(file, metadata=metadata).read_row_group(
+                group, wanted, use_threads=len(sizes) == 1
+            )
             part.validate(full=True)
             if part.num_rows != sizes[group]:
                 raise ValueError("rows are missing")

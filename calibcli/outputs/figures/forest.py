@@ -20,6 +20,7 @@ from calibcli.outputs.figures.style import (
     Entry,
     Look,
     Panel,
+    colour_in_scan,
     shortened,
     swatch,
     width_of,
@@ -103,7 +104,7 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
         labels = [_fitted(row.label, 24 if stacked else 44) for row in rows]
         grid = figure.subplots(*shape, sharey=not stacked, squeeze=False)
         for axes, metric in zip(grid.flat, metrics, strict=True):
-            _draw_metric(axes, rows, ends, metric)
+            _draw_metric(axes, rows, ends, metric, run)
             axes.set_yticks((ends[:-1] + ends[1:]) / 2, labels, size=8)
             axes.tick_params(axis="y", length=0)
             axes.set(title=title_of(metric), ylim=(ends[-1] + 0.2, -0.2))
@@ -140,7 +141,7 @@ def _pooled(row: Row, metric: str) -> Pooled | None:
     return (row.summary.pooled or {}).get(metric) if row.summary else None
 
 
-def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str) -> None:
+def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str, run: Run) -> None:
     results = [result for row in rows for result in row.results]
     pooled = [(p.estimate, p.pi_low, p.pi_high) for row in rows if (p := _pooled(row, metric))]
     estimates = np.vstack([_estimates(results, metric), *pooled])
@@ -152,19 +153,21 @@ def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str) -> 
         if found := _pooled(row, metric):
             _draw_pooled(axes, found, top + 0.5)
         elif row.results:
-            _draw_results(axes, row, top, metric, limits)
+            _draw_results(axes, row, top, metric, limits, run)
         elif row.summary:
             _remark(axes, "too few groups", top + 0.5)
 
 
 def _draw_results(
-    axes: Axes, row: Row, top: float, metric: str, limits: tuple[float, float]
+    axes: Axes, row: Row, top: float, metric: str, limits: tuple[float, float], run: Run
 ) -> None:
     estimates, is_crowd = _estimates(row.results, metric), len(row.results) > 1
     defined = estimates[~np.isnan(estimates[:, 0])]
     value, low, high = defined[defined[:, 0].argsort()].T
     y = top + row.lines * (np.arange(len(value)) + 0.5) / max(len(value), 1)
     colour = _WHOLE if row.results[0].by is None else _GROUP
+    if run.plan.command.searches:
+        colour = colour_in_scan(row.results[0], run)
     thin: Look = {"linewidth": 0.5, "alpha": 0.35, "rasterized": len(y) > 1000} if is_crowd else {}
     axes.hlines(y, low.clip(*limits), high.clip(*limits), color=colour, gid="interval", **thin)
     size, inside = 1.5 if is_crowd else 4, (limits[0] <= value) & (value <= limits[1])
@@ -195,6 +198,7 @@ def _key(run: Run, rows: Sequence[Row], baseline: str | None) -> list[Entry]:
     level = percent(1 - run.plan.settings.alpha)
     what = "Estimate" if baseline is None else f"Difference from {shortened(baseline, 24)}"
     colour = _GROUP if any(result.by for row in rows for result in row.results) else _WHOLE
+    colour = GREY if run.plan.command.searches else colour
     entries: list[Entry] = [
         (swatch(color=colour, marker="o", markersize=4), f"{what}, with {level} CI")
     ]

@@ -16,7 +16,7 @@ from calibcli.notes import printable
 from calibcli.outputs.figures.risk_axis import RiskAxis
 from calibcli.outputs.figures.series import Series
 from calibcli.run.phrasing import UNDEFINED, number
-from calibcli.run.results import Result
+from calibcli.run.results import Result, Run
 
 # Keywords for matplotlib.
 Look = dict[str, Any]
@@ -73,6 +73,11 @@ def line_style(series: Series) -> Look:
         "linestyle": _DASHES[series.position % len(_DASHES)],
     }
     return style | ({"linewidth": 0.7, "alpha": 0.5} if series.faint else {"linewidth": 1.5})
+
+
+def colour_in_scan(result: Result, run: Run) -> str:
+    """That of its calibration curve, so that a segment has one colour in every panel."""
+    return COLOURS[next(at for at, one in enumerate(run.results) if one is result) % len(COLOURS)]
 
 
 def point_style(series: Series) -> Look:

@@ -16,11 +16,11 @@ from calibcli.outputs.figures.metric_axis import set_metric_axis, title_of
 from calibcli.outputs.figures.series import columns, namer, series_of
 from calibcli.outputs.figures.style import (
     BAND,
-    COLOURS,
     GREY,
     Entry,
     Look,
     Panel,
+    colour_in_scan,
     entries_of,
     line_style,
     shortened,
@@ -100,7 +100,7 @@ def _of_scan(result: Result, run: Run) -> Panel:
     """A segment's place against the other rows, with the day on which its fault began or ended."""
     curves = result.measured.curves
     edges = dict(zip(curves["fault"]["condition"], curves["fault"]["start"], strict=True))
-    tracks = [_Track(curves["periods"], {"color": COLOURS[1 if result.segment else 0]})]
+    tracks = [_Track(curves["periods"], {"color": colour_in_scan(result, run)})]
     entries: list[Entry] = [(swatch(**tracks[0].style), "All rows")]
     if elsewhere := curves.get("periods_elsewhere"):
         tracks.insert(0, _Track(elsewhere, {"color": GREY}))
@@ -139,7 +139,11 @@ def _scan_title(result: Result, run: Run) -> str:
 def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
     colour = tracks[0].style["color"] if len(tracks) == 1 else GREY
     label = f"{percent(1 - run.plan.settings.alpha)} CI of each period"
-    return [(Patch(color=colour, **BAND), label)] if len(tracks) <= _MOST_WITH_BANDS else []
+    lows = (cells for track in tracks for name, cells in track.table.items() if "_ci_" in name)
+    is_drawn = len(tracks) <= _MOST_WITH_BANDS and any(
+        one is not None for own in lows for one in own
+    )
+    return [(Patch(color=colour, **BAND), label)] if is_drawn else []
 
 
 def _draw_metric(axes: Axes, tracks: Sequence[_Track], metric: str) -> None:

@@ -1,5 +1,7 @@
 """Models of several classes: each as a whole, its worst classes and its commonest confusions."""
 
+from msgspec.structs import replace
+
 from calibcli.cases import TOP
 from calibcli.outputs.views.details import metric_grid, size_line
 from calibcli.outputs.views.document import Grid
@@ -44,7 +46,11 @@ def worst_classes(run: Run, *, full: bool) -> list[Grid]:
         worst = sorted(defined, key=lambda one: one.metrics["auc"] or 0)[: _LISTED[full]]
         title = f"The {len(worst)} of {len(classes):,} classes of {top.model} with the lowest AUC"
         caption = "--json and --format csv have every class, and --json their findings."
-        grids.append(side_by_side(title, run, worst, _OF_A_CLASS)._replace(caption=caption))
+        grids.append(
+            side_by_side(title, replace(run, summaries=()), worst, _OF_A_CLASS)._replace(
+                caption=caption
+            )
+        )
     return grids
 
 

@@ -12,6 +12,8 @@ from calibcli.stats.tests import signed_root
 def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
     asked = inquiry.plan.is_set("threshold") or inquiry.plan.command.findings == ("decision",)
+    if not asked and inquiry.result.question.outcome_class is not None:
+        return []
     found = []
     for threshold, there in inquiry.at_each_threshold():
         found += _against_no_model(threshold, there, asked) if states_costs(threshold) else []

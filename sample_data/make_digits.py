@@ -1,0 +1,20 @@
+"""Remakes digits.csv: out-of-fold probabilities of ten classes, from a model that is too sure."""
+
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+
+
+def main():
+    images, labels = load_digits(return_X_y=True)
+    model = LogisticRegression(max_iter=5000)
+    chances = cross_val_predict(model, images, labels, cv=5, method="predict_proba")
+    rows = pd.DataFrame(chances).add_prefix("p_").assign(label=labels)[::2]
+    rows.to_csv(Path(__file__).with_name("digits.csv"), index_label="id", float_format="%.4g")
+
+
+if __name__ == "__main__":
+    main()
