@@ -15,7 +15,7 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.notes import Note, listed
 from calibcli.run.commands import REPORT
 from calibcli.run.flat_names import flattened
-from calibcli.run.phrasing import joined, outcome_scope, percent
+from calibcli.run.phrasing import by_time, joined, percent
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
 from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
@@ -109,14 +109,13 @@ def _with_sizes(
         values |= {"n_needed": rows, "events_needed": events}
         targets = joined([f"{plan.widths[name]:g} for {_title(name)}" for name in whole])
         claim = f"A validation needs {rows:,} rows, with about {events:,} events"
+        claim += "" if result.question.horizon is None else f" {by_time(result.question.horizon)}"
         evidence = (
             f"the {percent(1 - plan.settings.alpha)} intervals are then expected to be no wider "
             "than "
             f"{targets}. The target for {_title(driver)} drives the size. This assumes {assumes}"
         )
-        finding = Finding(
-            "sample_size", Standing.FINE, "n_needed", claim, evidence, scope=outcome_scope(result)
-        )
+        finding = Finding("sample_size", Standing.FINE, "n_needed", claim, evidence)
     measured = Measurement({**result.measured.values, **values})
     return replace(
         result, metrics=flattened(measured, plan, False), measured=measured, findings=(finding,)

@@ -86,11 +86,11 @@ def _results(
         from calibcli.scanning.results import scan
 
         answer = scan
-    elif plan.command.name == MONITOR.name:
+    elif plan.command is MONITOR:
         from calibcli.monitoring.results import monitor
 
         answer = monitor
-    elif plan.command.name == PLAN.name:
+    elif plan.command is PLAN:
         from calibcli.planning import from_pilot
 
         answer = from_pilot

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
-from jsonschema import Draft202012Validator
+from jsonschema_rs import Draft202012Validator
 
 from calibcli.cli.main import cli
 

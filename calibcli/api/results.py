@@ -232,7 +232,17 @@ class Evaluation(_Results):
         return [*super().__dir__(), *self.metrics]
 
     def __repr__(self) -> str:
-        names = ("n", "auc", "auc_diff", "brier", "segments_found", "alarms", "n_needed")
+        names: Sequence[str] = (
+            "n",
+            "auc",
+            "auc_diff",
+            "brier",
+            "segments_found",
+            "alarms",
+            "n_needed",
+        )
+        if "multi_accuracy" in self.metrics:
+            names = ("n", "multi_accuracy", "multi_log_loss", "macro_auc")
         shown = [f"{name}={self[name]}" for name in names if name in self.metrics]
         return f"{type(self).__name__}({', '.join(shown)})"
 

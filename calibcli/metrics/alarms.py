@@ -27,6 +27,9 @@ LABEL_DELAY = Option(
 @family(
     "monitor",
     Metric("alarms", "Alarms", "Alarms that are on at the newest period", "lower", "count"),
+    Metric(
+        "unsettled_periods", "Unsettled", "Periods since the newest settled one", "lower", "count"
+    ),
     options=[REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD],
 )
 def alarms(tally: Tally, **options: object) -> Measurement:

@@ -54,7 +54,9 @@ def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
     Metric(
         "mcc", "MCC", "Matthews correlation of calls and outcomes", "higher", interval="bootstrap"
     ),
-    Metric("flagged", "Flagged", "Share of rows called positive", interval="influence"),
+    Metric(
+        "flagged", "Flagged", "Share of rows called positive", interval="influence", compared=True
+    ),
     Metric("lift", "Lift", "PPV over the prevalence", "higher", "ratio", interval="influence"),
     Metric(
         "net_benefit",

@@ -37,6 +37,8 @@ _TITLES = {
 }
 _ALARM_COLUMNS = ("signal", "by", "group", "began", "raised", "cleared")
 _PLACES_NAMED = 6
+# Periods, beyond --label-delay.
+_OVERDUE = 3
 
 
 def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result]:
@@ -60,6 +62,8 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     alarms = sorted((a for one in watched for a in one.alarms), key=lambda a: a.spell.raised)
     on = [alarm for alarm in alarms if alarm.spell.cleared is None]
     values = _counts(cases) | {"alarms": len(on) if any(w.signals for w in watched) else None}
+    settled = [row["settled"] for row in watched[0].periods]
+    values["unsettled_periods"] = waiting = [*settled[::-1], True].index(True)
     periods = [row for one in watched for row in one.periods]
     columns = [name for name in periods[0] if name != "flagged" or plan.is_set("threshold")]
     tables = {
@@ -69,6 +73,12 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     in_reference = [at < calendar.reference for at in range(len(calendar.names))]
     dates = {"period": calendar.names, "start": calendar.starts, "in_reference": in_reference}
     notes = list(_notes(watched, calendar, cases))
+    if any(settled) and waiting > (terms.label_delay or 0) + _OVERDUE:
+        message = (
+            f"The last {waiting} periods are not settled, so ranking, level and slope say nothing "
+            "of them. To fail when labels stop, add a rule on unsettled_periods."
+        )
+        notes.append(Note("labels_overdue", message))
     measured = Measurement(values, notes, tables, {"calendar": dates})
     findings = (_state(watched, len(on), calendar), *_of_alarms(on, calendar))
     return [replace(Subject.of(cases, OVERALL, cases).result(measured, plan), findings=findings)]
@@ -141,7 +151,9 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
     )
     settled = [row["period"] for row in whole.periods[calendar.reference :] if row["settled"]]
     outcomes = (
-        f"settled to {settled[-1]}" if settled else "no period after the reference is settled"
+        f"outcomes are settled to {settled[-1]}"
+        if settled
+        else "no period after the reference is settled"
     )
     evidence = f"watched {signals}{scope}; {outcomes}"
     if on:

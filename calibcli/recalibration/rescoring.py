@@ -15,7 +15,7 @@ from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.record import Rows, Verbatim
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
-from calibcli.notes import Note, counted
+from calibcli.notes import Note, counted, listed
 from calibcli.recalibration import score_maps
 from calibcli.recalibration.fitting import ONE_SET, Given, Recipe, binary_cases, cross_fit, fit_on
 from calibcli.recalibration.score_maps import ScoreMap
@@ -132,6 +132,11 @@ def _rescored(
             message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))
     verbatim = with_scores(rows, model, new, options.scale)
+    if added := verbatim.names[len(rows.header) :]:
+        message = (
+            f"The old scores are kept, and the new probabilities are in {listed(added, most=3)}."
+        )
+        notes.append(Note("new_columns", message))
     if of_all and (flags := of_all.flags(new)) is not None:
         verbatim = with_flags(verbatim, flags, rows.source)
         description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"

@@ -1,6 +1,7 @@
 """Each evaluating command, declared once: what it measures, shows, draws and concludes."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -62,12 +63,20 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     # The table whose rows CSV gives, in place of a row for each result.
     main_table: str | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It reaches a worker by name, as its options hold closures."""
+        return _named, (self.name,)
+
     @property
     def all_panels(self) -> list[str]:
         return [*self.panels, *self.other_panels]
 
     def evidence(self) -> list[str]:
         return [name for finding in self.findings for name in _EVIDENCE[finding]]
+
+
+def _named(name: str) -> Command:
+    return COMMANDS[name]
 
 
 ANSWER_PANELS = ("confidence", "answered", "confusion")
@@ -264,7 +273,7 @@ Example:
   calibcli monitor log/ --time ts:day --reference-until 2024-03-31 --by site --require 'alarms < 1'
 """,
     topics=("monitor",),
-    summary=("alarms",),
+    summary=("alarms", "unsettled_periods"),
     side_by_side={},
     findings=(),
     panels=("signals",),

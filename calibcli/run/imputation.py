@@ -9,6 +9,7 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.notes import Note
 from calibcli.stats.designs.base import trials_behind
 from calibcli.stats.intervals import (
+    NO_WIDTH,
     Estimate,
     Spread,
     on_log_scale,
@@ -54,6 +55,8 @@ def _pooled(name: str, sets: Sequence[Measurement]) -> Value:
         return None
     values, shape = np.array([one.value for one in each], float), each[0].shape
     mean = float(values[0] if (values == values[0]).all() else values.mean())
+    # Differences that cancel must not leave rounding noise to be tested.
+    mean = 0.0 if abs(mean) < NO_WIDTH * np.abs(values).max() else mean
     if shape is None or any(one.se is None for one in each):
         return round(mean) if name in _WHOLE else mean
     errors = np.array([one.se for one in each], float)

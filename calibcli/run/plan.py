@@ -126,7 +126,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         )
 
     def in_full(self) -> "Plan":
-        more = [SIZES.get(name) for name in self.widths if self.command.name == PLAN.name]
+        more = [SIZES.get(name) for name in self.widths if self.command is PLAN]
         metrics = [*(m for m in CATALOG.values() if self._gives(m)), *filter(None, more)]
         return replace(self, metrics=tuple({m.name: m for m in metrics}.values()))
 

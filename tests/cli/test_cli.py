@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 import calibcli
 from calibcli.cli.main import cli
-from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.catalog import CATALOG
 from tests.helpers import CLEAN, COMMAND, SAMPLES, draw, on_terminal, run, run_process, write_csv
 
 
@@ -28,7 +28,7 @@ def test_help_has_an_example(command):
 
 def test_metrics_lists_every_name():
     listed = set(run("metrics").stdout.replace(",", " ").replace(".", " ").split())
-    assert OWNER.keys() <= listed
+    assert {name for metric in CATALOG.values() for name in metric.names()} <= listed
 
 
 @pytest.mark.parametrize(

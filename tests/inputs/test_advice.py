@@ -107,10 +107,9 @@ def test_no_command_is_suggested_that_would_break_another_file(tmp_path):
 
 def test_advice_names_only_options_that_the_command_has(tmp_path):
     path = write_csv(tmp_path / "a.csv", label=[*Y, 2], score=[*P, 0.5])
-    assert "--classes" in run("auc", path).stderr
-    result = run("recalibrate", path)
-    assert "--classes" not in result.stderr
-    assert run(*suggested(result)[0]).stdout.count("\n") == 61
+    other = write_csv(tmp_path / "b.csv", label=Y, score=P)
+    assert "--unpaired" in run("compare", other, other).stderr
+    assert "--unpaired" not in run("auc", other, "--labels-file", path).stderr
 
 
 def test_advice_does_not_repeat_what_was_given(tmp_path):

@@ -128,6 +128,11 @@ def test_what_is_said_of_a_condition(tmp_path):
     assert run("compare", path, "--model", "site", "--unpaired", "--baseline", "d").exit_code == 2
 
 
+def test_choosing_among_the_models_is_no_typo(tmp_path):
+    path = saved(table(), tmp_path / "m.csv")
+    assert note_codes("auc", path, "--model", "site", "--where", "site=a,b") == []
+
+
 def test_an_error_names_the_true_line(tmp_path):
     text = "site,label,score\nb,0,x\nb,0,y\na,1,.5\na,0,z\n"
     assert refusal("auc", "-", "--where", "site=a", stdin=text)["line"] == 5

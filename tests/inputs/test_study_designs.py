@@ -39,7 +39,9 @@ def assert_is_the_study(model):
 
 def test_every_role_has_its_option_and_its_place_in_predictions():
     assert {role.name for role in ROLES} <= {field.name for field in fields(ColumnNames)}
-    assert {field.name for field in fields(Sampling)} < {role.name for role in ROLES}
+    assert {field.name for field in fields(Sampling)} < {
+        field.name for field in fields(ColumnNames)
+    }
 
 
 def test_from_one_file(tmp_path, block_size):

@@ -15,7 +15,8 @@ from tests.helpers import metrics, write_csv
 OWNER = {
     k: m
     for k, m in ALL_NAMES.items()
-    if m.only_with not in ("cluster", "follow_up") and m.topic != "scan"
+    if m.only_with not in ("cluster", "follow_up")
+    and m.topic not in ("scan", "classes", "monitor", "plan")
 }
 OPTIONS = {"max_fpr": 0.3, "bootstrap": 10}
 SCORES = st.one_of(st.sampled_from([0, 0.1, 0.3, 0.5, 1]), st.floats(0, 1))

@@ -21,25 +21,27 @@ def test_the_verdict_and_failed_checks_come_before_the_numbers(form):
         "PASS",
         "Note",
     ]
+    if form == "markdown":
+        marks = [*marks[:2], "PASS", "<details>", *marks[2:5], "Note", "</details>"]
     places = [shown.index(mark) for mark in marks]
     assert places == sorted(places)
 
 
-def test_notes_on_what_is_not_shown_are_only_counted(tmp_path):
+def test_notes_on_what_is_not_shown_are_left_out(tmp_path):
     args = ["report", SAMPLES / "logistic.csv", "-o", tmp_path / "all.json"]
     shown = run(*args).stdout
     assert "HL-H" in (tmp_path / "all.json").read_text()
     assert "HL-H" not in shown
-    assert "not shown; --json" in shown
+    assert "not shown" not in shown
     assert "HL-H expects under 5" in run("hl", args[1]).stdout
 
 
-def test_a_threshold_that_almost_no_score_reaches_is_left_out(tmp_path):
+def test_rates_are_shown_only_at_a_threshold_that_was_asked_for(tmp_path):
     scores = np.random.default_rng(0).beta(0.3, 30, 5000)
     labels = np.random.default_rng(1).random(5000) < scores
     path = write_csv(tmp_path / "rare.csv", label=labels, score=scores)
     assert "Sensitivity" not in run("report", path).stdout
-    assert "--threshold top=1%" in run("report", path).stdout
+    assert "threshold" not in run("report", path).stdout
     assert "Sensitivity" in run("report", path, "--threshold", "top=1%").stdout
 
 

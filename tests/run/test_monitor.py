@@ -79,7 +79,10 @@ def test_the_values_of_a_period():
 def test_all_is_well_in_one_line_even_if_miscalibrated():
     text = history().assign(score=lambda f: f["score"] / 3).to_csv(index=False)
     lines = run("monitor", "-", *WATCH, stdin=text).stdout.splitlines()
-    assert lines[:2] == ["No alarm at 2024-02-29: watched every signal; settled to 2024-02-29.", ""]
+    assert lines[:2] == [
+        "No alarm at 2024-02-29: watched every signal; outcomes are settled to 2024-02-29.",
+        "",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +156,10 @@ def test_late_labels_are_not_judged(tmp_path):
         assert signals(result) == set()
         assert "settled to 2024-02-19" in result["findings"][0]["message"]
         assert result["tables"]["periods"] == joined["tables"]["periods"]
+    assert (joined["metrics"]["unsettled_periods"], "labels_overdue" in str(joined["notes"])) == (
+        10,
+        True,
+    )
     assert ("level", None) in signals(watched(frame, "--label-delay", 0))
 
 

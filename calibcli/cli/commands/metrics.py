@@ -51,6 +51,8 @@ def _text(metric: "Metric") -> str:
         sentences.append(f"Better: {metric.better}")
     if metric.only_with:
         sentences.append(f"Needs --{metric.only_with.replace('_', '-')}")
+    if metric.topic == "classes":
+        sentences.append("Needs --classes or --predicted")
     if companions := metric.names()[1:]:
         sentences.append(f"Also: {', '.join(companions)}")
     return ". ".join(sentences) + "."

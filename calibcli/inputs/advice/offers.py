@@ -13,6 +13,9 @@ from calibcli.inputs.columns import usual_names as usual
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
 
+# With fewer, any column may be all different by chance.
+_ENOUGH_ROWS = 20
+
 
 class Offer(NamedTuple):
     """A line of the table. `is_plain` if its name agrees, and it needs no further choice."""
@@ -24,7 +27,8 @@ class Offer(NamedTuple):
 
 
 def as_id(column: Preview) -> Offer | None:
-    is_id = usual.IDENTIFIER.search(column.words) and column.is_unique and not column.has_fractions
+    could_be = usual.IDENTIFIER.search(column.words) or len(column.texts) >= _ENOUGH_ROWS
+    is_id = could_be and column.is_unique and not column.has_fractions
     return Offer(column.name, column.summary, [("--id", column.name)]) if is_id else None
 
 

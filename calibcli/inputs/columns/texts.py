@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibcli.inputs.arrays import (
+    cell_bounds,
     from_bytes,
     from_mask,
     from_texts,
@@ -110,7 +111,7 @@ def id_sample(cells: pa.Array) -> pa.Array:
 
 
 def to_categories(cells: pa.Array) -> Categories:
-    raw_values, codes = _encoded(cells)
+    raw_values, codes = _two_characters(cells) or _encoded(cells)
     found = Categories([], codes)
     for code, raw in enumerate(raw_values):
         try:
@@ -120,6 +121,20 @@ def to_categories(cells: pa.Array) -> Categories:
             raise
         found.values.append(unicodedata.normalize("NFC", text.strip(PADDING)))
     return found
+
+
+def _two_characters(cells: pa.Array) -> tuple[list[bytes], Codes] | None:
+    """A column of 0s and 1s is its own code, which spares importing pyarrow.compute."""
+    if cells.type != TEXT or cells.null_count or cells.offset or not len(cells):
+        return None
+    bounds, content = cell_bounds(cells), cells.buffers()[2]
+    if bounds[-1] != len(cells) or not (bounds[1:] > bounds[:-1]).all():
+        return None
+    characters = np.frombuffer(content, np.uint8, len(cells))
+    low, high = int(characters.min()), int(characters.max())
+    if high - low > 1:
+        return None
+    return [bytes([character]) for character in range(low, high + 1)], characters - np.uint8(low)
 
 
 def _encoded(cells: pa.Array) -> tuple[list[bytes], Codes]:

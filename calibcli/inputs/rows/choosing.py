@@ -176,7 +176,7 @@ class Chooser:
         for one, sieve in self._sieves.items():
             notes += sieve.clock.notes(one.column) if sieve.clock else []
             unmet = [value for key, value in sieve.wanted.items() if key not in sieve.met]
-            if unmet and not one.orders:
+            if unmet and not one.orders and one.column != self._options.model:
                 message = f"--where names {listed(unmet)}, which {quoted(one.column)} never holds."
                 notes.append(Note("value_not_found", message))
         sizes = {"row": self.rows_passed_over, "file": self.files_passed_over}

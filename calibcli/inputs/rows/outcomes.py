@@ -18,6 +18,11 @@ from calibcli.stats.scales import to_probability
 
 # Probabilities that were rounded to two decimals may miss a sum of 1 by this much each.
 _ROUNDING = 0.0051
+_IGNORES_COMPETING = Note(
+    "risk_ignores_competing",
+    "One minus survival is the risk if no competing event occurred, so it is too high where they "
+    "do, unless the model is Fine and Gray's. Give the cumulative incidence as the score.",
+)
 
 
 class _Classes(NamedTuple):
@@ -46,6 +51,7 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),
+        *[_IGNORES_COMPETING] * (scale in ("cox", "survival") and bool(options.competing_labels)),
         *score_notes(scores, scale, rows.name_in_file(model), others),
     )
     return Cases(

@@ -136,6 +136,8 @@ def set_risk_axis(axes: Axes, which: str, risks: RiskAxis) -> None:
         getattr(axes, f"set_{which}scale")("logit", nonpositive="clip")
         axis.set_minor_locator(NullLocator())
     axis.set_ticks(list(ticks), list(ticks.values()))
+    if which == "x" and max(map(len, ticks.values()), default=0) > len("0.01%"):
+        axes.tick_params(axis="x", labelrotation=30)
     axes.set(**{f"{which}lim": risks.at(np.array([-0.02, 1.02]))})
 
 

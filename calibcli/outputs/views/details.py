@@ -216,13 +216,16 @@ def key_numbers(run: Run) -> list[KeyNumbers]:
 
 def _of(result: Result, run: Run) -> KeyNumbers:
     level = percent(1 - run.plan.settings.alpha)
+    names = run.plan.command.key_numbers
+    if result.question.outcome_class is not None and "multi_accuracy" in result.metrics:
+        names = ("multi_accuracy", "multi_log_loss", "macro_auc", "multi_accuracy_diff", "ece")
     numbers = [
         KeyNumber(
             CATALOG[name].title,
             value_of(result, name),
             f"{level} CI {interval_of(result, name)}" if result.interval(name) else "",
         )
-        for name in run.plan.command.key_numbers
+        for name in names
         if name in result.metrics
     ]
     return KeyNumbers(result_name(result), size_line(result, run.plan), numbers)

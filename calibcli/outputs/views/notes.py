@@ -68,9 +68,14 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
     names = [name for names in run.plan.side_by_side.values() for name in names]
     if not is_group and (command.compares or len(run.overall) == 1):
         names += run.plan.summary
-    names += [rule.metric for rule in run.plan.gate.rules]
+    names += (gated := [OWNER[rule.metric].name for rule in run.plan.gate.rules])
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
-    return {metric.family for metric in metrics if run.plan.tests_fit or metric.topic != "hl"}
+    return {
+        metric.family
+        for metric in metrics
+        if run.plan.tests_fit or metric.topic != "hl"
+        if run.plan.is_set("threshold") or metric.topic != "confusion" or metric.name in gated
+    }
 
 
 def _bears_on(families: Collection[str] | None, note: Note, result: Result) -> bool:

@@ -63,7 +63,7 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
     gated = [OWNER[rule.metric].name for rule in plan.gate.rules]
     metrics = [plan.by_name.get(name) for name in dict.fromkeys([*gated, *_TITLES])]
     each, tests = inquiry.at_each_threshold(), []
-    for metric in (metric for metric in metrics if metric and metric.has_test):
+    for metric in (metric for metric in metrics if metric and metric.has_test and metric.better):
         if metric.topic != "confusion":
             tests.append(_Difference(metric, "", inquiry))
             continue
