@@ -21,7 +21,7 @@ from calibcli.monitoring.calendar import (
     calendar_of,
 )
 from calibcli.monitoring.cusum import limit_for
-from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, Series, Terms, Watched
+from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, History, Terms, Watched
 from calibcli.notes import Note, counted, listed
 from calibcli.run.phrasing import UNDEFINED, group_label, joined
 from calibcli.run.plan import Plan
@@ -55,7 +55,7 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
         calendar, limit, settings["label_delay"], settings["threshold"], "every_table" in plan.wants
     )
     try:
-        each = (Series(key, cases, rows, terms).watch() for key, rows in members)
+        each = (History(key, cases, rows, terms).watch() for key, rows in members)
         watched = list(progress.track(each, "Watching groups", len(members)))
     except UnfitOptionError as error:
         raise InputError(error.code, error.problem, Place(cases.source)) from None
@@ -151,7 +151,7 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
     )
     settled = [row["period"] for row in whole.periods[calendar.reference :] if row["settled"]]
     outcomes = (
-        f"outcomes are settled to {settled[-1]}"
+        f"labels settled to {settled[-1]}"
         if settled
         else "no period after the reference is settled"
     )

@@ -80,7 +80,7 @@ class Terms(NamedTuple):
     in_full: bool
 
 
-class Series:
+class History:
     """`rows` are those of the group, in order of their periods."""
 
     def __init__(self, key: Key, cases: BinaryCases, rows: Integers, terms: Terms) -> None:

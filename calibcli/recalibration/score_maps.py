@@ -24,7 +24,7 @@ from calibcli.stored import MAP
 
 
 @dataclass(frozen=True)
-class _Map:
+class _AnyMap:
     """`scale` is that of the scores it was fitted on. Older maps lack the rest."""
 
     method: Method
@@ -43,7 +43,7 @@ class _Map:
 
 
 @dataclass(frozen=True)
-class LineMap(_Map):
+class LineMap(_AnyMap):
     """A straight line in the log-odds."""
 
     intercept: float
@@ -68,7 +68,7 @@ class LineMap(_Map):
 
 
 @dataclass(frozen=True)
-class KnotMap(_Map):
+class KnotMap(_AnyMap):
     """Isotonic: linear between the knots, constant outside. Binning: a value up to each knot."""
 
     knots: list[float]
@@ -92,7 +92,7 @@ class KnotMap(_Map):
 
 
 @dataclass(frozen=True)
-class TemperatureMap(_Map):
+class TemperatureMap(_AnyMap):
     """It takes and gives a row of probabilities for each class."""
 
     classes: list[str]
@@ -161,7 +161,7 @@ def load(path: str) -> ScoreMap:
     stored = MAP.parse(content, path)
     MAP.validate(stored, path)
     method, scale = stored["method"], stored["scale"]
-    more = {one.name: stored.get(one.name) for one in fields(_Map) if one.kw_only}
+    more = {one.name: stored.get(one.name) for one in fields(_AnyMap) if one.kw_only}
     if method == "temperature":
         return TemperatureMap(method, scale, stored["classes"], stored["temperature"], **more)
     if method in ("platt", "intercept"):

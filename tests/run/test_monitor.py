@@ -80,7 +80,7 @@ def test_all_is_well_in_one_line_even_if_miscalibrated():
     text = history().assign(score=lambda f: f["score"] / 3).to_csv(index=False)
     lines = run("monitor", "-", *WATCH, stdin=text).stdout.splitlines()
     assert lines[:2] == [
-        "No alarm at 2024-02-29: watched every signal; outcomes are settled to 2024-02-29.",
+        "No alarm at 2024-02-29: watched every signal; labels settled to 2024-02-29.",
         "",
     ]
 

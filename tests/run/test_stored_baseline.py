@@ -83,11 +83,12 @@ def test_a_result_of_the_first_release_opens_whole(later):
     ours = run_json("compare", "-", *args, stdin=json.dumps(stored))["results"]
     expected = run_json("compare", OLD, *args, "--unpaired")["results"]
     for one, other in zip(ours[3:], expected[3:], strict=True):
-        # That release stored no error for these two, and nothing from which it follows.
+        # That release stored no error for these, and nothing from which it follows.
         untested = {k for k, value in one["metrics"].items() if value is None}
         assert {name.partition("_diff")[0] for name in untested} == {
             "average_precision",
             "brier_skill",
+            "discrimination_slope",
         }
         rest = {name: value for name, value in other["metrics"].items() if name not in untested}
         assert {name: one["metrics"][name] for name in rest} == pytest.approx(rest)

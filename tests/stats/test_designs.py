@@ -9,7 +9,7 @@ from scipy import stats
 
 import calibcli
 from calibcli.cases import BinaryCases, Question, Sampling
-from calibcli.metrics.catalog import CATALOG
+from calibcli.metrics.catalog import CATALOG, FAMILIES
 from calibcli.run.commands import REPORT
 from calibcli.run.measure import measure
 from calibcli.run.plan import Plan
@@ -19,7 +19,8 @@ from tests.helpers import DESIGNS, draw, flags, metrics, refusal, run, run_json,
 
 EXPECTED = json.loads((DESIGNS / "expected.json").read_text())
 GBSG = [DESIGNS / "gbsg_follow_up.csv", "--follow-up", "days", "--horizon", 1825]
-WITH_INFLUENCE = [m.name for m in CATALOG.values() if m.has_se]
+# Those of rows are held to their derivatives beside their own tests.
+WITH_INFLUENCE = [m.name for m in CATALOG.values() if m.has_se and not FAMILIES[m.family].of_rows]
 OPTIONS = {"max_fpr": 0.37, "threshold": 0.4}
 
 

@@ -42,7 +42,7 @@ class Header(NamedTuple):
     titles: list[TitleRow]
 
 
-class _Reading(NamedTuple):
+class _Attempt(NamedTuple):
     """Lines from `start` up to `end` as a header. They are none if the names come from outside."""
 
     names: Names
@@ -83,10 +83,10 @@ class _HeaderSearch(Struct, frozen=True):
     options: ReadOptions
     source: str
 
-    def header(self) -> _Reading:
+    def header(self) -> _Attempt:
         if self.options.columns and self._wants_scores:
             return self._named_outside(self.options.columns)
-        tried: list[_Reading] = []
+        tried: list[_Attempt] = []
         # Spaces come last, as they would make a header of a title that mentions the columns.
         for readings_of in (self._delimited, self._spaced):
             for start in range(min(len(self.lines), MAX_TITLE_LINES + 1)):
@@ -108,13 +108,13 @@ class _HeaderSearch(Struct, frozen=True):
     def _wants_scores(self) -> bool:
         return any(column.role.kind == "score" for column in self.columns)
 
-    def _reading(self, start: int, mark: str) -> _Reading:
+    def _reading(self, start: int, mark: str) -> _Attempt:
         if self.lines[start].count(mark) >= MAX_COLUMNS:
             raise too_many_columns(Place(self.source, start + 1))
         cells, length = split_record(self.lines[start:], mark)
-        return _Reading(Names(cells), mark, start, start + length)
+        return _Attempt(Names(cells), mark, start, start + length)
 
-    def _delimited(self, start: int) -> list[_Reading]:
+    def _delimited(self, start: int) -> list[_Attempt]:
         line, given = self.lines[start], self.options.delimiter
         if given == " " and "  " in line.strip():
             return []
@@ -122,7 +122,7 @@ class _HeaderSearch(Struct, frozen=True):
         marks = DELIMITERS + " " if line.startswith('"') and '" "' in line else DELIMITERS
         return [self._reading(start, mark) for mark in given or marks]
 
-    def _spaced(self, start: int) -> list[_Reading]:
+    def _spaced(self, start: int) -> list[_Attempt]:
         line, below = self.lines[start], self.below(start + 1)
         if self.options.delimiter not in (None, " ") or " " not in line.strip():
             return []
@@ -137,14 +137,14 @@ class _HeaderSearch(Struct, frozen=True):
             reading = reading._replace(names=Names(reading.names.names[1:]))
         return [reading] if self._heads_a_table(reading) or self.options.delimiter else []
 
-    def _heads_a_table(self, reading: _Reading) -> bool:
+    def _heads_a_table(self, reading: _Attempt) -> bool:
         width = len(reading.names.names)
         return width > 1 and rows_agree(width, self.below(reading.end), reading.mark)
 
-    def _likeliest(self, tried: list[_Reading]) -> _Reading:
+    def _likeliest(self, tried: list[_Attempt]) -> _Attempt:
         from calibcli.inputs.formats.csv import headerless
 
-        def likeness(one: _Reading) -> tuple[bool, int, int]:
+        def likeness(one: _Attempt) -> tuple[bool, int, int]:
             cells = one.names.names
             width = sum(bool(cell.strip()) for cell in cells)
             if is_data(cells):
@@ -176,14 +176,14 @@ class _HeaderSearch(Struct, frozen=True):
         filled = [i for i, line in enumerate(self.lines) if line.strip()]
         return next((i for i in filled if not self.lines[i].startswith("# ")), filled[0])
 
-    def _named_outside(self, names: Sequence[str]) -> _Reading:
+    def _named_outside(self, names: Sequence[str]) -> _Attempt:
         from calibcli.inputs.formats.csv import headerless
 
         filled, start = self._filled(), self._first_filled
         mark = headerless.delimiter_of(filled, self.options.delimiter, len(names))
         rows, place = list(records(filled, mark)), Place(self.source, start + 1)
         has_header = headerless.repeats_the_names(rows, names, place)
-        return _Reading(Names(names), mark, start, start + has_header)
+        return _Attempt(Names(names), mark, start, start + has_header)
 
 
 def _head(chunks: Iterator[bytes], source: str) -> bytes:
