@@ -1,4 +1,4 @@
-"""Discrimination and calibration of probabilistic binary classifiers."""
+"""Discrimination and calibration of probabilistic classifiers."""
 
 # Not from typing, whose import would leave Ctrl-C unanswered for longer.
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     )
     from calibcli.errors import InputError, UsageError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Comparison",
     "Evaluation",

@@ -45,7 +45,7 @@ class _Group(click.Group):
 )
 @click.version_option(__version__, prog_name="calibcli", message="%(prog)s %(version)s")
 def cli() -> None:
-    """Tell whether a probabilistic binary classifier can be trusted.
+    """Tell whether a probabilistic classifier can be trusted.
 
     Reads files with the columns id, label and score, measures discrimination
     and calibration, and turns the answer into an exit code.

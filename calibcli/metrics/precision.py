@@ -8,7 +8,7 @@ import numpy as np
 from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.stats.chunk import Steps
-from calibcli.stats.influence import Influence, Statistic
+from calibcli.stats.influence import Classical, Influence, Moments, Statistic, influence_se
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Chunk, Tally
 
@@ -22,15 +22,31 @@ def _precision_and_shifts(steps: Steps) -> tuple[Floats, Floats, Floats]:
 
 
 class _ChunkSums(NamedTuple):
+    """The sums of a chunk. With the moments of the influence, one pass gives the error too."""
+
     start: int
     precision: float
     gained: float
     lost: float
+    # Short of the shifts from lower chunks, and times the number of events.
+    of_events: Moments
+    of_others: Moments
 
     @classmethod
     def of(cls, chunk: Chunk) -> "_ChunkSums":
-        precision, gained, lost = _precision_and_shifts(chunk.steps)
-        return cls(chunk.start, float(chunk.steps.events @ precision), gained.sum(), lost.sum())
+        steps = chunk.steps
+        precision, gained, lost = _precision_and_shifts(steps)
+        # All the non-events of a run have the same influence.
+        losses = np.zeros(len(steps.others))
+        lost.cumsum(out=losses[1:])
+        return cls(
+            chunk.start,
+            float(steps.events @ precision),
+            float(gained.sum()),
+            float(losses[-1]),
+            Moments.of(precision + gained.cumsum(), steps.events),
+            Moments.of(losses, steps.others),
+        )
 
 
 @family(
@@ -60,6 +76,10 @@ def average_precision(tally: Tally) -> Measurement:
     gained_below = list(accumulate((part.gained for part in parts), initial=0.0))
     lost_below = list(accumulate((part.lost for part in parts), initial=0.0))
     position = {part.start: index for index, part in enumerate(parts)}
+    squares = sum(
+        part.of_events.squares_about(value - gained) + part.of_others.squares_about(-lost)
+        for part, gained, lost in zip(parts, gained_below, lost_below, strict=False)
+    )
 
     def influence(chunk: Chunk) -> Influence:
         # A row changes the precision of every event at or below its score.
@@ -71,7 +91,8 @@ def average_precision(tally: Tally) -> Measurement:
         losses = np.append(lost_below[position[chunk.start]], lost).cumsum() / -events
         return Influence(event, losses.repeat(np.diff(entries, prepend=0, append=size)))
 
-    statistic = Statistic(value, influence, (0.0, 1.0), resampled=_value)
+    se = influence_se(squares / events**2, tally.total)
+    statistic = Statistic(value, influence, (0.0, 1.0), Classical(se), resampled=_value)
     return Measurement({"average_precision": statistic})
 
 

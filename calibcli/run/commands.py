@@ -17,15 +17,13 @@ _EVIDENCE = {
     "ranking": ("auc",),
     "hosmer_lemeshow": ("hl_c_p_external", "hl_h_p_external"),
     "calibration": ("oe_ratio", "cal_intercept", "cal_slope", "brier", "hl_c_p_external"),
-    "decision": (
-        *("threshold", "flagged", "sensitivity", "specificity", "ppv", "npv"),
-        *("net_benefit", "net_benefit_all"),
-    ),
+    "decision": ("threshold", "ppv", "npv", "net_benefit", "net_benefit_all"),
     "comparison": (
         *("multi_accuracy_diff", "multi_log_loss_diff", "auc_diff", "brier_diff", "log_loss_diff"),
         *("sensitivity_diff", "specificity_diff", "net_benefit_diff"),
     ),
 }
+_RATES_SAID = ("flagged", "sensitivity", "specificity")
 
 
 class Command(Struct, frozen=True, kw_only=True, eq=False):
@@ -71,8 +69,10 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     def all_panels(self) -> list[str]:
         return [*self.panels, *self.other_panels]
 
-    def evidence(self) -> list[str]:
-        return [name for finding in self.findings for name in _EVIDENCE[finding]]
+    def evidence(self, *, at_threshold: bool) -> list[str]:
+        names = [name for finding in self.findings for name in _EVIDENCE[finding]]
+        is_asked = at_threshold or self.findings == ("decision",)
+        return [*names, *_RATES_SAID] if is_asked and "decision" in self.findings else names
 
 
 def _named(name: str) -> Command:

@@ -154,7 +154,11 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     def only(self, names: Collection[str], *wants: Want) -> "Plan":
         """Just enough for these names and wants, and for those that are asked for."""
         names = [*names, *self.asked]
-        names += self.command.evidence() if "findings" in wants else []
+        names += (
+            self.command.evidence(at_threshold=self.is_set("threshold"))
+            if "findings" in wants
+            else []
+        )
         owners = [OWNER[name] for name in names]
         needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
         kept = (m for m in self.metrics if m.name in needed or m.topic == "all")
@@ -234,7 +238,13 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         """Those in the tables for people, or None if that is all that the command has."""
         tables = {**self.command.side_by_side, **self.command.by_threshold}
         columns = [name.removesuffix("_ci") for names in tables.values() for name in names]
-        return [*self.summary, *columns] if self.summary else None
+        # Rates are shown only at a threshold that was asked for.
+        names = (
+            n
+            for n in (*self.summary, *columns)
+            if OWNER[n].topic != "confusion" or self.is_set("threshold")
+        )
+        return list(names) if self.summary else None
 
     @property
     def asked(self) -> list[str]:

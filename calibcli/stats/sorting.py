@@ -9,6 +9,7 @@ from calibcli.cases import Floats, Integers, Mask
 from calibcli.parallel import thread_map
 
 Keys = NDArray[np.uint64]
+_TWO_THREADS_FROM = 400_000
 # Narrow unsigned integers where they fit, which is most of the memory saved; floats if weighted.
 Counts = NDArray[Any]
 # Entries per step of a pass: temporaries of this size stay in the processor's cache.
@@ -16,6 +17,15 @@ CHUNK = 1 << 16
 # Chunks from which a second thread pays.
 THREADS_FROM = 6
 _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
+
+
+def sort_in_place(keys: Keys) -> None:
+    if len(keys) < _TWO_THREADS_FROM:
+        keys.sort()
+        return
+    middle = len(keys) // 2
+    keys.partition(middle)
+    list(thread_map(np.ndarray.sort, [keys[:middle], keys[middle:]]))
 
 
 def stable_order(keys: Keys) -> tuple[Integers, Keys]:
@@ -28,7 +38,7 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     low_bits = np.uint64((1 << len(keys).bit_length()) - 1)
     packed = keys & ~low_bits
     packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
+    sort_in_place(packed)
     packed &= low_bits
     order = packed.view(np.int64)
     ordered = keys.take(order)
@@ -93,7 +103,7 @@ def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
 
 
 def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
-    keys.sort()
+    sort_in_place(keys)
     if len(keys) <= CHUNK:
         bits, positives, negatives = _count_ties(keys)
         return bits.view(np.float64), positives, negatives
