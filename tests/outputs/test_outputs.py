@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from calibcli.errors import OutputError
 from calibcli.outputs.files import write_file
-from calibcli.outputs.render.json_text import AsRows, Numbers, encoded
+from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded
 from calibcli.run.phrasing import number
 from tests.helpers import (
     CASES,
@@ -181,7 +181,9 @@ def test_a_long_curve_is_written_whole_and_to_the_last_digit(tmp_path):
     assert tables["roc"][-1] == {"threshold": min(scores**40), "fpr": 1.0, "tpr": 1.0}
 
 
-@pytest.mark.parametrize("value", [Numbers(x=math.nan), AsRows({"x": [0.5, math.nan]}), math.nan])
+@pytest.mark.parametrize(
+    "value", [FlatObject(x=math.nan), AsRows({"x": [0.5, math.nan]}), math.nan]
+)
 def test_nan_is_never_written_as_null(value):
     with pytest.raises(ValueError, match="not JSON compliant"):
         list(encoded(value))
