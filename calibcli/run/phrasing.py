@@ -1,6 +1,7 @@
 """Numbers and names as people read them."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from calibcli.cases import TOP
@@ -130,7 +131,9 @@ def group_label(by: str, group: str) -> str:
     column, form = split_form(by)
     if group and "+" not in column and isinstance(form, Bands | Quantiles):
         return f"{column} {group}"
-    return f"{by} is {group}" if group[:1] in ("<", ">", "=") else f"{by}={group or '(empty)'}"
+    if re.match(r"[<>]=?-?\d", group):  # "age=<65" would read as "at most 65"
+        return f"{by} is {group}"
+    return f"{by}={group or '(empty)'}"
 
 
 def class_name(outcome_class: str) -> str:
