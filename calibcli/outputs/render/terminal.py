@@ -1,32 +1,62 @@
-"""Rich tables that fit the terminal and never cut a number."""
+"""Tables that fit the terminal and never cut a number."""
 
-import io
 import os
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TextIO
+from itertools import zip_longest
+from typing import NamedTuple, TextIO
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import click
+from rich.cells import cell_len, chop_cells
 
 from calibcli.notes import printable
 from calibcli.outputs.views.document import Block, Document, Grid, Heading, Line
 
-_STYLES = {"plain": "", "good": "green", "bad": "red", "quiet": "dim"}
+_STYLES: dict[str, dict[str, str | bool]] = {
+    "good": {"fg": "green"},
+    "bad": {"fg": "red"},
+    "quiet": {"dim": True},
+    "title": {"bold": True},
+}
 _GAP = 2
 _NARROWEST_KEY = 14
 _NARROWEST_SCREEN = 44
 _ENDLESS = 1_000_000
 
 
+class _Screen(NamedTuple):
+    width: int
+    is_terminal: bool
+    has_styles: bool
+    rule: str
+
+    @classmethod
+    def of(cls, stream: TextIO) -> "_Screen":
+        """A program that reads lines wants them whole, unless COLUMNS says otherwise."""
+        width, columns = _ENDLESS, os.environ.get("COLUMNS", "")
+        if columns.isdecimal():
+            width = int(columns)
+        elif stream.isatty():
+            width = os.get_terminal_size(stream.fileno()).columns or 80
+        is_terminal = stream.isatty() or bool(os.environ.get("FORCE_COLOR"))
+        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        rule = "─" if (stream.encoding or "utf").lower().startswith("utf") else "-"
+        return cls(max(width, _NARROWEST_SCREEN), is_terminal, is_terminal and not is_plain, rule)
+
+    def styled(self, line: str, style: str) -> str:
+        look = _STYLES.get(style) if self.has_styles else None
+        return click.style(line, **look) if look else line  # type: ignore[arg-type]
+
+    def paragraph(self, text: str, style: str) -> list[str]:
+        return [self.styled(line, style) for line in _folded(printable(text), self.width)]
+
+
 def render_document(document: Document, stream: TextIO, drawing: Sequence[str] = ()) -> str:
-    sections: list[Sequence[Block | Text]] = [
+    sections: list[Sequence[Block | str]] = [
         [*filter(None, [document.verdict]), *document.leading_checks],
         document.findings,
         document.body,
-        [Text(line, no_wrap=True) for line in drawing],
+        drawing,
         document.other_findings,
         document.other_checks,
         [Line(f"Note: {note}", "quiet") for note in document.notes],
@@ -34,55 +64,41 @@ def render_document(document: Document, stream: TextIO, drawing: Sequence[str] =
     return render_sections(sections, stream)
 
 
-def render_sections(sections: Iterable[Sequence[Block | Text]], stream: TextIO) -> str:
-    """Text with the width, colours and characters that suit `stream`."""
-    screen = Console(file=stream)
-    buffer = io.StringIO()
-    console = Console(
-        file=buffer,
-        force_terminal=screen.is_terminal,
-        color_system="standard" if screen.color_system else None,
-        width=max(screen.width, _NARROWEST_SCREEN) if screen.is_terminal else _piped_width(),
-        height=25,
-    )
-    for section in filter(None, sections):
+def render_sections(sections: Iterable[Sequence[Block | str]], stream: TextIO) -> str:
+    """With the width, colours and characters that suit `stream`. A bare string is not folded."""
+    screen, lines = _Screen.of(stream), list[str]()
+    for section in sections:
         previous = None
         for block in section:
             apart = previous is None or isinstance(block, Grid | Heading) or type(previous) is Grid
-            if apart and buffer.tell():
-                console.line()
-            _print(console, block, unicode=screen.encoding.startswith("utf"))
+            if apart and lines:
+                lines.append("")
+            lines += _lines(block, screen)
             previous = block
-    return "".join(line.rstrip(" ") + "\n" for line in buffer.getvalue().splitlines())
+    return "".join(line.rstrip(" ") + "\n" for line in lines)
 
 
-def _piped_width() -> int:
-    """A program that reads lines wants them whole, unless COLUMNS says otherwise."""
-    columns = os.environ.get("COLUMNS", "")
-    return max(int(columns), _NARROWEST_SCREEN) if columns.isdecimal() else _ENDLESS
-
-
-def _print(console: Console, block: Block | Text, *, unicode: bool) -> None:
-    # Text objects, never strings: rich would read a model named xgb[v2] as markup.
-    if isinstance(block, Text):
-        console.print(block, no_wrap=True, overflow="crop")
-    elif isinstance(block, Heading):
-        console.print(Text(printable(block.text), "bold"))
-    elif isinstance(block, Line):
-        console.print(Text(printable(block.text), _STYLES[block.tone]))
+def _lines(block: Block | str, screen: _Screen) -> Iterator[str]:
+    if isinstance(block, str):
+        yield block[: screen.width]
+    elif isinstance(block, Grid):
+        yield from screen.paragraph(block.title, "title")
+        yield from _tables(block, screen)
+        yield from screen.paragraph(block.caption, "quiet")
     else:
-        if block.title:
-            console.print(Text(printable(block.title), "bold"))
-        for number, table in enumerate(_tables(block, console, unicode)):
-            console.line(min(number, 1))
-            console.print(table, crop=False)
-        if block.caption:
-            console.print(Text(printable(block.caption), "dim"))
+        yield from screen.paragraph(block.text, block.tone if isinstance(block, Line) else "title")
 
 
-def _tables(grid: Grid, console: Console, unicode: bool) -> Iterator[Table]:
+def _folded(text: str, width: int) -> list[str]:
+    if text and cell_len(text) <= width:
+        return [text]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    # textwrap takes a wide character for a narrow one.
+    return [part for line in lines for part in chop_cells(line, width)]
+
+
+def _tables(grid: Grid, screen: _Screen) -> Iterator[str]:
     """On a terminal long names fold. Columns that do not fit go to a further table."""
-    screen = console.width
     rows = [[printable(cell) for cell in row] for row in [grid.headers, *grid.rows]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     keys, values = list(range(grid.keys)), list(range(grid.keys, len(widths)))
@@ -90,37 +106,25 @@ def _tables(grid: Grid, console: Console, unicode: bool) -> Iterator[Table]:
     def needed(columns: list[int]) -> int:
         return sum(widths[i] + _GAP for i in columns) - _GAP
 
-    while console.is_terminal and needed(keys + values) > screen:
+    def lines_of(row: list[str], columns: list[int]) -> Iterator[str]:
+        for cells in zip_longest(*(_folded(row[i], widths[i]) for i in columns), fillvalue=""):
+            padded = []
+            for i, cell in zip(columns, cells, strict=True):
+                room = " " * (widths[i] - cell_len(cell))
+                padded.append(cell + room if i < grid.keys else room + cell)
+            yield (" " * _GAP).join(padded).rstrip()
+
+    while screen.is_terminal and needed(keys + values) > screen.width:
         widest = max(keys, key=widths.__getitem__)
         if widths[widest] <= _NARROWEST_KEY:
             break
-        widths[widest] = max(_NARROWEST_KEY, min(widths[widest] - 1, screen))
-    while True:
-        part = values[:1]
-        while len(part) < len(values) and needed([*keys, *values[: len(part) + 1]]) <= screen:
-            part = values[: len(part) + 1]
-        yield _table(rows, widths, keys, part, needed(keys + part), unicode)
-        if not (values := values[len(part) :]):
-            return
-
-
-def _table(
-    rows: list[list[str]],
-    widths: list[int],
-    keys: list[int],
-    values: list[int],
-    width: int,
-    unicode: bool,
-) -> Table:
-    rule = box.SIMPLE_HEAD if unicode else _ASCII_HEAD
-    table = Table(box=rule, show_edge=False, pad_edge=False, padding=0, width=width)
-    for i in keys:
-        table.add_column(Text(rows[0][i]), width=widths[i] + (i < keys[-1]), overflow="fold")
-    for i in values:
-        table.add_column(Text(rows[0][i]), width=widths[i] + 1, justify="right", no_wrap=True)
-    for row in rows[1:]:
-        table.add_row(*(Text(row[i]) for i in keys + values))
-    return table
-
-
-_ASCII_HEAD = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+        widths[widest] = min(widths[widest] - 1, screen.width)
+    while values:
+        columns = [*keys, values.pop(0)]
+        while values and needed([*columns, values[0]]) <= screen.width:
+            columns.append(values.pop(0))
+        yield from (screen.styled(line, "title") for line in lines_of(rows[0], columns))
+        yield screen.rule * needed(columns)
+        yield from (line for row in rows[1:] for line in lines_of(row, columns))
+        if values:
+            yield ""
