@@ -1,9 +1,9 @@
 """The process. It imports next to nothing until Ctrl-C can be answered without a traceback."""
 
-import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def run() -> None:
@@ -24,14 +24,12 @@ def run() -> None:
     try:
         with unwinding_on_signals():
             cli.main(prog_name="calibcli", windows_expand_args=False)
-    finally:
+    except SystemExit as ending:
         for stream in filter(None, (sys.stdout, sys.stderr)):
-            try:
+            with suppress(OSError):
                 stream.flush()
-            except OSError:
-                # Or Python's own last flush would fail too, and change the exit code.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        gc.freeze()
+        # Freeing every result and module one by one would add a twentieth to a run.
+        os._exit(ending.code if isinstance(ending.code, int) else 1)
 
 
 if __name__ == "__main__":

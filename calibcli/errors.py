@@ -2,7 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -97,22 +99,29 @@ class NotPredictionsError(InputError):
     content = b""
 
 
-class OutputError(Exception):
-    """A result cannot be written."""
-
-
-class WorkerKilledError(Exception):
-    """Something outside ended a worker process."""
-
-    def __str__(self) -> str:
-        return (
-            "a worker process was killed, most likely for lack of memory. "
-            "Allow more memory, or give fewer files or groups at a time."
-        )
+class RunError(Exception):
+    """The machine let the run down: a result cannot be written, or a worker was killed."""
 
 
 class UnfitOptionError(Exception):
-    """An option does not suit these scores. The pipeline knows their file, and reports it."""
+    """An option does not suit these scores. Raised with a code and the problem."""
 
-    def __init__(self, code: str, problem: str) -> None:
-        self.code, self.problem = code, problem
+
+@contextmanager
+def blaming(source: str) -> Iterator[None]:
+    """Names the file, which the core does not know."""
+    try:
+        yield
+    except UnfitOptionError as error:
+        code, problem = error.args
+        raise InputError(code, problem, Place(source)) from None
+
+
+def read_bytes(path: str, most: int = -1) -> bytes:
+    """Of a file that holds no predictions."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}."
+        raise InputError("missing_file", problem, Place(path)) from None

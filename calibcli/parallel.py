@@ -2,28 +2,46 @@
 
 import gc
 import os
+import pickle
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar
+from contextvars import ContextVar
+from itertools import islice
+from typing import Any, TypeVar
 
-from calibcli.errors import WorkerKilledError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from calibcli.errors import RunError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MOST_WORKERS = 8
+_KILLED = (
+    "a worker process was killed, most likely for lack of memory. Allow more memory, or give "
+    "fewer files or groups at a time."
+)
+# Only the command line allows them: from Python, a worker would run the caller's script again.
+_spawning = ContextVar("spawning", default=False)
 
 
 def workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, MOST_WORKERS)
+
+
+def can_spawn() -> bool:
+    return _spawning.get() and workers() > 1
+
+
+@contextmanager
+def spawning(*, allowed: bool) -> Iterator[None]:
+    token = _spawning.set(allowed)
+    try:
+        yield
+    finally:
+        _spawning.reset(token)
 
 
 def tune_memory() -> None:
@@ -48,57 +66,57 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(workers()) as executor:
-        yield from _in_order(lambda item: executor.submit(function, item), chain(first, items))
+        running = deque(executor.submit(function, item) for item in first)
+        for item in items:
+            running.append(executor.submit(function, item))
+            if len(running) > 2 * workers():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
-def _in_order(submit: Callable[[T], "Future[R]"], items: Iterator[T]) -> Iterator[R]:
-    running = deque(map(submit, islice(items, 2 * workers())))
-    for item in items:
-        running.append(submit(item))
-        yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
-
-
-def process_map(
-    function: Callable[[T], R],
-    items: Iterable[T],
-    *,
-    batch: int = 1,
-) -> Iterator[R]:
+def process_map(function: Callable[[T], R], items: Iterable[T], *, batch: int = 1) -> Iterator[R]:
     """Like `thread_map`, for work that holds the interpreter lock. Arguments must pickle.
 
-    Items travel `batch` at a time.
+    Items travel `batch` at a time. Whenever the workers have enough to do, this process takes the
+    next batch itself, which spares one start-up and the pickling of its share.
     """
     import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
+    helpers, items = max(workers() - 1, 1), iter(items)
     # Forking is unsafe once Arrow or the progress bar has started a thread.
-    executor = ProcessPoolExecutor(
-        workers(), multiprocessing.get_context("spawn"), initializer=_follow_parent
-    )
-
-    def submit(some: list[T]) -> "Future[list[R]]":
-        with _ctrl_c_held_back():
-            return executor.submit(_each, function, some)
-
-    items = iter(items)
-    batches = iter(lambda: list(islice(items, batch)), [])
+    executor = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), _follow_parent)
+    # At once, since a call may change what the function holds.
+    pickled, room = pickle.dumps(function), helpers
+    running: deque[Future[list[R]]] = deque()
     try:
-        for results in _in_order(submit, batches):
-            yield from results
+        while some := list(islice(items, batch)):
+            if sum(not one.done() for one in running) < room:
+                with _ctrl_c_held_back():
+                    running.append(executor.submit(_each, pickled, some))
+            else:
+                running.append(Future())
+                with spawning(allowed=False):
+                    running[-1].set_result(list(map(function, some)))
+                # From now on a worker has its next batch waiting.
+                room = 2 * helpers
+            while running and running[0].done():
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
     except BaseException as error:
         for child in multiprocessing.active_children():
             child.terminate()
         if isinstance(error, BrokenExecutor):
-            raise WorkerKilledError from None
+            raise RunError(_KILLED) from None
         raise
     finally:
         executor.shutdown(cancel_futures=True)
 
 
-def _each(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    return list(map(function, items))
+def _each(pickled_function: bytes, items: Sequence[Any]) -> list[Any]:
+    return list(map(pickle.loads(pickled_function), items))
 
 
 @contextmanager

@@ -11,14 +11,13 @@ from calibcli.errors import InputError, NotPredictionsError, demand
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
 from calibcli.notes import listed
-from calibcli.parallel import process_map, workers
+from calibcli.parallel import can_spawn, process_map, workers
 from calibcli.run.commands import MONITOR, PLAN
 from calibcli.run.gate import judge
 from calibcli.run.pipeline import Answer, by_group, evaluate
 from calibcli.run.plan import OfModel, Plan
 from calibcli.run.refusals import refuse_unlike_scales
 from calibcli.run.results import Failure, Result, Run
-from calibcli.run.spreading import Spreader, in_any_process, in_this_process
 from calibcli.run.stored.result import StoredModel
 from calibcli.run.summaries import summarise
 
@@ -30,7 +29,7 @@ _BYTES_PER_FILE = 600_000
 def run_in_memory(plan: Plan, models: Sequence[Cases], baseline: StoredModel | None = None) -> Run:
     """One model, or some to compare. Raises InputError if they cannot be evaluated."""
     given = plan.of_each_model(len(models) + (baseline is not None))
-    return _judged(plan, _results(models, plan, given, in_this_process, baseline))
+    return _judged(plan, _results(models, plan, given, baseline))
 
 
 def run_without_rows(plan: Plan) -> Run:
@@ -50,11 +49,9 @@ def run_on_files(plan: Plan, sources: Sequence[Source]) -> Run:
     except InputError as error:
         return _judged(plan, [_failure(sources, error)])
     jobs = [(one, given[at * each_file :]) for at, one in enumerate(sources)]
-    if _worth_processes(sources):
-        batch = 1 + len(sources) // (16 * workers())
-        done = process_map(partial(_of_file, loader, plan, in_this_process), jobs, batch=batch)
-    else:
-        done = map(partial(_of_file, loader, plan, in_any_process), jobs)
+    batch = 1 + len(sources) // (16 * workers())
+    each = partial(process_map, batch=batch) if _worth_processes(sources) else map
+    done = each(partial(_of_file, loader, plan), jobs)
     tracked = progress.track(done, "Measuring files", len(sources))
     return _judged(plan, [entry for entries in tracked for entry in entries])
 
@@ -69,7 +66,6 @@ def _results(
     models: Sequence[Cases],
     plan: Plan,
     given: Sequence[OfModel],
-    spread: Spreader,
     baseline: StoredModel | None = None,
 ) -> list[Result]:
     if baseline is not None:
@@ -78,7 +74,7 @@ def _results(
         replace(cases, model=own.name or cases.model, notes=(*own.notes, *cases.notes))
         for cases, own in zip(models, given[-len(models) :], strict=True)
     ]
-    answer: Answer = partial(by_group, spread=spread)
+    answer: Answer = by_group
     if plan.command.compares:
         refuse_unlike_scales(models, baseline, plan)
         models = _baseline_first(models, baseline, plan.settings.baseline)
@@ -97,14 +93,14 @@ def _results(
     elif baseline is not None:
         from calibcli.run.stored.agreement import fit_to_compare
 
-        answer = partial(_after_stored, fit_to_compare(baseline, models, plan), spread)
+        answer = partial(_after_stored, fit_to_compare(baseline, models, plan))
     return evaluate(models, plan, given[0].horizon, answer)
 
 
 def _after_stored(
-    stored: StoredModel, spread: Spreader, asked: Sequence[BinaryCases], plan: Plan, classes: int
+    stored: StoredModel, asked: Sequence[BinaryCases], plan: Plan, classes: int
 ) -> list[Result]:
-    return by_group([stored.answering(asked[0].question), *asked], plan, classes, spread)
+    return by_group([stored.answering(asked[0].question), *asked], plan, classes)
 
 
 def _baseline_first(
@@ -116,7 +112,7 @@ def _baseline_first(
 
 
 def _of_file(
-    loader: Loader, plan: Plan, spread: Spreader, job: tuple[Source, Sequence[OfModel]]
+    loader: Loader, plan: Plan, job: tuple[Source, Sequence[OfModel]]
 ) -> list[Result | Failure]:
     source, given = job
     entries: list[Result | Failure] = []
@@ -128,7 +124,7 @@ def _of_file(
     try:
         for cases, own in zip(loader.separately(source), given, strict=False):
             try:
-                entries += _results([cases], plan, [own], spread)
+                entries += _results([cases], plan, [own])
             except InputError as error:
                 fail(cases.model, error)
     except InputError as error:
@@ -156,7 +152,7 @@ def _compared(
         baseline = open_baseline(found.content, sources[0], plan, stated)
         loader.cut_bands_at(baseline.quantile_edges())
         models = separately(sources[1:])
-    return _judged(plan, _results(models, plan, given, in_any_process, baseline))
+    return _judged(plan, _results(models, plan, given, baseline))
 
 
 def _failure(sources: Sequence[Source], error: InputError) -> Failure:
@@ -172,6 +168,6 @@ def _worth_processes(sources: Sequence[Source]) -> bool:
     is_ours = (
         file == "-" or file.startswith(("/dev/fd/", "/dev/stdin", "/proc/")) for file in files
     )
-    if len(sources) < 2 or workers() < 2 or any(is_ours):
+    if len(sources) < 2 or not can_spawn() or any(is_ours):
         return False
     return sum((regular_size(file) or 0) + _BYTES_PER_FILE for file in files) > _WORTH_PROCESSES

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from calibcli.api.results import Comparison, Curves, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
 from calibcli.cases import Cases
-from calibcli.errors import InputError, Place, UsageError, demand
+from calibcli.errors import UsageError, demand, read_bytes
 from calibcli.inputs.formats.python_values import named_columns
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
@@ -146,13 +145,7 @@ def _stored_content(baseline: Any) -> bytes | None:
         baseline = baseline.to_dict()
     if isinstance(baseline, Mapping) and "schema_version" in baseline:
         return json.dumps(baseline).encode()
-    if not isinstance(baseline, PathLike):
-        return None
-    try:
-        return Path(baseline).read_bytes()
-    except OSError as error:
-        problem = f"cannot be read: {error.strerror}."
-        raise InputError("missing_file", problem, Place(str(baseline))) from None
+    return read_bytes(str(baseline)) if isinstance(baseline, PathLike) else None
 
 
 def _separately(

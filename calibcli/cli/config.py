@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from calibcli.cli.console import tell
-from calibcli.errors import InputError, Place, UsageError
+from calibcli.errors import UsageError, read_bytes
 from calibcli.notes import suggestion
 
 # What --require-overall yields when no rule follows it.
@@ -41,12 +41,9 @@ def config_rules(key: str) -> list[str]:
 def _read(path: str) -> dict[str, Any]:
     import tomllib
 
+    content = read_bytes(path)
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(
-            "missing_file", f"cannot be read: {error.strerror}.", Place(path)
-        ) from None
+        document = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     if Path(path).name != "pyproject.toml" and document.keys() != {"tool"}:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from calibcli import progress
-from calibcli.errors import InputError, OutputError
+from calibcli.errors import InputError, RunError
 from calibcli.notes import printable
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _QUIET_SECONDS = 0.6
 
 def emit(chunks: Iterable[bytes]) -> None:
     if sys.stdout is None:
-        raise OutputError("stdout cannot be written: it is closed.")
+        raise RunError("stdout cannot be written: it is closed.")
     try:
         for chunk in chunks:
             # An unbuffered stream may take only a part.
@@ -28,7 +28,7 @@ def emit(chunks: Iterable[bytes]) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OutputError(f"stdout cannot be written: {error.strerror}.") from None
+        raise RunError(f"stdout cannot be written: {error.strerror}.") from None
 
 
 def emit_for_terminal(text: str) -> None:

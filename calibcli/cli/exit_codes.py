@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import click
 
 from calibcli.cli.console import tell, tell_error
-from calibcli.errors import InputError, OutputError, UsageError, WorkerKilledError
+from calibcli.errors import InputError, RunError, UsageError
 
 OF_STATUS = {"ok": 0, "pass": 0, "fail": 1, "error": 3}
 WRONG_USAGE, UNUSABLE, BUG = 2, 3, 4
@@ -80,7 +80,7 @@ def _explain(error: BaseException) -> int:
         error.show(shown)
         _tell_lines(shown.getvalue())
         return WRONG_USAGE
-    if isinstance(error, UsageError | InputError | OutputError | WorkerKilledError):
+    if isinstance(error, UsageError | InputError | RunError):
         tell_error(error)
         return WRONG_USAGE if isinstance(error, UsageError) else UNUSABLE
     if _is_out_of_memory(error):

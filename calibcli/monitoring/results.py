@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.cases import OVERALL, BinaryCases, Integers, Key
-from calibcli.errors import InputError, Place, UnfitOptionError
+from calibcli.errors import InputError, Place, blaming
 from calibcli.inputs.columns.usual_names import OUTCOME, words_of
 from calibcli.limits import MAX_WATCHED_PERIODS
 from calibcli.metrics.catalog import CATALOG
@@ -54,11 +54,9 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     terms = Terms(
         calendar, limit, settings["label_delay"], settings["threshold"], "every_table" in plan.wants
     )
-    try:
-        each = (History(key, cases, rows, terms).watch() for key, rows in members)
+    each = (History(key, cases, rows, terms).watch() for key, rows in members)
+    with blaming(cases.source):
         watched = list(progress.track(each, "Watching groups", len(members)))
-    except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(cases.source)) from None
     alarms = sorted((a for one in watched for a in one.alarms), key=lambda a: a.spell.raised)
     on = [alarm for alarm in alarms if alarm.spell.cleared is None]
     values = _counts(cases) | {"alarms": len(on) if any(w.signals for w in watched) else None}

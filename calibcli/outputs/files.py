@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from calibcli.errors import OutputError
+from calibcli.errors import RunError
 
 _MOST_LINKS = 40
 
@@ -16,13 +16,11 @@ def check_targets(targets: Sequence[str], inputs: Iterable[str]) -> None:
     read = set(map(_identity, inputs)) - {None} if targets else set()
     for target in targets:
         if _identity(target) in read:
-            raise OutputError(
-                f"{target} is an input, and would be overwritten. Choose another name."
-            )
+            raise RunError(f"{target} is an input, and would be overwritten. Choose another name.")
         if os.path.isdir(target):  # noqa: PTH112 - Path would raise on some bad names
-            raise OutputError(f"{target} cannot be written: it is a folder.")
+            raise RunError(f"{target} cannot be written: it is a folder.")
         if not os.path.isdir(Path(target).parent):  # noqa: PTH112
-            raise OutputError(f"{target} cannot be written: its folder does not exist.")
+            raise RunError(f"{target} cannot be written: its folder does not exist.")
 
 
 def _identity(path: str) -> tuple[int, int] | None:
@@ -49,7 +47,7 @@ def write_file(target: str, chunks: Iterable[bytes]) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OutputError(f"{target} cannot be written: {error.strerror}.") from None
+        raise RunError(f"{target} cannot be written: {error.strerror}.") from None
 
 
 def _descriptor(path: Path) -> int | None:

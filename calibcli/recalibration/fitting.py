@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.cases import EVENT, TOP, BinaryCases, Cases, Floats, Integers, Question
-from calibcli.errors import InputError, Place, UnfitOptionError, demand
+from calibcli.errors import InputError, Place, blaming, demand
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import CLUSTER
 from calibcli.inputs.rows.record import Rows
@@ -112,10 +112,8 @@ def _threshold(score_map: ScoreMap, training: BinaryCases, wanted: Threshold) ->
     each = training.answers.scores if training.answers else ()
     new = score_map.apply(np.array(each or [training.scores]), training.scale).max(axis=0)
     tally = design_of(replace(training, scores=new, scale="probability")).tally
-    try:
+    with blaming(training.source):
         cut = find_cut(tally, wanted)
-    except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(training.source)) from None
     if isinstance(cut, Note) or cut.threshold > 1:
         problem = f"no new score meets --threshold {wanted}, so none can be stored."
         raise InputError("bad_threshold", problem, Place(training.source))

@@ -4,13 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, fields
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from calibcli import __version__
 from calibcli.cases import Floats, Mask
-from calibcli.errors import InputError, Place
+from calibcli.errors import InputError, Place, read_bytes
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.limits import MAX_MAP_BYTES
 from calibcli.notes import listed
@@ -148,13 +147,7 @@ def to_json(score_map: ScoreMap) -> bytes:
 
 
 def load(path: str) -> ScoreMap:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_MAP_BYTES + 1)
-    except OSError as error:
-        raise InputError(
-            "missing_file", f"cannot be read: {error.strerror}.", Place(path)
-        ) from None
+    content = read_bytes(path, MAX_MAP_BYTES + 1)
     if len(content) > MAX_MAP_BYTES:
         problem = f"is larger than the limit of {MAX_MAP_BYTES >> 20} MiB for a saved map."
         raise InputError("limit_exceeded", problem, Place(path))

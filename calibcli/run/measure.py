@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from calibcli.errors import InputError, Place, UnfitOptionError
+from calibcli.errors import blaming
 from calibcli.metrics.catalog import CATALOG, FAMILIES
 from calibcli.notes import Note
-from calibcli.run.plan import Plan
+from calibcli.run.plan import FamilyOptions, Plan
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.designs import Design
 from calibcli.stats.first_use import remembered
@@ -34,28 +34,24 @@ class Measured(NamedTuple):
 
 def compute_ahead(designs: Sequence[Design], plan: Plan) -> None:
     """Family by family: small groups go faster while the same code stays in the cache."""
-    for name in plan.families:
-        options = _options(name, plan)
+    for name, options in plan.families.items():
         for design in (one for one in designs if not one.obstacle):
-            _computed(design, name, **options)
-
-
-def _options(family: str, plan: Plan) -> dict[str, Any]:
-    return {option.name: plan.settings[option.name] for option in FAMILIES[family].options}
+            _computed(design, name, options)
 
 
 def measure(design: Design, plan: Plan) -> Measured:
     """Every single-model metric of the plan."""
     if design.obstacle:
         return Measured(design.facts() | Measurement.undefined(design.obstacle))
-    parts, made_by, remarks = [], defaultdict(list), []
-    for name in plan.families:
-        for part in _computed(design, name, **_options(name, plan)):
-            parts.append(part)
-            remarks += part.remarks(design.estimate) if part.remarks else []
-            for note in part.notes:
-                made_by[note].append(name)
-    raw = Measurement.merged([design.facts(), *parts])
+    parts, made_by, remarks = [design.facts()], defaultdict(list), []
+    with blaming(design.cases.source):
+        for name, options in plan.families.items():
+            for part in _computed(design, name, options):
+                parts.append(part)
+                remarks += part.remarks(design.estimate) if part.remarks else []
+                for note in part.notes:
+                    made_by[note].append(name)
+    raw = Measurement.merged(parts)
     statistics, values, notes = raw.statistics(), dict(raw.values), [*raw.notes, *remarks]
     for name, statistic in statistics.items():
         is_wanted = name in plan.by_name or name not in CATALOG
@@ -72,14 +68,11 @@ def measure(design: Design, plan: Plan) -> Measured:
 
 
 @remembered
-def _computed(design: Design, name: str, **options: Any) -> list[Measurement]:
+def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measurement]:
     family = FAMILIES[name]
     if family.needs_scale and design.tally.scale is None:
         return [Measurement.undefined(_NOT_PROBABILITIES)]
-    try:
-        found = family.compute(design if family.of_rows else design.tally, **options)
-    except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(design.cases.source)) from None
+    found = family.compute(design if family.of_rows else design.tally, **dict(options))
     if found.if_independent is None:
         return [found]
     if design.sampling.is_independent:
@@ -89,10 +82,8 @@ def _computed(design: Design, name: str, **options: Any) -> list[Measurement]:
 
 def _is_unseen(table: Table, plan: Plan) -> bool:
     """Under a study design, each interval in a table of bins costs a pass over the rows."""
-    is_of_bins = any(
-        isinstance(cells[0], Statistic) for cells in table.values() if isinstance(cells, list)
-    )
-    return is_of_bins and "every_table" not in plan.wants
+    firsts = (cells[0] for cells in table.values() if isinstance(cells, list))
+    return "every_table" not in plan.wants and any(isinstance(one, Statistic) for one in firsts)
 
 
 def _with_intervals(table: Table, design: Design, plan: Plan) -> Table:

@@ -16,7 +16,7 @@ from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
 from calibcli.run.refusals import naming_other_scores, refuse_unlike_sets, refuse_unusable
 from calibcli.run.results import Result
-from calibcli.run.spreading import Spreader, in_this_process
+from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subjects_of
 from calibcli.stats.measurement import Measurement
@@ -47,10 +47,7 @@ def evaluate(
 
 
 def by_group(
-    models: Sequence[BinaryCases | StoredModel],
-    plan: Plan,
-    classes: int = 1,
-    spread: Spreader = in_this_process,
+    models: Sequence[BinaryCases | StoredModel], plan: Plan, classes: int = 1
 ) -> list[Result]:
     """For each model the overall result, then one for each group.
 

@@ -29,6 +29,7 @@ MOST_CLASSES_IN_FULL = 12
 # What some output will show besides the metrics. Long tables are those that --curve and
 # --threshold ask for.
 Want = Literal["findings", "long_tables", "every_table", "curves_of_every_group"]
+FamilyOptions = tuple[tuple[str, Any], ...]
 
 
 def options_of(command: Command) -> list[Option]:
@@ -266,7 +267,8 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         return self.sampling.is_independent and self.sampling.imputation is None
 
     @cached_property
-    def families(self) -> list[str]:
+    def families(self) -> dict[str, FamilyOptions]:
+        """Those that must run, each with the values of its options."""
         measured = {metric.family for metric in self.metrics}
         # A run that counts its rows but does not show AUC still warns of reversed scores.
         unseen = "counts" in measured and "concordance" not in measured
@@ -281,7 +283,10 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             is_table = "long_tables" in self.wants and not family.metrics
             return asked and is_table and family.topic in self.topics
 
-        return [name for name, family in FAMILIES.items() if wanted(family)]
+        return {
+            family.name: tuple((one.name, self.settings[one.name]) for one in family.options)
+            for family in filter(wanted, FAMILIES.values())
+        }
 
     @cached_property
     def by_name(self) -> dict[str, Metric]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.cases import BinaryCases
-from calibcli.parallel import process_map, workers
+from calibcli.parallel import can_spawn, process_map
 from calibcli.run.measure import compute_ahead
 from calibcli.run.plan import MOST_GROUPS_DRAWN, Plan
 from calibcli.run.results import Result
@@ -21,32 +21,14 @@ _GROUPS_AT_ONCE, _ROWS_AT_ONCE = 32, 100_000
 # Every model in one group.
 Group = Sequence[Subject]
 ResultsOf = Callable[[Group, Plan], list[Result]]
-# Like `map`, given also the plan and the number of groups.
-Spreader = Callable[[ResultsOf, Iterator[Group], Plan, int], Iterable[list[Result]]]
 
 
-def in_this_process(
+def spread(
     results_of: ResultsOf, groups: Iterator[Group], plan: Plan, size: int
 ) -> Iterable[list[Result]]:
-    return _in_batches(map, results_of, groups, plan, size)
-
-
-def in_any_process(
-    results_of: ResultsOf, groups: Iterator[Group], plan: Plan, size: int
-) -> Iterable[list[Result]]:
-    """Never from Python, where a worker would run the caller's script again, nor in a worker."""
+    """Like `map`, given also the plan and the number of groups."""
     work = size * len(plan.families) * (2 if plan.command.compares else 1)
-    pays = work > _WORTH_PROCESSES and workers() > 1
-    return _in_batches(process_map if pays else map, results_of, groups, plan, size)
-
-
-def _in_batches(
-    each: Callable[..., Iterator[list[list[Result]]]],
-    results_of: ResultsOf,
-    groups: Iterator[Group],
-    plan: Plan,
-    size: int,
-) -> Iterable[list[Result]]:
+    each = process_map if work > _WORTH_PROCESSES and can_spawn() else map
     if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in plan.wants:
         plan = replace(plan, panels=frozenset())
     done = each(partial(_of_batch, results_of, plan), _batches(groups))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, BinaryCases
-from calibcli.errors import InputError, Place, UnfitOptionError
+from calibcli.errors import blaming
 from calibcli.notes import Note, listed
 from calibcli.run.findings import most_serious_first, with_findings
 from calibcli.run.findings.inquiry import Inquiry
@@ -28,11 +28,8 @@ _OVERLAP = Note(
 
 def scan(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result]:
     (cases,) = models
-    try:
-        search = find_segments(cases, alpha=plan.settings.alpha)
-    except UnfitOptionError as error:
-        raise InputError(error.code, error.problem, Place(cases.source)) from None
-    search = _allowing_for_losses(search, cases)
+    with blaming(cases.source):
+        search = _allowing_for_losses(find_segments(cases, alpha=plan.settings.alpha), cases)
     whole = replace(cases, groups={}, dropped=Counter({OVERALL: cases.dropped[OVERALL]}))
     (overall,) = by_group([whole], plan, classes)
     segments = _results_of(search.segments or [], cases, plan)

@@ -26,9 +26,9 @@ def remembered(function: Function) -> Function:
 
     @wraps(function)
     def once(owner: Any, *args: Any, **options: Any) -> Any:
-        known, key = owner.__dict__.setdefault("_remembered", {}), (once, *args, *options.items())
-        if key not in known:
-            known[key] = function(owner, *args, **options)
-        return known[key]
+        known, key = owner.__dict__.setdefault("_remembered", {}), (once, args, *options.items())
+        if (found := known.get(key)) is None:
+            found = known[key] = function(owner, *args, **options)
+        return found
 
     return cast(Function, once)

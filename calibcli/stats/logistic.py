@@ -16,6 +16,8 @@ from calibcli.stats.tally import Chunk, Tally
 
 # In log-odds. The step is still taken, which leaves an error of about its square.
 _CONVERGED = 1e-6
+# From the scores as they are, a fit takes fewer steps, unless some log-odds are beyond this.
+_MODERATE = 10
 # A steeper line bends too sharply within a cell of a condensed tally.
 _STEEPEST_ON_CONDENSED = 5
 
@@ -91,7 +93,7 @@ def _fit(log_odds: Tally, free_slope: bool) -> LineFit | None:
     if not log_odds.pairs or (free_slope and not classes_overlap(log_odds)):
         return None
     start = 0.0, 1.0
-    if free_slope:
+    if free_slope and _reach(log_odds, np.array(start)) > _MODERATE:
         start = math.log(log_odds.total_positives / log_odds.total_negatives), 0.0
     step_from = partial(_step, log_odds, free_slope)
     found = newton(
@@ -116,7 +118,8 @@ def classes_overlap(tally: Tally) -> bool:
 
 def _reach(tally: Tally, line: Floats) -> float:
     intercept, slope = line.tolist()
-    return float(max(abs(intercept + slope * tally.scores.item(end)) for end in (0, -1)))
+    lowest, highest = tally.scores.item(0), tally.scores.item(-1)
+    return float(max(abs(intercept + slope * lowest), abs(intercept + slope * highest)))
 
 
 def _step(tally: Tally, free_slope: bool, line: Floats) -> Step:
@@ -144,8 +147,9 @@ def _step(tally: Tally, free_slope: bool, line: Floats) -> Step:
         information, pivot = weight_xx - mean_x * weight_x, mean_x + centre
         tilt = (residual_x - mean_x * residual) / information if information > 0 else math.inf
         change, gradient = [shift - tilt * pivot, tilt], [residual, residual_x + centre * residual]
-    is_last = _reach(tally, np.array(change)) < _CONVERGED * max(1, _reach(tally, line) / 100)
-    return Step(np.array(change), np.array(gradient), is_last, (information, pivot))
+    step = np.array(change)
+    is_last = _reach(tally, step) < _CONVERGED * max(1, _reach(tally, line) / 100)
+    return Step(step, np.array(gradient), is_last, (information, pivot))
 
 
 def _deviance(tally: Tally, line: Floats) -> float:

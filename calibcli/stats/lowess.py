@@ -17,7 +17,7 @@ _ANCHOR_GAP = 0.01
 _NEAR, _FAR = 0.001, 0.999
 _LEAST_SPREAD = 0.001
 
-_MANY_SCORES = 20_000
+_FEW_SCORES, _MANY_SCORES = 2000, 20_000
 # A tricube weight (degree 9) times a squared distance has degree 11, which 12 nodes determine.
 _NODES = -np.cos(np.pi * (np.arange(12) + 0.5) / 12)
 _MOMENTS_TO_MASSES = np.linalg.inv(np.vander(_NODES, increasing=True).T)
@@ -44,9 +44,9 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
 
 def _anchors(scores: Floats) -> Floats:
     """From each anchor, the last score within the gap, or else the very next one."""
-    gap = _ANCHOR_GAP * (scores[-1] - scores[0])
-    # A memoryview hands out plain floats, which is several times faster one at a time.
-    values = scores.data
+    gap = _ANCHOR_GAP * float(scores[-1] - scores[0])
+    # A list or a memoryview hands out plain floats, which is several times faster one at a time.
+    values = scores.tolist() if len(scores) < _FEW_SCORES else scores.data
     chosen, here, last = [0], 0, len(scores) - 1
     while here < last:
         here = bisect_right(values, values[here] + gap, here + 2) - 1

@@ -35,9 +35,9 @@ def complement(probabilities: Floats) -> Floats:
     return np.where(probabilities.round(12) == probabilities, rest.round(12), rest)
 
 
+@np.errstate(over="ignore")
 def expit(log_odds: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        odds_against: Floats = np.exp(-log_odds)
+    odds_against: Floats = np.exp(-log_odds)
     odds_against += 1
     return np.divide(1, odds_against, out=odds_against)
 

@@ -15,8 +15,6 @@ _CONVERGED = 1e-6
 # Where the classes are separated, the fit runs off until it holds this little information.
 _LEAST_INFORMATION = 1e-9
 
-_COARSE_FROM, _COARSE_BLOCK = 20_000, 64
-
 
 class Spline(NamedTuple):
     """Cubic between the knots and straight beyond them. Under three knots, it is a line."""
@@ -53,24 +51,9 @@ def fit_spline(log_odds: Tally) -> SplineFit | None:
     spline = Spline(knots, float(quantiles[10]), float(width))
     start = np.zeros(max(len(knots), 2))
     start[0] = np.log(log_odds.total_positives / log_odds.total_negatives)
-    if (coarse := _coarsened(log_odds)) and (rough := _fit(coarse, spline, start)):
+    if log_odds.condensed is not log_odds and (rough := _fit(log_odds.condensed, spline, start)):
         start = rough.coefficients
     return _fit(log_odds, spline, start)
-
-
-def _coarsened(tally: Tally) -> Tally | None:
-    """Neighbours pooled, to start a fit from; None if the tally is small already."""
-    if len(tally) < _COARSE_FROM:
-        return None
-
-    def pool(c: Chunk) -> Floats:
-        starts = np.arange(0, len(c.size), _COARSE_BLOCK)
-        terms = (c.size * c.score, c.positives, c.negatives)
-        return np.array([np.add.reduceat(term, starts) for term in terms])
-
-    score_sums, positives, negatives = np.hstack(tally.map(pool))
-    scores = score_sums / (positives + negatives)
-    return Tally(scores, positives, negatives, "logit", unit=tally.unit)
 
 
 def _fit(tally: Tally, spline: Spline, start: Floats) -> SplineFit | None:

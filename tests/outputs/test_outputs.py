@@ -12,7 +12,7 @@ import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
-from calibcli.errors import OutputError
+from calibcli.errors import RunError
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded
 from calibcli.run.phrasing import number
@@ -156,7 +156,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out.csv").write_text("old")
-    with pytest.raises(OutputError, match="No space"):
+    with pytest.raises(RunError, match="No space"):
         write_file(str(tmp_path / "out.csv"), chunks())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 

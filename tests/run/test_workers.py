@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import calibcli
+from calibcli import parallel
 from calibcli.run import spreading
 from tests.helpers import draw, run, write_csv
 
@@ -18,7 +19,7 @@ def spread(monkeypatch):
 
     def start():
         monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 0)
-        monkeypatch.setattr(spreading, "workers", lambda: 2)
+        monkeypatch.setattr(parallel, "workers", lambda: 2)
         monkeypatch.setattr(
             spreading, "process_map", lambda *a, **k: pools.append(a) or real(*a, **k)
         )

@@ -15,6 +15,7 @@ from calibcli.cli.remedies import ReadingCommand, commands_to_copy, keep_usable_
 from calibcli.errors import UsageError
 from calibcli.inputs.sources import find_sources
 from calibcli.outputs.files import check_targets
+from calibcli.parallel import spawning
 from calibcli.run import commands
 from calibcli.settings import HORIZONS
 
@@ -70,7 +71,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
             if delivery.shows_tables
             else plan.only(shown)
         )
-    with progress_bars():
+    with progress_bars(), spawning(allowed=True):
         done = run_on_files(plan, sources) if sources else run_without_rows(plan)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]
     for error in errors:

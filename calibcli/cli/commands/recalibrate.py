@@ -15,7 +15,7 @@ from calibcli.cli.console import progress_bars, tell_rendered
 from calibcli.cli.input_options import INPUT, OF_CLASSES, input_files, read_options
 from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.remedies import ReadingCommand
-from calibcli.errors import OutputError, demand
+from calibcli.errors import RunError, demand
 from calibcli.inputs.sources import find_sources, would_be_read
 from calibcli.outputs.files import check_targets, write_file
 from calibcli.recalibration.options import BINS, FOLDS, METHOD
@@ -75,7 +75,7 @@ def recalibrate(**given: Any) -> None:
     target = csv_target.checked(given["output"], inputs, (".csv", ".parquet"))
     for folder in filter(None, [*paths, options.labels_file] if target else []):
         if would_be_read(target or "", folder):
-            raise OutputError(
+            raise RunError(
                 f"{target} is inside the input {folder}, so the next run would read its rows too. "
                 "Choose a name outside that folder."
             )

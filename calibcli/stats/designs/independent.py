@@ -1,7 +1,7 @@
 """Independent, equal rows. They get the classical intervals, and from the tally alone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
@@ -12,6 +12,7 @@ from calibcli.cases import Floats, Integers
 from calibcli.notes import Note
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
+from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import (
     ByRow,
     FittedRates,
@@ -79,7 +80,7 @@ class Independent(Design):
     def _stepwise_squares(
         self, steps: Stepwise, statistic: Statistic | None = None
     ) -> tuple[float, float]:
-        masses = self._masses_between(steps.edges)
+        masses = self._masses_between(*steps.edges)
         either = [0.0] * len(masses)
         if statistic and statistic.by_population:
             either = statistic.by_population(np.array([-np.inf, *steps.edges])).tolist()
@@ -90,7 +91,8 @@ class Independent(Design):
             others += negatives * other * other
         return events, others
 
-    def _masses_between(self, edges: Sequence[float]) -> list[tuple[int, int]]:
+    @remembered
+    def _masses_between(self, *edges: float) -> list[tuple[int, int]]:
         """The events and non-events of each step."""
         cuts = [0, *self.tally.scores.searchsorted(edges).tolist(), len(self.tally)]
         above = pairwise(map(self.tally.above, cuts))
