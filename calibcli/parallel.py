@@ -46,6 +46,8 @@ def spawning(*, allowed: bool) -> Iterator[None]:
 
 def tune_memory() -> None:
     """For a process of our own."""
+    # Arrow's own allocator rounds every column up to huge pages, which doubles a wide table.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and results make many objects and no garbage.
     gc.set_threshold(200_000)
     # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every

@@ -1,4 +1,4 @@
-"""BinaryCases of known quality, after Figure 4 of Jiang et al. (2012), PLoS ONE 7(11): e48823."""
+"""Predictions of known quality, after Figure 4 of Jiang et al. (2012), PLoS ONE 7(11): e48823."""
 
 from collections.abc import Iterator
 

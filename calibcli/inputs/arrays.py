@@ -1,6 +1,7 @@
 """Converts between Arrow and numpy through buffers, as Arrow's own ways import pandas."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,16 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from calibcli.cases import Integers, Mask
+
+
+class _Compute:
+    """pyarrow.compute, imported on first use: a plain small run does without it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("pyarrow.compute"), name)
+
+
+pc = _Compute()
 
 
 def to_numpy(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
@@ -19,6 +30,16 @@ def to_numpy(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
 
 def to_mask(flags: pa.Array) -> Mask:
     return to_numpy(flags.cast(pa.uint8()), np.bool_)
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(texts, pattern))
+
+
+def places_in(values: pa.Array, among: pa.Array) -> Integers:
+    """The index of each, or -1."""
+    found = pc.index_in(values, value_set=among)
+    return np.where(to_mask(found.is_valid()), to_numpy(found, np.int32), -1)
 
 
 def cell_bounds(texts: pa.Array) -> Integers:

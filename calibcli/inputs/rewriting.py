@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_numpy, to_mask, to_numpy, whole
+from calibcli.inputs.arrays import from_numpy, pc, places_in, whole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import to_numbers
 from calibcli.inputs.loader import Loader, read_source, wanted_columns
@@ -76,8 +76,6 @@ def with_flags(verbatim: Verbatim, flags: Mask, source: str) -> Verbatim:
 
 def _unambiguous(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """1,101 becomes 1.101 if only the old scores showed that its comma is a decimal one."""
-    import pyarrow.compute as pc
-
     try:
         styles = {style for chunk in cells.chunks for style in to_numbers(chunk).styles}
     except CellError:
@@ -89,17 +87,14 @@ def _unambiguous(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def shared_rows(rows: Rows, train: Rows, options: ReadOptions) -> int:
     """How many of `rows` are also in `train`: by id and score, or as a copy of the whole."""
-    import pyarrow.compute as pc
-
     scores, train_scores = (one.scores_of(options.models[0])[0].values for one in (rows, train))
     if np.array_equal(scores, train_scores, equal_nan=True):
         return rows.size
     ids, train_ids = (_ids(one, options.id or ID.name) for one in (rows, train))
     if ids is None or train_ids is None:
         return 0
-    matches = pc.index_in(ids, value_set=train_ids)
-    matched = to_mask(matches.is_valid())
-    return int((train_scores[to_numpy(matches, np.int32)[matched]] == scores[matched]).sum())
+    places = places_in(ids, train_ids)
+    return int(((places >= 0) & (train_scores[places] == scores)).sum())
 
 
 def _ids(rows: Rows, name: str) -> pa.Array | None:

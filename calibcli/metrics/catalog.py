@@ -52,7 +52,7 @@ SIZES = {
     m.name: replace(size_for(m.name), topic="plan", family="sizes") for m in _SINGLE if m.has_se
 }
 OWNER = {m.name: m for m in SIZES.values()} | {
-    name: metric for metric in CATALOG.values() for name in metric.names()
+    name: metric for metric in CATALOG.values() for name in metric.names
 }
 _OUR_NAMES = {
     alias + suffix: metric.name + suffix

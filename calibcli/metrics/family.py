@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -63,11 +63,8 @@ class Metric(Struct, frozen=True, dict=True):
             suffixes += ["_p", "_p_holm"]
         return suffixes
 
-    def names(self) -> list[str]:
-        return self._names
-
     @cached_property
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         # The same strings in every result, which saves memory and time where there are thousands.
         return [self.name + suffix for suffix in self.suffixes]
 
@@ -79,51 +76,30 @@ class Family(Struct, frozen=True):
     compute: Callable[..., Measurement]
     topic: str
     metrics: tuple[Metric, ...]
-    options: tuple[Option, ...]
-    needs_scale: bool
-    only_with: Option | None
-    serves: tuple[str, ...]
-    of_rows: bool
+    # `compute` is given each as a keyword.
+    options: Sequence[Option] = ()
+    needs_scale: bool = False
+    only_with: Option | None = None
+    # It runs whenever one of these panels or findings is wanted. If it has no metrics, it runs only
+    # then, or with its `only_with` option.
+    serves: Sequence[str] = ()
+    # `compute` is given the design in place of its tally, and its influences are `ByRow`.
+    of_rows: bool = False
 
 
 DECLARED: list[Family] = []
 
 
-def family(
-    topic: str,
-    *metrics: Metric,
-    options: Sequence[Option] = (),
-    needs_scale: bool = False,
-    only_with: Option | None = None,
-    serves: Sequence[str] = (),
-    of_rows: bool = False,
-) -> Callable[[Compute], Compute]:
-    """Declare a function of a tally, which is given each of `options` as a keyword.
-
-    With `of_rows` it is given the design in place of its tally, and its influences are `ByRow`.
-    Commands choose families by `topic`. One that `serves` panels or findings runs whenever one of
-    those is wanted; if it has no metrics, only then or with its `only_with` option.
-    """
+def family(topic: str, *metrics: Metric, **more: Any) -> Callable[[Compute], Compute]:
+    """Declare a function of a tally. Commands choose it by `topic`. `Family` has the keywords."""
 
     def declare(compute: Compute) -> Compute:
-        name, needed = compute.__name__, only_with.name if only_with else None
+        name, needed = compute.__name__, more["only_with"].name if "only_with" in more else None
         own = tuple(
             replace(metric, topic=topic, family=name, only_with=metric.only_with or needed)
             for metric in metrics
         )
-        DECLARED.append(
-            Family(
-                name,
-                compute,
-                topic,
-                own,
-                tuple(options),
-                needs_scale,
-                only_with,
-                tuple(serves),
-                of_rows,
-            )
-        )
+        DECLARED.append(Family(name, compute, topic, own, **more))
         return compute
 
     return declare

@@ -145,7 +145,7 @@ def _direction_notes(tally: Tally, alpha: float, auc: Estimate) -> list[Note]:
         # Another --positive would swap events and censorings, and not the direction.
         message = (
             "AUC is below 0.5 and is reported as it is. The score must be the risk of the event: "
-            "if it is the chance of surviving without it, give 1 minus that."
+            "if it is the chance of surviving without it, use --scale survival."
         )
     else:
         message = (

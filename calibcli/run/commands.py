@@ -42,19 +42,19 @@ class Command(Struct, frozen=True, kw_only=True, eq=False):
     # The few metrics that stand for one model. Without them, every topic is shown in full.
     summary: Sequence[str] = ()
     # By title, the tables with a row for each result. NAME_ci is the interval of NAME.
-    side_by_side: Mapping[str, Sequence[str]]
+    side_by_side: Mapping[str, Sequence[str]] = {}
     # More of them, if --threshold is given.
     by_threshold: Mapping[str, Sequence[str]] = {}
     # Whether those tables say all that the details of each model would.
     side_by_side_suffices: bool = False
-    findings: Sequence[str]
+    findings: Sequence[str] = ()
     # The panels of its figure, as far as they suit the data, and those that only --panel gives.
-    panels: Sequence[str]
+    panels: Sequence[str] = ()
     other_panels: Sequence[str] = ()
     # The metrics of its forest plot and its trend.
-    forests: Sequence[str]
+    forests: Sequence[str] = ()
     # What its page opens with.
-    key_numbers: Sequence[str]
+    key_numbers: Sequence[str] = ()
     terminal_panel: str | None = None
     # Its options besides those of its topics.
     options: Sequence[Option] = _USUAL
@@ -274,11 +274,7 @@ Example:
 """,
     topics=("monitor",),
     summary=("alarms", "unsettled_periods"),
-    side_by_side={},
-    findings=(),
     panels=("signals",),
-    forests=(),
-    key_numbers=(),
     options=(ALPHA, NAME),
     main_table="periods",
 )
@@ -294,11 +290,6 @@ Examples:
   calibcli plan pilot.csv --cluster site --width brier=0.02
 """,
     topics=("plan",),
-    side_by_side={},
-    findings=(),
-    panels=(),
-    forests=(),
-    key_numbers=(),
     options=(ALPHA, HORIZONS),
 )
 

@@ -28,12 +28,12 @@ def _with_companions(
     metric: Metric, estimate: Estimate | None, alpha: float
 ) -> Iterable[tuple[str, float | None]]:
     if estimate is None:
-        return dict.fromkeys(metric.names()).items()
+        return dict.fromkeys(metric.names).items()
     bounds = estimate.interval(alpha) if estimate.interval else (None, None)
     errors = [estimate.se] if metric.has_se else []
     tests = [estimate.p, estimate.p_holm] if metric.has_test else []
     # In the order of `Metric.suffixes`.
-    return zip(metric.names(), [estimate.value, *errors, *bounds, *tests], strict=True)
+    return zip(metric.names, [estimate.value, *errors, *bounds, *tests], strict=True)
 
 
 def degrees_of_freedom(measured: Measurement, plan: Plan) -> dict[str, float]:

@@ -293,7 +293,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         return {metric.name: metric for metric in self.metrics}
 
     def names(self) -> list[str]:
-        return [name for metric in self.metrics for name in metric.names()]
+        return [name for metric in self.metrics for name in metric.names]
 
     def require(self, name: str) -> None:
         """Refuse a name that this run cannot give, saying what would give it."""

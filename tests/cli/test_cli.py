@@ -28,7 +28,7 @@ def test_help_has_an_example(command):
 
 def test_metrics_lists_every_name():
     listed = set(run("metrics").stdout.replace(",", " ").replace(".", " ").split())
-    assert {name for metric in CATALOG.values() for name in metric.names()} <= listed
+    assert {name for metric in CATALOG.values() for name in metric.names} <= listed
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def _text(metric: "Metric") -> str:
         sentences.append(f"Needs --{metric.only_with.replace('_', '-')}")
     if metric.topic == "classes":
         sentences.append("Needs --classes or --predicted")
-    if companions := metric.names()[1:]:
+    if companions := metric.names[1:]:
         sentences.append(f"Also: {', '.join(companions)}")
     return ". ".join(sentences) + "."
 
@@ -66,6 +66,6 @@ def _record(metric: "Metric") -> dict[str, object]:
         "interval": "bootstrap"
         if metric.interval == "bootstrap"
         else metric.interval and "formula",
-        "companions": metric.names()[1:],
+        "companions": metric.names[1:],
         "commands": _commands(metric),
     }

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from calibcli.inputs.arrays import from_numpy, from_texts, to_mask, to_numpy
+from calibcli.inputs.arrays import from_numpy, from_texts, matches, pc, to_mask, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing
 from calibcli.inputs.columns.texts import Categories, as_bytes, to_categories, trimmed
@@ -78,8 +78,6 @@ class Clock:
         return Categories(list(map(str, distinct)), to_numpy(encoded.indices, np.int32))
 
     def _local(self, times: pa.Array) -> np.ndarray:
-        import pyarrow.compute as pc
-
         unit, shift = times.type.unit, 0
         if times.type.tz is not None:
             self._zones.add(times.type.tz)
@@ -110,8 +108,6 @@ class Clock:
         return Categories(found.values, found.codes.take(rows))
 
     def _formatted(self, text: pa.Array) -> Categories:
-        import pyarrow.compute as pc
-
         stated, is_zoned = str(self._options.date_format), "%z" in str(self._options.date_format)
         if is_zoned and self._options.timezone is None:
             self._note_zones(text)
@@ -120,10 +116,8 @@ class Clock:
         return self._typed(self._parsed(text, stated, is_zoned))
 
     def _year_first(self, text: pa.Array) -> Categories:
-        import pyarrow.compute as pc
-
         pattern = f"^({_DATE}{_COARSER.get(self._unit, '')})$|{_GAP}"
-        self._demand(to_mask(pc.match_substring_regex(text, pattern)), text)
+        self._demand(matches(text, pattern), text)
         is_zoned = pc.match_substring_regex(text, f"{_TIME}{_ZONE}$")
         if to_mask(is_zoned).any():
             self._note_zones(text.filter(is_zoned))
@@ -139,17 +133,12 @@ class Clock:
     def _parsed(self, text: pa.Array, stated: str, is_zoned: bool) -> pa.Array:
         """By pandas, since Arrow's strptime takes 30 February for 1 March."""
         import pandas as pd
-        import pyarrow.compute as pc
 
         moments = pd.to_datetime(text.to_pandas(), format=stated, errors="coerce", utc=is_zoned)
-        self._demand(
-            moments.notna().to_numpy() | to_mask(pc.match_substring_regex(text, _GAP)), text
-        )
+        self._demand(moments.notna().to_numpy() | matches(text, _GAP), text)
         return pa.array(moments)
 
     def _note_zones(self, text: pa.Array) -> None:
-        import pyarrow.compute as pc
-
         for zone in pc.replace_substring_regex(text, f"^.*{_ZONE}$", r"\1").unique().to_pylist():
             if re.fullmatch(_ZONE, zone):
                 self._zones.add(re.sub(r"[:A-Z+]", "", zone).rstrip("0-"))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibcli.cases import UNKNOWN, Integers, Mask
-from calibcli.inputs.arrays import to_mask, to_numpy
+from calibcli.inputs.arrays import places_in
 from calibcli.inputs.columns.texts import Categories, to_categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, Locator, RowPlaces
@@ -29,6 +29,8 @@ class CaseColumn(NamedTuple):
     # As in `Grouping`.
     ordered: bool = False
     starts: Mapping[str, datetime] = {}
+    # Of classes: each text as it was first written.
+    spellings: Mapping[str, str] = {}
 
     def take(self, rows: Integers) -> "CaseColumn":
         return self._replace(values=self.values[rows])
@@ -41,24 +43,14 @@ class CaseColumn(NamedTuple):
 
         A gap in either file is no disagreement, but leaves the row incomplete.
         """
-        differs = self.values != other._in_codes_of(self)
-        gaps = other.gaps()
-        merged = (
-            self
-            if gaps is None
-            else self._replace(values=np.where(gaps, other.values, self.values))
-        )
+        theirs, gaps = other.values, other.gaps()
+        if other.texts is not None and len(other.texts):
+            theirs = places_in(other.texts, self.texts).take(theirs)
+        merged, differs = self, self.values != theirs
+        if gaps is not None:
+            merged = self._replace(values=np.where(gaps, other.values, self.values))
         incomplete = merged.gaps()
         return merged, differs if incomplete is None else differs & ~incomplete
-
-    def _in_codes_of(self, other: "CaseColumn") -> NDArray[Any]:
-        if self.texts is None or not len(self.texts):
-            return self.values
-        import pyarrow.compute as pc
-
-        matches = pc.index_in(self.texts, value_set=other.texts)
-        codes = np.where(to_mask(matches.is_valid()), to_numpy(matches, np.int32), UNKNOWN)
-        return codes.take(self.values)
 
 
 def gaps_in(values: NDArray[Any]) -> Mask | None:
@@ -85,13 +77,9 @@ class Collector(ABC):
     def add(self, values: Any, places: RowPlaces, /) -> None:
         """Takes what `convert` gave, in the order of the file."""
 
-
-class ColumnCollector(Collector):
-    """Of a single value for each row."""
-
-    @abstractmethod
-    def finish(self, locator: Locator) -> CaseColumn:
-        """The whole column, checked."""
+    def finish(self, locator: Locator) -> CaseColumn | None:
+        """The whole column, checked, if it has a single value for each row."""
+        return None
 
 
 class GrowingArray:
@@ -116,14 +104,15 @@ class GrowingArray:
         return self._room[: self._used]
 
 
-class CategoryCollector(ColumnCollector):
+class CategoryCollector(Collector):
     """Gives each distinct key a code, in order of appearance."""
 
-    def __init__(self, column: Column, options: ReadOptions, dtype: type) -> None:
+    dtype: type
+
+    def __init__(self, column: Column, options: ReadOptions) -> None:
         super().__init__(column, options)
-        self._dtype = dtype
         self.codes: dict[str, int] = {}
-        self._buffer = GrowingArray(dtype)
+        self._rows = GrowingArray(self.dtype)
 
     def convert(self, cells: pa.Array) -> Categories:
         return to_categories(cells)
@@ -132,18 +121,13 @@ class CategoryCollector(ColumnCollector):
         keys = [self._key(value) for value in categories.values]
         table = [UNKNOWN if k is None else self.codes.setdefault(k, len(self.codes)) for k in keys]
         self._check(categories, table, places)
-        if table == list(range(len(table))):
-            self._buffer.append(categories.codes)
-        else:
-            self._buffer.append(np.array(table, self._dtype).take(categories.codes))
+        is_as_numbered = table == list(range(len(table)))
+        codes = categories.codes
+        self._rows.append(codes if is_as_numbered else np.array(table, self.dtype).take(codes))
 
     def _key(self, text: str) -> str | None:
         """Texts with one key share a code. None marks a missing value."""
         return text
 
-    @abstractmethod
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
         """Refuses a batch that brings too many keys. `table` has the code of each category."""
-
-    def _rows(self) -> NDArray[np.int8]:
-        return self._buffer.filled()

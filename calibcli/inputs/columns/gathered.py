@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence, Set
 import pyarrow as pa
 
 from calibcli.inputs.columns.bands import BandCollector, cut
-from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
+from calibcli.inputs.columns.collectors import CaseColumn, Collector
 from calibcli.inputs.columns.groups import GroupCollector, PeriodCollector
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
-from calibcli.inputs.columns.labels import ClassCollector, LabelCollector, OutcomeCollector
+from calibcli.inputs.columns.labels import LabelCollector, OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector, refuse_doubtful_marks
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
@@ -20,7 +20,8 @@ from calibcli.inputs.roles import CLASSES, COUNT, ID, LABEL, Column, Kind
 from calibcli.notes import Note
 
 _COLLECTORS: dict[Kind, type[Collector]] = {
-    "class": ClassCollector,
+    "label": OutcomeCollector,
+    "class": OutcomeCollector,
     "score": NumberCollector,
     "group": GroupCollector,
     "key": KeyCollector,
@@ -33,13 +34,8 @@ def _collector_for(
 ) -> Collector:
     if column.role == CLASSES or found.chosen is not None:
         return ScoreSetCollector(column, options, found)
-    if column.role == LABEL:
-        is_binary = not options.takes_any_labels
-        return (
-            LabelCollector(column, options, header)
-            if is_binary
-            else ClassCollector(column, options)
-        )
+    if column.role == LABEL and not options.takes_any_labels:
+        return LabelCollector(column, options, header)
     if isinstance(found.form, Period):
         return PeriodCollector(column, options, found.form.unit)
     if found.form is not None:
@@ -79,14 +75,15 @@ class Gathered(dict[Column, Collector]):
 
     @property
     def labels_seen(self) -> set[str]:
-        outcomes = (one for one in self.values() if isinstance(one, OutcomeCollector))
-        return {key for one in outcomes for key in one.codes}
+        return {key for one in self._outcomes for key in one.codes}
 
     @property
     def label_gaps(self) -> set[str]:
-        return {
-            key for one in self.values() if isinstance(one, OutcomeCollector) for key in one.gaps
-        }
+        return {key for one in self._outcomes for key in one.gaps}
+
+    @property
+    def _outcomes(self) -> list[OutcomeCollector]:
+        return [one for one in self.values() if isinstance(one, OutcomeCollector)]
 
     def settle_numbers(self, elsewhere: Set[str]) -> None:
         """`elsewhere` are the values of --missing that the labels of another file have."""
@@ -125,11 +122,9 @@ class Gathered(dict[Column, Collector]):
     ) -> tuple[dict[Column, CaseColumn], dict[str, Edges]]:
         """The columns that are not scores, and the edges of those that were cut into bands."""
         collectors = {
-            Column(role, name): one
-            for (role, name, _), one in self.items()
-            if isinstance(one, ColumnCollector) and role.kind != "score"
+            Column(c.role, c.name): one for c, one in self.items() if c.role.kind != "score"
         }
-        columns = {column: one.finish(locator) for column, one in collectors.items()}
+        columns = {c: own for c, one in collectors.items() if (own := one.finish(locator))}
         counts = next((own.values for column, own in columns.items() if column.role == COUNT), None)
         edges = dict(settled)
         for column, one in collectors.items():

@@ -31,9 +31,7 @@ _NEEDS_QUOTES = re.compile(r'^$|^"|(^| )\+( |$)')
 
 class GroupCollector(CategoryCollector):
     limit_advice = "For dates or numbers, --by takes periods (COL:day) and bands (COL:q4)."
-
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options, np.uint16)
+    dtype = np.uint16
 
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
         if len(self.codes) > MAX_GROUPS:
@@ -47,7 +45,8 @@ class GroupCollector(CategoryCollector):
         return CaseColumn(self._codes_in(values), from_texts(values))
 
     def _codes_in(self, order: list[str]) -> NDArray[np.uint16]:
-        return np.argsort([self.codes[key] for key in order]).astype(np.uint16)[self._rows()]
+        ranks = np.argsort([self.codes[key] for key in order]).astype(np.uint16)
+        return ranks.take(self._rows.filled())
 
 
 class PeriodCollector(GroupCollector):

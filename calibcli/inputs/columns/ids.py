@@ -12,11 +12,12 @@ from calibcli.inputs.arrays import (
     from_mask,
     from_numpy,
     from_texts,
+    pc,
     to_mask,
     to_numpy,
     whole,
 )
-from calibcli.inputs.columns.collectors import CaseColumn, Collector, ColumnCollector
+from calibcli.inputs.columns.collectors import CaseColumn, Collector
 from calibcli.inputs.columns.spellings import MISSING
 from calibcli.inputs.columns.texts import id_sample, to_ids
 from calibcli.inputs.options import ReadOptions
@@ -110,8 +111,6 @@ def as_whole_numbers(ids: pa.Array) -> pa.Array:
     >>> as_whole_numbers(pa.array(["7.0", "1e+05", "07", "7.5", "1e5"], "large_string")).to_pylist()
     ['7', '100000', '07', '7.5', '1e5']
     """
-    import pyarrow.compute as pc
-
     is_float = pc.match_substring_regex(ids, _AS_FLOAT)
     numbers = ids.filter(is_float).cast(pa.float64())
     return pc.replace_with_mask(ids, is_float, to_ids(numbers))
@@ -119,8 +118,6 @@ def as_whole_numbers(ids: pa.Array) -> pa.Array:
 
 def within_sets(ids: pa.ChunkedArray, sets: CaseColumn) -> pa.ChunkedArray:
     """Each imputed data set has every id, so rows are paired by both."""
-    import pyarrow.compute as pc
-
     assert sets.texts is not None
     names = sets.texts.take(from_numpy(sets.values.clip(0)))
     return pc.binary_join_element_wise(ids, names, from_texts([" in set "]).cast(ids.type)[0])
@@ -128,8 +125,6 @@ def within_sets(ids: pa.ChunkedArray, sets: CaseColumn) -> pa.ChunkedArray:
 
 def blank_code(ids: pa.Array) -> int:
     """Where the empty id stands among distinct ids, or UNKNOWN if there is none."""
-    import pyarrow.compute as pc
-
     blanks = np.flatnonzero(to_numpy(pc.binary_length(ids), np.int64) == 0)
     return int(blanks[0]) if len(blanks) else UNKNOWN
 
@@ -173,7 +168,7 @@ class IdCollector(Collector):
         return float(repeated[codes].mean())
 
 
-class KeyCollector(IdCollector, ColumnCollector):
+class KeyCollector(IdCollector):
     """Of a column that only says which rows belong together, such as --cluster.
 
     Unlike groups, there may be millions of them, so they never become Python objects.
@@ -190,8 +185,6 @@ class KeyCollector(IdCollector, ColumnCollector):
 
     def _note_spellings_of_missing(self, texts: pa.Array) -> None:
         """NA may be Namibia, so it is a value like any other, but not in silence."""
-        import pyarrow.compute as pc
-
         spellings = from_texts([word for word in MISSING if word]).cast(texts.type)
         doubtful = to_mask(pc.is_in(pc.ascii_lower(texts), value_set=spellings))
         if doubtful.any():

@@ -28,27 +28,37 @@ _OF_MANY_CLASSES = {
 
 
 class OutcomeCollector(CategoryCollector):
-    """Takes all the spellings of one label as the same."""
+    """Any number of classes. Takes all the spellings of one label as the same."""
 
-    def __init__(self, column: Column, options: ReadOptions, dtype: type) -> None:
-        super().__init__(column, options, dtype)
+    dtype: type = np.int32
+
+    def __init__(self, column: Column, options: ReadOptions) -> None:
+        super().__init__(column, options)
         self._positive = None if options.positive is None else label_key(options.positive)
         self._competing = set(map(label_key, options.competing_labels))
         self._missing = set(map(label_key, options.missing))
         # The values of --missing that were met.
         self.gaps: set[str] = set()
+        self._spellings: dict[str, str] = {}
 
     def _key(self, text: str) -> str | None:
         key = label_key(text)
+        self._spellings.setdefault(key, text if text.casefold() == key else key)
         if key in self._missing:
             self.gaps.add(key)
             return None
         return None if key in MISSING and key not in (self._positive, *self._competing) else key
 
+    def finish(self, locator: Locator) -> CaseColumn:
+        texts = from_texts(list(self.codes))
+        return CaseColumn(self._rows.filled(), texts, spellings=self._spellings)
+
 
 class LabelCollector(OutcomeCollector):
+    dtype = np.int8
+
     def __init__(self, column: Column, options: ReadOptions, header: Sequence[str]) -> None:
-        super().__init__(column, options, np.int8)
+        super().__init__(column, options)
         self._header = header
 
     @property
@@ -109,7 +119,7 @@ class LabelCollector(OutcomeCollector):
                 "its spelling."
             )
             self.notes.append(Note("competing_absent", message))
-        rows = self._rows()
+        rows = self._rows.filled()
         if table != list(range(len(table))):
             # UNKNOWN indexes the last entry.
             rows = np.array([*table, UNKNOWN], np.int8)[rows]
@@ -167,14 +177,3 @@ def _is_other_class(label: str, positive: str) -> bool:
         return True
     is_short_form = label.startswith(positive) or positive.startswith(label)
     return not is_short_form and SequenceMatcher(None, label, positive).ratio() < _ALIKE
-
-
-class ClassCollector(OutcomeCollector):
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options, np.int32)
-
-    def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
-        """Only the scores can show which classes there are."""
-
-    def finish(self, locator: Locator) -> CaseColumn:
-        return CaseColumn(self._rows(), from_texts(list(self.codes)))

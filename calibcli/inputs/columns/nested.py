@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from calibcli.cases import Integers, Mask
 from calibcli.errors import Remedy, Setting
-from calibcli.inputs.arrays import from_texts, is_text, to_mask, to_numpy
+from calibcli.inputs.arrays import from_texts, is_text, matches, pc, to_mask, to_numpy
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.spellings import (
     MISSING_PATTERN,
@@ -53,8 +53,6 @@ def parts_as_scores(name: str, cell: pa.Array) -> list[Remedy]:
 
 
 def _element_of(cells: pa.Array, element: int) -> pa.Array:
-    import pyarrow.compute as pc
-
     expected = f"a vector with an element [{element}] (the first is [0])"
     nested = _spark_values(_decoded(cells))
     if pa.types.is_struct(nested.type) and str(element) in nested.type.names:
@@ -85,8 +83,6 @@ def _field_of(cells: pa.Array, path: str) -> pa.Array:
 
 def members_of(cells: pa.Array) -> dict[str, pa.Array]:
     """The fields of objects by name, or the elements of vectors by index. None if all are gaps."""
-    import pyarrow.compute as pc
-
     nested = _spark_values(_decoded(cells))
     if pa.types.is_struct(nested.type):
         return _fields(nested)
@@ -114,8 +110,6 @@ def _fields(objects: pa.Array) -> dict[str, pa.Array]:
 
 def _decoded(cells: pa.Array) -> pa.Array:
     """Maps, and objects in the text of JSON or Python, as a struct. Other cells stay."""
-    import pyarrow.compute as pc
-
     if pa.types.is_map(cells.type):
         records = [None if pairs is None else dict(pairs) for pairs in cells.to_pylist()]
     elif is_text(cells.type) and to_mask(pc.starts_with(text := trimmed(cells), "{")).any():
@@ -153,13 +147,11 @@ def _text(value: Any) -> str:
 
 def _spark_values(cells: pa.Array) -> pa.Array:
     """Spark's vector is an object, whose `type` is 0 if it is sparse."""
-    import pyarrow.compute as pc
-
     names = set(cells.type.names) if pa.types.is_struct(cells.type) else set()
     if not {"type", "values"} <= names <= _SPARK_FIELDS:
         return cells
     fields = _fields(cells)
-    sparse = to_mask(pc.match_substring_regex(trimmed(fields["type"]), "^0$"))
+    sparse = matches(trimmed(fields["type"]), "^0$")
     if sparse.any():
         problem = "found a sparse vector. Write it with vector_to_array()."
         raise CellError(int(sparse.argmax()), problem)
@@ -168,8 +160,6 @@ def _spark_values(cells: pa.Array) -> pa.Array:
 
 def _vectors(cells: pa.Array, expected: str) -> pa.Array:
     """As lists, with null for a gap."""
-    import pyarrow.compute as pc
-
     if "list" in str(cells.type).partition("<")[0]:
         return cells
     text = trimmed(cells)
@@ -182,8 +172,6 @@ def _vectors(cells: pa.Array, expected: str) -> pa.Array:
 
 
 def _lengths(vectors: pa.Array) -> Integers:
-    import pyarrow.compute as pc
-
     return to_numpy(pc.list_value_length(vectors).cast(pa.int64()), np.int64)
 
 
@@ -192,9 +180,7 @@ def _is_null(cells: pa.Array) -> Mask:
 
 
 def _is_filled(cells: pa.Array) -> Mask:
-    import pyarrow.compute as pc
-
-    return ~to_mask(pc.match_substring_regex(trimmed(cells), MISSING_PATTERN))
+    return ~matches(trimmed(cells), MISSING_PATTERN)
 
 
 def _refuse(bad: Mask, cells: pa.Array, expected: str) -> None:

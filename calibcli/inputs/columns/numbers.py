@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_texts, to_mask, to_numpy, widened
-from calibcli.inputs.columns.collectors import CaseColumn, ColumnCollector, GrowingArray
+from calibcli.inputs.arrays import from_texts, matches, pc, to_mask, to_numpy, widened
+from calibcli.inputs.columns.collectors import CaseColumn, Collector, GrowingArray
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, WRAPPED_NUMBER, label_key
 from calibcli.inputs.columns.texts import trimmed
@@ -34,8 +34,6 @@ def blanked(text: pa.Array, codes: Sequence[str]) -> pa.Array:
     """With an empty cell for each that is one of the codes, in any letter case."""
     if not codes:
         return text
-    import pyarrow.compute as pc
-
     spellings = from_texts(["", *(code.strip().lower() for code in codes)]).cast(text.type)
     return pc.if_else(pc.is_in(pc.utf8_lower(text), value_set=spellings), spellings[0], text)
 
@@ -100,8 +98,6 @@ def to_numbers(cells: pa.Array, missing: Sequence[str] = ()) -> Numbers:
 
 
 def _parse(text: pa.Array) -> Numbers:
-    import pyarrow.compute as pc
-
     # One look at all the bytes spares a pass for each mark that does not occur.
     content = b"" if not len(text) else text.buffers()[2].to_pybytes()
     if b"(" in content or b"[" in content:
@@ -116,7 +112,7 @@ def _parse(text: pa.Array) -> Numbers:
         values = to_numpy(plain.cast(NUMBER), np.float64)
     except pa.ArrowInvalid:
         plain = pc.replace_substring_regex(plain, MISSING_PATTERN, "nan")
-        _demand_numbers(to_mask(pc.match_substring_regex(plain, _NUMBER)), text)
+        _demand_numbers(matches(plain, _NUMBER), text)
         values = to_numpy(plain.cast(NUMBER), np.float64)
 
     seen: dict[Style, Mask] = {}
@@ -129,7 +125,7 @@ def _parse(text: pa.Array) -> Numbers:
             seen[sure] = to_mask(pc.match_substring(text, mark)) & ~np.isnan(values)
             if (seen[sure] & (np.abs(values) >= 1)).any():
                 shape = rf"^[+\-\x{{2212}}]?[1-9]\d{{0,2}}\{mark}\d{{3}}$"
-                seen[doubtful] = to_mask(pc.match_substring_regex(text, shape))
+                seen[doubtful] = matches(text, shape)
                 seen[sure] &= ~seen[doubtful]
     if not any(mark in seen and seen[mark].all() for mark in ("comma", "point")):
         seen["no mark"] = (np.abs(values) > 0) & ~np.logical_or.reduce(
@@ -156,7 +152,7 @@ def _demand_numbers(valid: Mask, text: pa.Array) -> None:
     raise CellError(row, f"found {quoted(cell)}, which is not a number. {advice}", None, remedies)
 
 
-class NumberCollector(ColumnCollector):
+class NumberCollector(Collector):
     cell_type = NUMBER
 
     def __init__(self, column: Column, options: ReadOptions) -> None:

@@ -13,6 +13,7 @@ from calibcli.inputs.arrays import (
     from_mask,
     from_texts,
     is_text,
+    pc,
     to_mask,
     to_numpy,
     widened,
@@ -48,8 +49,6 @@ def as_bytes(cells: pa.Array) -> pa.Array:
     if pa.types.is_floating(cells.type):
         cells = _float_texts(widened(cells))
     elif pa.types.is_decimal(cells.type):
-        import pyarrow.compute as pc
-
         # Warehouses keep whole numbers with ten decimal places, and Arrow writes 0 as 0E-10.
         cells = pc.replace_substring_regex(
             cells.cast(pa.string()), r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2"
@@ -68,8 +67,6 @@ def _float_texts(cells: pa.Array) -> pa.Array:
 
     Each value is spelt without regard to the others, so that all batches agree.
     """
-    import pyarrow.compute as pc
-
     values = to_numpy(cells.cast(NUMBER), np.float64)
     with np.errstate(invalid="ignore"):
         is_whole = (np.floor(values) == values) & (np.abs(values) < 2.0**63)
@@ -82,8 +79,6 @@ def _float_texts(cells: pa.Array) -> pa.Array:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     raw = as_bytes(cells)
     try:
         return pc.utf8_trim(raw.cast(pa.large_string()), characters=PADDING)
@@ -94,8 +89,6 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def to_ids(cells: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     ids = trimmed(cells)
     if pa.types.is_floating(cells.type):
         ids = pc.replace_substring(ids, "nan", "")

@@ -1,8 +1,9 @@
 """Tables that Arrow reads or already holds: Parquet, Feather, ORC, and Python's arrays."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ _UUID_DASHES = [8, 12, 16, 20]
 _PIECE_ROWS = 1 << 16
 # Without a buffer, all the compressed columns of a row group would be in memory at once.
 _BUFFER_BYTES = 1 << 16
+# The reader keeps its scratch space for each column until all of them are read.
+_COLUMNS_AT_ONCE = 32
 
 
 class RangeIndex(NamedTuple):
@@ -166,28 +169,21 @@ def parquet_table(stream: ByteStream) -> RawTable:
         return uuid_texts(stored) if is_bare_uuid else stored
 
     def parse(group: int, first_row: int, types: WantedTypes) -> Batch:
+        columns: dict[int, pa.Array] = {}
+        positions = list(types)
         with reading("Parquet", stream.source), opened() as file:
-            wanted = list(dict.fromkeys(names[at] for at in types if at < len(names)))
-            part = open_parquet(file, metadata=metadata).read_row_group(
-                group, wanted, use_threads=len(sizes) == 1
-            )
-            part.validate(full=True)
-            if part.num_rows != sizes[group]:
-                raise ValueError("rows are missing")
-            columns = {position: cells(part, position, first_row) for position in types}
+            read = open_parquet(file, metadata=metadata).read_row_group
+            for start in range(0, len(positions), _COLUMNS_AT_ONCE):
+                some = positions[start : start + _COLUMNS_AT_ONCE]
+                wanted = list(dict.fromkeys(names[at] for at in some if at < len(names)))
+                part = read(group, wanted, use_threads=len(sizes) == 1)
+                part.validate(full=True)
+                if part.num_rows != sizes[group]:
+                    raise ValueError("rows are missing")
+                columns |= {position: cells(part, position, first_row) for position in some}
         return Batch(columns, RowPlaces(stream.source, first_row, unit="row"))
 
-    def pieces() -> Iterator[Piece]:
-        first_row = 1
-        for group, size in enumerate(sizes):
-            if size:
-                yield Piece(size, partial(parse, group, first_row))
-            first_row += size
-
-    return RawTable(
-        names if index is None else [*names, index.name],
-        pieces(),
-        starts_with_text=bool(names)
-        and is_text(schema.field(0).type)
-        and names.count(names[0]) == 1,
-    )
+    firsts = enumerate(zip(accumulate(sizes, initial=1), sizes, strict=False))
+    pieces = (Piece(size, partial(parse, group, first)) for group, (first, size) in firsts if size)
+    has_captions = bool(names) and is_text(schema.field(0).type) and names.count(names[0]) == 1
+    return RawTable([*names, index.name] if index else names, pieces, starts_with_text=has_captions)

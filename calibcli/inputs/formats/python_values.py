@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_texts, whole
+from calibcli.inputs.arrays import from_texts, pc, whole
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.notes import counted
 
@@ -112,8 +112,6 @@ def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
 
 def log_odds_of_logits(name: str, logits: Any) -> pa.Array:
     """Of two columns: the other class, then the event."""
-    import pyarrow.compute as pc
-
     columns = named_columns(logits) or (
         _matrix_columns(name, logits) if np.ndim(logits) > 1 else {}
     )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from calibcli.cases import OVERALL, UNKNOWN, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.arrays import from_mask, to_mask
+from calibcli.inputs.arrays import from_mask, pc, to_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
@@ -83,8 +83,6 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
 
 def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> Mask:
     """The ids that fail --where in some file. The others need not have its column."""
-    import pyarrow.compute as pc
-
     for condition in options.filters:
         if not any(condition in rows.conditions for rows in files):
             names = dict.fromkeys(name for rows in files for name in rows.header)

@@ -1,5 +1,6 @@
 """Matches labels to scores: one for the event, one for each class, or a confidence."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ class _Classes(NamedTuple):
     name: str
     values: list[str]
     codes: Integers
+    spellings: Mapping[str, str]
 
     def within(self, others: list[str]) -> Integers:
         """Each row's index into `others`, or -1."""
@@ -51,7 +53,7 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),
-        *[_IGNORES_COMPETING] * (scale in ("cox", "survival") and bool(options.competing_labels)),
+        *([_IGNORES_COMPETING] if scale in ("cox", "survival") and options.competing else []),
         *score_notes(scores, scale, rows.name_in_file(model), others),
     )
     return Cases(
@@ -69,7 +71,9 @@ def _classes(rows: Rows, role: Role) -> _Classes:
     assert own.texts is not None
     occurs = np.bincount(own.values) > 0
     values = [own.texts[int(code)].as_py().decode() for code in np.flatnonzero(occurs)]
-    return _Classes(rows.name_in_file(name), values, (occurs.cumsum() - 1)[own.values])
+    return _Classes(
+        rows.name_in_file(name), values, (occurs.cumsum() - 1)[own.values], own.spellings
+    )
 
 
 def _each_class(rows: Rows, model: str) -> Cases:
@@ -144,6 +148,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
     labels, predicted = _classes(rows, LABEL), _classes(rows, PREDICTED)
     confidence, classes = to_probability(scores, scale), {*labels.values, *predicted.values}
     names = list(dict.fromkeys([*labels.values, *predicted.values]))
+    spelt = {**predicted.spellings, **labels.spellings}
     if len(classes) > 2:
         _refuse_other_classes(rows, labels, predicted, options)
         outcomes, said = labels.codes, predicted.within(names)
@@ -159,14 +164,14 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         outcomes=outcomes,
         scores=[confidence],
         scale="probability",
-        classes=names if len(classes) > 2 else (),
+        classes=[spelt[name] for name in names] if len(classes) > 2 else (),
         predicted=said,
         notes=notes,
     )
 
 
 def _never_predicted_notes(labels: _Classes, predicted: _Classes) -> tuple[Note, ...]:
-    unsaid = [value for value in labels.values if value not in predicted.values]
+    unsaid = [labels.spellings[one] for one in labels.values if one not in predicted.values]
     if not unsaid:
         return ()
     message = f"The label {listed(unsaid)} is never predicted, so its rows count as wrong answers."

@@ -1,8 +1,7 @@
 """Conclusions in plain words. They follow from the intervals, and claim no more than those do."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -19,21 +18,17 @@ from calibcli.run.phrasing import outcome_scope
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
 
-
-class _Examination(NamedTuple):
-    examine: Callable[[Inquiry], list[Finding]]
-    # Whether the rows allowed a test, so that finding nothing means something.
-    could_test: Callable[[Inquiry], bool] = lambda _: False
-
-
+# Each module can `examine` a result.
 _EXAMINATIONS = {
-    "classes": _Examination(whole_model.examine),
-    "ranking": _Examination(ranking.examine, ranking.could_test),
-    "hosmer_lemeshow": _Examination(hosmer_lemeshow.examine, hosmer_lemeshow.could_test),
-    "calibration": _Examination(calibration.examine, calibration.could_test),
-    "decision": _Examination(decision.examine),
-    "comparison": _Examination(comparison.examine),
+    "classes": whole_model,
+    "ranking": ranking,
+    "hosmer_lemeshow": hosmer_lemeshow,
+    "calibration": calibration,
+    "decision": decision,
+    "comparison": comparison,
 }
+# These also say whether the rows allowed a test, so that finding nothing means something.
+_TESTS = ("ranking", "hosmer_lemeshow", "calibration")
 # No group gets more tests than this, and the test across groups gets as much as they all do.
 _TESTS_PER_GROUP = 5
 _REPEATED_IDS = Finding(
@@ -65,7 +60,8 @@ def with_findings(
     if any(note.code == "repeated_ids" for note in result.notes):
         found.append(_REPEATED_IDS)
     is_enough = result.scarcer_class >= FEWEST_TO_TEST
-    tested = tuple(one for one in topics if is_enough and _EXAMINATIONS[one].could_test(inquiry))
+    testable = (one for one in topics if is_enough and one in _TESTS)
+    tested = tuple(one for one in testable if _EXAMINATIONS[one].could_test(inquiry))
     return replace(result, findings=most_serious_first([*result.findings, *found]), tested=tested)
 
 

@@ -15,10 +15,10 @@ from calibcli.run.findings.inquiry import (
     share,
     words_for,
 )
-from calibcli.run.phrasing import at_threshold, value_of
+from calibcli.run.phrasing import at_threshold, joined, value_of
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
-from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
 from calibcli.stats.pooling import heterogeneity_p, moment_tau
 from calibcli.stats.tests import equal_rates_p
 
@@ -31,8 +31,8 @@ class _Heterogeneity(NamedTuple):
     metric: str
     # Completes "The groups differ in".
     trait: str
-    # Of the groups that were tested, from the lowest to the highest: the name, and the value.
-    values: list[tuple[str, str]]
+    # Of the groups that were tested, from the lowest to the highest: each with its value.
+    values: list[tuple[Result, str]]
     p: float
     is_slight: bool
     title: str = "it"
@@ -83,7 +83,7 @@ def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Heterogeneity | None:
         topic=trait.topic,
         metric=trait.shown,
         trait=trait.words.format(risks=words_for(groups[0]).risks),
-        values=[(str(group.group), value_of(group, trait.shown)) for group in tested],
+        values=[(group, value_of(group, trait.shown)) for group in tested],
         p=heterogeneity_p(*estimates),
         is_slight=moment_tau(*estimates) < _SLIGHT_SD,
         title=trait.title,
@@ -101,20 +101,20 @@ def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Heterogeneity |
 
 def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Heterogeneity | None:
     estimates = ((group, group.measured.estimate(name)) for group in groups)
-    tested = sorted(
+    tested = [
         # Never more than there are, however alike a few clusters happen to be.
-        (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), str(group.group))
+        (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), group)
         for group, one in estimates
         if one and one.trials and getattr(group.evidence, _class_of(name)) >= FEWEST_TO_TEST
-    )
+    ]
     if len(tested) < 2:
         return None
-    rates, trials, names = zip(*tested, strict=True)
+    rates, trials, members = zip(*sorted(tested, key=lambda one: one[:2]), strict=True)
     return _Heterogeneity(
         topic="decision",
         metric=name,
         trait=f"{name} {at}",
-        values=list(zip(names, map(share, rates), strict=True)),
+        values=list(zip(members, map(share, rates), strict=True)),
         p=equal_rates_p(np.array(rates), np.array(trials)),
         is_slight=is_slight(odds_ratio(rates[-1], rates[0]) ** 0.5),
     )
@@ -126,11 +126,16 @@ def _class_of(rate: str) -> str:
 
 def _finding(test: _Heterogeneity, groups: Sequence[Result]) -> Finding:
     ends = test.values[0], test.values[-1]
-    lowest, highest = (f"{value} ({name or 'empty'})" for name, value in ends)
+    lowest, highest = (f"{value} ({group.group or 'empty'})" for group, value in ends)
     evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"
     if len(test.values) < len(groups):
         among = f"{len(test.values):,} of {len(groups):,} groups"
         evidence = f"in the {among} with enough cases to test, {evidence}"
+    # The ends of a range tend to be the smallest groups, which prove the least.
+    if small := [
+        one.group or "empty" for one, _ in ends if one.scarcer_class < CLEAR_EVIDENCE_ROWS
+    ]:
+        evidence += f"; but few cases lie behind the value for {joined(small)}"
     standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
     claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"
     finding = Finding("groups_differ", standing, test.metric, claim, evidence)
