@@ -75,25 +75,28 @@ def rates_table(tally: Tally, found: Bins) -> Table:
     Metric(
         "ici", "ICI", "Mean gap between the score and the smooth curve", "lower", aliases=["eavg"]
     ),
-    Metric("e90", "E90", "90th percentile of that gap", "lower"),
     needs_scale=True,
 )
 def smooth_calibration(tally: Tally) -> Measurement:
-    """ICI and E90: the mean and 0.9 quantile of |score - lowess curve|. Lower is better.
+    """The mean of |score - lowess curve|. Source: Austin and Steyerberg (2019), Stat. Med. 38."""
+    risks = tally.probabilities
+    curve = lowess(risks)
+    (total,) = risks.add_up(lambda c: [_gaps(c, *curve) @ c.size])
+    return Measurement({"ici": total / risks.total})
 
-    Source: Austin and Steyerberg (2019), Statistics in Medicine 38.
-    """
-    tally = tally.probabilities
-    anchors, fits = lowess(tally)
-    errors = np.empty(len(tally))
 
-    def fill(chunk: Chunk) -> list[float]:
-        part = errors[chunk.entries]
-        np.abs(interpolate(chunk.score, anchors, fits) - chunk.score, out=part)
-        return [float(part @ chunk.size)]
+@family(
+    "reliability", Metric("e90", "E90", "90th percentile of that gap", "lower"), needs_scale=True
+)
+def large_gaps(tally: Tally) -> Measurement:
+    risks = tally.probabilities
+    curve, gaps = lowess(risks), np.empty(len(risks))
+    risks.map(lambda c: np.copyto(gaps[c.entries], _gaps(c, *curve)))
+    return Measurement({"e90": _ninetieth_percentile(gaps, risks)})
 
-    (total,) = tally.add_up(fill)
-    return Measurement({"ici": total / tally.total, "e90": _ninetieth_percentile(errors, tally)})
+
+def _gaps(chunk: Chunk, anchors: Floats, fits: Floats) -> Floats:
+    return np.abs(interpolate(chunk.score, anchors, fits) - chunk.score)
 
 
 def _ninetieth_percentile(errors: Floats, tally: Tally) -> float:

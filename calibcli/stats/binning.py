@@ -113,15 +113,25 @@ def bins_from(tally: Tally, starts: Integers) -> Bins:
     return Bins(starts, tally.scores[starts], tally.scores[lasts], *_sums(tally, starts))
 
 
+@remembered
+def _known_sums(tally: Tally) -> dict[tuple[int, ...], Floats]:
+    """By chunk and its cuts. Most chunks lie within one bin, however the bins are cut."""
+    return {}
+
+
 def _sums(tally: Tally, starts: Integers) -> Floats:
     if len(tally) <= CHUNK:
         return tally.map(lambda chunk: np.add.reduceat(chunk.bin_terms, starts, axis=1))[0]
+
+    known = _known_sums(tally)
 
     def within(chunk: Chunk) -> tuple[slice, Floats]:
         first = int(starts.searchsorted(chunk.start, side="right")) - 1
         stop = int(starts.searchsorted(chunk.stop))
         cuts = np.maximum(starts[first:stop] - chunk.start, 0)
-        return slice(first, stop), np.add.reduceat(chunk.bin_terms, cuts, axis=1)
+        if (key := (chunk.start, *cuts.tolist())) not in known:
+            known[key] = np.add.reduceat(chunk.bin_terms, cuts, axis=1)
+        return slice(first, stop), known[key]
 
     sums = np.zeros((5, len(starts)))
     for bins, parts in tally.map(within):

@@ -8,6 +8,7 @@ import numpy as np
 
 from calibcli.cases import Floats, Integers
 from calibcli.parallel import thread_map
+from calibcli.stats.first_use import remembered
 from calibcli.stats.sorting import CHUNK, THREADS_FROM
 from calibcli.stats.tally import Tally
 
@@ -21,10 +22,11 @@ _FEW_SCORES, _MANY_SCORES = 2000, 20_000
 # A tricube weight (degree 9) times a squared distance has degree 11, which 12 nodes determine.
 _NODES = -np.cos(np.pi * (np.arange(12) + 0.5) / 12)
 _MOMENTS_TO_MASSES = np.linalg.inv(np.vander(_NODES, increasing=True).T)
-_POWERS_AT_ONCE = 1 << 15
+_POWERS_AT_ONCE = 1 << 14
 _WEIGHTS_AT_ONCE = 1 << 14
 
 
+@remembered
 def lowess(tally: Tally) -> tuple[Floats, Floats]:
     """The scores at which a local line is fitted, and the fits; the curve is linear between.
 
@@ -34,11 +36,12 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
     if len(anchors) == 1:
         return anchors, np.array([tally.total_positives / tally.total])
     radii = _radii(tally, anchors)
-    if len(tally) > _MANY_SCORES:
-        x, masses = _stand_ins(tally, anchors, radii)
-    else:
-        whole = tally.chunk(0, len(tally))
-        x, masses = whole.score, np.array([whole.size, whole.positives]).T
+    is_large = len(tally) > _MANY_SCORES
+    x, masses = (
+        _stand_ins(tally, anchors, radii)
+        if is_large
+        else (tally.scores, _masses(tally, slice(None)))
+    )
     return anchors, _local_fits(x, masses, anchors, radii)
 
 
@@ -77,7 +80,6 @@ def _window_starts(tally: Tally, anchors: Floats, window: int) -> Integers:
 
 
 def _local_fits(x: Floats, masses: Floats, anchors: Floats, radii: Floats) -> Floats:
-    """`masses` has two columns: the rows and the events at each `x`."""
     # From -1 to 1, so that the least spread leaves ten digits of a variance.
     centre, reach = anchors[len(anchors) // 2], anchors[-1] - anchors[0]
     place, (size, events) = (x - centre) / reach, masses.T
@@ -142,15 +144,25 @@ def _stand_ins(tally: Tally, anchors: Floats, radii: Floats) -> tuple[Floats, Fl
 def _as_few_points(tally: Tally, entries: tuple[int, int]) -> tuple[Floats, Floats]:
     start, stop = entries
     if stop - start <= len(_NODES):
-        few = tally.chunk(start, stop)
-        return few.score, np.column_stack([few.size, few.positives])
+        return tally.scores[start:stop], _masses(tally, slice(start, stop))
     first, half = tally.scores[start], (tally.scores[stop - 1] - tally.scores[start]) / 2
     moments = np.zeros((len(_NODES), 2))
     for at in range(start, stop, _POWERS_AT_ONCE):
-        chunk = tally.chunk(at, min(at + _POWERS_AT_ONCE, stop))
-        place = (chunk.score - first) / half - 1
-        power = np.ones(len(place))
-        for moment in moments:
-            moment += power.dot(chunk.size), power.dot(chunk.positives)
-            power *= place
+        part = slice(at, min(at + _POWERS_AT_ONCE, stop))
+        place = (tally.scores[part] - first) / half - 1
+        powers = np.empty((len(_NODES), len(place)))
+        powers[0] = 1
+        # Each step doubles the powers that are known.
+        for known in (1, 2, 4, 8):
+            further = powers[known : 2 * known]
+            np.multiply(powers[: len(further)], place, out=further)
+            place *= place
+        moments += powers @ _masses(tally, part)
     return first + half * (1 + _NODES), _MOMENTS_TO_MASSES @ moments
+
+
+def _masses(tally: Tally, part: slice) -> Floats:
+    """Two columns: the rows and the events at each entry."""
+    masses = np.array([tally.negatives[part], tally.positives[part]], float)
+    masses[0] += masses[1]
+    return masses.T

@@ -40,9 +40,10 @@ def pair_sums(steps: Integers, ranks: Integers, mass: Floats, lead: Floats) -> P
         firsts = run_starts_mask(codes[1] >> bit + 1)
         blocks = np.flatnonzero(firsts)
         ties = np.flatnonzero(firsts | run_starts_mask(codes[2])) if has_ties else None
-        amounts[2] += _below(amounts[0] * is_later, blocks, ties, from_top=False) * ~is_later
-        amounts[3] += _below(amounts[1] * ~is_later, blocks, ties, from_top=True) * is_later
-        order = np.concatenate([np.flatnonzero(~is_later), np.flatnonzero(is_later)])
+        is_earlier = ~is_later
+        amounts[2] += _below(amounts[0] * is_later, blocks, ties, from_top=False) * is_earlier
+        amounts[3] += _below(amounts[1] * is_earlier, blocks, ties, from_top=True) * is_later
+        order = is_later.argsort(kind="stable")
         codes, amounts = codes.take(order, axis=1), amounts.take(order, axis=1)
     lower, higher = np.empty((2, len(steps)))
     lower[codes[0]], higher[codes[0]] = amounts[2:]

@@ -126,14 +126,12 @@ class Survey(Design):
 
     def _worth(self, chosen: Mask) -> float:
         """Kish's effective number of the units that have such rows, each at their mean weight."""
-        copies, mass = self.copies[chosen], self.sampled[chosen]
-        if not len(copies):
+        if not chosen.any():
             return 0.0
-        if self._cluster_of_row is not None:
-            clusters = self._cluster_of_row[chosen]
-            sizes = np.bincount(clusters, copies)
-            mass = np.bincount(clusters, mass)[sizes > 0] / sizes[sizes > 0]
-            copies = np.ones(len(mass), np.int64)
+        copies, mass = self.copies, self.sampled * chosen
+        if (clusters := self._cluster_of_row) is not None:
+            sizes = np.bincount(clusters, copies * chosen)
+            copies, mass = self.copies_of_units, np.bincount(clusters, mass) / sizes.clip(1)
         shares = mass / mass.sum()
         # Or 30 equal rows could be worth 29.999.
         return round(1 / float(shares @ (shares / copies)), 6)
