@@ -195,7 +195,7 @@ def _own_keywords(command: Command) -> set[str]:
 
 
 def _refuse_unknown(options: Mapping[str, Any], known: set[str]) -> None:
-    for unknown in sorted(options.keys() - known):
+    if unknown := min(options.keys() - known, default=None):
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, known)}')
 
 

@@ -141,9 +141,8 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
         cause = f"no period follows the reference, which ends with the newest, {newest}"
         return state("cannot_tell", Standing.UNCLEAR, claim="Nothing was watched", evidence=cause)
     groups = sum(bool(one.signals) for one in watched[1:])
-    scope = f" in all rows and {groups:,} of {counted(len(watched) - 1, 'group')}" * (
-        len(watched) > 1
-    )
+    in_all = len(watched) - 1
+    scope = f" in all rows and {groups:,} of {counted(in_all, 'group')}" if in_all else ""
     signals = (
         "every signal" if len(whole.signals) == len(SIGNALS) else f"only {joined(whole.signals)}"
     )

@@ -168,9 +168,8 @@ class _Readings:
 
     def __init__(self, size: int, reference: int) -> None:
         names = {test.reading for tests in SIGNALS.values() for test in tests}
-        self._values, self._variances = (
-            {name: np.full(size, np.nan) for name in names} for _ in "ab"
-        )
+        self._values = {name: np.full(size, np.nan) for name in names}
+        self._variances = {name: np.full(size, np.nan) for name in names}
         # Over the reference: the variances by the design, and as if rows were independent.
         self._by_design = {name: np.zeros(2) for name in names}
         self._reference = reference

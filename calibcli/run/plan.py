@@ -14,9 +14,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.limits import MAX_SCAN_COLUMNS
 from calibcli.metrics.catalog import CATALOG, FAMILIES, OPTIONS, OWNER, SIZES, name_hint
 from calibcli.metrics.family import Family, Metric
-from calibcli.metrics.partial_auc import MAX_FPR
 from calibcli.metrics.sizes import USUAL_WIDTHS
-from calibcli.metrics.thresholds import THRESHOLD
 from calibcli.notes import Note, counted
 from calibcli.options import Option
 from calibcli.rules import Gate
@@ -37,7 +35,9 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in _of_topic(topic)]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    return list(dict.fromkeys([*own, *command.options, *[THRESHOLD, MAX_FPR] * (command is PLAN)]))
+    # A planned width may be that of a metric which takes an option.
+    of_widths = [OPTIONS["threshold"], OPTIONS["max_fpr"]] if command is PLAN else []
+    return list(dict.fromkeys([*own, *command.options, *of_widths]))
 
 
 def could_give(command: Command, metric: Metric) -> bool:

@@ -82,11 +82,10 @@ def render(run: Run) -> str:
         _bullets(checks, "Other checks" if failures or folds else "Checks"),
         _bullets(document.notes, "Notes"),
     ]
-    fold = [_Section([f"<details><summary>{_summary(document)}</summary>"])] * folds
-    return (
-        _fitted([part for part in (*opening, *fold, *rest) if part.lines])
-        + "\n</details>\n" * folds
-    )
+    if folds:
+        opening.append(_Section([f"<details><summary>{_summary(document)}</summary>"]))
+    text = _fitted([part for part in (*opening, *rest) if part.lines])
+    return f"{text}\n</details>\n" if folds else text
 
 
 def _summary(document: Document) -> str:
@@ -94,7 +93,7 @@ def _summary(document: Document) -> str:
     problems = sum(line.tone == "bad" for line in (*document.findings, *document.other_findings))
     sizes = {"problem": problems, "note": len(document.notes)}
     held = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
-    return "Findings and all metrics" + f", with {held}" * bool(held)
+    return f"Findings and all metrics, with {held}" if held else "Findings and all metrics"
 
 
 def _fitted(parts: Sequence[_Section]) -> str:

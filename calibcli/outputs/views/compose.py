@@ -22,7 +22,7 @@ def document(run: Run, *, full: bool = False) -> Document:
     return Document(
         title=titled(f"calibcli {run.plan.command.name}: {subject}", run),
         verdict=messages.verdict(run),
-        errors=messages.error_lines(run),
+        errors=[str(failure.error) for failure in run.failures],
         leading_checks=messages.check_lines(run, "fail", "unsure"),
         findings=findings,
         body=body(run, full=full),
@@ -41,9 +41,8 @@ def body(run: Run, *, full: bool) -> list[Heading | Grid]:
 def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     command, models = run.plan.command, run.overall
     if command.main_table == "periods":
-        prefixes = (f"{result.model}: " * (len(models) > 1) for result in models)
         return [
-            g for r, p in zip(models, prefixes, strict=True) for g in period_grids(r, p, full=full)
+            grid for one in models for grid in period_grids(one, _prefix(one, models), full=full)
         ]
     if "plan" in command.topics:
         return [details.sizes_grid(one, run.plan, named=len(models) > 1) for one in models]
@@ -51,8 +50,7 @@ def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     summarised = command.side_by_side_suffices and not full
     # On a page, the long details of one model would bury its groups or segments.
     alone = len(models) == 1 and not run.failures and not (full and len(run.results) > 1)
-    blocks: list[Heading | Grid] = []
-    blocks += classes.whole_grids(run)
+    blocks: list[Heading | Grid] = [*classes.whole_grids(run)]
     of_classes = classes.confusion_grids(run, full=full)
     if classes.has_many_classes(run) and command.summary:
         of_classes[:0] = classes.worst_classes(run, full=full)
@@ -70,8 +68,12 @@ def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     if not alone and len(models) <= _MODELS_IN_DETAIL and not summarised:
         blocks += [block for result in models for block in _detail(result, run, brief=False)]
     for result in run.results if run.plan.settings.curve else []:
-        blocks += curve_grids(result, f"{result_name(result)}: " * (len(run.results) > 1))
+        blocks += curve_grids(result, _prefix(result, run.results))
     return blocks
+
+
+def _prefix(result: Result, among: list[Result]) -> str:
+    return f"{result_name(result)}: " if len(among) > 1 else ""
 
 
 def _detail(result: Result, run: Run, *, brief: bool) -> list[Heading | Grid]:

@@ -183,7 +183,7 @@ def sizes_grid(result: Result, plan: Plan, *, named: bool) -> Grid:
         [CATALOG[name].title, f"{width:g}", value_of(result, f"n_for_{name}")]
         for name, width in plan.widths.items()
     ]
-    return Grid(result.model * named, ["Metric", "Width", "Rows needed"], rows)
+    return Grid(result.model if named else "", ["Metric", "Width", "Rows needed"], rows)
 
 
 def before_and_after(before: Result, after: Result) -> Grid:

@@ -88,7 +88,3 @@ def _missing_groups(run: Run) -> str:
     if len(missing) > _GROUPS_NAMED:
         missing[_GROUPS_NAMED:] = [f"{len(missing) - _GROUPS_NAMED:,} more groups are missing"]
     return "".join(f"; {one}" for one in missing)
-
-
-def error_lines(run: Run) -> list[str]:
-    return [str(failure.error) for failure in run.failures]

@@ -220,15 +220,9 @@ def pooled_grids(run: Run) -> list[Grid]:
         shown = run.plan.shown_metrics() or run.plan.by_name
         pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
         rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
-        names = [
-            summary.model,
-            *(
-                [class_name(summary.question.outcome_class)]
-                if summary.question.outcome_class
-                else []
-            ),
-        ]
-        title = titled(f"{', '.join(names)}, pooled across {summary.by}", run, pooled)
+        outcome = summary.question.outcome_class
+        subject = f"{summary.model}, {class_name(outcome)}" if outcome else summary.model
+        title = titled(f"{subject}, pooled across {summary.by}", run, pooled)
         grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))
     return grids
 

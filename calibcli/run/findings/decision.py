@@ -33,7 +33,7 @@ def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
     evidence = (
         f"{share(caught)} of {words.event}s and {share(1 - cleared)} of {words.other}s are flagged"
     )
-    evidence += ", by weight" * inquiry.plan.is_set("weight")
+    evidence += ", by weight" if inquiry.plan.is_set("weight") else ""
     return [Finding("at_threshold", Standing.FINE, "sensitivity", claim, evidence)]
 
 
