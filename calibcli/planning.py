@@ -4,6 +4,7 @@ Source: Riley and others (2021), Statistics in Medicine 40.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
@@ -12,14 +13,15 @@ from msgspec.structs import replace
 
 from calibcli.cases import BinaryCases
 from calibcli.metrics.catalog import CATALOG
-from calibcli.notes import Note, listed
+from calibcli.notes import Note, counted, listed
 from calibcli.run.commands import REPORT
+from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.flat_names import flattened
 from calibcli.run.phrasing import by_time, joined, percent
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
 from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
-from calibcli.stats.intervals import NO_WIDTH, quantile
+from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import expit
 
@@ -71,30 +73,35 @@ def from_pilot(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[
     """Errors shrink with the root of the size, if the study is designed as the pilot was."""
     of_report = replace(plan, command=REPORT, gate=replace(plan.gate, rules=()), printed=())
     pilot = measured_alone(models[0], of_report.in_full().only(plan.widths))
-    rows, z, sizes = pilot.metrics["n"] or 0, quantile(plan.settings.alpha), {}
+    rows, sizes = pilot.metrics["n"] or 0, {}
     for name, width in plan.widths.items():
         estimate = pilot.measured.estimate(name)
         if estimate and estimate.se and estimate.se > NO_WIDTH:
-            is_ratio = estimate.shape == "ratio"
-            wanted = (
-                estimate.value * _log_error(width, estimate.value, z)
-                if is_ratio
-                else width / (2 * z)
-            )
-            sizes[name] = rows * (estimate.se / wanted) ** 2
+            sizes[name] = _scaled_size(estimate, rows, width, plan.settings.alpha)
     notes = list(pilot.notes)
     if lacking := [name for name in plan.widths if name not in sizes]:
         message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
         notes.append(Note("no_size", message))
     if pilot.scarcer_class < CLEAR_EVIDENCE_ROWS:
-        message = (
-            f"The pilot is worth under {CLEAR_EVIDENCE_ROWS} rows of a class, so the sizes are "
-            "rough."
-        )
+        cause = Inquiry(pilot, plan, plan.settings.alpha).scarcity(pilot)
+        message = f"The sizes are rough, as the pilot is small: {cause}."
         notes.append(Note("small_pilot", message))
     assumes = f"rows that are drawn and followed like the {rows:,} of the pilot"
     share = (pilot.metrics["positives"] or 0) / rows
     return [_with_sizes(replace(pilot, notes=tuple(notes)), sizes, share, assumes, plan)]
+
+
+def _scaled_size(estimate: Estimate, rows: float, width: float, alpha: float) -> int:
+    """The degrees of freedom follow the size too, so few clusters make an interval wider."""
+
+    def is_enough(size: int) -> bool:
+        t = quantile(alpha, estimate.df and max(estimate.df * size / rows, 1))
+        allowed = width / (2 * t)
+        if estimate.shape == "ratio":
+            allowed = estimate.value * _log_error(width, estimate.value, t)
+        return (estimate.se or 0) * math.sqrt(rows / size) <= allowed
+
+    return bisect_left(range(2**62), True, lo=2, key=is_enough)
 
 
 def _with_sizes(
@@ -108,12 +115,16 @@ def _with_sizes(
         rows, events = whole[driver], math.ceil(whole[driver] * share)
         values |= {"n_needed": rows, "events_needed": events}
         targets = joined([f"{plan.widths[name]:g} for {_title(name)}" for name in whole])
-        claim = f"A validation needs {rows:,} rows, with about {events:,} events"
+        claim = f"A validation needs {rows:,} rows"
+        if clusters := result.measured.value("clusters") if plan.is_set("cluster") else None:
+            needed = math.ceil(rows * clusters / (result.measured.value("n") or 1))
+            claim += f" in {counted(needed, 'cluster')}"
+        claim += f", with about {events:,} events"
         claim += "" if result.question.horizon is None else f" {by_time(result.question.horizon)}"
         evidence = (
             f"the {percent(1 - plan.settings.alpha)} intervals are then expected to be no wider "
-            "than "
-            f"{targets}. The target for {_title(driver)} drives the size. This assumes {assumes}"
+            f"than {targets}. The target for {_title(driver)} drives the size. This assumes "
+            f"{assumes}"
         )
         finding = Finding("sample_size", Standing.FINE, "n_needed", claim, evidence)
     measured = Measurement({**result.measured.values, **values})

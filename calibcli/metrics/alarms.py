@@ -28,7 +28,11 @@ LABEL_DELAY = Option(
     "monitor",
     Metric("alarms", "Alarms", "Alarms that are on at the newest period", "lower", "count"),
     Metric(
-        "unsettled_periods", "Unsettled", "Periods since the newest settled one", "lower", "count"
+        "unsettled_periods",
+        "Unsettled",
+        "Periods since the newest settled one, or since the labels of any group dried up",
+        "lower",
+        "count",
     ),
     options=[REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD],
 )

@@ -16,6 +16,7 @@ from calibcli.notes import counted
 FEWEST_PERIODS, AMPLE_PERIODS = 10, 30
 NO_PERIOD = -1
 _HOURS = {"hour": 1, "day": 24, "week": 168}
+_CYCLES = {"hour": (168, 24), "day": (7,)}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -26,14 +27,13 @@ class Calendar(NamedTuple):
     names: list[str]
     reference: int
     of_rows: NDArray[np.int16]
+    # The periods after which a rhythm repeats, if the reference shows it twice; otherwise 1.
+    cycle: int
 
 
 def calendar_of(cases: BinaryCases, time: str, until: str) -> Calendar:
-    grouping, unit, place = (
-        cases.groups[time],
-        time.rpartition(":")[2].strip().lower(),
-        Place(cases.source),
-    )
+    grouping, place = cases.groups[time], Place(cases.source)
+    unit = time.rpartition(":")[2].strip().lower()
     used = [grouping.starts[name] for name in grouping.present() if name]
     if not used:
         raise InputError("bad_date", "holds no dates.", place, time)
@@ -55,7 +55,9 @@ def calendar_of(cases: BinaryCases, time: str, until: str) -> Calendar:
         raise InputError("short_reference", problem, place, time)
     index = {name: position for position, name in enumerate(names)}
     of_codes = np.array([index.get(name, NO_PERIOD) for name in grouping.values], np.int16)
-    return Calendar(starts, names, sum(start < end for start in starts), of_codes[grouping.codes])
+    reference = sum(start < end for start in starts)
+    cycle = next((one for one in _CYCLES.get(unit, ()) if 2 * one <= reference), 1)
+    return Calendar(starts, names, reference, of_codes[grouping.codes], cycle)
 
 
 def following(start: datetime, unit: str) -> datetime:

@@ -79,9 +79,12 @@ class Sample:
             "cal_slope": self.line.slope if self.line else None,
         }
 
-    def score_sd(self) -> float:
-        mean = _mean(self.scored.tally, _shown)
-        return math.sqrt(_mean(self.scored.tally, lambda c: (_shown(c) - mean) ** 2))
+    def outline(self) -> dict[str, float | None]:
+        """The scores are tested by their ranks, which the mean may not follow."""
+        tally = self.scored.tally
+        mean, median = _mean(tally, _shown), _shown(tally.forms(tally.quantiles(2)))[1]
+        sd = math.sqrt(_mean(tally, lambda c: (_shown(c) - mean) ** 2))
+        return {"median_score": float(median), "score_sd": sd}
 
 
 def _shown(scores: ScoreForms) -> Floats:

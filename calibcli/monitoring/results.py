@@ -30,7 +30,7 @@ from calibcli.run.subjects import Subject
 from calibcli.stats.measurement import Measurement, Table
 
 _TITLES = {
-    "mean_score": "mean score",
+    "median_score": "median score",
     "score_sd": "SD of the scores",
     "rows": "rows per period",
     "cal_slope": "slope",
@@ -61,7 +61,9 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     on = [alarm for alarm in alarms if alarm.spell.cleared is None]
     values = _counts(cases) | {"alarms": len(on) if any(w.signals for w in watched) else None}
     settled = [row["settled"] for row in watched[0].periods]
-    values["unsettled_periods"] = waiting = [*settled[::-1], True].index(True)
+    waits = {one.key: one.dry for one in watched}
+    waits[OVERALL] = max(waits[OVERALL], [*settled[::-1], True].index(True))
+    values["unsettled_periods"] = max(waits.values())
     periods = [row for one in watched for row in one.periods]
     columns = [name for name in periods[0] if name != "flagged" or plan.is_set("threshold")]
     tables = {
@@ -71,10 +73,12 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     in_reference = [at < calendar.reference for at in range(len(calendar.names))]
     dates = {"period": calendar.names, "start": calendar.starts, "in_reference": in_reference}
     notes = list(_notes(watched, calendar, cases))
-    if any(settled) and waiting > (terms.label_delay or 0) + _OVERDUE:
+    overdue = [key for key, wait in waits.items() if wait > (terms.label_delay or 0) + _OVERDUE]
+    if any(settled) and overdue:
         message = (
-            f"The last {waiting} periods are not settled, so ranking, level and slope say nothing "
-            "of them. To fail when labels stop, add a rule on unsettled_periods."
+            f"Labels are lacking for {_places(overdue)} in up to {max(waits.values())} of the last "
+            "periods, of which ranking, level and slope then say little or nothing. To fail when "
+            "labels stop, add a rule on unsettled_periods."
         )
         notes.append(Note("labels_overdue", message))
     measured = Measurement(values, notes, tables, {"calendar": dates})
@@ -146,13 +150,7 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
     signals = (
         "every signal" if len(whole.signals) == len(SIGNALS) else f"only {joined(whole.signals)}"
     )
-    settled = [row["period"] for row in whole.periods[calendar.reference :] if row["settled"]]
-    outcomes = (
-        f"labels settled to {settled[-1]}"
-        if settled
-        else "no period after the reference is settled"
-    )
-    evidence = f"watched {signals}{scope}; {outcomes}"
+    evidence = f"watched {signals}{scope}; {_on_labels(watched, calendar)}"
     if on:
         return state(
             "alarms_on",
@@ -161,6 +159,20 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
             evidence=evidence,
         )
     return state("no_alarm", Standing.FINE, claim=f"No alarm at {newest}", evidence=evidence)
+
+
+def _on_labels(watched: Sequence[Watched], calendar: Calendar) -> str:
+    later = [row for row in watched[0].periods[calendar.reference :] if row["n"]]
+    settled = [at for at, row in enumerate(later) if row["settled"]]
+    if not settled:
+        return "no period after the reference is settled"
+    words = f"labels settled to {later[settled[-1]]['period']}"
+    if gaps := settled[-1] + 1 - len(settled):
+        words += f", apart from {counted(gaps, 'earlier period')}"
+    waiting = len(calendar.names) - 1 - calendar.names.index(later[settled[-1]]["period"])
+    if dry := [one.key for one in watched if one.dry > waiting + _OVERDUE]:
+        words += f", but lacking of late for {_places(dry)}"
+    return words
 
 
 def _of_alarms(alarms: Sequence[Alarm], calendar: Calendar) -> Iterator[Finding]:
@@ -179,7 +191,15 @@ def _of_alarms(alarms: Sequence[Alarm], calendar: Calendar) -> Iterator[Finding]
             evidence += " in the reference"
             if alarm is leading[-1] and (others := [a.key for a in same if a not in leading]):
                 evidence += f". This alarm is also on for {_places(others)}"
-            claim = f"{test.claim} for {_name(alarm.key)} since {began}"
+            # What is tested is not quite what is shown, and the words must fit the numbers.
+            change = 0 if None in (alarm.since, alarm.before) else alarm.since - alarm.before  # type: ignore[operator]
+            is_shown = since != before and change * test.direction > 0
+            what = (
+                test.claim
+                if is_shown
+                else f"The {alarm.signal} signal has departed from the reference"
+            )
+            claim = f"{what} for {_name(alarm.key)} since {began}"
             yield Finding("alarm", Standing.PROBLEM, None, claim, evidence, topic=alarm.signal)
 
 

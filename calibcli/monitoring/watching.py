@@ -17,6 +17,8 @@ from calibcli.stats.sorting import Counts
 _SETTLED = 0.95
 # Keeps a reference with no variation at all from dividing by zero.
 _LEAST_VARIANCE = 1e-8
+# Labels have dried up once a group has under this much of its usual share, and so many are due.
+_DRY, _FEWEST_DUE = 0.5, 20
 
 
 class Test(NamedTuple):
@@ -38,8 +40,8 @@ SIGNALS = {
     ],
     "slope": [Test("slope", -1, 0.2, "Risks became more extreme than the outcomes", "cal_slope")],
     "scores": [
-        Test("position", 1, 0.03, "Scores rose", "mean_score"),
-        Test("position", -1, 0.03, "Scores fell", "mean_score"),
+        Test("position", 1, 0.03, "Scores rose", "median_score"),
+        Test("position", -1, 0.03, "Scores fell", "median_score"),
         Test("spread", -1, 0.02, "Scores narrowed", "score_sd"),
     ],
     "volume": [Test("volume", -1, 0.22, "Volume fell", "rows")],
@@ -69,6 +71,8 @@ class Watched(NamedTuple):
     periods: list[dict[str, Any]]
     signals: list[str]
     alarms: list[Alarm]
+    # For how many of the newest periods its labels have dried up.
+    dry: int = 0
 
 
 class Terms(NamedTuple):
@@ -96,14 +100,21 @@ class History:
             self._labelled = np.bincount(
                 periods, known if counts is None else known * counts, self._size
             )
+        usual = slice(self._reference)
+        self._labels_due = self._n * (self._labelled[usual].sum() / max(self._n[usual].sum(), 1))
         self._settled = self._which_settled()
 
     def _which_settled(self) -> Mask:
-        n, labelled, delay = self._n, self._labelled, self._terms.label_delay
+        labelled, delay = self._labelled, self._terms.label_delay
         if delay is not None:
             return np.asarray((np.arange(self._size) < self._size - delay) & (labelled > 0))
-        usual = labelled[: self._reference].sum() / max(n[: self._reference].sum(), 1)
-        return np.asarray((labelled >= _SETTLED * usual * n) & (labelled > 0))
+        return np.asarray((labelled >= _SETTLED * self._labels_due) & (labelled > 0))
+
+    def _dry_periods(self) -> int:
+        """Such periods can be settled: by --label-delay, or in all rows if the group is small."""
+        is_dry = (self._labelled < _DRY * self._labels_due) | (self._n == 0)
+        since = self._size - int(np.append(is_dry[::-1], False).argmin())
+        return self._size - since if self._labels_due[since:].sum() >= _FEWEST_DUE else 0
 
     def _sample(self, periods: Sequence[int], *, settled: bool) -> Sample | None:
         chosen = [at for at in periods if self._n[at] and (self._settled[at] or not settled)]
@@ -128,7 +139,7 @@ class History:
             periods.append(self._row(at) | {name: values.get(name) for name in VALUES})
         if reference is None:
             return Watched(self._key, periods, [], [])
-        readings.add_volume(self._n, self._first)
+        readings.add_volume(self._n, self._first, self._terms.calendar.cycle)
         steps = {name: list(map(readings.evidence, tests)) for name, tests in SIGNALS.items()}
         alarms = [
             Alarm(self._key, name, spell, *self._before_and_since(SIGNALS[name][spell.test], spell))
@@ -136,7 +147,7 @@ class History:
             for spell in spells(each, self._terms.limit)
         ]
         signals = [name for name, each in steps.items() if not np.isnan(each).all()]
-        return Watched(self._key, periods, signals, alarms)
+        return Watched(self._key, periods, signals, alarms, self._dry_periods())
 
     def _row(self, at: int) -> dict[str, Any]:
         return {
@@ -153,14 +164,11 @@ class History:
             if test.shown == "rows":
                 return float(self._n[periods].mean())
             sample = self._sample(periods, settled="score" not in test.shown)
-            if sample is None:
-                return None
-            return sample.score_sd() if test.shown == "score_sd" else sample.values()[test.shown]
+            return (sample.values() | sample.outline())[test.shown] if sample else None
 
         # An alarm outlasts its fault, so later periods would dilute the value.
-        return shown(range(self._first, self._reference)), shown(
-            range(spell.began, spell.raised + 1)
-        )
+        before, since = range(self._first, self._reference), range(spell.began, spell.raised + 1)
+        return shown(before), shown(since)
 
 
 class _Readings:
@@ -181,9 +189,17 @@ class _Readings:
                 se = design.estimate(statistic).se
                 self._by_design[name] += (se**2, variance) if se else 0
 
-    def add_volume(self, rows: Counts, first: int) -> None:
-        self._values["volume"][first:] = np.log(rows[first:] + 0.5)
-        self._variances["volume"][first:] = 1 / rows[first : self._reference].mean()
+    def add_volume(self, rows: Counts, first: int, cycle: int) -> None:
+        """Against the same day of the week, or a quiet weekend would hide any fall."""
+        cycle = cycle if first + 2 * cycle <= self._reference else 1
+        for start in range(first, first + cycle):
+            usual, alike = rows[start : self._reference : cycle], slice(start, None, cycle)
+            if usual.any():
+                gaps = np.log(rows[alike] + 0.5) - np.log(usual + 0.5).mean()
+                # The reference's periods helped to set the mean, so they lie nearer to it.
+                gaps[: len(usual)] *= np.sqrt((len(usual) + 1) / (len(usual) - 1))
+                self._values["volume"][alike] = gaps
+                self._variances["volume"][alike] = 1 / usual.mean()
 
     def evidence(self, test: Test) -> Floats:
         values, (found, assumed) = self._values[test.reading], self._by_design[test.reading]

@@ -137,6 +137,9 @@ def _rescored(
             f"The old scores are kept, and the new probabilities are in {listed(added, most=3)}."
         )
         notes.append(Note("new_columns", message))
+    elif (scale := Given.of(rows, options).scale) != "probability":
+        message = f"The new scores are probabilities, so read them without --scale {scale}."
+        notes.append(Note("new_scale", message))
     if of_all and (flags := of_all.flags(new)) is not None:
         verbatim = with_flags(verbatim, flags, rows.source)
         description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"

@@ -16,8 +16,6 @@ from calibcli.stats.tally import Chunk, Tally
 
 # In log-odds. The step is still taken, which leaves an error of about its square.
 _CONVERGED = 1e-6
-# From the scores as they are, a fit takes fewer steps, unless some log-odds are beyond this.
-_MODERATE = 10
 # A steeper line bends too sharply within a cell of a condensed tally.
 _STEEPEST_ON_CONDENSED = 5
 
@@ -93,7 +91,7 @@ def _fit(log_odds: Tally, free_slope: bool) -> LineFit | None:
     if not log_odds.pairs or (free_slope and not classes_overlap(log_odds)):
         return None
     start = 0.0, 1.0
-    if free_slope and _reach(log_odds, np.array(start)) > _MODERATE:
+    if free_slope:
         start = math.log(log_odds.total_positives / log_odds.total_negatives), 0.0
     step_from = partial(_step, log_odds, free_slope)
     found = newton(

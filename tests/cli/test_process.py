@@ -89,25 +89,26 @@ def test_sigterm_leaves_no_draft(tmp_path):
 
 @pytest.fixture
 def batch(tmp_path):
-    """A run whose workers wait for ever on named pipes, and one of those workers."""
+    """A run whose first worker waits for ever on a named pipe, and that worker."""
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("one core starts no workers")
-    pipes = [tmp_path / f"{number}.csv" for number in range(120)]
-    for pipe in pipes:
-        os.mkfifo(pipe)
+    pipe, *files = (tmp_path / f"{number}.csv" for number in range(120))
+    os.mkfifo(pipe)
+    for file in files:
+        file.write_text("label,score\n0,0.2\n1,0.7\n")
 
     def workers():
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         return [int(c) for c in children if "spawn_main" in Path(f"/proc/{c}/cmdline").read_text()]
 
     with subprocess.Popen(
-        [*COMMAND, "auc", *pipes],
+        [*COMMAND, "auc", pipe, *files],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
         preexec_fn=default_signals,
     ) as process:
-        yield process, wait_for(workers)[0], pipes[0]
+        yield process, wait_for(workers)[0], pipe
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
 

@@ -89,6 +89,12 @@ def test_a_stored_baseline(tmp_path):
     assert refusal("compare", tmp_path / "old.json", two)["code"] == "stored_classes"
 
 
+def test_predicted_classes_keep_their_spelling():
+    found = calibcli.evaluate(["Cat", "DOG", "Eel"], [0.9] * 3, predicted=["cat", "Fox", "dog"])
+    pairs = [(row["label"], row["predicted"]) for row in found.tables["class_confusion"]]
+    assert pairs == [("Cat", "Cat"), ("DOG", "Fox"), ("Eel", "DOG")]
+
+
 def test_predicted_classes_give_what_they_can():
     labels, called = list("abcabc"), list("abdacc")
     found = calibcli.evaluate(labels, [0.9, 0.8, 0.5, 0.7, 0.6, 0.9], predicted=called)
@@ -175,6 +181,7 @@ def test_the_confidence_in_a_predicted_class_is_corrected(tmp_path):
     )
     done = run("recalibrate", path, "--predicted", "said", "--scale", "percent", "--fit", path)
     assert pd.read_csv(io.StringIO(done.stdout))["score"].mean() == pytest.approx(right.mean())
+    assert "read them without --scale percent" in words(done.stderr)
 
 
 def test_a_map_keeps_to_its_horizon(tmp_path):

@@ -15,6 +15,8 @@ from markdown_it import MarkdownIt
 from calibcli.errors import RunError
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded
+from calibcli.outputs.render.terminal import render_sections
+from calibcli.outputs.views.document import Grid
 from calibcli.run.phrasing import number
 from tests.helpers import (
     CASES,
@@ -159,6 +161,17 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(RunError, match="No space"):
         write_file(str(tmp_path / "out.csv"), chunks())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("no_colour", "is_bold"), [("", True), ("1", False)])
+def test_a_narrow_terminal_folds_wide_names_and_keeps_numbers(monkeypatch, no_colour, is_bold):
+    for name, value in {"FORCE_COLOR": "1", "COLUMNS": "44", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("NO_COLOR", no_colour)
+    grid = Grid("", ["Model", "Value"], [["模" * 30, "0.123456"]])
+    text = render_sections([[grid]], io.StringIO())
+    assert ("\x1b[1m" in text) is is_bold
+    assert text.splitlines()[2:] == ["模" * 17 + "  0.123456", "模" * 13]
 
 
 def test_an_ascii_terminal_gets_ascii(tmp_path):

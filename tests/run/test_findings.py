@@ -187,6 +187,15 @@ def test_many_sound_small_sites_get_no_finding(tmp_path):
     assert document["summaries"][0]["findings"] == []
 
 
+def test_an_end_of_the_range_that_rests_on_few_cases_is_marked(tmp_path):
+    labels, scores = draw(2040)
+    site = np.minimum(np.arange(2040) // 1000, 2)
+    scores = np.where(site == 2, scores / 10, scores)
+    path = write_csv(tmp_path / "a.csv", label=labels, score=scores, site=site)
+    message = run_json("report", path, "--by", "site")["summaries"][0]["findings"][0]["message"]
+    assert message.endswith("(2), beyond chance; but few cases lie behind the highest.")
+
+
 def test_a_broken_site_is_named_and_the_sites_are_said_to_differ(tmp_path):
     args = ["report", sites(tmp_path, 20, 300, broken=[7]), "--by", "site"]
     document = run_json(*args)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -200,6 +201,48 @@ def test_what_could_not_be_watched_is_said():
 )
 def test_unsound_options(options):
     assert run("monitor", "-", *options, stdin="").exit_code == 2
+
+
+def test_a_quiet_weekend_does_not_hide_a_fall_in_volume():
+    frame = history()
+    frame = frame[pd.to_datetime(frame["ts"]).dt.day_of_week < 5]
+    assert signals(watched(frame)) == set()
+    fallen = frame[(frame["ts"] < FAULT) | (frame["id"] % 3 == 0)]
+    (alarm,) = watched(fallen)["tables"]["alarms"]
+    assert (alarm["signal"], alarm["began"], alarm["raised"]) == (
+        "volume",
+        "2024-02-12",
+        "2024-02-14",
+    )
+
+
+@pytest.mark.parametrize("delay", [[], ["--label-delay", "2"]])
+def test_labels_that_dry_up_in_one_small_group_are_counted(delay):
+    frame = history().assign(site=lambda rows: np.where(rows["id"] % 30, "a", "b"))
+    frame.loc[(frame["site"] == "b") & (frame["ts"] >= FAULT), "label"] = np.nan
+    result = watched(frame, "--by", "site", *delay)
+    assert result["metrics"]["unsettled_periods"] == 20
+    assert result["findings"][0]["message"].endswith("but lacking of late for site=b.")
+    assert "labels_overdue" in [note["code"] for note in result["notes"]]
+
+
+def test_a_gap_in_the_labels_is_named():
+    frame = history()
+    frame.loc[frame["ts"].between(FAULT, "2024-02-28"), "label"] = np.nan
+    said = watched(frame)["findings"][0]["message"]
+    assert said.endswith("labels settled to 2024-02-29, apart from 19 earlier periods.")
+
+
+def test_an_alarm_claims_only_the_change_that_its_numbers_show():
+    frame = history()
+    late = frame["ts"] >= FAULT
+    frame.loc[late, "score"] = expit(2 * logit(frame.loc[late, "score"]))
+    frame.loc[late, "label"] = 0
+    said = " ".join(one["message"] for one in watched(frame)["findings"])
+    medians = frame["score"][frame["ts"] <= "2024-01-30"].median()
+    assert re.search(rf"Scores fell[^:]*: median score 0\.1\d+ [^,]*, against {medians:.3g} ", said)
+    assert "The slope signal has departed" in said
+    assert "more extreme" not in said
 
 
 def test_every_output(tmp_path):

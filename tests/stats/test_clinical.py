@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import calibcli
@@ -180,15 +181,30 @@ def test_reclassification():
     assert (len(table), "Risk bands under svm" in run(*args).stdout) == (9, True)
 
 
+def test_a_pilot_of_few_clusters_needs_more_than_itself_for_a_narrower_interval(tmp_path):
+    labels, scores = draw(400)
+    path = write_csv(tmp_path / "pilot.csv", label=labels, score=scores, site=np.arange(400) % 5)
+    pilot = metrics("report", path, "--cluster", "site")
+    narrower = 0.9 * (pilot["auc_ci_high"] - pilot["auc_ci_low"])
+    widths = [f"--width={one}" for one in (f"auc={narrower}", "oe_ratio=9", "cal_slope=9")]
+    (result,) = run_json("plan", path, "--cluster", "site", *widths)["results"]
+    needed = result["metrics"]["n_needed"]
+    assert 400 < needed < 400 / 0.9**2
+    assert f"{needed} rows in {-(-needed // 80)} clusters" in result["findings"][0]["message"]
+    assert "in only 5 clusters" in result["notes"][-1]["message"]
+
+
 def test_a_pilot_scales_its_errors(tmp_path):
     design = SAMPLES / "gbsg.csv", "--follow-up", "days", "--horizon", 1825
-    pilot = metrics("report", *design)
+    (pilot,) = run_json("report", *design)["results"]
+    se, df = pilot["metrics"]["harrell_c_se"], pilot["degrees_of_freedom"]["harrell_c"]
     args = "plan", *design, "--width", "harrell_c=0.02"
-    needed = np.ceil(686 * (2 * 1.959964 * pilot["harrell_c_se"] / 0.02) ** 2)
-    assert (
-        run(*args, "--get", "n_for_harrell_c", "--get", "n_needed").stdout.split()
-        == [f"{needed:.0f}"] * 2
+    own, needed = map(
+        int, run(*args, "--get", "n_for_harrell_c", "--get", "n_needed").stdout.split()
     )
+    times = np.array([own, own - 1]) / 686
+    enough, one_fewer = 2 * stats.t.ppf(0.975, df * times) * se / np.sqrt(times)
+    assert (enough <= 0.02 < one_fewer, needed) == (True, own)
     outputs = [
         word for end in ("html", "md", "csv", "json") for word in ("-o", tmp_path / f"a.{end}")
     ]

@@ -132,10 +132,9 @@ def _finding(test: _Heterogeneity, groups: Sequence[Result]) -> Finding:
         among = f"{len(test.values):,} of {len(groups):,} groups"
         evidence = f"in the {among} with enough cases to test, {evidence}"
     # The ends of a range tend to be the smallest groups, which prove the least.
-    if small := [
-        one.group or "empty" for one, _ in ends if one.scarcer_class < CLEAR_EVIDENCE_ROWS
-    ]:
-        evidence += f"; but few cases lie behind the value for {joined(small)}"
+    sizes = {"lowest": ends[0][0].scarcer_class, "highest": ends[1][0].scarcer_class}
+    if small := [end for end, size in sizes.items() if size < CLEAR_EVIDENCE_ROWS]:
+        evidence += f"; but few cases lie behind the {joined(small)}"
     standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
     claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"
     finding = Finding("groups_differ", standing, test.metric, claim, evidence)
