@@ -78,7 +78,9 @@ def widened(cells: pa.Array) -> pa.Array:
     return from_numpy(np.where(to_mask(cells.is_valid()), meant, np.nan))
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 

@@ -55,8 +55,7 @@ def _extended(table: RawTable, added: dict[str, str]) -> RawTable:
     def parse(piece: Piece, types: WantedTypes) -> Batch:
         stored = {position: kind for position, kind in types.items() if position < width}
         batch = piece.parse(stored or {0: TEXT})
-        size = len(next(iter(batch.columns.values())))
-        constant = {at: pa.repeat(values[at - width], size) for at in types if at >= width}
+        constant = {at: pa.repeat(values[at - width], batch.size) for at in types if at >= width}
         return batch._replace(columns={**batch.columns, **constant})
 
     pieces = (piece._replace(parse=partial(parse, piece)) for piece in table.pieces)

@@ -1,6 +1,6 @@
 """Reads the lists, arrays and Series of the Python interface, by the same path as a file."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,23 +10,25 @@ from msgspec.structs import replace
 
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place, UsageError, demand
+from calibcli.inputs.columns.names import Found
 from calibcli.inputs.formats.arrow import array_table
 from calibcli.inputs.formats.python_values import (
     SOURCE,
     class_scores,
-    log_odds_of_logits,
+    logit_pairs,
     named_columns,
     to_arrow,
 )
+from calibcli.inputs.group_forms import split_form
 from calibcli.inputs.loader import model_values, models_request, wanted_columns
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
-from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
+from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
+from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.notes import listed, quoted, suggestion
-from calibcli.settings import Scale
 
 Values = Collection[Any]
 
@@ -34,6 +36,8 @@ Values = Collection[Any]
 READING_KEYWORDS = frozenset(
     set(ReadOptions.__struct_fields__) - {LABEL.name, SCORE.name, *FOR_FILES_ONLY}
 )
+_GROUP_KEYWORDS = (BY.name, "time", "censoring_by")
+_COLUMN_KEYWORDS = {"model", *_GROUP_KEYWORDS, *(r.name for r in (ID, PREDICTED, *CASE_ROLES))}
 
 
 def read_models(
@@ -51,17 +55,13 @@ def read_models(
     is_awaited = labels is None and reading.get("time") is not None
     arrays, options = _arrays({} if is_awaited else {LABEL.name: labels}, scores, reading)
     # The names of a DataFrame or Series are those of columns, which win over the forms.
-    keys = (reading.get(keyword) for keyword in ("by", "time", "censoring_by"))
-    formed = {
-        p.strip()
-        for one in keys
-        if isinstance(one, Mapping)
-        for k in one
-        for p in (str(k), *str(k).split("+"))
-    }
+    mappings = (one for one in map(reading.get, _GROUP_KEYWORDS) if isinstance(one, Mapping))
+    keys = [str(key) for one in mappings for key in one]
+    formed = {part.strip() for key in keys for part in (key, *key.split("+"))}
+    request = _request(arrays, options, formed)
     if options.model is not None:
-        return _in_long_format(arrays, _request(options, formed), paired), options
-    rows = _read(arrays, _request(options, formed))
+        return _in_long_format(arrays, request, paired), options
+    rows = _read(arrays, request)
     return to_cases([(name, rows, name) for name in scores], options), options
 
 
@@ -73,34 +73,17 @@ def _arrays(
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, READING_KEYWORDS)}')
     given = {keyword: value for keyword, value in reading.items() if value is not None}
     columns = [*labels.items(), *scores.items()]
-    for keyword in {"time", "censoring_by"} & given.keys():
-        named = given[keyword] if isinstance(given[keyword], Mapping) else {keyword: given[keyword]}
-        demand(len(named) == 1, f'--{keyword} takes one column, as in {{"ts:day": times}}')
-        columns += _group_columns(named).items()
-        (given[keyword],) = named
-    if PREDICTED.name in given:
-        predicted = _predicted_columns(given[PREDICTED.name], list(scores))
-        columns += predicted.items()
-        given[PREDICTED.name] = tuple(predicted)
-    for name in ("model", ID.name):
-        if name in given:
-            columns.append((name, given[name]))
-            given[name] = name
+    for keyword in sorted(_COLUMN_KEYWORDS & given.keys()):
+        named = _named(keyword, given[keyword], list(scores))
+        columns += _parts_apart(named).items() if keyword in _GROUP_KEYWORDS else named.items()
+        given[keyword] = tuple(named) if keyword in (BY.name, PREDICTED.name) else next(iter(named))
     if isinstance(where := given.get("where", ()), str):
         where = [where]
     demand(all(isinstance(one, str) for one in where), "--where takes text, such as 'age < 60'")
     given["where"] = tuple(where)
-    for role in CASE_ROLES:
-        if role.name in given:
-            values = given[role.name]
-            named = _named_groups(values) if role.repeats else {role.name: values}
-            columns += _group_columns(named).items() if role.repeats else named.items()
-            given[role.name] = tuple(named) if role.repeats else role.name
     if len(dict(columns)) < len(columns):
-        taken = listed(
-            [LABEL.name, *(r.name for r in CASE_ROLES if r.name in given and not r.repeats)]
-        )
-        raise UsageError(f"Models and groups need names that differ, also from {taken}.")
+        taken = [LABEL.name, *(r.name for r in CASE_ROLES if r.name in given and not r.repeats)]
+        raise UsageError(f"Models and groups need names that differ, also from {listed(taken)}.")
     if "positive" in given:
         given["positive"] = str(given["positive"])
     for key in {"missing", "competing", "baseline_survival"} & given.keys():
@@ -109,19 +92,26 @@ def _arrays(
         given.get("competing", ()), given.get("baseline_survival", ())
     )
     scale = given.pop("scale", ())
-    scales: Any = (scale,) if isinstance(scale, str) else tuple(scale)
+    given["scale"] = (scale,) if isinstance(scale, str) else tuple(scale)
     classes = given.pop(CLASSES.name, False)
     given[SCORE.name if classes is False else CLASSES.name] = tuple(scores)
-    options = ReadOptions(scale=scales, **given)
+    options = ReadOptions(**given)
     _refuse_misaligned(dict(columns))
-    stated = {name: one.scale for name, one in _request(options).scales.items()}
-    arrays = {
-        name: class_scores(name, own, classes)
-        if name in options.classes
-        else _one_column(name, own, stated.get(name))
-        for name, own in columns
-    }
+    paired, arrays = _in_pairs(options), {}
+    for name, own in columns:
+        if name in options.classes:
+            arrays[name] = class_scores(name, own, classes)
+        else:
+            arrays[name] = logit_pairs(name, own) if name in paired else to_arrow(name, own)
     return arrays, options
+
+
+def _in_pairs(options: ReadOptions) -> set[str]:
+    """The scores that come as two columns of logits."""
+    if options.model is not None:
+        return set(options.names(SCORE)) if set(options.scale) == {"softmax"} else set()
+    stated = options.scales(1)[0]
+    return {name for name in stated if stated[name].scale == "softmax" and not options.classes}
 
 
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
@@ -129,7 +119,7 @@ def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bo
     demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
     names = model_values(_read(arrays, models_request(options)))
     files = [
-        _read(arrays, replace(request, model=name, scales=scales, to_join=paired))
+        _read(arrays, replace(request, scales=scales, to_join=paired), name)
         for name, scales in zip(names, options.scales(len(names)), strict=True)
     ]
     files = join(files, options) if paired else files
@@ -145,35 +135,33 @@ def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:
     """
     arrays, options = _arrays({}, {SCORE.name: scores}, reading)
     try:
-        return _read(arrays, _request(options, labels=False)), options
+        return _read(arrays, _request(arrays, options, labels=False)), options
     except InputError as error:
         # They all leave rows out, which would shift the scores against their cases.
         error.remedies = ()
         raise
 
 
-def _one_column(name: str, values: Any, scale: Scale | None) -> pa.Array:
-    return log_odds_of_logits(name, values) if scale == "softmax" else to_arrow(name, values)
-
-
-def _predicted_columns(predicted: Any, models: list[str]) -> dict[str, Values]:
-    named = named_columns(predicted)
-    if named is None or (len(named) == 1 and not isinstance(predicted, Mapping)):
-        return {PREDICTED.name: predicted}
+def _named(keyword: str, values: Any, models: list[str]) -> dict[str, Values]:
+    """The columns that a keyword brings."""
+    if keyword == BY.name:
+        if (named := named_columns(values)) is not None:
+            return named
+        name = str(getattr(values, "name", None) or "group")
+        # A Series cut from the scores still bears their name.
+        return {"group" if name.casefold() in (LABEL.name, SCORE.name) else name: values}
+    if keyword in _GROUP_KEYWORDS and isinstance(values, Mapping):
+        demand(len(values) == 1, f'--{keyword} takes one column, as in {{"ts:day": times}}')
+        return dict(values)
+    named = named_columns(values) if keyword == PREDICTED.name else None
+    if named is None or (len(named) == 1 and not isinstance(values, Mapping)):
+        return {keyword: values}
     if named.keys() != set(models):
         raise UsageError(f"predicted needs one column, or one for each of {listed(models)}.")
-    return {f"{PREDICTED.name} by {model}": named[model] for model in models}
+    return {f"{keyword} by {model}": named[model] for model in models}
 
 
-def _named_groups(by: Any) -> dict[str, Values]:
-    if (named := named_columns(by)) is not None:
-        return named
-    name = str(getattr(by, "name", None) or "group")
-    # A Series cut from the scores still bears their name.
-    return {"group" if name.casefold() in (LABEL.name, SCORE.name) else name: by}
-
-
-def _group_columns(groups: Mapping[str, Any]) -> dict[str, Values]:
+def _parts_apart(groups: Mapping[str, Any]) -> dict[str, Values]:
     """A combination, such as "site+sex", comes with a tuple of its parts."""
     columns: dict[str, Values] = {}
     for text, values in groups.items():
@@ -189,13 +177,21 @@ def _group_columns(groups: Mapping[str, Any]) -> dict[str, Values]:
     return columns
 
 
-def _request(options: ReadOptions, formed: Set[str] = frozenset(), labels: bool = True) -> Request:
+def _request(
+    names: Collection[str], options: ReadOptions, formed: Collection[str] = (), labels: bool = True
+) -> Request:
     wanted = tuple(c for c in wanted_columns(options, labels=labels) if c.required or c.role != ID)
     scales = options.scales(1)[0] if options.model is None else {}
-    return Request(wanted, options, scales=scales, formed_names=formed, softmax_taken=True)
+    paired, placed = _in_pairs(options), {}
+    for position, name in enumerate(names):
+        if name in paired:
+            placed[name] = Found(position, element=1)
+        elif name in formed:
+            placed[name] = Found(position, form=split_form(name)[1])
+    return Request(wanted, options, scales=scales, placed=placed)
 
 
-def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:
+def _read(arrays: Mapping[str, pa.Array], request: Request, model: str | None = None) -> Rows:
     """`arrays` has the names that the options use. Rows are numbered from 0."""
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
@@ -203,7 +199,9 @@ def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:
     if not any(map(len, arrays.values())):
         raise InputError("no_rows", "there are no rows.", Place(SOURCE))
     table = array_table(list(arrays), list(arrays.values()), SOURCE, first_row=0)
-    return read_rows(SOURCE, [(SOURCE, nullcontext(table))], request, request.chooser())
+    return read_rows(
+        SOURCE, [(SOURCE, nullcontext(table))], request, Chooser(request.options, model)
+    )
 
 
 def _refuse_misaligned(columns: Mapping[str, Any]) -> None:

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place
 from calibcli.inputs.folder_keys import folder_keys, open_with_keys
-from calibcli.inputs.group_forms import Edges, Quantiles, split_form
+from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
+from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
@@ -40,13 +41,13 @@ def wanted_columns(
 
 def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -> Rows:
     """`also` are columns that are not read, but help to find the header."""
-    files, request = source.require_files(), replace(request, model=source.model)
+    files, options = source.require_files(), request.options
     # Spark leaves parts of no bytes at all for empty partitions.
     filled: list[str] = []
     unread = list(source.passed_over)
     for file in files:
         (unread if len(files) > 1 and regular_size(file) == 0 else filled).append(file)
-    chooser, options = request.chooser(), request.options
+    chooser = Chooser(options, source.model)
     wanted = [*request.columns, *also, *chooser.columns]
     # A file of outcomes must learn which of its ids are not wanted.
     can_skip = chooser.conditions and options.labels_file is None
@@ -63,7 +64,7 @@ def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -
 def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
     """With --model, a source for each of its values. Files that --where rules out are left out."""
     if options.where and len(sources) > 1:
-        chooser = Request((), options).chooser()
+        chooser = Chooser(options)
         is_out = [all(chooser.rules_out(folder_keys(f), f) for f in s.files) for s in sources]
         sources = [
             s for s, out in zip(sources, is_out, strict=True) if not (out and s.files)
@@ -153,9 +154,7 @@ class Loader:
 
     def _settle_bands(self, before: Source) -> None:
         """A worker process may be handed a later file first, and must find the same edges."""
-        parts = (part.strip() for text in self.options.by for part in text.split("+"))
-        quantiles = {part for part in parts if isinstance(split_form(part)[1], Quantiles)}
-        while quantiles - self._edges.keys() and before.name in self._unread:
+        while self.options.quantile_groups - self._edges.keys() and before.name in self._unread:
             earliest = next(iter(self._unread.values()))
             if earliest == before:
                 return

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
@@ -77,57 +77,9 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     timezone: str | None = None
 
     def __post_init__(self) -> None:
-        demand(
-            all(scale in get_args(Scale) for scale in self.scale),
-            f"--scale must be one of {get_args(Scale)}",
-        )
-        for role in (SCORE, CLASSES, BY):
-            names = [name.strip().casefold() for name in self.names(role)]
-            demand(len(set(names)) == len(names), f"{role.flag} names the same column twice")
-        for role in (LABEL, PREDICTED):
-            times = len(self.names(role))
-            demand(
-                times in (0, 1, len(self.models)),
-                f"{role.flag} is given {times} times. Give it once, or once for each --score",
-            )
-        self._check_classes()
-        self._check_choice_and_dates()
-        if self.time is not None:
-            self._check_monitoring()
-        demand(
-            not (self.by_position and self.common_ids),
-            "--by-position pairs every row, so it cannot go with --common-ids",
-        )
-        meant = {
-            label_key(one) for one in (self.positive, *self.competing_labels) if one is not None
-        }
-        demand(
-            not meant & set(map(label_key, self.missing)),
-            "--missing must differ from --positive and --competing",
-        )
-        for label in self.competing_labels:
-            self._check_competing(label)
-        self._check_survival()
-        if self.delimiter is not None:
-            demand(
-                len(self.delimiter) == 1
-                and self.delimiter.isascii()
-                and self.delimiter not in '"\r\n\0',
-                '--delimiter must be one ASCII character other than a quote, or "tab"',
-            )
-        if self.encoding is not None:
-            try:
-                "".encode(self.encoding)
-                codecs.getincrementaldecoder(self.encoding)
-            except (LookupError, ValueError):
-                raise UsageError(
-                    f'--encoding "{self.encoding}" is unknown. Try cp1252, latin-1 or utf-16.'
-                ) from None
-
-    @property
-    def takes_any_labels(self) -> bool:
-        """Otherwise there are two: the event, and the other."""
-        return bool(self.classes or self.predicted)
+        for faults in (self._column_faults, self._label_faults, self._form_faults):
+            for fault in faults():
+                raise UsageError(f"{fault}.")
 
     @staticmethod
     def from_repeats(competing: Sequence[str], baseline_survival: Sequence[str]) -> dict[str, Any]:
@@ -142,19 +94,10 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def competing_labels(self) -> tuple[str, ...]:
         return self.competings or (() if self.competing is None else (self.competing,))
 
-    def _check_survival(self) -> None:
-        demand(
-            "cox" in self.scale or not self.baseline_survival,
-            "--baseline-survival needs --scale cox",
-        )
-        demand(
-            not (self.takes_any_labels and {"cox", "survival"} & {*self.scale}),
-            "--scale survival and cox are of one event, so not for --classes or --predicted",
-        )
-        demand(
-            self.censoring_by is None or self.follow_up is not None,
-            "--censoring-by needs --follow-up",
-        )
+    @property
+    def takes_any_labels(self) -> bool:
+        """Otherwise there are two: the event, and the other."""
+        return bool(self.classes or self.predicted)
 
     @property
     def awaits_labels(self) -> bool:
@@ -165,48 +108,19 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def filters(self) -> list[Filter]:
         return list(map(parse_filter, dict.fromkeys(self.where)))
 
-    def _check_choice_and_dates(self) -> None:
-        demand(all(self.filters) and self.model != "", "--model needs the name of a column")
-        stated = self.date_format
-        if stated is not None and stated not in EPOCH_UNITS:
-            codes = set(re.findall("%(.?)", stated))
-            demand(
-                bool(codes & set("YyG")) and codes <= set("aAbBdfGHIjmMpSuUVwWyYz%"),
-                "--date-format must be s, ms, us or ns, or have strptime's codes and a year, as "
-                "'%d/%m/%Y' has",
-            )
-        if self.timezone is not None and not FIXED_OFFSET.fullmatch(self.timezone):
-            from zoneinfo import available_timezones
+    @property
+    def quantile_groups(self) -> set[str]:
+        parts = (part.strip() for text in self.by for part in text.split("+"))
+        return {part for part in parts if isinstance(split_form(part)[1], Quantiles)}
 
-            zones = {zone.lower(): zone for zone in available_timezones()}
-            if self.timezone not in zones.values():
-                close = (z for key, z in sorted(zones.items()) if self.timezone.lower() in key)
-                raise UsageError(
-                    f'--timezone "{self.timezone}" is unknown. Give a name such as '
-                    f"{next(close, 'Europe/Paris')}, or an offset such as +02:00."
-                )
-
-    def _check_monitoring(self) -> None:
-        demand(
-            isinstance(split_form(str(self.time))[1], Period),
-            f"--time needs a column and a period, as in ts:day; there are {', '.join(PERIODS)}",
-        )
-        demand(
-            not (self.takes_any_labels or self.follow_up or self.imputation),
-            "monitor takes one score for each row and a plain outcome, so not --classes, "
-            "--predicted, --follow-up or --imputation",
-        )
-        forms = (split_form(part)[1] for text in self.by for part in text.split("+"))
-        demand(
-            not any(isinstance(form, Quantiles) for form in forms),
-            "Quantile bands would move with each new row. Give the edges, as in age:50,65",
-        )
-
-    def _check_classes(self) -> None:
-        demand(
-            not self.predicted or self.competing is None,
-            "--predicted cannot go with --competing, which needs the risk of the event",
-        )
+    def _column_faults(self) -> Iterator[str]:
+        for role in (SCORE, CLASSES, BY):
+            names = [name.strip().casefold() for name in self.names(role)]
+            if len(set(names)) < len(names):
+                yield f"{role.flag} names the same column twice"
+        for role in (LABEL, PREDICTED):
+            if (times := len(self.names(role))) not in (0, 1, len(self.models)):
+                yield f"{role.flag} is given {times} times. Give it once, or once for each --score"
         clashes = {
             "--score": self.score != (SCORE.name,),
             "--predicted": self.predicted,
@@ -214,23 +128,77 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             "--follow-up": self.follow_up is not None,
         }
         for flag, is_given in clashes.items():
-            demand(
-                not (self.classes and is_given),
-                f"--classes takes each class in turn as the event, so it cannot go with {flag}",
-            )
+            if self.classes and is_given:
+                yield f"--classes makes each class in turn the event, so it cannot go with {flag}"
+        if not all(self.filters) or self.model == "":
+            yield "--model needs the name of a column"
+        if self.censoring_by is not None and self.follow_up is None:
+            yield "--censoring-by needs --follow-up"
+        if self.by_position and self.common_ids:
+            yield "--by-position pairs every row, so it cannot go with --common-ids"
+        if self.time is not None:
+            yield from self._monitoring_faults(self.time)
 
-    def _check_competing(self, competing: str) -> None:
-        if self.positive is None:
-            demand(
-                label_key(competing) not in USUAL_EVENTS,
-                f'--competing "{competing}" is the label of the event, unless --positive '
-                "names another",
+    def _monitoring_faults(self, time: str) -> Iterator[str]:
+        if not isinstance(split_form(time)[1], Period):
+            periods = ", ".join(PERIODS)
+            yield f"--time needs a column and a period, as in ts:day; there are {periods}"
+        if self.takes_any_labels or self.follow_up or self.imputation:
+            yield (
+                "monitor takes one score for each row and a plain outcome, so not --classes, "
+                "--predicted, --follow-up or --imputation"
             )
-        else:
-            demand(
-                label_key(competing) != label_key(self.positive),
-                "--competing must differ from --positive",
-            )
+        if self.quantile_groups:
+            yield "Quantile bands would move with each new row. Give the edges, as in age:50,65"
+
+    def _label_faults(self) -> Iterator[str]:
+        """And those of the scale, which says what the scores mean for the event."""
+        if self.predicted and self.competing is not None:
+            yield "--predicted cannot go with --competing, which needs the risk of the event"
+        positive = set() if self.positive is None else {label_key(self.positive)}
+        competing = set(map(label_key, self.competing_labels))
+        if (positive | competing) & set(map(label_key, self.missing)):
+            yield "--missing must differ from --positive and --competing"
+        if positive & competing:
+            yield "--competing must differ from --positive"
+        for one in self.competing_labels:
+            if not positive and label_key(one) in USUAL_EVENTS:
+                yield f'--competing "{one}" is the label of the event. Name another with --positive'
+        if not all(scale in get_args(Scale) for scale in self.scale):
+            yield f"--scale must be one of {get_args(Scale)}"
+        if self.baseline_survival and "cox" not in self.scale:
+            yield "--baseline-survival needs --scale cox"
+        if self.takes_any_labels and {"cox", "survival"} & {*self.scale}:
+            yield "--scale survival and cox are of one event, so not for --classes or --predicted"
+
+    def _form_faults(self) -> Iterator[str]:
+        """Of the options that say how the cells are written."""
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            yield '--delimiter must be one ASCII character other than a quote, or "tab"'
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+                codecs.getincrementaldecoder(self.encoding)
+            except (LookupError, ValueError):
+                yield f'--encoding "{self.encoding}" is unknown. Try cp1252, latin-1 or utf-16'
+        if self.date_format is not None and self.date_format not in EPOCH_UNITS:
+            codes = set(re.findall("%(.?)", self.date_format))
+            if not (codes & set("YyG") and codes <= set("aAbBdfGHIjmMpSuUVwWyYz%")):
+                yield (
+                    "--date-format must be s, ms, us or ns, or have strptime's codes and a year, "
+                    "as '%d/%m/%Y' has"
+                )
+        if self.timezone is not None and not FIXED_OFFSET.fullmatch(self.timezone):
+            from zoneinfo import available_timezones
+
+            zones = sorted(available_timezones(), key=str.lower)
+            if self.timezone not in zones:
+                close = (zone for zone in zones if self.timezone.lower() in zone.lower())
+                yield (
+                    f'--timezone "{self.timezone}" is unknown. Give a name such as '
+                    f"{next(close, 'Europe/Paris')}, or an offset such as +02:00"
+                )
 
     def scales(self, sources: int) -> list[dict[str, Stated]]:
         """For each of so many sources, the stated scale of each score column."""

@@ -34,6 +34,9 @@ class RowPlaces(NamedTuple):
         offset = row if self.offsets is None else self.offsets[row]
         return Place(self.source, self.first + int(offset), self.unit)
 
+    def take(self, rows: Integers) -> "RowPlaces":
+        return self._replace(offsets=rows if self.offsets is None else self.offsets[rows])
+
 
 class Locator:
     """Finds the line of a row of `source` once its batch is gone."""
@@ -56,6 +59,10 @@ class Locator:
 class Batch(NamedTuple):
     columns: Mapping[int, pa.Array]
     places: RowPlaces
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.columns.values())))
 
 
 class Piece(NamedTuple):
@@ -91,6 +98,11 @@ class CellError(Exception):
         self.row, self.problem, self.code = int(row), problem, code
         # If the reader knows the column only as one of a set.
         self.column: str | None = None
+
+    def at(self, place: Place, column: str, code: str) -> InputError:
+        """With this `column` and `code`, unless it has its own."""
+        column, code = self.column or column, self.code or code
+        return InputError(code, self.problem, place, column, self.remedies)
 
 
 @contextmanager

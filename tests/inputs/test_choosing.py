@@ -171,3 +171,13 @@ def test_a_real_pipe_serves_every_model():
     text = table().to_csv(index=False).encode()
     done = run_process("auc", "-", "--model", "site", "--get", "n", input=text)
     assert sum(map(int, done.stdout.split())) == 400
+
+
+def test_an_undecodable_id_on_a_row_that_is_passed_over_is_named(tmp_path):
+    scores, labels = tmp_path / "scores.csv", tmp_path / "labels.csv"
+    scores.write_bytes(b"id,score,site\na,0.2,x\nb,0.7,x\n\xe9,0.5,y\n")
+    labels.write_bytes(b"id,label\na,0\nb,1\n")
+    result = run("auc", scores, "--labels-file", labels, "--where", "site=x")
+    assert result.exit_code == 3
+    assert 'line 4, column "id"' in result.stderr
+    assert "--encoding" in result.stderr

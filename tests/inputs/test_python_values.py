@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import calibcli
+from calibcli.inputs.in_memory import read_models
 from tests.helpers import draw
 
 Y, P = draw(50)
@@ -62,3 +63,31 @@ def test_a_polars_category_and_null():
 def test_a_map_does_not_advise_leaving_scores_out():
     with pytest.raises(calibcli.InputError, match=r"Fill in the gaps\.$"):
         calibcli.fit_map(Y, P).apply([0.2, None])
+
+
+# Both differences are 0.2, which in floating point 1.1 - 0.9 exceeds.
+TIED_LOGITS = [[0.1, 0.3], [0.9, 1.1]]
+
+
+def test_equal_differences_of_logits_are_a_tie():
+    assert calibcli.evaluate([0, 1], TIED_LOGITS, scale="softmax").auc == 0.5
+
+
+def test_a_code_for_missing_is_sought_among_the_logits_and_not_their_differences():
+    logits = [[10, 1], [0, 2], [1, 3], [-9, 5], [-9, 0]]
+    options = {"scale": "softmax", "missing": -9, "drop_missing": True}
+    result = calibcli.evaluate([0, 1, 1, 0, 0], logits, **options)
+    assert (result.n, result.auc) == (3, 1)
+
+
+def test_long_format_takes_pairs_of_logits_and_refuses_a_lone_one():
+    options = {"scale": "softmax", "model": list("aabb"), "id": [1, 2, 1, 2]}
+    models, _ = read_models([0, 1, 0, 1], {"score": [[0, 1], [0, 2], [3, 0], [1, 0]]}, **options)
+    assert [one.scores[0].tolist() for one in models] == [[1, 2], [-3, -1]]
+    with pytest.raises(calibcli.InputError, match="two columns of logits"):
+        read_models([0, 1, 0, 1], {"score": [1, 2, 0, 0]}, **options)
+
+
+def test_a_single_model_in_long_format_loses_no_rows():
+    (model,), _ = read_models([0, 1], {"score": [0.2, 0.7]}, model=["a", "a"], id=[1, 2])
+    assert model.notes == ()

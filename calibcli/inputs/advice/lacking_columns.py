@@ -9,7 +9,6 @@ from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.advice import offers
 from calibcli.inputs.advice.offers import Offer
 from calibcli.inputs.advice.preview import MOST_COLUMNS, Preview, previews
-from calibcli.inputs.advice.stand_ins import rival_labels, rival_scores, sole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import is_telling
@@ -42,9 +41,9 @@ def find_stand_ins(
     label = next((one for one in columns if roles.get(name_key(one.name)) == LABEL), None)
     absent, usual = [one[:2] for one in wanted if not header.find(one)], {}
     if sum(map(is_telling, header.names)) < MOST_COLUMNS:
-        if (LABEL, LABEL.name) in absent and (label := sole(rival_labels(free, options))):
+        if (LABEL, LABEL.name) in absent and (label := offers.usual_label(free, options)):
             usual[LABEL.name] = label.name
-        if (SCORE, SCORE.name) in absent and (score := sole(rival_scores(free, label, options))):
+        if (SCORE, SCORE.name) in absent and (score := offers.usual_score(free, label, options)):
             usual[SCORE.name] = score.name
     if options.guess_columns and not Names(header.names, usual).lacking(wanted):
         return usual

@@ -9,7 +9,7 @@ import pyarrow as pa
 from calibcli.inputs.arrays import from_numpy, from_texts, matches, pc, to_mask, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing
-from calibcli.inputs.columns.texts import Categories, as_bytes, to_categories, trimmed
+from calibcli.inputs.columns.texts import Categories, as_bytes, rows_of, to_categories, trimmed
 from calibcli.inputs.options import EPOCH_UNITS, FIXED_OFFSET, ReadOptions
 from calibcli.inputs.raw_table import CellError
 from calibcli.notes import Note, quoted
@@ -99,12 +99,9 @@ class Clock:
         # Dates repeat, so each distinct text is looked at once.
         encoded = as_bytes(cells).dictionary_encode()
         rows = to_numpy(encoded.indices, np.int32)
-        try:
+        with rows_of(rows):
             text = blanked(trimmed(encoded.dictionary), self._options.missing)
             found = self._formatted(text) if self._options.date_format else self._year_first(text)
-        except CellError as error:
-            error.row = int((rows == error.row).argmax())
-            raise
         return Categories(found.values, found.codes.take(rows))
 
     def _formatted(self, text: pa.Array) -> Categories:

@@ -1,7 +1,7 @@
 """What every column is gathered by, batch by batch, and the one form that it then takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,11 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibcli.cases import UNKNOWN, Integers, Mask
+from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import places_in
+from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.texts import Categories, to_categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, Locator, RowPlaces
-from calibcli.inputs.roles import Column
+from calibcli.inputs.roles import Role
 from calibcli.notes import Note
 
 
@@ -35,21 +37,18 @@ class CaseColumn(NamedTuple):
     def take(self, rows: Integers) -> "CaseColumn":
         return self._replace(values=self.values[rows])
 
-    def gaps(self) -> Mask | None:
-        return gaps_in(self.values)
-
     def merged_with(self, other: "CaseColumn") -> tuple["CaseColumn", Mask]:
         """One column from those of two files, and the rows on which they disagree.
 
         A gap in either file is no disagreement, but leaves the row incomplete.
         """
-        theirs, gaps = other.values, other.gaps()
+        theirs, gaps = other.values, gaps_in(other.values)
         if other.texts is not None and len(other.texts):
             theirs = places_in(other.texts, self.texts).take(theirs)
         merged, differs = self, self.values != theirs
         if gaps is not None:
             merged = self._replace(values=np.where(gaps, other.values, self.values))
-        incomplete = merged.gaps()
+        incomplete = gaps_in(merged.values)
         return merged, differs if incomplete is None else differs & ~incomplete
 
 
@@ -61,12 +60,23 @@ def gaps_in(values: NDArray[Any]) -> Mask | None:
     return np.equal(values, UNKNOWN) if least < 0 else None
 
 
+class Slot(NamedTuple):
+    """A wanted column where the first part of a source has it, and under its name there."""
+
+    role: Role
+    name: str
+    found: Found
+    header: Names
+    options: ReadOptions
+    locator: Locator
+
+
 class Collector(ABC):
     # What a format that stores only text should parse the cells as.
     cell_type: pa.DataType = TEXT
 
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        self.name, self.role, self.options = column.name, column.role, options
+    def __init__(self, slot: Slot) -> None:
+        self.slot, self.name, self.role, self.options = slot, slot.name, slot.role, slot.options
         self.notes: list[Note] = []
 
     @abstractmethod
@@ -77,9 +87,17 @@ class Collector(ABC):
     def add(self, values: Any, places: RowPlaces, /) -> None:
         """Takes what `convert` gave, in the order of the file."""
 
-    def finish(self, locator: Locator) -> CaseColumn | None:
+    def finish(self) -> CaseColumn | None:
         """The whole column, checked, if it has a single value for each row."""
         return None
+
+    def fault(
+        self, code: str, problem: str, row: np.intp | None = None, remedies: Sequence[Remedy] = ()
+    ) -> InputError:
+        """Of the whole column, or of one of its rows."""
+        locator = self.slot.locator
+        place = Place(locator.source) if row is None else locator.of(row)
+        return InputError(code, problem, place, self.name, remedies)
 
 
 class GrowingArray:
@@ -109,8 +127,8 @@ class CategoryCollector(Collector):
 
     dtype: type
 
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
         self.codes: dict[str, int] = {}
         self._rows = GrowingArray(self.dtype)
 

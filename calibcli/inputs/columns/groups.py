@@ -1,4 +1,4 @@
-"""Reads a --by column of text or dates, in the order that people expect, and combines them."""
+"""Reads --by columns of text, dates or numbers as groups in order, and combines them."""
 
 import json
 import re
@@ -6,41 +6,41 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from decimal import ROUND_FLOOR, Decimal
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Grouping
+from calibcli.cases import Floats, Grouping
 from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.clock import Clock, period_name
-from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector
+from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
+from calibcli.inputs.columns.numbers import NumberCollector, Numbers
 from calibcli.inputs.columns.spellings import NUMERAL
 from calibcli.inputs.columns.texts import Categories
-from calibcli.inputs.group_forms import combined_parts
-from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Locator, RowPlaces
+from calibcli.inputs.group_forms import Bands, Edges, Quantiles, combined_parts
+from calibcli.inputs.raw_table import CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
 from calibcli.limits import MAX_GROUPS
-from calibcli.notes import Note, listed, quoted
+from calibcli.notes import Note, counted, listed, quoted
 
 # Unquoted, these could make two combinations read alike.
 _NEEDS_QUOTES = re.compile(r'^$|^"|(^| )\+( |$)')
 
 
 class GroupCollector(CategoryCollector):
-    limit_advice = "For dates or numbers, --by takes periods (COL:day) and bands (COL:q4)."
+    advice = "For dates or numbers, --by takes periods (COL:day) and bands (COL:q4)."
     dtype = np.uint16
 
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
         if len(self.codes) > MAX_GROUPS:
-            problem = (
-                f"has more values than the limit of {MAX_GROUPS:,} groups. {self.limit_advice}"
-            )
+            problem = f"has more values than the limit of {MAX_GROUPS:,} groups. {self.advice}"
             raise InputError("limit_exceeded", problem, Place(places.source), self.name)
 
-    def finish(self, locator: Locator) -> CaseColumn:
+    def finish(self) -> CaseColumn:
         values = sorted(self.codes, key=_natural_order)
         return CaseColumn(self._codes_in(values), from_texts(values))
 
@@ -50,16 +50,16 @@ class GroupCollector(CategoryCollector):
 
 
 class PeriodCollector(GroupCollector):
-    limit_advice = "Choose a longer period."
+    advice = "Choose a longer period."
 
-    def __init__(self, column: Column, options: ReadOptions, unit: str) -> None:
-        super().__init__(column, options)
-        self._unit, self._clock = unit, Clock(unit, options)
+    def __init__(self, slot: Slot, unit: str) -> None:
+        super().__init__(slot)
+        self._unit, self._clock = unit, Clock(unit, slot.options)
 
     def convert(self, cells: pa.Array) -> Categories:
         return self._clock.starts(cells)
 
-    def finish(self, locator: Locator) -> CaseColumn:
+    def finish(self) -> CaseColumn:
         self.notes += self._clock.notes(self.name)
         keys = sorted(self.codes, key=lambda key: (not key, key))
         moments = {key: datetime.fromisoformat(key) for key in keys if key}
@@ -70,6 +70,75 @@ class PeriodCollector(GroupCollector):
             ordered=True,
             starts={names[key]: start for key, start in moments.items()},
         )
+
+
+class BandCollector(NumberCollector):
+    """Finishes as numbers, since quantiles wait for the counts; `cut` then makes the groups."""
+
+    def convert(self, cells: pa.Array) -> Numbers:
+        try:
+            return super().convert(cells)
+        except CellError as error:
+            error.code = error.code or "bad_number"
+            raise
+
+    def edges(self, values: Floats, counts: Floats | None) -> Edges:
+        form = self.slot.found.form
+        if isinstance(form, Bands):
+            return form.edges
+        assert isinstance(form, Quantiles)
+        edges = quantile_edges(values, counts, form.bands)
+        if len(edges) + 1 < form.bands:
+            message = (
+                f"{quoted(self.name)} gives only {counted(len(edges) + 1, 'band')}, as equal "
+                "values stay together."
+            )
+            self.notes.append(Note("fewer_bands", message))
+        return edges
+
+
+def cut(values: Floats, edges: Edges) -> CaseColumn:
+    """Each band includes its lower edge."""
+    texts = [np.format_float_positional(edge, trim="-") for edge in edges]
+    inner = [f"{low} to <{high}" for low, high in pairwise(texts)]
+    names = [f"<{texts[0]}", *inner, f">={texts[-1]}"] if edges else ["all"]
+    codes = np.searchsorted(edges, values, side="right").astype(np.uint16)
+    if (gaps := np.isnan(values)).any():
+        codes[gaps] = len(names)
+        names.append("")
+    return CaseColumn(codes, from_texts(names), ordered=True)
+
+
+def quantile_edges(values: Floats, counts: Floats | None, bands: int) -> Edges:
+    """Each edge leaves below it as near to its share of the rows as ties allow.
+
+    >>> quantile_edges(np.array([1.0, 2, 3, 4.17, 4.62, 6, 7, 8]), None, 4)
+    (3.0, 4.6, 7.0)
+    """
+    if counts is None:
+        distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
+    else:
+        known = ~np.isnan(values) & (counts > 0)
+        distinct, codes = np.unique(values[known], return_inverse=True)
+        sizes = np.bincount(codes, counts[known])
+    if len(distinct) < 2:
+        return ()
+    below = sizes.cumsum()[:-1]
+    targets = sizes.sum() * np.arange(1, bands) / bands
+    lasts = dict.fromkeys(((below[:-1] + below[1:]) / 2).searchsorted(targets).tolist())
+    return tuple(_roundest(float(distinct[i]), float(distinct[i + 1])) for i in lasts)
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number of fewest digits that is above `low` and at most `high`."""
+    if low < 0 <= high:
+        return 0.0
+    exact = Decimal(repr(high))
+    for digits in range(17):
+        step = Decimal(1).scaleb(exact.adjusted() - digits)
+        if (edge := float(exact.quantize(step, ROUND_FLOOR))) > low:
+            return edge
+    return high
 
 
 def to_grouping(column: CaseColumn) -> Grouping:

@@ -17,12 +17,10 @@ from calibcli.inputs.arrays import (
     to_numpy,
     whole,
 )
-from calibcli.inputs.columns.collectors import CaseColumn, Collector
+from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
 from calibcli.inputs.columns.spellings import MISSING
 from calibcli.inputs.columns.texts import id_sample, to_ids
-from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Locator, RowPlaces
-from calibcli.inputs.roles import Column
+from calibcli.inputs.raw_table import RowPlaces
 from calibcli.limits import IDS_CHECKED
 from calibcli.notes import Note, listed, quoted
 from calibcli.parallel import thread_map
@@ -83,7 +81,6 @@ def encoded(ids: pa.ChunkedArray) -> tuple[Integers, pa.Array]:
 
 def _row_numbers(ids: pa.ChunkedArray) -> Integers | None:
     """From 0, if there are many ids and they count cases. Those need no hashing."""
-
     if len(ids) < _MANY_IDS or ids.type != pa.large_string():
         return None
     try:
@@ -138,8 +135,8 @@ def examples(ids: pa.Array, chosen: Mask) -> str:
 class IdCollector(Collector):
     """Unless it `keeps_all`, only the first ids are read, to look for repeats."""
 
-    def __init__(self, column: Column, options: ReadOptions, keeps_all: bool) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot, keeps_all: bool = True) -> None:
+        super().__init__(slot)
         self.keeps_all = keeps_all
         self.batches: list[pa.Array] = []
 
@@ -174,10 +171,7 @@ class KeyCollector(IdCollector):
     Unlike groups, there may be millions of them, so they never become Python objects.
     """
 
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options, keeps_all=True)
-
-    def finish(self, locator: Locator) -> CaseColumn:
+    def finish(self) -> CaseColumn:
         codes, texts = encoded(pa.chunked_array(self.batches))
         codes[codes == blank_code(texts)] = UNKNOWN
         self._note_spellings_of_missing(texts)

@@ -1,20 +1,16 @@
 """Reads labels or predicted classes, and decides which label is the event, or refuses to guess."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from calibcli.cases import COMPETING, EVENT, NON_EVENT, UNKNOWN
 from calibcli.errors import InputError, Place, Remedy, Setting
 from calibcli.inputs.arrays import from_texts
-from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector
-from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
 from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, label_key
 from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Locator, RowPlaces
-from calibcli.inputs.roles import Column
+from calibcli.inputs.raw_table import RowPlaces
 from calibcli.notes import Note, listed, quoted
 
 _YES = {"1", "true", "yes", "t", "y", "pos", "positive"}
@@ -32,8 +28,9 @@ class OutcomeCollector(CategoryCollector):
 
     dtype: type = np.int32
 
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
+        options = slot.options
         self._positive = None if options.positive is None else label_key(options.positive)
         self._competing = set(map(label_key, options.competing_labels))
         self._missing = set(map(label_key, options.missing))
@@ -49,17 +46,13 @@ class OutcomeCollector(CategoryCollector):
             return None
         return None if key in MISSING and key not in (self._positive, *self._competing) else key
 
-    def finish(self, locator: Locator) -> CaseColumn:
+    def finish(self) -> CaseColumn:
         texts = from_texts(list(self.codes))
         return CaseColumn(self._rows.filled(), texts, spellings=self._spellings)
 
 
 class LabelCollector(OutcomeCollector):
     dtype = np.int8
-
-    def __init__(self, column: Column, options: ReadOptions, header: Sequence[str]) -> None:
-        super().__init__(column, options)
-        self._header = header
 
     @property
     def classes(self) -> set[str]:
@@ -74,11 +67,10 @@ class LabelCollector(OutcomeCollector):
         suspects = [i for i, code in enumerate(table) if code in codes]
         keys = {code: key for key, code in self.codes.items()}
         pair = next((set(two) for two in USUAL_PAIRS if set(two) < self.classes), None)
-        if outside := [i for i in suspects if pair and keys[table[i]] not in pair]:
-            stray = min(reversed(outside), key=sizes.__getitem__)
-        elif set(codes) <= set(table):
+        outside = [i for i in suspects if pair and keys[table[i]] not in pair]
+        if outside or set(codes) <= set(table):
             # The rarest value is the likeliest stray, and of those the latest.
-            stray = min(reversed(suspects), key=sizes.__getitem__)
+            stray = min(reversed(outside or suspects), key=sizes.__getitem__)
         else:
             stray = table.index(codes[2])
         rule, value = "labels must take two values", categories.values[stray]
@@ -93,7 +85,7 @@ class LabelCollector(OutcomeCollector):
 
     def _remedies(self, stray: str) -> list[Remedy]:
         options, is_third, remedies = self.options, len(self.classes) == 3, []
-        pattern = Names(self._header).pattern_for(self.classes)
+        pattern = self.slot.header.pattern_for(self.classes)
         if pattern is not None and options.follow_up is None and not options.labels:
             when = f"If {quoted(pattern)} has a score for each class"
             return [Remedy(when, [("--classes", pattern)], [("--score",), ("--positive",)])]
@@ -106,14 +98,13 @@ class LabelCollector(OutcomeCollector):
                 remedies.append(Remedy(when, [setting], is_complete=False))
         return remedies
 
-    def finish(self, locator: Locator) -> CaseColumn:
-        place = Place(locator.source)
+    def finish(self) -> CaseColumn:
+        place = Place(self.slot.locator.source)
         event = event_among(self.classes, self.options, place, self.name)
         meanings = {event: EVENT} | dict.fromkeys(self._competing, COMPETING)
         table = [meanings.get(key, NON_EVENT) for key in self.codes]
-        if absent := [
-            one for one in self.options.competing_labels if label_key(one) not in self.codes
-        ]:
+        absent = [one for one in self.options.competing_labels if label_key(one) not in self.codes]
+        if absent:
             message = (
                 f"No label in column {quoted(self.name)} is --competing {listed(absent)}. Check "
                 "its spelling."

@@ -51,10 +51,19 @@ class Found(NamedTuple):
 
 
 class Names:
-    """A header row, as the user's names are looked up in it."""
+    """A header row, as the user's names are looked up in it.
 
-    def __init__(self, names: Sequence[str], stand_ins: Mapping[str, str] | None = None) -> None:
-        self.stand_ins = stand_ins or {}
+    Data in memory come under the very names that were asked for. `placed` says what those mean
+    where the name alone would not: the values under "ts:day" are still to be grouped by day.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        stand_ins: Mapping[str, str] = {},
+        placed: Mapping[str, Found] = {},
+    ) -> None:
+        self.stand_ins, self._placed = stand_ins, placed
         self.names = list(names)
         self._keys = [name_key(name) for name in names]
         self._positions = {key: at for at, key in reversed(list(enumerate(self._keys)))}
@@ -68,8 +77,8 @@ class Names:
 
     def find(self, column: Column) -> Found | None:
         key = name_key(self.name_of(column))
-        if key in self._keys:
-            return Found(self._keys.index(key))
+        if key in self._positions:
+            return self._placed.get(column.name) or Found(self._positions[key])
         if column.role == CLASSES and "*" in key:
             return self.matching(key) or (self._field(key[:-2]) if key.endswith(".*") else None)
         vector = _VECTOR_ELEMENT.fullmatch(key) if column.role in (SCORE, LABEL) else None
@@ -81,11 +90,11 @@ class Names:
 
     def _field(self, key: str) -> Found | None:
         """A column, or a field within the longest name that `key` starts with."""
-        if key in self._keys:
-            return Found(self._keys.index(key))
+        if key in self._positions:
+            return Found(self._positions[key])
         for dot in reversed([i for i, character in enumerate(key) if character == "."]):
-            if dot and key[:dot] in self._keys and re.fullmatch(r"[^+:]+", key[dot + 1 :]):
-                return Found(self._keys.index(key[:dot]), key[dot + 1 :])
+            if dot and key[:dot] in self._positions and re.fullmatch(r"[^+:]+", key[dot + 1 :]):
+                return Found(self._positions[key[:dot]], key[dot + 1 :])
         return None
 
     def matching(self, pattern: str, taken: Collection[int] = ()) -> Found | None:

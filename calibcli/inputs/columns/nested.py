@@ -17,7 +17,7 @@ from calibcli.inputs.columns.spellings import (
     name_key,
     printed,
 )
-from calibcli.inputs.columns.texts import trimmed
+from calibcli.inputs.columns.texts import json_text, trimmed
 from calibcli.inputs.columns.usual_names import EVENT_ENDINGS
 from calibcli.inputs.raw_table import TEXT, Batch, CellError
 from calibcli.limits import MAX_CLASSES
@@ -121,7 +121,7 @@ def _decoded(cells: pa.Array) -> pa.Array:
         return pa.nulls(len(cells), TEXT)
     if len(names) > MAX_CLASSES:
         raise CellError(0, f"has more fields than the limit of {MAX_CLASSES:,}.", "limit_exceeded")
-    fields = [from_texts([_text((one or {}).get(name)) for one in records]) for name in names]
+    fields = [from_texts([json_text((one or {}).get(name)) for one in records]) for name in names]
     return pa.StructArray.from_arrays(fields, list(map(str, names)))
 
 
@@ -137,12 +137,6 @@ def _record(cell: str, row: int) -> dict[Any, Any] | None:
         except (ValueError, SyntaxError, TypeError, RecursionError):
             continue
     raise CellError(row, f"found {quoted(cell)}, which is not an object. Correct the row.")
-
-
-def _text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, default=str).removesuffix(".0")
 
 
 def _spark_values(cells: pa.Array) -> pa.Array:
@@ -166,9 +160,8 @@ def _vectors(cells: pa.Array, expected: str) -> pa.Array:
     is_vector = pc.match_substring_regex(text, _VECTOR)
     _refuse(~to_mask(is_vector) & _is_filled(text), cells, expected)
     inner = pc.replace_substring_regex(text, _VECTOR, r"\1")
-    return pc.split_pattern_regex(
-        pc.if_else(is_vector, inner, pa.nulls(len(text), text.type)), _SEPARATOR
-    )
+    gaps = pa.nulls(len(text), text.type)
+    return pc.split_pattern_regex(pc.if_else(is_vector, inner, gaps), _SEPARATOR)
 
 
 def _lengths(vectors: pa.Array) -> Integers:

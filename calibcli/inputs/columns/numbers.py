@@ -10,13 +10,11 @@ import pyarrow as pa
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_texts, matches, pc, to_mask, to_numpy, widened
-from calibcli.inputs.columns.collectors import CaseColumn, Collector, GrowingArray
+from calibcli.inputs.columns.collectors import CaseColumn, Collector, GrowingArray, Slot
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, WRAPPED_NUMBER, label_key
 from calibcli.inputs.columns.texts import trimmed
-from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, Locator, RowPlaces
-from calibcli.inputs.roles import Column
+from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, RowPlaces
 from calibcli.notes import Note, counted, quoted
 
 # A doubtful mark could be a thousands separator as well as a decimal one.
@@ -38,30 +36,9 @@ def blanked(text: pa.Array, codes: Sequence[str]) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), value_set=spellings), spellings[0], text)
 
 
-def words_among(codes: Sequence[str]) -> list[str]:
-    """Numbers are matched by value instead, so that -9 is also -9.0."""
-    return [code for code in codes if not NUMERAL.fullmatch(label_key(code))]
-
-
-def blank_numbers(
-    values: Floats, codes: Sequence[str], of_labels: Set[str], column: str
-) -> list[Note]:
-    """In place. If 0.5 is the label of a draw, a score of 0.5 is still a score."""
-    keys = [key for key in dict.fromkeys(map(label_key, codes)) if NUMERAL.fullmatch(key)]
-    notes = []
-    for key in keys:
-        code = float(key)
-        if not (hits := values == code).any():
-            continue
-        others = values[~np.isin(values, list(map(float, keys)))]
-        low, high = np.nanmin(others, initial=0), np.nanmax(others, initial=1)
-        found = f"Column {quoted(column)} is {key} on {counted(int(hits.sum()), 'row')}"
-        if key in of_labels and low <= code <= high:
-            verdict = "kept: it marks missing labels, but is an ordinary value here"
-        else:
-            values[hits], verdict = np.nan, "read as missing"
-        notes.append(Note("missing_code", f"{found}, which is {verdict}."))
-    return notes
+def numbers_among(codes: Sequence[str]) -> dict[str, float]:
+    """By their keys. These are matched by value, so that -9 is also -9.0."""
+    return {key: float(key) for key in map(label_key, codes) if NUMERAL.fullmatch(key)}
 
 
 class Numbers(NamedTuple):
@@ -90,7 +67,8 @@ def to_numbers(cells: pa.Array, missing: Sequence[str] = ()) -> Numbers:
             values = np.where(to_mask(cells.is_null()), np.nan, values)
         numbers = Numbers(values, {})
     else:
-        numbers = _parse(blanked(trimmed(cells), words_among(missing)))
+        words = [code for code in missing if not NUMERAL.fullmatch(label_key(code))]
+        numbers = _parse(blanked(trimmed(cells), words))
     if np.isinf(numbers.values).any():
         row = int(np.isinf(numbers.values).argmax())
         raise CellError(row, f"found {numbers.values[row]}, which is infinite. Correct the row.")
@@ -155,8 +133,8 @@ def _demand_numbers(valid: Mask, text: pa.Array) -> None:
 class NumberCollector(Collector):
     cell_type = NUMBER
 
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
         self.styles: dict[Style, tuple[Place, str]] = {}
         # The values of --missing that occur among the labels.
         self.label_gaps: Set[str] = frozenset()
@@ -174,12 +152,30 @@ class NumberCollector(Collector):
             self.styles.setdefault(style, (places.of(row), text))
         self._buffer.append(values)
 
-    def finish(self, locator: Locator) -> CaseColumn:
+    def finish(self) -> CaseColumn:
         values = self._buffer.filled()
         if self.role.meets_limits:
             restore_meant_values(values)
-        self.notes += blank_numbers(values, self.options.missing, self.label_gaps, self.name)
+        self._blank_codes(values)
         return CaseColumn(values)
+
+    def _blank_codes(self, values: Floats) -> None:
+        """In place. If 0.5 is the label of a draw, a score of 0.5 is still a score."""
+        codes = numbers_among(self.options.missing)
+        for key, code in codes.items():
+            if not (hits := values == code).any():
+                continue
+            others = values[~np.isin(values, list(codes.values()))]
+            low, high = np.nanmin(others, initial=0), np.nanmax(others, initial=1)
+            found = f"Column {quoted(self.name)} is {key} on {counted(int(hits.sum()), 'row')}"
+            if key in self.label_gaps and low <= code <= high:
+                verdict = "kept: it marks missing labels, but is an ordinary value here"
+            else:
+                values[hits], verdict = np.nan, "read as missing"
+            self.notes.append(Note("missing_code", f"{found}, which is {verdict}."))
+
+    def bad_value(self, row: np.intp, why: str, code: str = "bad_score") -> InputError:
+        return self.fault(code, f"found {self._buffer.filled()[row]:.15g}, {why}.", row)
 
 
 def sure_marks(columns: list[NumberCollector]) -> set[Style]:
@@ -195,12 +191,11 @@ def refuse_doubtful_marks(columns: list[NumberCollector]) -> None:
     in_file = sure_marks(columns)
     for column in columns:
         marks = sure_marks([column]) or in_file
+        has_commas = "comma" in column.styles or "doubtful comma" in column.styles
         ambiguous: dict[Style, bool] = {
             "doubtful comma": marks != {"comma"},
-            "doubtful point": "comma" in column.styles or in_file == {"comma"},
+            "doubtful point": has_commas or in_file == {"comma"},
         }
-        if {"doubtful comma", "doubtful point"} <= column.styles.keys():
-            ambiguous["doubtful point"] = True
         for style, (place, text) in column.styles.items():
             if ambiguous.get(style):
                 problem = (
@@ -211,14 +206,14 @@ def refuse_doubtful_marks(columns: list[NumberCollector]) -> None:
 
 
 class AmountCollector(NumberCollector):
-    def __init__(self, column: Column, options: ReadOptions) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
         # Only the text shows whether a whole number was written 1.000.
-        if column.role.allowed is not None and column.role.allowed.whole:
+        if self.role.allowed is not None and self.role.allowed.whole:
             self.cell_type = TEXT
 
-    def finish(self, locator: Locator) -> CaseColumn:
-        column, allowed = super().finish(locator), self.role.allowed
+    def finish(self) -> CaseColumn:
+        column, allowed = super().finish(), self.role.allowed
         assert allowed is not None
         values, code = column.values, f"bad_{self.role.name}"
         if "percent" in self.styles:
@@ -229,12 +224,10 @@ class AmountCollector(NumberCollector):
             self._check_thousands()
             bad |= np.floor(values) < values
         if bad.any():
-            row = bad.argmax()
-            problem = f"found {values[row]:.15g}, but {allowed.rule}."
-            raise InputError(code, problem, locator.of(row), self.name)
+            raise self.bad_value(bad.argmax(), f"but {allowed.rule}", code)
         if allowed.whole and np.nansum(values) > allowed.most:
             problem = f"the {self.role.name}s add up to more than the limit of {allowed.most:.0e}."
-            raise InputError("limit_exceeded", problem, Place(locator.of(0).source), self.name)
+            raise self.fault("limit_exceeded", problem)
         return column
 
     def _check_thousands(self) -> None:

@@ -1,5 +1,6 @@
 """Reads a score for each class: from several columns, or from one of vectors or objects."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,16 +9,13 @@ import pyarrow as pa
 
 from calibcli.cases import TOP, Floats
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.columns.collectors import Collector
-from calibcli.inputs.columns.names import Found
+from calibcli.inputs.columns.collectors import Collector, Slot
 from calibcli.inputs.columns.nested import member_name, members_of
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers, to_numbers
 from calibcli.inputs.columns.scores import Scores, scaled_scores
 from calibcli.inputs.columns.spellings import is_score, label_key, name_key
 from calibcli.inputs.columns.texts import trimmed
-from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, Locator, RowPlaces
-from calibcli.inputs.roles import Column
+from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, RowPlaces
 from calibcli.limits import MAX_CLASSES
 from calibcli.notes import Note, counted, listed, quoted
 from calibcli.settings import Scale
@@ -32,8 +30,9 @@ class _Members(NamedTuple):
 class ScoreSetCollector(Collector):
     """`members` has a collector for each class."""
 
-    def __init__(self, column: Column, options: ReadOptions, found: Found) -> None:
-        super().__init__(column, options)
+    def __init__(self, slot: Slot) -> None:
+        super().__init__(slot)
+        found = slot.found
         self.cell_type = NUMBER if found.members else TEXT
         self.members: dict[str, NumberCollector] = {}
         self._names = {member.outcome: member.name for member in found.members}
@@ -77,25 +76,27 @@ class ScoreSetCollector(Collector):
             )
             raise InputError("bad_classes", problem, place, self.name)
         for outcome in outcomes:
-            member = NumberCollector(Column(self.role, self._member_name(outcome)), self.options)
+            member = NumberCollector(self.slot._replace(name=self._member_name(outcome)))
             member.add(_gaps(self._size), places)
             self.members[outcome] = member
 
     def _member_name(self, outcome: str) -> str:
-        name = self.name if self._chosen is None else self.name[: -len(self._chosen) - 1].strip("[")
+        name = self.name
+        if self._chosen is not None:
+            name = re.sub(rf"(?i)[.\[]\s*{re.escape(self._chosen)}\s*\]?$", "", name)
         return self._names.get(outcome, member_name(name.removesuffix(".*"), outcome))
 
-    def probabilities(self, scale: Scale | None, locator: Locator) -> dict[str, Scores]:
+    def probabilities(self, scale: Scale | None) -> dict[str, Scores]:
         """Of each class."""
-        self._refuse_empty(locator)
+        self._refuse_empty()
         if scale == "softmax":
-            logits = self._logits(locator)
+            logits = self._logits()
             shares = np.exp(_difference(logits, logits.max(axis=0)))
             shares /= shares.sum(axis=0)
             return {
                 one: Scores(p, "probability") for one, p in zip(self.members, shares, strict=True)
             }
-        found = {one: scaled_scores(own, scale, locator) for one, own in self.members.items()}
+        found = {one: scaled_scores(own, scale) for one, own in self.members.items()}
         # Nor is a fold or a row number.
         if len(classes := {k: one for k, one in found.items() if not _counts_up(one)}) > 1:
             found = classes if self._names else found
@@ -103,33 +104,29 @@ class ScoreSetCollector(Collector):
             message = f"{quoted(self.name)} also matches {listed(unread)}, which are no classes."
             self.notes.append(Note("not_classes", message))
         if any(scores.scale is None for scores in found.values()):
-            raise self._no_probabilities([scores.values for scores in found.values()], locator)
-        return {
-            outcome: Scores(_as_probabilities(values, own), "probability", notes)
-            for outcome, (values, own, notes) in found.items()
-        }
+            raise self._no_probabilities([scores.values for scores in found.values()])
+        for values, own, _ in found.values():
+            # In place, as a thousand classes fill the memory.
+            values[:] = to_probability(values, own or "probability")
+        return {outcome: own._replace(scale="probability") for outcome, own in found.items()}
 
-    def log_odds(self, locator: Locator) -> Scores:
+    def log_odds(self) -> Scores:
         """Of the chosen class against the rest, under softmax."""
-        self._refuse_empty(locator)
+        self._refuse_empty()
         outcomes = list(map(name_key, self.members))
         if (chosen := name_key(self._chosen or "")) not in outcomes:
             problem = f"there is no such score, only {listed(list(self.members), most=10)}."
-            raise InputError("missing_column", problem, Place(locator.source), self.name)
-        logits, index = self._logits(locator), outcomes.index(chosen)
+            raise self.fault("missing_column", problem)
+        logits, index = self._logits(), outcomes.index(chosen)
         with np.errstate(invalid="ignore"):
             rest = np.logaddexp.reduce(np.delete(logits, index, axis=0))
-        notes = []
-        if self._names:
-            message = f"The softmax is taken over {listed(list(self._names.values()), most=10)}."
-            notes.append(Note("softmax_columns", message))
-        return Scores(_difference(logits[index], rest), "softmax", (*notes,))
+        message = f"The softmax is taken over {listed(list(self._names.values()), most=10)}."
+        notes = (Note("softmax_columns", message),) if self._names else ()
+        return Scores(_difference(logits[index], rest), "softmax", notes)
 
-    def _logits(self, locator: Locator) -> Floats:
+    def _logits(self) -> Floats:
         """A row for each class."""
-        logits = np.array(
-            [scaled_scores(m, "logit", locator).values for m in self.members.values()]
-        )
+        logits = np.array([scaled_scores(m, "logit").values for m in self.members.values()])
         if np.fmin.reduce(logits, axis=None) >= 0 and np.fmax.reduce(logits, axis=None) <= 1:
             message = (
                 f"The scores of {quoted(self.name)} are read as logits but lie within 0 to 1. Are "
@@ -138,11 +135,11 @@ class ScoreSetCollector(Collector):
             self.notes.append(Note("doubtful_scale", message))
         return logits
 
-    def _refuse_empty(self, locator: Locator) -> None:
+    def _refuse_empty(self) -> None:
         if not self.members:
-            raise InputError("missing_value", "holds no scores.", Place(locator.source), self.name)
+            raise self.fault("missing_value", "holds no scores.")
 
-    def _no_probabilities(self, columns: list[Floats], locator: Locator) -> InputError:
+    def _no_probabilities(self, columns: list[Floats]) -> InputError:
         scores = np.array(columns)
         low, high = np.nanmin(scores), np.nanmax(scores)
         outside = ((scores < 0) | (scores > 1)).any(axis=0)
@@ -156,14 +153,7 @@ class ScoreSetCollector(Collector):
         elif outside.mean() > 0.5:
             when = "If they are the logits, or the logarithms of the probabilities"
             remedies = [Remedy(when, [("--scale", "softmax")])]
-        place = locator.of(outside.argmax())
-        return InputError("not_probabilities", problem, place, self.name, remedies)
-
-
-def _as_probabilities(values: Floats, scale: Scale | None) -> Floats:
-    """In place, as a thousand classes fill the memory."""
-    values[:] = to_probability(values, scale or "probability")
-    return values
+        return self.fault("not_probabilities", problem, outside.argmax(), remedies)
 
 
 def _counts_up(scores: Scores) -> bool:

@@ -8,7 +8,6 @@ from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError
 from calibcli.inputs.columns.numbers import NumberCollector
 from calibcli.inputs.options import Stated
-from calibcli.inputs.raw_table import Locator
 from calibcli.notes import Note, counted, quoted
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 from calibcli.stats.scales import complement, to_probability
@@ -30,50 +29,43 @@ class Scores(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
-def of_one_event(
-    column: NumberCollector, stated: Stated, locator: Locator, *, is_one_of_set: bool
-) -> Scores:
+def of_one_event(column: NumberCollector, stated: Stated) -> Scores:
     """What a survival model gives is turned into the risk of the event, or its log-odds."""
     if stated.scale == "survival":
-        values, scale, notes = scaled_scores(column, "probability", locator)
+        values, scale, notes = scaled_scores(column, "probability")
         return Scores(complement(to_probability(values, scale or "probability")), "survival", notes)
     if stated.scale != "cox":
-        return scaled_scores(column, stated.scale, locator, is_one_of_set=is_one_of_set)
-    predictor = scaled_scores(column, "logit", locator).values
+        is_one_of_set = column.slot.header.may_be_one_logit(column.slot.found)
+        return scaled_scores(column, stated.scale, is_one_of_set)
+    predictor = scaled_scores(column, "logit").values
     if stated.baseline_survival is None:
         message = "A Cox predictor alone only ranks. For calibration, add --baseline-survival."
         return Scores(predictor, None, (Note("not_probabilities", message),))
     if np.nanmax(np.abs(predictor), initial=0) > _LARGEST_PREDICTOR:
         row = np.nanargmax(np.abs(predictor))
-        problem = f"found {predictor[row]}, which is far too large for a log hazard ratio."
-        raise InputError("bad_score", problem, locator.of(row), column.name)
+        raise column.bad_value(row, "which is far too large for a log hazard ratio")
     hazard = -np.log(stated.baseline_survival) * np.exp(predictor)
     return Scores(hazard + np.log(-np.expm1(-hazard)), "cox")
 
 
 def scaled_scores(
-    column: NumberCollector, scale: Scale | None, locator: Locator, *, is_one_of_set: bool = False
+    column: NumberCollector, scale: Scale | None, is_one_of_set: bool = False
 ) -> Scores:
     """The scale is the stated one; else probability if all scores fit; else there is none."""
-    values = column.finish(locator).values
+    values = column.finish().values
     scale = _scale_from_signs(column, scale)
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     if scale in LOG_ODDS_SCALES:
         if max(-low, high) > _LARGEST_LOGIT:
             row = np.nanargmax(np.abs(values))
-            problem = f"found {values[row]}, which is far too large for log-odds. Check --scale."
-            raise InputError("bad_score", problem, locator.of(row), column.name)
+            raise column.bad_value(row, "which is far too large for log-odds. Check --scale")
         doubts = doubts_about_logits(column.name, high, is_one_of_set) if scale == "logit" else ()
         return Scores(values, scale, doubts)
     if scale == "log":
         if high > _COARSE_ROUNDING:
-            row = (values > _COARSE_ROUNDING).argmax()
-            problem = (
-                f"found {values[row]}, but the logarithm of a probability is never above 0. "
-                "Check --scale."
-            )
-            raise InputError("bad_score", problem, locator.of(row), column.name)
-        return Scores(values, scale, _overshoot_notes(values, values > 0, "0", column, locator))
+            why = "but the logarithm of a probability is never above 0. Check --scale"
+            raise column.bad_value((values > _COARSE_ROUNDING).argmax(), why)
+        return Scores(values, scale, _overshoot_notes(values, values > 0, "0", column))
     top = 100 if scale == "percent" else 1
     if not (low < 0 or high > top):
         return Scores(values, scale or "probability")
@@ -81,30 +73,29 @@ def scaled_scores(
     # Scores that are all tiny, of either sign, are no probabilities with a rounding error.
     outside = excess > (_COARSE_ROUNDING if scale or high > 0.01 else _ROUNDING)
     if not outside.any():
-        notes = _overshoot_notes(values, excess > 0, f"0 or {top}", column, locator)
+        notes = _overshoot_notes(values, excess > 0, f"0 or {top}", column)
         return Scores(values, scale or "probability", notes)
     row = outside.argmax()
     if scale is not None:
-        problem = f"found {values[row]}, but a {scale} lies between 0 and {top}. Check --scale."
-        raise InputError("bad_score", problem, locator.of(row), column.name)
+        raise column.bad_value(row, f"but a {scale} lies between 0 and {top}. Check --scale")
     message = (
         f"Column {quoted(column.name)} runs from {low:.7g} to {high:.7g} (first outside 0 to 1 "
-        f"at {locator.of(row)}), so it does not hold probabilities, and has no calibration. "
-        f"{scale_advice(values, outside, is_one_of_set)}"
+        f"at {column.slot.locator.of(row)}), so it does not hold probabilities, and has no "
+        f"calibration. {scale_advice(values, outside, is_one_of_set)}"
     )
     return Scores(values, None, (Note("not_probabilities", message),))
 
 
 def _overshoot_notes(
-    values: Floats, past: Mask, limits: str, column: NumberCollector, locator: Locator
+    values: Floats, past: Mask, limits: str, column: NumberCollector
 ) -> tuple[Note, ...]:
     if not past.any():
         return ()
     row = past.argmax()
     message = (
         f"{counted(int(past.sum()), 'score')} in column {quoted(column.name)} passed {limits} by "
-        f"a rounding error, first {values[row]} at {locator.of(row)}. Calibration reads such "
-        "scores as the limit itself."
+        f"a rounding error, first {values[row]} at {column.slot.locator.of(row)}. Calibration "
+        "reads such scores as the limit itself."
     )
     return (Note("rounding_overshoot", message),)
 

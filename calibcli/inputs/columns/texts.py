@@ -1,7 +1,10 @@
 """Reads cells of any type as text, which is what ids, labels and groups are."""
 
+import json
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +39,16 @@ class Categories(NamedTuple):
 
     def first_row(self, code: int) -> int:
         return int((self.codes == code).argmax())
+
+
+@contextmanager
+def rows_of(codes: Codes) -> Iterator[None]:
+    """For work on distinct values: a fault in one is placed at the first row that has it."""
+    try:
+        yield
+    except CellError as error:
+        error.row = int((codes == error.row).argmax())
+        raise
 
 
 def as_bytes(cells: pa.Array) -> pa.Array:
@@ -78,6 +91,13 @@ def _float_texts(cells: pa.Array) -> pa.Array:
     return pc.if_else(from_mask(is_whole), integers, cells.cast(pa.large_string()))
 
 
+def json_text(value: Any) -> str:
+    """7.0 is written as Arrow writes it, so that both ways of reading agree."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str).removesuffix(".0")
+
+
 def trimmed(cells: pa.Array) -> pa.Array:
     raw = as_bytes(cells)
     try:
@@ -105,15 +125,9 @@ def id_sample(cells: pa.Array) -> pa.Array:
 
 def to_categories(cells: pa.Array) -> Categories:
     raw_values, codes = _two_characters(cells) or _encoded(cells)
-    found = Categories([], codes)
-    for code, raw in enumerate(raw_values):
-        try:
-            text = _decode(raw, 0)
-        except CellError as error:
-            error.row = found.first_row(code)
-            raise
-        found.values.append(unicodedata.normalize("NFC", text.strip(PADDING)))
-    return found
+    with rows_of(codes):
+        texts = [_decode(raw, code) for code, raw in enumerate(raw_values)]
+    return Categories([unicodedata.normalize("NFC", text.strip(PADDING)) for text in texts], codes)
 
 
 def _two_characters(cells: pa.Array) -> tuple[list[bytes], Codes] | None:

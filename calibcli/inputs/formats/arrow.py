@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,8 @@ import pyarrow as pa
 from calibcli.inputs.arrays import from_numpy, from_texts, is_text, to_mask, to_numpy, whole
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
+
+Load = Callable[[pa.NativeFile], pa.Table]
 
 _INTERVALS = {
     "right": "({left}, {right}]",
@@ -27,24 +29,19 @@ _BUFFER_BYTES = 1 << 16
 _COLUMNS_AT_ONCE = 32
 
 
-class RangeIndex(NamedTuple):
-    name: str
-    values: range
-
-    def cells(self, start: int, size: int) -> pa.Array:
-        part = self.values[start : start + size]
-        return from_numpy(np.arange(part.start, part.stop, part.step, dtype=np.int64))
-
-
-def range_index(schema: pa.Schema, rows: int) -> RangeIndex | None:
+def _range_index(schema: pa.Schema, rows: int) -> dict[str, range]:
     """pandas stores a regular index as its bounds alone. One that has a name is a column."""
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index["name"] not in (None, *schema.names):
             values = range(index["start"], index["stop"], index["step"])
             # Tools that filter or split the file leave the bounds as they were.
             if len(values) == rows:
-                return RangeIndex(str(index["name"]), values)
-    return None
+                return {str(index["name"]): values}
+    return {}
+
+
+def _counting(values: range) -> pa.Array:
+    return from_numpy(np.arange(values.start, values.stop, values.step, dtype=np.int64))
 
 
 def readable(cells: pa.Array, field: pa.Field | None = None) -> pa.Array:
@@ -95,7 +92,7 @@ def array_table(
     names: list[str], arrays: Sequence[Any], source: str, first_row: int = 1
 ) -> RawTable:
     """`arrays` are Arrow arrays of one length."""
-    columns = [readable(whole(a) if isinstance(a, pa.ChunkedArray) else a) for a in arrays]
+    columns = [readable(whole(cells)) for cells in arrays]
     size = len(columns[0]) if columns else 0
 
     def parse(start: int, types: WantedTypes) -> Batch:
@@ -107,32 +104,28 @@ def array_table(
     return RawTable(names, pieces)
 
 
-def feather_table(stream: ByteStream) -> RawTable:
-    return _loaded(stream, "Feather", lambda file: pa.ipc.open_file(file).read_all())
-
-
-def arrow_stream_table(stream: ByteStream) -> RawTable:
-    return _loaded(stream, "an Arrow stream", lambda file: pa.ipc.open_stream(file).read_all())
-
-
-def orc_table(stream: ByteStream) -> RawTable:
+def _read_orc(file: pa.NativeFile) -> pa.Table:
     from pyarrow.orc import ORCFile
 
-    return _loaded(stream, "ORC", lambda file: ORCFile(file).read())
+    return ORCFile(file).read()
 
 
-def _loaded(stream: ByteStream, kind: str, load: Callable[[pa.NativeFile], pa.Table]) -> RawTable:
+# By their first bytes. UTF-16 text has zero bytes too, but between the letters.
+LOADED_WHOLE: dict[bytes, tuple[str, Load]] = {
+    rb"ARROW1\x00": ("Feather", lambda file: pa.ipc.open_file(file).read_all()),
+    rb"\xff{4}..\x00\x00": ("an Arrow stream", lambda file: pa.ipc.open_stream(file).read_all()),
+    rb"ORC.*\x00": ("ORC", _read_orc),
+}
+
+
+def loaded_table(stream: ByteStream, kind: str, load: Load) -> RawTable:
     with reading(kind, stream.source):
         table = load(pa.BufferReader(stream.read()))
         table.validate(full=True)
-        names = table.column_names
-        arrays = [
-            readable(whole(cells), field)
-            for cells, field in zip(table.columns, table.schema, strict=True)
-        ]
-        if index := range_index(table.schema, table.num_rows):
-            names.append(index.name)
-            arrays.append(index.cells(0, table.num_rows))
+        index = _range_index(table.schema, table.num_rows)
+        arrays = [*map(readable, map(whole, table.columns), table.schema)]
+        arrays += map(_counting, index.values())
+        names = [*table.column_names, *index]
     return array_table(names, arrays, stream.source)
 
 
@@ -151,15 +144,16 @@ def parquet_table(stream: ByteStream) -> RawTable:
     with reading("Parquet", stream.source), opened() as file:
         parquet = open_parquet(file)
         metadata, schema = parquet.metadata, parquet.schema_arrow
-        names, index = schema.names, range_index(schema, metadata.num_rows)
+        names, index = schema.names, _range_index(schema, metadata.num_rows)
         # Older versions of Arrow give these as bare bytes.
         uuids = {leaf.path for leaf in parquet.schema if leaf.logical_type.type == "UUID"}
         instants = {leaf.path for leaf in parquet.schema if leaf.physical_type == "INT96"}
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
     def cells(part: pa.Table, position: int, first_row: int) -> pa.Array:
-        if index is not None and position == len(names):
-            return index.cells(first_row - 1, part.num_rows)
+        if position == len(names):
+            (values,) = index.values()
+            return _counting(values[first_row - 1 :][: part.num_rows])
         name = names[position]
         column = part.schema.get_all_field_indices(name)[names[:position].count(name)]
         stored = readable(whole(part.column(column)), schema.field(position))
@@ -186,4 +180,4 @@ def parquet_table(stream: ByteStream) -> RawTable:
     firsts = enumerate(zip(accumulate(sizes, initial=1), sizes, strict=False))
     pieces = (Piece(size, partial(parse, group, first)) for group, (first, size) in firsts if size)
     has_captions = bool(names) and is_text(schema.field(0).type) and names.count(names[0]) == 1
-    return RawTable([*names, index.name] if index else names, pieces, starts_with_text=has_captions)
+    return RawTable([*names, *index], pieces, starts_with_text=has_captions)

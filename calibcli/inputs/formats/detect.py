@@ -54,13 +54,9 @@ def _binary_table(
 
     if starts(rb"PAR1\x15"):
         return arrow.parquet_table(stream)
-    if starts(rb"ARROW1\x00"):
-        return arrow.feather_table(stream)
-    if starts(rb"\xff{4}..\x00\x00"):
-        return arrow.arrow_stream_table(stream)
-    # UTF-16 text has zero bytes too, but between the letters.
-    if starts(rb"ORC.*\x00"):
-        return arrow.orc_table(stream)
+    for magic, (kind, load) in arrow.LOADED_WHOLE.items():
+        if starts(magic):
+            return arrow.loaded_table(stream, kind, load)
     if starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"):
         from calibcli.inputs.formats.workbooks.choice import workbook_table
 
@@ -79,17 +75,13 @@ def _not_read(kind: str, stream: ByteStream) -> InputError:
     return InputError("unsupported_format", problem, Place(stream.source))
 
 
-def _stored_result(content: bytes, source: str) -> NotPredictionsError:
-    problem = "is a stored result, not predictions. It can serve only as the first file of compare."
-    error = NotPredictionsError("stored_result", problem, Place(source))
-    error.content = content
-    return error
-
-
 def _text_table(stream: ByteStream, columns: Sequence[Column], options: ReadOptions) -> RawTable:
     # Without the zero bytes of UTF-16, which json.loads reads by itself.
     if re.match(_STORED_RESULT, stream.head.replace(b"\0", b"")):
-        raise _stored_result(stream.read(), stream.source)
+        problem = "is a stored result, not predictions. It can only be the first file of compare."
+        error = NotPredictionsError("stored_result", problem, Place(stream.source))
+        error.content = stream.read()
+        raise error
     chunks = text_chunks(stream, options.encoding)
     first = next(chunks, b"")
     chunks = chain([first], chunks)

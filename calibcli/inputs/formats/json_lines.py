@@ -10,14 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from calibcli.errors import InputError, Place
+from calibcli.errors import InputError
 from calibcli.inputs.arrays import from_texts, whole
 from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.columns.texts import json_text
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.formats.text_blocks import TextBlock, cut_blocks
 from calibcli.inputs.raw_table import NUMBER, Batch, Piece, RawTable, WantedTypes
 
 _RECORDS_FOR_NAMES = 100
+_ONE_A_LINE = "JSON Lines has one whole object on each line."
 
 
 def json_lines_table(chunks: Iterator[bytes], *, source: str) -> RawTable:
@@ -91,26 +93,17 @@ def _records(block: TextBlock) -> Iterator[tuple[int, dict[str, Any]]]:
         if not line.strip():
             continue
         try:
-            record = json.loads(line.decode(errors="surrogateescape"))
+            record, reason = json.loads(line.decode(errors="surrogateescape")), "not an object"
         except (ValueError, RecursionError) as error:
-            raise _bad_line(
-                line, getattr(error, "msg", "too deep"), block.places.of(offset)
-            ) from None
+            record, reason = None, getattr(error, "msg", "too deep")
         if not isinstance(record, dict):
-            raise _bad_line(line, "not an object", block.places.of(offset))
+            advice = ENCODING_ADVICE if b"\0" in line else _ONE_A_LINE
+            problem = f"cannot be read as JSON ({reason}). {advice}"
+            raise InputError("bad_json", problem, block.places.of(offset))
         yield offset, record
-
-
-def _bad_line(line: bytes, reason: str, place: Place) -> InputError:
-    advice = ENCODING_ADVICE if b"\0" in line else "JSON Lines has one whole object on each line."
-    return InputError("bad_json", f"cannot be read as JSON ({reason}). {advice}", place)
 
 
 def _cell(record: dict[str, Any], name: str) -> str:
     if name not in record:
         name = next((other for other in record if name_key(other) == name_key(name)), name)
-    value = record.get(name)
-    if value is None or isinstance(value, str):
-        return value or ""
-    # 7.0 is written as Arrow writes it, so that both ways of reading agree.
-    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
+    return json_text(record.get(name))

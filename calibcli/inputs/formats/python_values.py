@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_texts, pc, whole
+from calibcli.inputs.arrays import from_texts, whole
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.notes import counted
 
@@ -40,9 +40,9 @@ def to_arrow(name: str, values: Any) -> pa.Array:
     elif frame is not None:
         raise _not_flat(name)
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return _contiguous(values)
+        return whole(values)
     if hasattr(values, "to_arrow"):
-        return _contiguous(values.to_arrow())
+        return whole(values.to_arrow())
     categories = getattr(getattr(values, "dtype", None), "categories", None)
     if str(getattr(categories, "dtype", "")).startswith("interval"):
         # The bands of pandas' cut, by their usual names.
@@ -51,7 +51,7 @@ def to_arrow(name: str, values: Any) -> pa.Array:
     if hasattr(values, "__array__") and not type(values).__module__.startswith("pandas"):
         values = _flat(name, _as_array(values))
     try:
-        return _contiguous(pa.array(values, from_pandas=True))
+        return whole(pa.array(values, from_pandas=True))
     except MemoryError:
         raise
     except (pa.ArrowException, OverflowError):
@@ -61,10 +61,6 @@ def to_arrow(name: str, values: Any) -> pa.Array:
 
 def _as_array(values: Any) -> Any:
     return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
-
-
-def _contiguous(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return whole(cells) if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def _text(value: Any) -> str:
@@ -77,11 +73,8 @@ def _flat(name: str, array: Any) -> Any:
         array = array[:, 0]
     if array.ndim != 1:
         raise _not_flat(name)
-    return (
-        array.astype(np.float64, copy=False)
-        if array.dtype.kind == "f" and array.itemsize > 2
-        else array
-    )
+    is_float = array.dtype.kind == "f" and array.itemsize > 2
+    return array.astype(np.float64, copy=False) if is_float else array
 
 
 def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
@@ -110,8 +103,8 @@ def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
     return pa.StructArray.from_arrays(arrays, list(columns))
 
 
-def log_odds_of_logits(name: str, logits: Any) -> pa.Array:
-    """Of two columns: the other class, then the event."""
+def logit_pairs(name: str, logits: Any) -> pa.Array:
+    """A struct of two columns: "0" for the other class, then "1" for the event."""
     columns = named_columns(logits) or (
         _matrix_columns(name, logits) if np.ndim(logits) > 1 else {}
     )
@@ -121,9 +114,9 @@ def log_odds_of_logits(name: str, logits: Any) -> pa.Array:
             "classes=True; for log-odds, use scale='logit'."
         )
         raise _bad_shape(name, problem)
-    other, event = (to_arrow(name, own) for own in columns.values())
+    arrays = [to_arrow(name, own) for own in columns.values()]
     try:
-        return pc.subtract(event.cast(pa.float64()), other.cast(pa.float64()))
+        return pa.StructArray.from_arrays([own.cast(pa.float64()) for own in arrays], ["0", "1"])
     except pa.ArrowException:
         raise _bad_shape(name, "must be numbers.") from None
 

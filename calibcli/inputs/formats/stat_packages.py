@@ -2,10 +2,10 @@
 
 import io
 import re
-import warnings
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
+from warnings import catch_warnings
 
 import pyarrow as pa
 
@@ -97,35 +97,26 @@ class _File:
         self._source, self._package, self._encoding = stream.source, package, encoding
         # A transport file does not say what its encoding is.
         self._as_bytes = encoding is not None or package == SAS_TRANSPORT
-        if package == SAS_TRANSPORT:
-            self._content: str | bytes = _whole_transport_file(stream)
-        else:
-            self._content = stream.seekable_form()
-        content = self._content
+        content = _whole_transport(stream) if package == SAS_TRANSPORT else stream.seekable_form()
+        self._content = content
         self.size = Path(content).stat().st_size if isinstance(content, str) else len(content)
 
-    def read(self, **choices: Any) -> tuple[dict[str, list[Any]], Any]:
+    def read(self, **choices: Any) -> Any:
+        """The values by column, and the header."""
         import pyreadstat
 
         file = self._content if isinstance(self._content, str) else io.BytesIO(self._content)
         encoding = _AS_BYTES if self._as_bytes else None
         read = getattr(pyreadstat, self._package.function)
-        with (
-            reading(self._package.description, self._source),
-            warnings.catch_warnings(action="ignore"),
-        ):
+        with reading(self._package.description, self._source), catch_warnings(action="ignore"):
             try:
-                values, header = read(file, encoding=encoding, output_format="dict", **choices)
+                return read(file, encoding=encoding, output_format="dict", **choices)
             except (UnicodeError, pyreadstat.ReadstatError) as error:
-                if (
-                    isinstance(error, UnicodeError)
-                    or "encoding" in str(error)
-                    or "character set" in str(error)
-                ):
+                blames_text = re.search("encoding|character set", str(error))
+                if isinstance(error, UnicodeError) or blames_text:
                     problem = f"its text is not in the encoding that it states. {ENCODING_ADVICE}"
                     raise InputError("bad_encoding", problem, Place(self._source)) from None
                 raise
-        return values, header
 
     def cells(self, values: list[Any], shown_as: str) -> pa.Array:
         if any(isinstance(value, str) for value in values):
@@ -162,7 +153,7 @@ def _stata_period(number: float, unit: str) -> date:
     return date(1960 + years, 1 + part * 12 // _PER_YEAR[unit], 1)
 
 
-def _whole_transport_file(stream: ByteStream) -> bytes:
+def _whole_transport(stream: ByteStream) -> bytes:
     """The format has no count of rows, so the library reads whatever follows the header."""
     content = stream.read()
     if len(content) % _TRANSPORT_RECORD_BYTES:

@@ -2,25 +2,25 @@
 
 import operator
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from calibcli.cases import Integers, Mask
 from calibcli.errors import InputError, Place, UsageError
-from calibcli.inputs.arrays import from_numpy, from_texts
+from calibcli.inputs.arrays import from_mask, from_numpy, from_texts
 from calibcli.inputs.columns.clock import Clock, period_start
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
-from calibcli.inputs.columns.numbers import to_numbers
+from calibcli.inputs.columns.numbers import numbers_among, to_numbers
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import NUMERAL, label_key
-from calibcli.inputs.columns.texts import to_categories
+from calibcli.inputs.columns.texts import to_categories, to_ids
 from calibcli.inputs.filters import Filter
-from calibcli.inputs.group_forms import Period, split_form
+from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
@@ -80,7 +80,7 @@ class _Sieve:
             raise CellError(doubtful[0], _DOUBTFUL.format(quoted(doubtful[1])), "ambiguous_number")
         if "doubtful point" in styles:
             self.doubtful_point = styles["doubtful point"][1]
-        codes = [float(key) for key in map(label_key, self._missing) if NUMERAL.fullmatch(key)]
+        codes = list(numbers_among(self._missing).values())
         values = np.where(np.isin(values, codes), np.nan, values)
         restore_meant_values(values)
         if len(known := values[~np.isnan(values)]):
@@ -95,26 +95,19 @@ class _Sieve:
         return f"has values such as {listed(seen[:_VALUES_SHOWN], most=_VALUES_SHOWN) or 'none'}"
 
 
-class Sifted(NamedTuple):
-    """`others` are the rows that --where passed over, among those of the batch as it came."""
-
-    batch: Batch
-    others: Mask
-
-
 class Chooser:
     """The conditions on one source. That of --model comes first, and its rows are not counted."""
 
-    def __init__(
-        self, options: ReadOptions, model: str | None, formed: Set[str] = frozenset()
-    ) -> None:
-        self._options, self._formed = options, formed
+    def __init__(self, options: ReadOptions, model: str | None = None) -> None:
+        self._options = options
         # Sizes and dates come last, so that only rows that are otherwise wanted must have them.
         self.conditions = sorted(options.filters, key=lambda one: one.orders)
         if options.model is not None and model is not None:
             self.conditions.insert(0, Filter(options.model, options.model, "=", (model,), True))
         self._sieves: dict[Filter, _Sieve] = {}
-        self.rows_passed_over = self.files_passed_over = 0
+        self._files_passed_over = 0
+        # Of each batch, in any order. Appending is safe in any thread.
+        self._rows_passed_over: list[int] = []
         self.ids_passed_over: list[pa.Array] = []
 
     @property
@@ -126,10 +119,9 @@ class Chooser:
         found = {}
         for one, column in zip(self.conditions, self.columns, strict=True):
             if place := header.find(column):
-                form = split_form(one.column)[1] if one.column in self._formed else place.form
-                if not isinstance(form, Period | None):
+                if not isinstance(place.form, Period | None):
                     raise UsageError(f"{quoted(one.text)}: rows cannot be chosen by bands.")
-                unit = form.unit if form else one.implied_unit
+                unit = place.form.unit if place.form else one.implied_unit
                 self._sieves.setdefault(one, _Sieve(one, unit, self._options))
                 found[one] = place
             elif one in needed:
@@ -139,30 +131,42 @@ class Chooser:
     def rules_out(self, keys: Mapping[str, str], path: str) -> bool:
         """Whether the `key=value` folders of a file show that none of its rows is wanted."""
         cells = {at: from_texts([value]) for at, value in enumerate(keys.values())}
-        header, batch = Names(list(keys)), Batch(cells, RowPlaces(path, 1))
-        found = self.locate(header, path, needed=[])
+        found = self.locate(Names(list(keys)), path, needed=[])
         if not found:
             return False
-        kept, others = self.sift(batch, found)
-        self.files_passed_over += int(others[0])
-        return not len(kept.columns[0])
+        kept, others = self._tested(Batch(cells, RowPlaces(path, 1)), found)
+        self._files_passed_over += int(others[0])
+        return not len(kept)
 
-    def sift(self, batch: Batch, found: Mapping[Filter, Found]) -> Sifted:
-        """May run in a thread."""
-        size = len(next(iter(batch.columns.values())))
-        kept = own = np.arange(size)
+    def sift(self, batch: Batch, found: Mapping[Filter, Found], id_position: int | None) -> Batch:
+        """May run in a thread. With an `id_position`, notes the ids that it passes over."""
+        kept, others = self._tested(batch, found)
+        self._rows_passed_over.append(int(np.count_nonzero(others)))
+        if id_position is not None and others.any():
+            try:
+                ids = to_ids(batch.columns[id_position].filter(from_mask(others)))
+            except CellError as error:
+                place = batch.places.of(np.flatnonzero(others)[error.row])
+                raise error.at(place, self._options.id or "id", "bad_id") from None
+            self.ids_passed_over.append(ids)
+        return _some(batch, kept, list(batch.columns))
+
+    def _tested(self, batch: Batch, found: Mapping[Filter, Found]) -> tuple[Integers, Mask]:
+        """The rows to keep, and those that --where passes over."""
+        kept = own = np.arange(batch.size)
         for condition, place in found.items():
             try:
                 cells = cells_at(_some(batch, kept, place.positions), place)
                 kept = kept[self._sieves[condition].passes(cells)] if len(kept) else kept
             except CellError as error:
                 where = batch.places.of(kept[error.row])
-                code = error.code or "bad_where"
-                raise InputError(code, error.problem, where, condition.column) from None
+                # A remedy such as --missing is for the columns that are read.
+                error.remedies = ()
+                raise error.at(where, condition.column, "bad_where") from None
             own = kept if condition.is_exact else own
-        others = np.zeros(size, bool)
+        others = np.zeros(batch.size, bool)
         others[own], others[kept] = True, False
-        return Sifted(_some(batch, kept, list(batch.columns)), others)
+        return kept, others
 
     def refuse_points(self, source: str) -> None:
         """For a file of decimal commas, where 1.234 may be over a thousand."""
@@ -179,13 +183,13 @@ class Chooser:
             if unmet and not one.orders and one.column != self._options.model:
                 message = f"--where names {listed(unmet)}, which {quoted(one.column)} never holds."
                 notes.append(Note("value_not_found", message))
-        sizes = {"row": self.rows_passed_over, "file": self.files_passed_over}
+        sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
         return notes
 
     def nothing_left(self, source: str) -> InputError | None:
-        if not (self.rows_passed_over or self.files_passed_over):
+        if not (any(self._rows_passed_over) or self._files_passed_over):
             return None
         reached = [(one, sieve) for one, sieve in self._sieves.items() if not one.is_exact]
         held = [
@@ -197,11 +201,10 @@ class Chooser:
 
 
 def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
-    if len(rows) == len(batch.columns[positions[0]]):
+    if len(rows) == batch.size:
         return batch
-    offsets, chosen = batch.places.offsets, from_numpy(rows)
-    places = batch.places._replace(offsets=rows if offsets is None else offsets[rows])
-    return Batch({at: batch.columns[at].take(chosen) for at in positions}, places)
+    chosen = from_numpy(rows)
+    return Batch({at: batch.columns[at].take(chosen) for at in positions}, batch.places.take(rows))
 
 
 def no_such_column(condition: Filter, names: Sequence[str], source: str) -> InputError:

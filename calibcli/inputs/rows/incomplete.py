@@ -1,12 +1,12 @@
 """Refuses incomplete rows, or leaves them out and keeps count: no group may vanish unseen."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
 
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, UNKNOWN, Floats, Grouping, Integers, Key, Mask
+from calibcli.cases import OVERALL, UNKNOWN, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.options import ReadOptions
@@ -68,10 +68,9 @@ def blank_line_notes(locator: Locator, first_row: int) -> list[Note]:
 
 
 def without(rows: Rows, unwanted: Mask, reason: str = "with missing values") -> Rows:
-    left_out = rows.take(np.flatnonzero(unwanted))
-    lost = sizes_of(left_out)
+    lost = sizes_of([rows], [np.flatnonzero(unwanted)])
     message = f"Left out {counted(lost[OVERALL], 'row')} {reason}."
-    lacks_labels = left_out.labels is not None and UNKNOWN in left_out.labels
+    lacks_labels = rows.labels is not None and UNKNOWN in rows.labels[unwanted]
     if lacks_labels and rows.values(FOLLOW_UP) is None:
         message += f" {CENSORING_WARNING}"
     note = Note("rows_left_out", message)
@@ -79,22 +78,22 @@ def without(rows: Rows, unwanted: Mask, reason: str = "with missing values") -> 
     return replace(kept, dropped=rows.dropped + lost, notes=(*rows.notes, note))
 
 
-def sizes_of(rows: Rows) -> Counter[Key]:
-    """In all and by group."""
-    frequencies = frequencies_of(rows, np.arange(rows.size))
-    sizes = Counter({OVERALL: int(frequencies.sum())})
-    for by, grouping in rows.groups.items():
-        sizes += group_sizes(by, grouping, frequencies)
+def sizes_of(files: Sequence[Rows], places: Sequence[Integers]) -> Counter[Key]:
+    """Of some cases, in all and by group.
+
+    `places` gives each one's row in each file, or -1. Any file may know its count or group.
+    """
+    frequencies = np.ones(len(places[0]))
+    for rows, own in zip(files, places, strict=True):
+        if rows.counts is not None:
+            # A row whose count is missing stands for one.
+            frequencies[own >= 0] = np.nan_to_num(rows.counts[own[own >= 0]], nan=1)
+    sizes: Counter[Key] = Counter({OVERALL: int(frequencies.sum())})
+    placed: dict[str, Mask] = defaultdict(lambda: np.zeros(len(frequencies), dtype=bool))
+    for rows, own in zip(files, places, strict=True):
+        for by, grouping in rows.groups.items():
+            new = (own >= 0) & ~placed[by]
+            totals = np.bincount(grouping.codes[own[new]], frequencies[new]).tolist()
+            sizes += Counter({(by, grouping.values[code]): int(n) for code, n in enumerate(totals)})
+            placed[by] |= new
     return sizes
-
-
-def frequencies_of(rows: Rows, chosen: Integers) -> Floats:
-    """A row whose count is missing stands for one."""
-    if rows.counts is None:
-        return np.ones(len(chosen))
-    return np.nan_to_num(rows.counts[chosen], nan=1)
-
-
-def group_sizes(by: str, grouping: Grouping, frequencies: Floats) -> Counter[Key]:
-    sizes = np.bincount(grouping.codes, frequencies).tolist()
-    return Counter({(by, grouping.values[code]): int(n) for code, n in enumerate(sizes) if n})

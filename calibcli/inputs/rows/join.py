@@ -1,10 +1,8 @@
 """Pairs the rows of files, by id or by their order, and merges the columns that they share."""
 
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
 import numpy as np
 import pyarrow as pa
@@ -20,13 +18,7 @@ from calibcli.inputs.group_forms import FORMS_ADVICE
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, ID, LABEL, PREDICTED, Column
 from calibcli.inputs.rows.choosing import no_such_column
-from calibcli.inputs.rows.incomplete import (
-    frequencies_of,
-    gaps_in_rows,
-    group_sizes,
-    refuse_missing,
-    sizes_of,
-)
+from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import Note, counted, quoted
 
@@ -50,7 +42,7 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         present = [has & is_wanted for has in present]
     unmatched = np.flatnonzero(np.logical_or.reduce(present) & ~common)
     if len(unmatched) and not (options.common_ids and common.any()):
-        raise _unmatched_error(files, present, ids, options, any_common=bool(common.any()))
+        raise _unmatched_error(files, present, ids, options)
     # Codes follow first appearance, so this is the order of the first file.
     is_whole = bool(common.all())
     orders = row_of_id if is_whole else [index[common] for index in row_of_id]
@@ -60,25 +52,19 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
             labels.values[orders[-1] < 0] = UNKNOWN
     for rows in aligned if options.where and not options.drop_missing else ():
         refuse_missing(gaps_in_rows(rows, options), rows.place_of, options)
-    blanks = (
-        rows.take(np.flatnonzero(own == blank)) for rows, own in zip(files, codes, strict=True)
-    )
-    # The files may lack the ids of the same cases, so these are not added up.
-    without_id = reduce(or_, map(sizes_of, blanks))
-    dropped = without_id + _sizes_of_ids(files, [index[unmatched] for index in row_of_id])
+    without_id: Counter[Key] = Counter()
+    for rows, own in zip(files, codes, strict=True):
+        # The files may lack the ids of the same cases, so these are not added up.
+        without_id |= sizes_of([rows], [np.flatnonzero(own == blank)])
+    dropped = without_id + sizes_of(files, [index[unmatched] for index in row_of_id])
     if len(unmatched):
         message = f"Left out {counted(len(unmatched), 'id')} that not every file has."
         notes.append(Note("ids_left_out", message))
     if without_id:
         message = f"Left out {counted(without_id[OVERALL], 'row')} with no id."
         notes.append(Note("rows_left_out", message))
-    columns = shared_columns(aligned, ids if is_whole else ids.filter(from_mask(common)), options)
-    return [
-        replace(
-            rows, columns={**rows.columns, **columns}, dropped=dropped, notes=(*rows.notes, *notes)
-        )
-        for rows in aligned
-    ]
+    ids = ids if is_whole else ids.filter(from_mask(common))
+    return [replace(rows, dropped=dropped) for rows in _sharing(aligned, ids, notes, options)]
 
 
 def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> Mask:
@@ -89,22 +75,6 @@ def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> 
             raise no_such_column(condition, list(names), files[0].source)
     failed = pa.concat_arrays([ids[:0], *(some for rows in files for some in rows.ids_passed_over)])
     return to_mask(pc.is_in(as_whole_numbers(ids), value_set=as_whole_numbers(failed)))
-
-
-def _sizes_of_ids(files: Sequence[Rows], places: list[Integers]) -> Counter[Key]:
-    """`places` gives each id's row in each file, or -1. Any file may know its count or group."""
-    frequencies = np.ones(len(places[0]))
-    for rows, own in zip(files, places, strict=True):
-        if rows.counts is not None:
-            frequencies[own >= 0] = frequencies_of(rows, own[own >= 0])
-    sizes = Counter({OVERALL: int(frequencies.sum())})
-    placed: dict[str, Mask] = defaultdict(lambda: np.zeros(len(frequencies), dtype=bool))
-    for rows, own in zip(files, places, strict=True):
-        for by, grouping in rows.groups.items():
-            new = (own >= 0) & ~placed[by]
-            sizes += group_sizes(by, grouping.take(own[new]), frequencies[new])
-            placed[by] |= new
-    return sizes
 
 
 def _id_codes(files: Sequence[Rows]) -> tuple[list[Integers], pa.Array]:
@@ -162,32 +132,24 @@ def _index(
 
 
 def _unmatched_error(
-    files: Sequence[Rows],
-    present: list[Mask],
-    ids: pa.Array,
-    options: ReadOptions,
-    *,
-    any_common: bool,
+    files: Sequence[Rows], present: list[Mask], ids: pa.Array, options: ReadOptions
 ) -> InputError:
-    clauses, culprit = [], None
-    for rows, has in zip(files[1:], present[1:], strict=True):
-        for verb, chosen in (("lacks", present[0] & ~has), ("has", has & ~present[0])):
-            if chosen.any():
-                relation = "has" if verb == "lacks" else "lacks"
-                number = counted(int(chosen.sum()), "id")
-                clauses.append(
-                    f"{verb} {number} that {files[0].source} {relation} ({examples(ids, chosen)})"
-                )
-        if clauses:
-            culprit = rows.source
-            break
+    ours = present[0]
+    culprit, theirs = next((at, has) for at, has in enumerate(present) if (has != ours).any())
+    sides = [("lacks", "has", ours & ~theirs), ("has", "lacks", theirs & ~ours)]
+    clauses = [
+        f"{does} {counted(int(odd.sum()), 'id')} that {files[0].source} {first_does} "
+        f"({examples(ids, odd)})"
+        for does, first_does, odd in sides
+        if odd.any()
+    ]
     problem = f"{' and '.join(clauses)}."
     remedies = [Remedy("To use only the ids that all files have", [("--common-ids",)])]
-    if not any_common:
+    if not np.logical_and.reduce(present).any():
         problem += " No id is in all files: check --id."
         apart = Remedy("If the files hold separate samples", [("--unpaired",)])
         remedies = [] if options.labels_file else [apart]
-    return InputError("unmatched_ids", problem, Place(culprit or ""), None, remedies)
+    return InputError("unmatched_ids", problem, Place(files[culprit].source), None, remedies)
 
 
 def pair_by_position(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
@@ -204,19 +166,12 @@ def pair_by_position(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
             raise InputError("unequal_lengths", problem, Place(rows.source))
     with_ids = [rows for rows in files if rows.ids is not None]
     notes = [note for rows in with_ids[1:] for note in _id_notes(with_ids[0], rows)]
-    columns = shared_columns(files, None, options)
-    return [
-        replace(rows, columns={**rows.columns, **columns}, notes=(*rows.notes, *notes))
-        for rows in files
-    ]
+    return _sharing(files, None, notes, options)
 
 
 def _id_notes(first: Rows, other: Rows) -> list[Note]:
     """Refuses the same ids in another order."""
-    assert first.ids is not None
-    assert other.ids is not None
-    codes, _ = encoded(pa.chunked_array([*first.ids.chunks, *other.ids.chunks]))
-    ours, theirs = np.split(codes, 2)
+    (ours, theirs), _ = _id_codes([first, other])
     differs = ours != theirs
     if not differs.any():
         return []
@@ -232,9 +187,9 @@ def _id_notes(first: Rows, other: Rows) -> list[Note]:
     return [Note("ids_differ", message)]
 
 
-def shared_columns(
-    files: Sequence[Rows], ids: pa.Array | None, options: ReadOptions
-) -> dict[Column, CaseColumn]:
+def _sharing(
+    files: Sequence[Rows], ids: pa.Array | None, notes: Sequence[Note], options: ReadOptions
+) -> list[Rows]:
     """`files` are aligned, with `ids` on their rows. Those that share a column must agree on it."""
     held = dict.fromkeys(
         column for rows in files for column in rows.columns if column.role != PREDICTED
@@ -250,7 +205,7 @@ def shared_columns(
             if column.role == BY and ":" in column.name:
                 problem += f" {FORMS_ADVICE}"
             raise InputError("missing_column", problem, Place(source))
-    return columns
+    return [replace(f, columns={**f.columns, **columns}, notes=(*f.notes, *notes)) for f in files]
 
 
 def _merged(column: Column, files: Sequence[Rows], ids: pa.Array | None) -> CaseColumn:
@@ -264,10 +219,7 @@ def _merged(column: Column, files: Sequence[Rows], ids: pa.Array | None) -> Case
                 which = f"on {counted(number, 'row')}, so the rows are not in the same order"
             else:
                 which = f"for {counted(number, 'id')} ({examples(ids, differs)})"
-            problem = (
-                f"differs from {first.source} {which}. The files must describe the same cases."
-            )
-            raise InputError(
-                "files_disagree", problem, rows.place_of(differs.argmax()), column.name
-            )
+            problem = f"differs from {first.source} {which}. The files must hold the same cases."
+            place = rows.place_of(differs.argmax())
+            raise InputError("files_disagree", problem, place, column.name)
     return merged

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from msgspec import Struct, field
 
 from calibcli.cases import UNKNOWN
 from calibcli.errors import InputError, Place
@@ -34,32 +33,11 @@ _NEVER_A_CATEGORY = re.compile(r"(sub-?|sub |grand )totals?|zwischensumme")
 _LONGEST_CAPTION = 60
 
 
-class Title(NamedTuple):
-    """What a row above the header has where the label and the scores stand."""
-
-    place: Place
-    label: str | None
-    scores: Mapping[str, str]
-
-
-def possible_data(titles: Sequence[TitleRow], found: Mapping[Column, Found]) -> list[Title]:
-    """Those with a number, or a word for "missing", in the place of every score."""
-    used = {column: at.position for column, at in found.items() if column.role in _TELLING}
-    possible = []
-    for cells, place in titles:
-        if len(cells) <= max(used.values(), default=len(cells)) or cells[0].startswith("# "):
-            continue
-        texts = {column: cells[position].strip() for column, position in used.items()}
-        scores = {column.name: text for column, text in texts.items() if column.role != LABEL}
-        label = next((text for column, text in texts.items() if column.role == LABEL), None)
-        if all(texts.values()) and all(is_score(s) or is_missing(s) for s in scores.values()):
-            possible.append(Title(place, label, scores))
-    return possible
-
-
-def refuse_data(titles: Sequence[Title], rows: Rows, labels: Set[str]) -> None:
-    """`labels` are those that the rows below the header have."""
-    data = [title for title in titles if _is_data(title, rows, labels)]
+def refuse_data(
+    titles: Sequence[tuple[TitleRow, Mapping[Column, Found]]], rows: Rows, labels: Set[str]
+) -> None:
+    """Each title comes with the columns of its file. `labels` are those below the header."""
+    data = [title for title, found in titles if _is_data(title.cells, found, rows, labels)]
     if data:
         problem = (
             f"found {counted(len(data), 'row')} of data above the header, as if the file was "
@@ -68,17 +46,25 @@ def refuse_data(titles: Sequence[Title], rows: Rows, labels: Set[str]) -> None:
         raise InputError("rows_above_header", problem, data[0].place)
 
 
-def _is_data(title: Title, rows: Rows, labels: Set[str]) -> bool:
-    if title.label is not None:
-        if label_key(title.label) in labels or is_missing(title.label):
+def _is_data(cells: list[str], found: Mapping[Column, Found], rows: Rows, labels: Set[str]) -> bool:
+    """It must have a number, or a word for "missing", in the place of every score."""
+    used = {column: at.position for column, at in found.items() if column.role in _TELLING}
+    if len(cells) <= max(used.values(), default=len(cells)) or cells[0].startswith("# "):
+        return False
+    texts = {column: cells[position].strip() for column, position in used.items()}
+    scores = {column.name: text for column, text in texts.items() if column.role != LABEL}
+    if not (all(texts.values()) and all(is_score(s) or is_missing(s) for s in scores.values())):
+        return False
+    if label := next((text for column, text in texts.items() if column.role == LABEL), None):
+        if label_key(label) in labels or is_missing(label):
             return True
         # Sorting by label can put one whole class above the header.
-        if len(labels) > 1 or not title.scores:
+        if len(labels) > 1 or not scores:
             return False
     # "Cases,200" above probabilities is a title.
     return not any(
         name in rows.scores and rows.scores[name].scale == "probability" and _is_above_one(text)
-        for name, text in title.scores.items()
+        for name, text in scores.items()
     )
 
 
@@ -170,10 +156,3 @@ def check_totals(rows: Rows, captions: Sequence[Caption]) -> list[Note]:
 def _refusal(caption: Caption) -> InputError:
     problem = f"found {quoted(caption.text)}: a totals row is not data. Delete the row."
     return InputError("totals_row", problem, caption.place)
-
-
-class Strays(Struct):
-    """Those noticed so far in one source."""
-
-    titles: list[Title] = field(default_factory=list)
-    captions: list[Caption] = field(default_factory=list)

@@ -26,7 +26,7 @@ def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Ma
     """The rows that any of these aligned models cannot use, or None if there are none."""
     held = (one for _, rows, _ in models for one in rows.columns.items())
     columns = {id(own): own for column, own in held if column.role != LABEL or not awaits_labels}
-    cases = [column.gaps() for column in columns.values()]
+    cases = [gaps_in(column.values) for column in columns.values()]
     scores = [gaps_in(own.values) for _, rows, column in models for own in rows.scores_of(column)]
     gaps = [mask for mask in cases + scores if mask is not None]
     return np.logical_or.reduce(gaps) if gaps else None

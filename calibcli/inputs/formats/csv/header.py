@@ -5,7 +5,7 @@ If none does, it is the line that looks most like a header, and the reader says 
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -59,12 +59,9 @@ def find_header(
     lines = [line.decode(errors="replace") + "\n" for line in raw[: MAX_TITLE_LINES + 2]]
     beyond = b"".join(raw[MAX_TITLE_LINES + 2 :])[:_ENOUGH_BYTES].decode(errors="replace")
     search = _HeaderSearch(lines, beyond, columns, options, source)
-    names, mark, start, end = search.header()
+    names, mark, start, end = found = search.header()
     if end > start:
-        below = search.below(end)
-        is_numbered = _is_numbered(lines[start], below)
-        likely = names.with_likely(columns)
-        if has_row_names(names, records(below, mark), likely, is_numbered=is_numbered):
+        if search.has_row_names(found):
             names = Names(["", *names.names])
         else:
             names = _fit_to_rows(names, lines[end:], mark)
@@ -100,7 +97,31 @@ class _HeaderSearch(Struct, frozen=True):
                 raise too_many_titles(Place(self.source, number))
         return self._likeliest(tried)
 
-    def below(self, end: int) -> list[str]:
+    def has_row_names(self, found: _Attempt) -> bool:
+        """As R's write.table gives them, with no name in the header.
+
+        A stray delimiter also makes rows one cell longer, so unless the rows are numbered, the
+        first of them must show that shifting the names is right.
+        """
+        header, below = found.names, self._below(found.end)
+        width, others = len(header.names) + 1, records(below, found.mark)
+        if len(first := next(others, [])) != width:
+            return False
+        # By default R quotes the numbers of the rows, like the names.
+        if self.lines[found.start][0] == '"' and re.match(r'"\d+"', below[0]):
+            return True
+        rows = [first, *(row for row in others if len(row) == width)]
+        if len({row[0] for row in rows}) < len(rows):
+            return False
+        for column in header.with_likely(self.columns):
+            if column.role in (LABEL, SCORE, CLASSES) and (at := header.find(column)):
+                fits = _are_labels if column.role == LABEL else _are_scores
+                as_named, shifted = ([row[at.position + by] for row in rows] for by in (0, 1))
+                if fits(shifted) and not fits(as_named):
+                    return True
+        return False
+
+    def _below(self, end: int) -> list[str]:
         """The filled lines from there on, but for the last, which may be cut short."""
         return [line for line in self.lines[end:-1] or self.lines[end:] if line.strip()]
 
@@ -123,13 +144,12 @@ class _HeaderSearch(Struct, frozen=True):
         return [self._reading(start, mark) for mark in given or marks]
 
     def _spaced(self, start: int) -> list[_Attempt]:
-        line, below = self.lines[start], self.below(start + 1)
+        line, below = self.lines[start], self._below(start + 1)
         if self.options.delimiter not in (None, " ") or " " not in line.strip():
             return []
         # The space is within a cell, as in "case 7,0.25".
-        if any(
-            len(one.names.names) > 1 and is_data(one.names.names) for one in self._delimited(start)
-        ):
+        splits = (one.names.names for one in self._delimited(start))
+        if any(len(cells) > 1 and is_data(cells) for cells in splits):
             return []
         reading = self._reading(start, spacing(line, below))
         if line.startswith("# ") and not self._heads_a_table(reading):
@@ -139,7 +159,7 @@ class _HeaderSearch(Struct, frozen=True):
 
     def _heads_a_table(self, reading: _Attempt) -> bool:
         width = len(reading.names.names)
-        return width > 1 and rows_agree(width, self.below(reading.end), reading.mark)
+        return width > 1 and rows_agree(width, self._below(reading.end), reading.mark)
 
     def _likeliest(self, tried: list[_Attempt]) -> _Attempt:
         from calibcli.inputs.formats.csv import headerless
@@ -169,7 +189,7 @@ class _HeaderSearch(Struct, frozen=True):
             raise InputError("bad_encoding", problem, Place(self.source))
         if not any(line.strip(f' \n"{DELIMITERS}') for line in self.lines):
             raise InputError("empty_file", "the file is empty.", Place(self.source))
-        return self.below(self._first_filled) or [self.lines[self._first_filled]]
+        return self._below(self._first_filled) or [self.lines[self._first_filled]]
 
     @property
     def _first_filled(self) -> int:
@@ -198,50 +218,14 @@ def _head(chunks: Iterator[bytes], source: str) -> bytes:
     return head
 
 
-def _is_numbered(header_line: str, below: list[str]) -> bool:
-    """As R writes row numbers by default: quoted, like the names."""
-    return header_line[0] == '"' and bool(below) and re.match(r'"\d+"', below[0]) is not None
-
-
 def _fit_to_rows(header: Names, lines: list[str], delimiter: str) -> Names:
     """Allow for the unnamed columns that only the header, or only the rows, have."""
     names = header.names
-    start = next((i for i, line in enumerate(lines) if line.strip()), None)
-    if start is None:
-        return header
-    row, _ = split_record(lines[start:], delimiter)
-    if not any(cell.strip() for cell in row):
-        return header
-    if any(cell.strip() for cell in row[len(names) :] + names[len(row) :]):
+    row, _ = split_record(list(dropwhile(str.isspace, lines)), delimiter)
+    unpaired = row[len(names) :] + names[len(row) :]
+    if not any(map(str.strip, row)) or any(map(str.strip, unpaired)):
         return header
     return Names((names + [""] * len(row))[: len(row)])
-
-
-def has_row_names(
-    header: Names, records: Iterator[list[str]], columns: Sequence[Column], *, is_numbered: bool
-) -> bool:
-    """As R's write.table gives them, with no name in the header.
-
-    A stray delimiter also makes rows one cell longer, so unless the rows are numbered, the first
-    `records` must show that shifting the names is right.
-    """
-    width = len(header.names) + 1
-    first = next(records, [])
-    if len(first) != width:
-        return False
-    if is_numbered:
-        return True
-    rows = [first, *(row for row in records if len(row) == width)]
-    if len({row[0] for row in rows}) < len(rows):
-        return False
-    for column in columns:
-        found = header.find(column)
-        if found is not None and column.role in (LABEL, SCORE, CLASSES):
-            fits = _are_labels if column.role == LABEL else _are_scores
-            as_named, shifted = ([row[found.position + by] for row in rows] for by in (0, 1))
-            if fits(shifted) and not fits(as_named):
-                return True
-    return False
 
 
 def _are_labels(cells: list[str]) -> bool:

@@ -23,9 +23,8 @@ def delimiter_of(lines: Sequence[str], given: str | None, width: int | None = No
     if width == 1 and splitting == [spaces]:
         # A printed vector or a padded number is one cell.
         splitting = []
-    return next(
-        (mark for mark in splitting if widths[mark] == width), [*splitting, given or ","][0]
-    )
+    fitting = [mark for mark in splitting if widths[mark] == width]
+    return [*fitting, *splitting, given or ","][0]
 
 
 def repeats_the_names(rows: Sequence[list[str]], names: Sequence[str], place: Place) -> bool:
@@ -48,12 +47,8 @@ def repeats_the_names(rows: Sequence[list[str]], names: Sequence[str], place: Pl
 
 
 def _is_always_a_fraction(position: int, rows: Sequence[list[str]]) -> bool:
-    cells = [row[position] for row in rows if position < len(row)]
-    return (
-        bool(cells)
-        and not any(cell.strip().isdecimal() for cell in cells)
-        and Preview("", (*cells,)).has_fractions
-    )
+    cells = tuple(row[position] for row in rows if position < len(row))
+    return not any(cell.strip().isdecimal() for cell in cells) and Preview("", cells).has_fractions
 
 
 def names_of_labels(lines: Sequence[str], options: ReadOptions, source: str) -> list[str] | None:
@@ -73,11 +68,9 @@ def names_of_labels(lines: Sequence[str], options: ReadOptions, source: str) -> 
         return None
     names = _numbered(columns)
     has_ids = len(columns) == 2 and any(column.is_unique for column in columns)
-    if name_key(options.label) in names:
-        others = [options.id or ID.name] * 2 if has_ids else names
-        return [
-            n if n == name_key(options.label) else o for n, o in zip(names, others, strict=True)
-        ]
+    if (label := name_key(options.label)) in names:
+        other = options.id or ID.name
+        return [other if has_ids and name != label else name for name in names]
     order = "" if has_ids else ", and the files have the same order"
     pairing: list[Setting] = [] if has_ids else [("--by-position",)]
     remedies = [
@@ -117,11 +110,8 @@ def no_header(
     labels = [at for at, one in enumerate(columns) if len(one.values) == 2 and at not in scores]
     ids = [at for at, one in enumerate(columns) if one.is_unique and at not in (*scores, *labels)]
     labels = [] if options.labels_file else labels
-    for name, found in (
-        (options.score[0], scores),
-        (options.label, labels),
-        (options.id or ID.name, ids),
-    ):
+    guesses = [(options.score[0], scores), (options.label, labels), (options.id or ID.name, ids)]
+    for name, found in guesses:
         if len(found) == 1:
             names[found[0]] = name
     when, add = "If these names fit", [("--columns", ",".join(names))]

@@ -105,11 +105,11 @@ class _Layout(Struct, frozen=True):
         if not (filler[block.data[starts]] & filler[block.data[ends - 1]]).any():
             return block
         blank = np.logical_and.reduceat(filler[block.data], starts)
-        kept, offsets = np.flatnonzero(~blank), block.places.offsets
+        kept = np.flatnonzero(~blank)
         return TextBlock(
             without_spans(block.data, starts[blank], ends[blank] + 1),
             len(kept),
-            block.places._replace(offsets=kept if offsets is None else offsets[kept]),
+            block.places.take(kept),
             record_ends=(ends + 1 - starts)[kept].cumsum() - 1,
         )
 

@@ -1,12 +1,10 @@
 """Makes a table of a workbook's first visible sheet that holds the wanted columns."""
 
-import io
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import NamedTuple
-from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +14,7 @@ from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import count_words, is_data
-from calibcli.inputs.formats.workbooks.sheets import (
-    Saved,
-    Sheet,
-    SheetRow,
-    other_sheets,
-    unmerged,
-    xlsx_sheets,
-)
+from calibcli.inputs.formats.workbooks.sheets import Saved, Sheet, SheetRow, sheets_in, unmerged
 from calibcli.inputs.raw_table import (
     Batch,
     Piece,
@@ -49,7 +40,7 @@ class _Headed(NamedTuple):
 def workbook_table(stream: ByteStream, columns: Sequence[Column]) -> RawTable:
     content, source = stream.read(), stream.source
     with reading("a workbook", source), warnings.catch_warnings(action="ignore"):
-        chosen, *others = _fitting(_sheets(content, source), columns, source)
+        chosen, *others = _fitting(sheets_in(content, source), columns, source)
         body = unmerged(list(chosen.sheet.rows), chosen.sheet.merges)
     uncalculated = _uncalculated(body)
     for column in chosen.header.with_likely(columns):
@@ -68,41 +59,30 @@ def workbook_table(stream: ByteStream, columns: Sequence[Column]) -> RawTable:
     return table._replace(titles=titles, notes=_notes(chosen.sheet, others, source))
 
 
-def _sheets(content: bytes, source: str) -> list[Sheet]:
-    if content.startswith(b"PK"):
-        members = ZipFile(io.BytesIO(content)).namelist()
-        if "[Content_Types].xml" in members and "xl/workbook.bin" not in members:
-            # openpyxl finds no sheets in a Strict workbook.
-            return xlsx_sheets(content) or other_sheets(content, source)
-        if not {"xl/workbook.bin", "content.xml"}.intersection(members):
-            problem = "is a zip archive, not a workbook. Unpack it, or use `unzip -p FILE |`."
-            raise InputError("unsupported_format", problem, Place(source))
-    return other_sheets(content, source)
-
-
 def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> list[_Headed]:
     """The sheets that hold the columns, the visible ones first."""
-    tried, fits = [], []
+    fits: list[_Headed] = []
+    tried = []
     for sheet in sorted(sheets, key=lambda sheet: sheet.hidden):
         titles: list[SheetRow] = []
-        for row in islice(sheet.rows, MAX_TITLE_LINES + 1):
-            names = Names(row.spelt_out())
-            if not names.lacking(columns):
+        # Past the limit, a header is only sought to name the fault.
+        for row in islice(sheet.rows, MAX_TITLE_LINES * (1 if fits else 11) + 1):
+            if not (names := Names(row.spelt_out())).lacking(columns):
+                if len(titles) > MAX_TITLE_LINES:
+                    raise too_many_titles(Place(source, row.number, "row"))
                 fits.append(_Headed(sheet, titles, names))
                 break
             titles.append(row)
-        else:
-            for row in islice(sheet.rows, 10 * MAX_TITLE_LINES) if not fits else ():
-                titles.append(row)
-                if not Names(row.spelt_out()).lacking(columns):
-                    raise too_many_titles(Place(source, row.number, "row"))
         if titles:
             tried.append((sheet, titles))
-    if not fits and not tried:
+    if fits:
+        return fits
+    if not tried:
         raise InputError("empty_file", "the file is empty.", Place(source))
-    return fits or _likeliest(
-        [_with_header(sheet, rows, columns) for sheet, rows in tried], columns
-    )
+    guesses = [_with_header(sheet, rows, columns) for sheet, rows in tried]
+    # Two telling names are enough, so that a hidden sheet cannot win by having more.
+    likeness = [min(one.header.likeness(columns), 2) for one in guesses]
+    return [one for one, own in zip(guesses, likeness, strict=True) if own == max(likeness)]
 
 
 def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) -> _Headed:
@@ -116,12 +96,6 @@ def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) 
     at = max(range(len(read)), key=likeness)
     rest = sheet._replace(rows=chain(read[at + 1 :], sheet.rows))
     return _Headed(rest, read[:at], Names(read[at].spelt_out()))
-
-
-def _likeliest(fits: list[_Headed], columns: Sequence[Column]) -> list[_Headed]:
-    """Two telling names are enough, so that a hidden sheet cannot win by having more."""
-    likeness = [min(fit.header.likeness(columns), 2) for fit in fits]
-    return [fit for fit, own in zip(fits, likeness, strict=True) if own == max(likeness)]
 
 
 def _uncalculated(body: list[SheetRow]) -> dict[int, int]:

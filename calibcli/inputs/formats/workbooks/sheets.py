@@ -53,7 +53,19 @@ class Sheet(NamedTuple):
     merges: list[Merge]
 
 
-def filled_cells(values: Iterable[tuple[int, object]]) -> dict[int, str]:
+def sheets_in(content: bytes, source: str) -> list[Sheet]:
+    if content.startswith(b"PK"):
+        members = ZipFile(io.BytesIO(content)).namelist()
+        if "[Content_Types].xml" in members and "xl/workbook.bin" not in members:
+            # openpyxl finds no sheets in a Strict workbook.
+            return _xlsx_sheets(content) or _other_sheets(content, source)
+        if not {"xl/workbook.bin", "content.xml"}.intersection(members):
+            problem = "is a zip archive, not a workbook. Unpack it, or use `unzip -p FILE |`."
+            raise InputError("unsupported_format", problem, Place(source))
+    return _other_sheets(content, source)
+
+
+def _filled_cells(values: Iterable[tuple[int, object]]) -> dict[int, str]:
     """From (column, value), as the text that a CSV would hold."""
     texts = ((column, _text(value)) for column, value in values if value is not None)
     return {column: text for column, text in texts if text.strip()}
@@ -63,7 +75,7 @@ def _text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def xlsx_sheets(content: bytes) -> list[Sheet]:
+def _xlsx_sheets(content: bytes) -> list[Sheet]:
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     uncalculated = _asks_to_be_calculated(ZipFile(io.BytesIO(content)))
     sheets = []
@@ -92,7 +104,7 @@ def _rows(book: Any, sheet: Any, uncalculated: bool, merges: list[Merge]) -> Ite
         )
         for number, parsed in parser.parse():
             cells = [cell for cell in parsed if cell is not None]
-            texts = filled_cells((cell["column"] - 1, cell["value"]) for cell in cells)
+            texts = _filled_cells((cell["column"] - 1, cell["value"]) for cell in cells)
             formulas = {
                 cell["column"] - 1: _saved(cell, uncalculated) for cell in cells if cell["formula"]
             }
@@ -120,7 +132,7 @@ def _saved(cell: dict[str, Any], uncalculated: bool) -> Saved:
     return "placeholder" if uncalculated and cell["value"] == 0 else "result"
 
 
-def other_sheets(content: bytes, source: str) -> list[Sheet]:
+def _other_sheets(content: bytes, source: str) -> list[Sheet]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     except PasswordError:
@@ -144,7 +156,7 @@ def _values(
         merges += _ods_merges(ZipFile(io.BytesIO(content)).read("content.xml"), title)
     rows = sheet.to_python(skip_empty_area=False)
     for number, values in enumerate(rows, start=1):
-        if cells := filled_cells(enumerate(values)):
+        if cells := _filled_cells(enumerate(values)):
             yield SheetRow(number, cells)
 
 
@@ -156,9 +168,8 @@ def _ods_merges(xml: bytes, title: str) -> Iterator[Merge]:
         for row in table.iter(f"{_ODS}table-row"):
             column = 0
             for cell in row:
-                yield Merge(
-                    column, number, number + int(cell.get(f"{_ODS}number-rows-spanned", 1)) - 1
-                )
+                height = int(cell.get(f"{_ODS}number-rows-spanned", 1))
+                yield Merge(column, number, number + height - 1)
                 column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
             number += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
