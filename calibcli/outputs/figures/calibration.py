@@ -11,7 +11,14 @@ from matplotlib.patches import Patch
 from calibcli.cases import TOP
 from calibcli.outputs.figures.layout import centred_slots
 from calibcli.outputs.figures.risk_axis import RiskAxis, RiskRange, calibration_axis, risk_label
-from calibcli.outputs.figures.series import Series, calibration_points, columns
+from calibcli.outputs.figures.series import (
+    Series,
+    calibration_points,
+    columns,
+    risk_spread,
+    with_curve,
+    with_ends,
+)
 from calibcli.outputs.figures.style import (
     BAND,
     COLOURS,
@@ -22,6 +29,7 @@ from calibcli.outputs.figures.style import (
     Panel,
     entries_of,
     line_style,
+    mark_beyond,
     point_style,
     remark,
     rounded,
@@ -41,12 +49,13 @@ _MOST_CELLS = 24
 _CELL = 2.0
 _BARS = 50
 _EVENTS = COLOURS[1]
+_OPEN: Look = {"markerfacecolor": "white", "markersize": 5}
 _IN_THE_CORNER = {"oe_ratio": "O:E", "cal_intercept": "Intercept", "cal_slope": "Slope"}
-_RATES = ("event_rate", "event_rate_ci_low", "event_rate_ci_high")
+_RATES = with_ends("event_rate")
 
 
 def calibration(series: Sequence[Series], settings: Settings, risk_range: RiskRange) -> list[Panel]:
-    series = [one for one in series if "risk_spread" in one.result.measured.curves]
+    series = with_curve(series, "risk_spread")
     if not series:
         return []
     if len(series) == 1:
@@ -141,9 +150,9 @@ def _side_by_side(
                 _in_corner(axes, _in_brief(first, "\n"), first, risks, size=7)
             axes.set_title(shortened(name, 26), size=8.5, weight="normal")
             axes.tick_params(labelsize=7, labelrotation=45 * risks.log_odds)
-        figure.suptitle(_TITLE, x=0.01, ha="left", size=10, weight="bold")
-        figure.supxlabel("Predicted risk", size=9)
-        figure.supylabel("Observed event rate", size=9)
+        figure.suptitle(_TITLE, x=0.01, ha="left", weight="bold")
+        figure.supxlabel("Predicted risk")
+        figure.supylabel("Observed event rate")
 
     def height(width: float) -> float:
         rows, across = grid(width)
@@ -179,14 +188,10 @@ def _draw_points(
         axes.plot(edges, rate.repeat(2), color=style["color"], linewidth=0.8)
     ends = axes.get_ylim()
     axes.vlines(score, low.clip(*ends), high.clip(*ends), color=style["color"], linewidth=0.6)
-    under, over = rate < risks.low, rate > risks.high
-    inside = ~(under | over)
+    inside = risks.holds(rate)
     axes.plot(score[inside], rate[inside], linestyle="", zorder=3, gid="points", **style)
-    for beyond, edge, marker in ((under, risks.low, "v"), (over, risks.high, "^")):
-        open_style: Look = style | {"marker": marker, "markerfacecolor": "white", "markersize": 5}
-        axes.plot(
-            score[beyond], np.full(beyond.sum(), edge), linestyle="", gid="beyond", **open_style
-        )
+    score, rate = score[risks.holds(score)], rate[risks.holds(score)]
+    mark_beyond(axes, "y", score, rate, risks[:2], color=style["color"], **_OPEN)
 
 
 def _draw_spread(axes: Axes, result: Result, risks: RiskAxis) -> None:
@@ -228,9 +233,8 @@ def _off_the_axes(drawn: Sequence[tuple[Result, RiskAxis]]) -> list[Entry]:
     for result, risks in drawn:
         score, rate = columns(calibration_points(result)[0], "mean_score", "event_rate")
         has_triangles |= bool((risks.holds(score) & ~risks.holds(rate)).any())
-        spread = result.measured.curves["risk_spread"]
-        score, events, others = columns(spread, "score", "positives", "negatives")
-        hidden = np.average(~risks.holds(score), weights=events + others)
+        score, rows = risk_spread(result)
+        hidden = np.average(~risks.holds(score), weights=rows)
         most_hidden = max(most_hidden, float(hidden))
     triangle = swatch(color="black", marker="v", markerfacecolor="white", linestyle="")
     entries: list[Entry] = [(triangle, "Event rate beyond the axis")] if has_triangles else []

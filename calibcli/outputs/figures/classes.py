@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import FigureBase
 
 from calibcli.outputs.figures.risk_axis import RiskAxis
-from calibcli.outputs.figures.series import Series, columns
+from calibcli.outputs.figures.series import Series, with_curve
 from calibcli.outputs.figures.style import (
     Panel,
     entries_of,
@@ -23,12 +23,12 @@ _TITLE = "If the least confident abstain"
 
 
 def answered(series: Sequence[Series]) -> list[Panel]:
-    series = [one for one in series if "pr" in one.result.measured.curves]
+    series = with_curve(series, "pr")
 
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         for one in series:
-            recall, accuracy = columns(one.result.measured.curves["pr"], "recall", "precision")
+            recall, accuracy = one.curve("pr", "recall", "precision")
             is_any = accuracy > 0
             share = recall[is_any] * accuracy[-1] / accuracy[is_any]
             axes.plot(share, accuracy[is_any], gid="answered", **line_style(one))
@@ -44,7 +44,7 @@ def confusions(series: Sequence[Series]) -> list[Panel]:
         table = one.result.measured.tables.get("class_confusion", {})
         classes = list(dict.fromkeys([*table.get("label", ()), *table.get("predicted", ())]))
         if 0 < len(classes) <= _MOST_LEGIBLE:
-            title = "Confusions" + f": {shortened(one.name, 24)}" * (len(series) > 1)
+            title = f"Confusions: {shortened(one.name, 24)}" if len(series) > 1 else "Confusions"
             key = [remark("Shade and number: percent of each label's rows")]
             panels.append(Panel(title, partial(_draw_matrix, title, classes, table), key))
     return panels
@@ -56,17 +56,14 @@ def _draw_matrix(title: str, classes: list[str], table: Table, figure: FigureBas
         masses[classes.index(pair["label"]), classes.index(pair["predicted"])] = pair["n"]
     shares = masses / masses.sum(axis=1, keepdims=True).clip(1e-300)
     axes, names = figure.subplots(), [shortened(name, 14) for name in classes]
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, gid="confusion")
-    for row, column in zip(*shares.nonzero(), strict=True):
-        if len(classes) <= _MOST_WITH_NUMBERS:
+    places = np.arange(len(classes))
+    axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1, gid="confusion")
+    if len(classes) <= _MOST_WITH_NUMBERS:
+        for row, column in np.argwhere(shares):
             share = shares[row, column]
-            text, colour = (
-                f"{100 * share:.0f}" if share >= 0.005 else "<1",
-                "white" if share > 0.6 else "black",
-            )
-            axes.text(
-                column + 0.5, row + 0.5, text, ha="center", va="center", size=7.5, color=colour
-            )
-    axes.set_xticks(np.arange(len(names)) + 0.5, names, rotation=45, ha="right", size=7.5)
-    axes.set_yticks(np.arange(len(names)) + 0.5, names, size=7.5)
-    axes.set(title=title, xlabel="Predicted", ylabel="Label", ylim=(len(names), 0))
+            text = f"{100 * share:.0f}" if share >= 0.005 else "<1"
+            colour = "white" if share > 0.6 else "black"
+            axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
+    axes.set_xticks(places, names, rotation=45, ha="right", size=7.5)
+    axes.set_yticks(places, names, size=7.5)
+    axes.set(title=title, xlabel="Predicted", ylabel="Label", ylim=(len(names) - 0.5, -0.5))

@@ -93,8 +93,9 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     panels = []
     names = choice.of(run.plan.command)
     if tops and not choice.panels and "confidence" in names:
-        names = (*ANSWER_PANELS, *["calibration"] * (1 < len(series) <= MOST_TOLD_APART), "trend")
-        names += ("forest",) * bool(run.plan.reading.by)
+        each_class = ["calibration"] if 1 < len(series) <= MOST_TOLD_APART else []
+        each_group = ["forest"] if run.plan.reading.by else []
+        names = (*ANSWER_PANELS, *each_class, "trend", *each_group)
     for name in names:
         with _our_style():
             made = makers[name]()
@@ -138,7 +139,8 @@ def _font_notes(drawn: Figure) -> list[str]:
     written = "".join(text.get_text() for text in drawn.findobj(Text))
     if not (lacking := [one for one in dict.fromkeys(written) if one not in known]):
         return []
-    listed = " ".join(lacking[:_CHARACTERS_LISTED]) + " ..." * (len(lacking) > _CHARACTERS_LISTED)
+    listed = " ".join(lacking[:_CHARACTERS_LISTED])
+    listed += " ..." if len(lacking) > _CHARACTERS_LISTED else ""
     return [
         f"The font lacks {listed}, so names show boxes. An .svg or .html uses the viewer's fonts."
     ]

@@ -13,7 +13,7 @@ from calibcli.outputs.figures.risk_axis import (
     precision_axis,
     risk_label,
 )
-from calibcli.outputs.figures.series import Series, columns, sets_scale
+from calibcli.outputs.figures.series import Series, sets_scale, with_curve
 from calibcli.outputs.figures.style import (
     COLOURS,
     GREY,
@@ -37,13 +37,13 @@ _TITLE = "Decision curve"
 
 
 def roc(series: Sequence[Series]) -> list[Panel]:
-    series = [one for one in series if "roc" in one.result.measured.curves]
+    series = with_curve(series, "roc")
 
     def draw(figure: FigureBase) -> None:
         axes = figure.subplots()
         set_square(axes, RiskAxis(0, 1))
         for one in series:
-            axes.plot(*columns(one.result.measured.curves["roc"], "fpr", "tpr"), **line_style(one))
+            axes.plot(*one.curve("roc", "fpr", "tpr"), **line_style(one))
         axes.set(title="ROC curve", xlabel="1 - specificity", ylabel="Sensitivity")
 
     entries = entries_of(series, lambda result: f"AUC {_value(result, 'auc', len(series))}")
@@ -51,11 +51,11 @@ def roc(series: Sequence[Series]) -> list[Panel]:
 
 
 def precision_recall(series: Sequence[Series]) -> list[Panel]:
-    series = [one for one in series if "pr" in one.result.measured.curves]
+    series = with_curve(series, "pr")
     if not series:
         return []
     upwards = precision_axis([one.result for one in series])
-    curves = [columns(one.result.measured.curves["pr"], "recall", "precision") for one in series]
+    curves = [one.curve("pr", "recall", "precision") for one in series]
     # With every row flagged, precision is the prevalence.
     by_chance = {round(precision[-1], 12) for _, precision in curves}
     title = "Precision and recall"
@@ -86,11 +86,12 @@ def _value(result: Result, name: str, among: int) -> str:
 
 
 def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
-    series = [one for one in series if "decision_curve" in one.result.measured.curves]
+    series = with_curve(series, "decision_curve")
     if not series:
         return []
-    tables = [one.result.measured.curves["decision_curve"] for one in series]
-    curves = [columns(table, "threshold", "net_benefit", "treat_all") for table in tables]
+    curves = [
+        one.curve("decision_curve", "threshold", "net_benefit", "treat_all") for one in series
+    ]
     risks = decision_axis([one.result for one in series]).within(risk_range)
     # Treating all depends on the prevalence, so series that differ in it each get their own.
     shared = all(np.allclose(curve[2], curves[0][2], atol=0) for curve in curves)

@@ -12,15 +12,17 @@ from matplotlib.patches import Patch
 from calibcli.cases import Floats
 from calibcli.metrics.catalog import CATALOG
 from calibcli.notes import counted
-from calibcli.outputs.figures.metric_axis import set_metric_axis, title_of
-from calibcli.outputs.figures.series import namer
+from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
+from calibcli.outputs.figures.series import namer, owner, with_ends
 from calibcli.outputs.figures.style import (
     COLOURS,
     GREY,
     Entry,
+    Limits,
     Look,
     Panel,
     colour_in_scan,
+    mark_beyond,
     shortened,
     swatch,
     width_of,
@@ -66,7 +68,10 @@ def forest_rows(run: Run, results: Sequence[Result]) -> list[Row]:
     pooled = [summary for summary in run.summaries if summary.pooled]
     if len(pooled) > _CROWD_LINES:
         return [*rows, Row("Pooled: see the tables")]
-    return rows + [Row(f"Pooled: {_owner(one, run)}{one.by}", summary=one) for one in pooled]
+    for one in pooled:
+        whose = owner((one.model, one.question), run, ", ")
+        rows.append(Row(f"Pooled: {whose}{one.by}", summary=one))
+    return rows
 
 
 def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
@@ -75,14 +80,9 @@ def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
     summary = next(same, None)
     rows = [Row(namer(run)(result), [result]) for result in block]
     if len(block) > most_named:
-        owner = _owner(summary, run) if summary else ""
-        rows = [Row(f"{owner}{first.by}:\n{counted(len(block), 'group')}, sorted", block)]
+        whose = owner(first.subject, run, ", ") if summary else ""
+        rows = [Row(f"{whose}{first.by}:\n{counted(len(block), 'group')}, sorted", block)]
     return [*rows, Row("Pooled", summary=summary)] if summary and summary.pooled else rows
-
-
-def _owner(summary: Summary, run: Run) -> str:
-    whole = next(r for r in run.overall if r.subject == (summary.model, summary.question))
-    return f"{namer(run)(whole)}, " if len(run.overall) > 1 else ""
 
 
 def forest(run: Run, *, asked: bool) -> list[Panel]:
@@ -90,9 +90,7 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
     results = [r for r in run.results if run.plan.command.forests[0] in r.metrics]
     if not asked and not run.plan.settings.meta:
         results = [result for result in results if result.start is None]
-    metrics = [
-        m for m in run.plan.command.forests if any(r.metrics[m] is not None for r in results)
-    ]
+    metrics = defined_metrics(results, run)
     if not metrics or len(results if not asked else run.results) < 2:
         return []
     rows = forest_rows(run, results)
@@ -133,8 +131,8 @@ def _fitted(label: str, most: int) -> str:
 
 def _estimates(results: Sequence[Result], metric: str) -> Floats:
     """A row of value, low and high for each."""
-    names = metric, f"{metric}_ci_low", f"{metric}_ci_high"
-    return np.array([[r.metrics[name] for name in names] for r in results], float).reshape(-1, 3)
+    rows = [[result.metrics[name] for name in with_ends(metric)] for result in results]
+    return np.array(rows, float).reshape(-1, 3)
 
 
 def _pooled(row: Row, metric: str) -> Pooled | None:
@@ -158,12 +156,11 @@ def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str, run
             _remark(axes, "too few groups", top + 0.5)
 
 
-def _draw_results(
-    axes: Axes, row: Row, top: float, metric: str, limits: tuple[float, float], run: Run
-) -> None:
+def _draw_results(axes: Axes, row: Row, top: float, metric: str, limits: Limits, run: Run) -> None:
     estimates, is_crowd = _estimates(row.results, metric), len(row.results) > 1
     defined = estimates[~np.isnan(estimates[:, 0])]
-    value, low, high = defined[defined[:, 0].argsort()].T
+    defined = defined[defined[:, 0].argsort()]
+    value, low, high = defined.T
     y = top + row.lines * (np.arange(len(value)) + 0.5) / max(len(value), 1)
     colour = _WHOLE if row.results[0].by is None else _GROUP
     if run.plan.command.searches:
@@ -172,12 +169,7 @@ def _draw_results(
     axes.hlines(y, low.clip(*limits), high.clip(*limits), color=colour, gid="interval", **thin)
     size, inside = 1.5 if is_crowd else 4, (limits[0] <= value) & (value <= limits[1])
     axes.plot(value[inside], y[inside], "o", color=colour, markersize=size, gid="estimate")
-    ends = (value, value) if is_crowd else (np.fmin(low, value), np.fmax(high, value))
-    for beyond, edge, arrow in ((ends[0] < limits[0], 0, "<"), (ends[1] > limits[1], 1, ">")):
-        x = np.full(beyond.sum(), limits[edge])
-        axes.plot(
-            x, y[beyond], arrow, color=colour, markersize=size, clip_on=False, in_layout=False
-        )
+    mark_beyond(axes, "x", y, value if is_crowd else defined, limits, color=colour, markersize=size)
     if missing := len(estimates) - len(defined):
         _remark(axes, f"{missing:,} undefined" if is_crowd else "undefined", top + row.lines - 0.5)
 

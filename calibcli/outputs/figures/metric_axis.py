@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from calibcli.cases import Floats
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.figures.series import sets_scale
-from calibcli.outputs.figures.style import REFERENCE
+from calibcli.outputs.figures.style import REFERENCE, Limits
+from calibcli.run.results import Result, Run
 
 _IDEAL = {"oe_ratio": 1, "cal_slope": 1, "auc_diff": 0, "brier_diff": 0}
 _TITLES = {"hl_c_effect_external": "HL-C effect size", "hl_h_effect_external": "HL-H effect size"}
@@ -22,13 +23,18 @@ _RATIO_TICKS = (
 )
 
 
+def defined_metrics(results: Sequence[Result], run: Run) -> list[str]:
+    """Those of the command's that any of the results has a value of."""
+    return [m for m in run.plan.command.forests if any(r.metrics[m] is not None for r in results)]
+
+
 def title_of(metric: str) -> str:
     return _TITLES.get(metric, CATALOG[metric].title)
 
 
 def set_metric_axis(
     axes: Axes, which: str, metric: str, estimates: Floats, smaller_classes: Sequence[int]
-) -> tuple[float, float]:
+) -> Limits:
     """Fit the "x" or "y" axis to rows of value, low and high, and return its limits.
 
     A ratio gets a log scale, on which half and double are equally far from 1.
@@ -58,7 +64,7 @@ def set_metric_axis(
     return low, high
 
 
-def _span(estimates: Floats, ideal: Sequence[float], *, least: float) -> tuple[float, float]:
+def _span(estimates: Floats, ideal: Sequence[float], *, least: float) -> Limits:
     """Every value and the ideal, and the intervals as far as they are not exceptionally wide."""
     values = np.r_[estimates[:, 0], ideal]
     values = values[np.isfinite(values)]

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from calibcli.cases import Floats, Mask
-from calibcli.outputs.figures.series import calibration_points, columns, sets_scale
+from calibcli.outputs.figures.series import calibration_points, columns, risk_spread, scale_setters
 from calibcli.run.results import Result
 from calibcli.stats.scales import expit, logit
 
@@ -81,7 +80,7 @@ def risk_label(words: str, risks: RiskAxis) -> str:
 
 def calibration_axis(results: Sequence[Result]) -> RiskAxis:
     """For both axes of a calibration plot: it holds every point and nearly every row."""
-    results = list(compress(results, sets_scale([result.smaller_class for result in results])))
+    results = scale_setters(results)
     means, medians, tops = np.array([_spread(result) for result in results]).T
     tables = [calibration_points(result)[0] for result in results]
     points = np.concatenate([c for t in tables for c in columns(t, "mean_score", "event_rate")])
@@ -98,17 +97,16 @@ def calibration_axis(results: Sequence[Result]) -> RiskAxis:
 
 def _spread(result: Result) -> tuple[float, float, float]:
     """The mean risk, the median, and the risk that one row in a thousand exceeds."""
-    table = result.measured.curves["risk_spread"]
-    score, events, others = columns(table, "score", "positives", "negatives")
-    below = np.cumsum(events + others)
+    score, rows = risk_spread(result)
+    below = np.cumsum(rows)
     median, top = score[below.searchsorted(below[-1] * np.array([0.5, 0.999]))]
-    return float(score @ (events + others) / below[-1]), median, top
+    return float(score @ rows / below[-1]), median, top
 
 
 def decision_axis(results: Sequence[Result]) -> RiskAxis:
     """As far as any model still has some benefit, and past where treating all has none."""
     prevalences, reaches = [], [10 * _EXTREME]
-    for result in compress(results, sets_scale([result.smaller_class for result in results])):
+    for result in scale_setters(results):
         table = result.measured.curves["decision_curve"]
         threshold, benefit = columns(table, "threshold", "net_benefit")
         prevalences.append(prevalence := result.measured.value("prevalence") or 0)

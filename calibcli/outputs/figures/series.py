@@ -1,12 +1,13 @@
 """Which results a panel of curves shows, under what names, and their data as arrays."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Question
 from calibcli.notes import counted
 from calibcli.run.phrasing import by_time, group_name, result_name
 from calibcli.run.plan import MOST_GROUPS_DRAWN
@@ -30,6 +31,13 @@ class Series(NamedTuple):
     result: Result
     position: int
     faint: bool = False
+
+    def curve(self, name: str, *wanted: str) -> list[Floats]:
+        return columns(self.result.measured.curves[name], *wanted)
+
+
+def with_curve(series: Sequence[Series], name: str) -> list[Series]:
+    return [one for one in series if name in one.result.measured.curves]
 
 
 def namer(run: Run) -> Callable[[Result], str]:
@@ -89,6 +97,29 @@ def calibration_points(result: Result) -> tuple[Table, str | None]:
 def columns(table: Table, *names: str) -> list[Floats]:
     """Undefined cells become NaN, which a drawing leaves out."""
     return [np.array(table[name], dtype=float) for name in names]
+
+
+def with_ends(name: str) -> tuple[str, str, str]:
+    """The names of an estimate and of its interval's ends."""
+    return name, f"{name}_ci_low", f"{name}_ci_high"
+
+
+def risk_spread(result: Result) -> tuple[Floats, Floats]:
+    """The risks in rising order, and how many rows have each."""
+    table = result.measured.curves["risk_spread"]
+    score, events, others = columns(table, "score", "positives", "negatives")
+    return score, events + others
+
+
+def owner(subject: tuple[str, Question], run: Run, separator: str) -> str:
+    """What goes before a group's name: its model or class, if the run has several."""
+    if len(run.overall) < 2:
+        return ""
+    return namer(run)(next(one for one in run.overall if one.subject == subject)) + separator
+
+
+def scale_setters(results: Sequence[Result]) -> list[Result]:
+    return list(compress(results, sets_scale([result.smaller_class for result in results])))
 
 
 def sets_scale(smaller_classes: Sequence[int]) -> list[bool]:

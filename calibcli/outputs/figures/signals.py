@@ -5,14 +5,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
 from calibcli.cases import OVERALL, Floats, Key
-from calibcli.outputs.figures.style import BAND, COLOURS, GREY, Entry, Look, Panel, swatch, wrapped
-from calibcli.outputs.figures.trend import set_dates
+from calibcli.outputs.figures.style import (
+    BAND,
+    BORDER,
+    COLOURS,
+    GREY,
+    Entry,
+    Look,
+    Panel,
+    mark_beyond,
+    swatch,
+    wrapped,
+)
+from calibcli.outputs.figures.trend import as_days, set_dates
 from calibcli.run.phrasing import group_label
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import table_rows
@@ -30,7 +40,6 @@ _LINE: Look = {"color": COLOURS[0], "linewidth": 0.9, "marker": "o", "markersize
 _USUAL: Look = BAND | {"color": COLOURS[0]}
 _ALARM: Look = {"color": COLOURS[1], "alpha": 0.25, "linewidth": 0}
 _UNSETTLED: Look = {"color": GREY, "alpha": 0.18, "linewidth": 0}
-_BORDER: Look = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 _RAISED: Look = {"color": COLOURS[1], "linewidth": 1.1}
 
 Row = Mapping[str, Any]
@@ -43,22 +52,20 @@ def signals(run: Run) -> list[Panel]:
         alarms = table_rows(result.measured.tables["alarms"])
         recent = sorted(alarms, key=lambda one: (not one["cleared"], one["raised"]), reverse=True)
         keys = list(dict.fromkeys([OVERALL, *((one["by"], one["group"]) for one in recent)]))
-        prefix = f"{result.model}: " * (len(run.results) > 1)
+        prefix = f"{result.model}: " if len(run.results) > 1 else ""
         panels += [
             _panel(result, key, prefix) for key in keys[: _MOST_PANELS // len(run.results) or 1]
         ]
     return panels
 
 
+def _rows_of(result: Result, table: str, key: Key) -> list[Row]:
+    rows = table_rows(result.measured.tables[table])
+    return [row for row in rows if (row["by"], row["group"]) == key]
+
+
 def _panel(result: Result, key: Key, prefix: str) -> Panel:
-    periods, alarms = (
-        [
-            row
-            for row in table_rows(result.measured.tables[name])
-            if (row["by"], row["group"]) == key
-        ]
-        for name in ("periods", "alarms")
-    )
+    periods, alarms = _rows_of(result, "periods", key), _rows_of(result, "alarms", key)
     calendar = table_rows(result.measured.curves["calendar"])[-len(periods) :]
     periods = [{**row, **date} for row, date in zip(periods, calendar, strict=True)]
     shown = [
@@ -69,7 +76,7 @@ def _panel(result: Result, key: Key, prefix: str) -> Panel:
     title = prefix + ("All rows" if key == OVERALL else group_label(str(key[0]), str(key[1])))
     entries: list[Entry] = [
         (Patch(**_USUAL), "95% of the reference's periods"),
-        (swatch(**_BORDER), "End of the reference"),
+        (swatch(**BORDER), "End of the reference"),
     ]
     if len(shown) > 2 and any(row["n"] and not row["settled"] for row in periods):
         entries.append((Patch(**_UNSETTLED), "Not settled"))
@@ -89,18 +96,16 @@ def _draw(
     alarms: Sequence[Row],
     figure: FigureBase,
 ) -> None:
-    days = np.array([dates.date2num(row["start"]) for row in periods])  # type: ignore[no-untyped-call]
-    step, day_of = (
-        float(np.median(np.diff(days))),
-        dict(zip((r["period"] for r in periods), days, strict=True)),
-    )
+    days = as_days([row["start"] for row in periods])
+    step = float(np.median(np.diff(days)))
+    day_of = {row["period"]: day for row, day in zip(periods, days, strict=True)}
     in_reference = np.array([row["in_reference"] for row in periods])
     unsettled = np.array([row["n"] > 0 and not row["settled"] for row in periods])
     strips = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
     for axes, signal in zip(strips, shown, strict=True):
         column, label, needs_labels = _STRIPS[signal]
         _draw_values(axes, days, np.array([row[column] for row in periods], float), in_reference)
-        axes.axvline(days[in_reference][-1] + step / 2, **_BORDER)
+        axes.axvline(days[in_reference][-1] + step / 2, **BORDER)
         if needs_labels and unsettled.any():
             spans = [(day - step / 2, step) for day in days[unsettled]]
             axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **_UNSETTLED)
@@ -118,9 +123,8 @@ def _draw_values(axes: Axes, days: Floats, values: Floats, in_reference: Any) ->
     """A few wild values, as of a slope on few rows, sit at the edge and do not squash the rest."""
     low, high = np.nanquantile(values, [0.05, 0.95])
     reach = 3 * (high - low) or np.inf
-    clipped = values.clip(low - reach, high + reach)
-    axes.plot(days, clipped, **_LINE)
-    for beyond, arrow in ((values < clipped, "v"), (values > clipped, "^")):
-        axes.plot(days[beyond], clipped[beyond], arrow, color=COLOURS[0], markersize=4)
+    limits = low - reach, high + reach
+    axes.plot(days, clipped := values.clip(*limits), **_LINE)
+    mark_beyond(axes, "y", days, values, limits, color=COLOURS[0], markersize=4)
     if not np.isnan(usual := clipped[in_reference]).all():
         axes.axhspan(*np.nanquantile(usual, [0.025, 0.975]), **_USUAL)

@@ -11,6 +11,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from calibcli.cases import Floats
 from calibcli.metrics.family import Kind
 from calibcli.notes import printable
 from calibcli.outputs.figures.risk_axis import RiskAxis
@@ -20,6 +21,7 @@ from calibcli.run.results import Result, Run
 
 # Keywords for matplotlib.
 Look = dict[str, Any]
+Limits = tuple[float, float]
 
 # Okabe and Ito's colour-blind-safe set without its faint yellow, then wine, grey, indigo and olive.
 COLOURS = (
@@ -30,7 +32,9 @@ GREY = "#555555"
 # Dashes and markers keep the series apart in grey print too.
 _DASHES = ("-", "--", "-.", (0, (1, 1)))
 _MARKERS = "osDPXph*d8H"
+_ARROWS = {"x": "<>", "y": "v^"}
 REFERENCE: Look = {"color": "#777777", "linewidth": 0.8, "linestyle": ":", "zorder": 1}
+BORDER: Look = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 BAND: Look = {"alpha": 0.2, "linewidth": 0}
 # In inches, as all sizes are.
 SQUARE = 3.9
@@ -40,6 +44,8 @@ RC: dict[Any, Any] = {
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "figure.titlesize": 10,
+    "figure.labelsize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.w_pad": 0.08,
@@ -127,6 +133,19 @@ def shortened(name: str, most: int) -> str:
     """Keeps both ends, where long names tend to differ."""
     name = printable(name)
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def mark_beyond(
+    axes: Axes, which: str, places: Floats, values: Floats, limits: Limits, **look: Any
+) -> None:
+    """A triangle at the end of the "x" or "y" axis wherever a value, or one of a row, passes it."""
+    look |= {"linestyle": "", "gid": "beyond", "clip_on": False, "in_layout": False}
+    rows = np.column_stack([values])
+    sides = (rows < limits[0]).any(axis=1), (rows > limits[1]).any(axis=1)
+    for beyond, edge, marker in zip(sides, limits, _ARROWS[which], strict=True):
+        if beyond.any():
+            at = np.full(beyond.sum(), edge), places[beyond]
+            axes.plot(*(at if which == "x" else at[::-1]), **look | {"marker": marker})
 
 
 def set_risk_axis(axes: Axes, which: str, risks: RiskAxis) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import dates
@@ -12,10 +12,11 @@ from matplotlib.patches import Patch
 
 from calibcli.cases import Floats, Question
 from calibcli.notes import counted
-from calibcli.outputs.figures.metric_axis import set_metric_axis, title_of
-from calibcli.outputs.figures.series import columns, namer, series_of
+from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
+from calibcli.outputs.figures.series import columns, namer, owner, series_of, with_ends
 from calibcli.outputs.figures.style import (
     BAND,
+    BORDER,
     GREY,
     Entry,
     Look,
@@ -23,6 +24,7 @@ from calibcli.outputs.figures.style import (
     colour_in_scan,
     entries_of,
     line_style,
+    mark_beyond,
     shortened,
     swatch,
     width_of,
@@ -40,7 +42,6 @@ _BOUNDS = {">=": "From", "<=": "Up to", "=": "On"}
 _STRIP = 1.35
 # From this width on, a scan's two metrics stand side by side.
 _SIDE_BY_SIDE_FROM = 7
-_FAULT: Look = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 
 
 class _Track(NamedTuple):
@@ -63,9 +64,7 @@ def trend(run: Run) -> list[Panel]:
 
 
 def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
-    metrics = [
-        m for m in run.plan.command.forests if any(r.metrics[m] is not None for r in results)
-    ]
+    metrics = defined_metrics(results, run)
     by_subject: dict[tuple[str, Question], list[tuple[datetime, Result]]] = {}
     for result in results:
         assert result.start is not None
@@ -107,7 +106,7 @@ def _of_scan(result: Result, run: Run) -> Panel:
         place = ", ".join(" ".join(one) for one in result.segment if one not in edges)
         entries = [(entries[0][0], shortened(place, 44)), (swatch(color=GREY), "The other rows")]
     entries += _band_key(tracks, run)
-    entries += [(swatch(**_FAULT), f"{_BOUNDS[one.op]} {one.value}") for one in edges]
+    entries += [(swatch(**BORDER), f"{_BOUNDS[one.op]} {one.value}") for one in edges]
     title = _scan_title(result, run)
 
     def draw(figure: FigureBase) -> None:
@@ -115,11 +114,9 @@ def _of_scan(result: Result, run: Run) -> Panel:
         grid = figure.subplots(*((1, 2) if wide else (2, 1)), sharex=True)
         for axes, metric in zip(grid, SCAN_METRICS, strict=True):
             _draw_metric(axes, tracks, metric)
-            for start in edges.values():
-                axes.axvline(dates.date2num(start), gid="fault", **_FAULT)  # type: ignore[no-untyped-call]
-        figure.suptitle(
-            wrapped(title, 90 if wide else 42), x=0.01, ha="left", size=10, weight="bold"
-        )
+            for day in as_days(list(edges.values())):
+                axes.axvline(day, gid="fault", **BORDER)
+        figure.suptitle(wrapped(title, 90 if wide else 42), x=0.01, ha="left", weight="bold")
 
     return Panel(title, draw, entries, lambda width: 2.5 if width >= _SIDE_BY_SIDE_FROM else 4)
 
@@ -127,13 +124,12 @@ def _of_scan(result: Result, run: Run) -> Panel:
 def _scan_title(result: Result, run: Run) -> str:
     if not run.overall:
         return str(result.group)
-    owner = f"{namer(run)(next(r for r in run.overall if r.subject == result.subject))}. "
-    owner = owner if len(run.overall) > 1 else ""
+    whose = owner(result.subject, run, ". ")
     if not result.segment:
-        return f"{owner}No segment was found: all rows over time"
+        return f"{whose}No segment was found: all rows over time"
     segments = [r for r in run.results if r.segment]
     rank = next(place for place, one in enumerate(segments, 1) if one is result)
-    return f"{owner}Segment {rank} of {len(segments)}: {result.group}"
+    return f"{whose}Segment {rank} of {len(segments)}: {result.group}"
 
 
 def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
@@ -147,32 +143,17 @@ def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
 
 
 def _draw_metric(axes: Axes, tracks: Sequence[_Track], metric: str) -> None:
-    names = metric, f"{metric}_ci_low", f"{metric}_ci_high"
-    estimates = [np.column_stack(columns(track.table, *names)) for track in tracks]
+    estimates = [np.column_stack(columns(track.table, *with_ends(metric))) for track in tracks]
     sizes = [size for track in tracks for size in track.table["smaller_class"]]
     everything = np.vstack(estimates)
     limits = set_metric_axis(axes, "y", metric, everything, sizes)
-    days = [dates.date2num(track.table["start"]) for track in tracks]  # type: ignore[no-untyped-call]
+    days = [as_days(track.table["start"]) for track in tracks]
     distinct = np.unique(np.concatenate(days))
     step = float(np.diff(distinct).min()) if len(distinct) > 1 else 1.0
+    banded = len(tracks) <= _MOST_WITH_BANDS
     for track, x, own in zip(tracks, days, estimates, strict=True):
-        _draw_track(
-            axes, x, own.clip(*limits), step, track.style, banded=len(tracks) <= _MOST_WITH_BANDS
-        )
-        for beyond, edge, arrow in (
-            (own[:, 0] < limits[0], 0, "v"),
-            (own[:, 0] > limits[1], 1, "^"),
-        ):
-            y = np.full(beyond.sum(), limits[edge])
-            axes.plot(
-                x[beyond],
-                y,
-                arrow,
-                color=track.style["color"],
-                markersize=3.5,
-                clip_on=False,
-                in_layout=False,
-            )
+        _draw_track(axes, x, own.clip(*limits), step, track.style, banded=banded)
+        mark_beyond(axes, "y", x, own[:, 0], limits, color=track.style["color"], markersize=3.5)
     set_dates(axes, distinct, step)
     axes.set_ylabel(wrapped(title_of(metric), 17))
     if undefined := int(np.isnan(everything[:, 0]).sum()):
@@ -189,18 +170,17 @@ def _draw_track(
     many = len(days) > _MOST_AS_VECTORS
     width = min(style.get("linewidth", 1), 1 if len(days) <= _MOST_WITH_DOTS else 0.5)
     dot = 2.5 if banded and len(days) <= _MOST_WITH_DOTS else 1
-    look: Look = style | {
-        "linewidth": width,
-        "marker": "o",
-        "markersize": dot,
-        "markeredgewidth": 0,
-    }
-    axes.plot(x, value, gid="trend", rasterized=many, **look)
+    dots: Look = {"marker": "o", "markersize": dot, "markeredgewidth": 0}
+    axes.plot(x, value, gid="trend", rasterized=many, **style | dots | {"linewidth": width})
     if banded:
         # Each period has its own width, so that one between two gaps still shows.
         edges = np.column_stack([x - step / 2, x + step / 2]).ravel()
         band: Look = BAND | {"color": style["color"], "gid": "band", "rasterized": many}
         axes.fill_between(edges, low.repeat(2), high.repeat(2), **band)
+
+
+def as_days(moments: Sequence[Any]) -> Floats:
+    return np.asarray(dates.date2num(moments))  # type: ignore[no-untyped-call]
 
 
 def set_dates(axes: Axes, days: Floats, step: float) -> None:
@@ -209,5 +189,5 @@ def set_dates(axes: Axes, days: Floats, step: float) -> None:
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     # Dates end at the years 1 and 9999.
-    first, last = dates.date2num([datetime(1, 1, 1), datetime(9999, 12, 31)])  # type: ignore[no-untyped-call]
+    first, last = as_days([datetime(1, 1, 1), datetime(9999, 12, 31)])
     axes.set_xlim(max(days[0] - step, first), min(days[-1] + step, last))
