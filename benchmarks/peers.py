@@ -101,7 +101,7 @@ def bare_parse(path):
 def bare_imports():
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for library in ("click", "msgspec", "numpy", "pyarrow.csv", "rich.console", "rich.table"):
+    for library in ("click", "msgspec", "numpy", "pyarrow.csv", "rich.cells"):
         __import__(library)
     gc.freeze()
 

@@ -294,3 +294,22 @@ def test_classes_and_confidence_in_python():
     assert (result.passed, len(result.checks)) == (True, 12)
     top = calibcli.evaluate(WIDE.label, SHARES.max(axis=1), predicted=TREES[SHARES.argmax(axis=1)])
     assert top.auc == result.auc == pytest.approx(roc_auc_score(*QUESTIONS[TOP]))
+
+
+def test_a_confidence_read_as_percent_that_is_already_a_probability_is_doubted(tmp_path):
+    frame = pd.DataFrame({"label": TREES[TRUTH], "said": TREES[SHARES.argmax(axis=1)]})
+    path = write(frame.assign(score=SHARES.max(axis=1)), tmp_path / "a.csv")
+    args = "report", path, "--predicted", "said"
+    assert "doubtful_scale" in run(*args, "--scale", "percent", "--json").stdout
+    assert "doubtful_scale" not in run(*args, "--json").stdout
+
+
+@pytest.mark.parametrize("named", [(), ("--positive", "relapse")])
+def test_no_word_among_three_is_taken_for_the_competing_event(named, tmp_path):
+    labels = ["censored"] * 3 + ["relapse"] * 2 + ["death"] * 5
+    frame = pd.DataFrame({"label": labels, "score": np.linspace(0.1, 0.9, 10), "years": 3})
+    path = write(frame, tmp_path / "a.csv")
+    message = run("report", path, "--follow-up", "years", "--horizon", "5", *named).stderr
+    assert "--competing LABEL" in " ".join(message.split())
+    assert "--missing" not in message
+    assert ("--positive LABEL" in " ".join(message.split())) == (not named)

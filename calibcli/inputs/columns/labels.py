@@ -64,8 +64,8 @@ class LabelCollector(OutcomeCollector):
             return
         codes = sorted(self.codes[key] for key in self.classes)
         sizes = np.bincount(categories.codes, minlength=len(table))
-        suspects = [i for i, code in enumerate(table) if code in codes]
         keys = {code: key for key, code in self.codes.items()}
+        suspects = [i for i, at in enumerate(table) if at in codes and keys[at] != self._positive]
         pair = next((set(two) for two in USUAL_PAIRS if set(two) < self.classes), None)
         outside = [i for i in suspects if pair and keys[table[i]] not in pair]
         if outside or set(codes) <= set(table):
@@ -81,10 +81,17 @@ class LabelCollector(OutcomeCollector):
             f"{listed(sorted(self.codes), most=8)}. Correct the rows, or check --label."
         )
         place = places.of(categories.first_row(stray))
-        raise InputError("bad_label", problem, place, self.name, self._remedies(value))
+        remedies = self._remedies(value, is_outside_pair=bool(outside))
+        raise InputError("bad_label", problem, place, self.name, remedies)
 
-    def _remedies(self, stray: str) -> list[Remedy]:
+    def _remedies(self, stray: str, *, is_outside_pair: bool) -> list[Remedy]:
         options, is_third, remedies = self.options, len(self.classes) == 3, []
+        if options.follow_up is not None and not is_outside_pair:
+            # Nothing shows which label stands for censoring.
+            named = [("--competing", "LABEL")]
+            named += [("--positive", "LABEL")] if options.positive is None else []
+            when = "If all labels but those of the event and of censoring are competing events"
+            return [Remedy(when, named, is_complete=False)]
         pattern = self.slot.header.pattern_for(self.classes)
         if pattern is not None and options.follow_up is None and not options.labels:
             when = f"If {quoted(pattern)} has a score for each class"

@@ -13,7 +13,7 @@ from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.sanity import label_notes, score_notes
+from calibcli.inputs.rows.sanity import label_notes, scale_doubts, score_notes
 from calibcli.notes import Note, counted, listed, quoted
 from calibcli.stats.scales import to_probability
 
@@ -145,6 +145,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
     scores, scale, notes = rows.scores[model]
     if scale is None:
         raise InputError(notes[0].code, notes[0].message, Place(rows.source))
+    notes += (*scale_doubts(scores, scale, rows.name_in_file(model)),)
     labels, predicted = _classes(rows, LABEL), _classes(rows, PREDICTED)
     confidence, classes = to_probability(scores, scale), {*labels.values, *predicted.values}
     names = list(dict.fromkeys([*labels.values, *predicted.values]))

@@ -19,7 +19,6 @@ from calibcli.settings import Scale
 
 # With fewer rows than this, "never below 0.5" happens by chance.
 _ENOUGH_ROWS = 10
-_DOUBTFUL_SCALE = "doubtful_scale"
 
 
 def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
@@ -65,11 +64,8 @@ def score_notes(
     name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
     if low == high and len(scores) > 1:
         return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]
-    if scale == "logit" and low >= 0 and high <= 1:
-        message = f"{name} is read as log-odds but lies within 0 to 1. Is it already a probability?"
-        return [Note(_DOUBTFUL_SCALE, message)]
     if scale not in ("probability", "percent"):
-        return []
+        return scale_doubts(scores, scale, column)
     top, notes = 100 if scale == "percent" else 1, []
     if low == 0 or high == top:
         zeros, ones = int(np.count_nonzero(scores == 0)), int(np.count_nonzero(scores == top))
@@ -91,9 +87,15 @@ def score_notes(
         if predicted := next((one for one in guesses if name_key(one) != name_key(column)), None):
             message += f" If so, add --predicted {shlex.quote(predicted.strip())}."
         notes.append(Note("never_below_half", message))
-    if scale == "percent" and high < 1.5:
-        message = (
-            f"{name} is read as percent but never passes {high:.3g}%. Is it already a probability?"
-        )
-        notes.append(Note(_DOUBTFUL_SCALE, message))
-    return notes
+    return notes + scale_doubts(scores, scale, column)
+
+
+def scale_doubts(scores: Floats, scale: Scale | None, column: str) -> list[Note]:
+    if scale == "logit" and scores.min() >= 0 and scores.max() <= 1:
+        doubt = "log-odds but lies within 0 to 1"
+    elif scale == "percent" and scores.max() < 1.5:
+        doubt = f"percent but never passes {scores.max():.3g}%"
+    else:
+        return []
+    message = f"Column {quoted(column)} is read as {doubt}. Is it already a probability?"
+    return [Note("doubtful_scale", message)]

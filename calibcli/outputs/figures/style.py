@@ -145,7 +145,8 @@ def mark_beyond(
     for beyond, edge, marker in zip(sides, limits, _ARROWS[which], strict=True):
         if beyond.any():
             at = np.full(beyond.sum(), edge), places[beyond]
-            axes.plot(*(at if which == "x" else at[::-1]), **look | {"marker": marker})
+            look["marker"] = marker
+            axes.plot(*(at if which == "x" else at[::-1]), **look)
 
 
 def set_risk_axis(axes: Axes, which: str, risks: RiskAxis) -> None:

@@ -170,8 +170,8 @@ def _draw_track(
     many = len(days) > _MOST_AS_VECTORS
     width = min(style.get("linewidth", 1), 1 if len(days) <= _MOST_WITH_DOTS else 0.5)
     dot = 2.5 if banded and len(days) <= _MOST_WITH_DOTS else 1
-    dots: Look = {"marker": "o", "markersize": dot, "markeredgewidth": 0}
-    axes.plot(x, value, gid="trend", rasterized=many, **style | dots | {"linewidth": width})
+    dots: Look = {"marker": "o", "markersize": dot, "markeredgewidth": 0, "linewidth": width}
+    axes.plot(x, value, gid="trend", rasterized=many, **style | dots)
     if banded:
         # Each period has its own width, so that one between two gaps still shows.
         edges = np.column_stack([x - step / 2, x + step / 2]).ravel()
