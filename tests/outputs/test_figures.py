@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from matplotlib import dates
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 from sklearn.metrics import roc_auc_score
 
@@ -302,3 +303,29 @@ def test_small_plots_stand_in_centred_rows(count, rows, across):
     for level in levels:
         centres = [(box.x0 + box.x1) / 2 for box in boxes if box.y0 == level]
         assert sum(centres) / len(centres) == pytest.approx(middle)
+
+
+def test_a_small_figure_keeps_its_legends_whole():
+    figure = calibcli.evaluate(*draw(500)).plot(["calibration", "decision"], size=(8, 4))
+    assert figure.get_size_inches().tolist() == [8, 4]
+    legends = figure.findobj(Legend)
+    assert len(legends) == 2
+    assert min(legend.get_window_extent().y0 for legend in legends) >= 0
+
+
+def test_long_ticks_of_risk_are_slanted():
+    spread = calibcli.evaluate(*rare()).plot("calibration", risk_range=(1e-5, 0.5)).axes[1]
+    assert {label.get_rotation() for label in spread.get_xticklabels()} == {30}
+
+
+def test_a_group_has_one_colour_in_every_panel():
+    figure = calibcli.evaluate(*draw(3000), by=np.arange(3000) % 5).plot(["roc", "calibration"])
+    colours = [spline.get_color() for spline in marks(figure, "spline")]
+    assert len(set(colours)) == 6
+    assert colours == [line.get_color() for line in figure.axes[0].lines if line.get_lw() == 1.5]
+
+
+def test_the_forest_explains_no_pooling_that_it_lacks():
+    figure = calibcli.evaluate(*draw(600), by=np.arange(600) % 3, meta=True).plot("forest")
+    assert "too few groups" in texts(figure)
+    assert not [text for text in texts(figure) if "prediction range" in text]

@@ -33,11 +33,12 @@ from calibcli.outputs.figures.style import (
     point_style,
     remark,
     rounded,
+    set_risk_axis,
     set_square,
-    shortened,
     swatch,
     width_of,
     with_interval,
+    wrapped,
 )
 from calibcli.run.phrasing import class_name, percent
 from calibcli.run.results import Result
@@ -85,6 +86,7 @@ def _in_full(series: Series, settings: Settings, risk_range: RiskRange) -> Panel
         _in_corner(axes, "\n".join(lines), result, risks, size=8)
         title, across, upwards = _words([series])
         axes.set(title=title, ylabel=upwards)
+        set_risk_axis(below, "x", risks)
         _draw_spread(below, result, risks)
         below.set_xlabel(risk_label(across, risks))
 
@@ -111,17 +113,21 @@ def _cells(series: Sequence[Series]) -> list[tuple[str, list[Series]]]:
     """A cell for each series, or for each class with the models overlaid in it."""
     models = list(dict.fromkeys(one.result.model for one in series))
     if len(models) == 1 or any(one.result.question.outcome_class is None for one in series):
-        names = [one.result.model if one.faint and len(models) > 1 else one.name for one in series]
-        if len(models) == 1 and series[0].result.question.outcome_class is not None:
-            names = [class_name(str(one.result.question.outcome_class)) for one in series]
-        return [
-            (name, [Series("", one.result, 0)]) for name, one in zip(names, series, strict=True)
-        ]
+        return [_alone(one, names_model=one.faint and len(models) > 1) for one in series]
     by_class: dict[str, list[Series]] = {}
     for _, result, *_ in series:
         own = Series(result.model, result, models.index(result.model) % len(COLOURS))
         by_class.setdefault(class_name(str(result.question.outcome_class)), []).append(own)
     return list(by_class.items())
+
+
+def _alone(series: Series, *, names_model: bool) -> tuple[str, list[Series]]:
+    """A model, group or segment keeps the colour that it has in the other panels."""
+    result = series.result
+    if (outcome_class := result.question.outcome_class) is not None and not names_model:
+        return class_name(str(outcome_class)), [Series("", result, 0)]
+    name = result.model if names_model else series.name
+    return name, [Series("", result, 0 if series.faint else series.position)]
 
 
 def _side_by_side(
@@ -148,7 +154,7 @@ def _side_by_side(
             _draw_all(axes, series, risks := axis_of(series), settings)
             if len(series) == 1:
                 _in_corner(axes, _in_brief(first, "\n"), first, risks, size=7)
-            axes.set_title(shortened(name, 26), size=8.5, weight="normal")
+            axes.set_title(wrapped(name, 24), size=8.5, weight="normal")
             axes.tick_params(labelsize=7, labelrotation=45 * risks.log_odds)
         figure.suptitle(_TITLE, x=0.01, ha="left", weight="bold")
         figure.supxlabel("Predicted risk")
@@ -159,7 +165,7 @@ def _side_by_side(
         return 0.6 + rows * min(width / across, 1.1 * _CELL)
 
     models = entries_of([one for one in everyone if one.name])
-    key = _key(everyone, settings, GREY if models else COLOURS[0])
+    key = _key(everyone, settings, GREY if any(one.position for one in everyone) else COLOURS[0])
     key += _off_the_axes([(one.result, axis_of(series)) for _, series in cells for one in series])
     return Panel(_TITLE, draw, models + key, height)
 
@@ -173,7 +179,9 @@ def _draw_all(axes: Axes, series: Sequence[Series], risks: RiskAxis, settings: S
             if not one.faint:
                 axes.fill_between(score, low, high, color=COLOURS[one.position], gid="band", **BAND)
         if not (one.faint and curve):
-            style = point_style(one) | ({"color": "black"} if len(series) == 1 else {})
+            style = point_style(one) | (
+                {"color": "black", "marker": "o"} if len(series) == 1 else {}
+            )
             _draw_points(axes, one.result, risks, settings, style)
 
 

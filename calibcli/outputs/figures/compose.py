@@ -115,11 +115,9 @@ def _our_style() -> Iterator[None]:
 
 
 def _whole(run: Run, choice: Choice) -> Figure:
-    drawn = laid_out(chosen_panels(run, choice) or [Panel("", _nothing_to_draw)])
+    drawn = laid_out(chosen_panels(run, choice) or [Panel("", _nothing_to_draw)], size=choice.size)
     if title := titled(printable(choice.title or ""), run):
         drawn.suptitle(title, x=0.008, ha="left", size=12 if choice.title else 10)
-    if choice.size:
-        drawn.set_size_inches(choice.size)
     return drawn
 
 

@@ -112,7 +112,7 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
         one = 0.9 + float(ends[-1]) * (0.17 if ends[-1] > 8 else 0.3)
         return one * (len(metrics) if width < _SIDE_BY_SIDE_FROM else 1)
 
-    return [Panel(_TITLE, draw, _key(run, rows, results[0].baseline), height)]
+    return [Panel(_TITLE, draw, _key(run, rows, metrics, results[0].baseline), height)]
 
 
 def _caption(metric: str, run: Run) -> str:
@@ -186,7 +186,9 @@ def _remark(axes: Axes, text: str, y: float) -> None:
     )
 
 
-def _key(run: Run, rows: Sequence[Row], baseline: str | None) -> list[Entry]:
+def _key(
+    run: Run, rows: Sequence[Row], metrics: Sequence[str], baseline: str | None
+) -> list[Entry]:
     level = percent(1 - run.plan.settings.alpha)
     what = "Estimate" if baseline is None else f"Difference from {shortened(baseline, 24)}"
     colour = _GROUP if any(result.by for row in rows for result in row.results) else _WHOLE
@@ -194,7 +196,7 @@ def _key(run: Run, rows: Sequence[Row], baseline: str | None) -> list[Entry]:
     entries: list[Entry] = [
         (swatch(color=colour, marker="o", markersize=4), f"{what}, with {level} CI")
     ]
-    if any(row.summary for row in rows):
+    if any(_pooled(row, metric) for row in rows for metric in metrics):
         diamond = swatch(color=_POOLED, marker="D", linestyle="")
         entries.append((diamond, f"Pooled, as wide as its {level} CI"))
         entries.append((Patch(**_NEW_GROUP), f"{level} prediction range for a new group"))

@@ -10,7 +10,7 @@ from matplotlib.gridspec import SubplotSpec
 
 from calibcli.outputs.figures.style import SQUARE, Entry, Panel
 
-_WIDE = 8.4
+_WIDE, _TITLE = 8.4, 0.3
 _LINE, _LETTER, _HANDLE = 0.178, 0.066, 0.65
 
 
@@ -48,13 +48,22 @@ def _lines_of(entry: Entry) -> float:
     return entry[1].count("\n") + 1.1
 
 
-def laid_out(panels: Sequence[Panel], width: float | None = None) -> Figure:
-    """With a `width`, the panels go one below the other."""
+def laid_out(
+    panels: Sequence[Panel], width: float | None = None, size: tuple[float, float] | None = None
+) -> Figure:
+    """With a `width`, the panels go one below the other. A `size` is that of the whole figure."""
     rows = [[_Cell(panel, width)] for panel in panels] if width else _rows(panels)
+    own_width = sum(cell.width for cell in rows[0])
+    if size:
+        rows = [[_Cell(panel, w * size[0] / own_width) for panel, w in row] for row in rows]
     plots = [max(cell.plot_height for cell in row) for row in rows]
     legends = [max(cell.legend_height for cell in row) for row in rows]
+    if size:
+        # Text keeps its height, so the plots alone give way, and leave room for a title.
+        for_plots = max(size[1] - _TITLE - sum(legends), size[1] / 3)
+        plots = [plot * for_plots / sum(plots) for plot in plots]
     heights = [plot + legend for plot, legend in zip(plots, legends, strict=True)]
-    size = sum(cell.width for cell in rows[0]), sum(heights)
+    size = size or (own_width, sum(heights))
     figure = NotebookFigure(figsize=size, layout="constrained")
     strips = figure.subfigures(len(rows), height_ratios=heights, squeeze=False)[:, 0]
     for row, strip, *parts in zip(rows, strips, plots, legends, strict=True):
