@@ -305,6 +305,19 @@ def test_small_plots_stand_in_centred_rows(count, rows, across):
         assert sum(centres) / len(centres) == pytest.approx(middle)
 
 
+def test_the_page_has_rates_only_at_a_threshold_that_was_asked_for():
+    assert "Rates at threshold" not in page("report", MODELS[0])
+    assert "Rates at threshold 0.3" in page("report", MODELS[0], "--threshold", 0.3)
+    assert "Rates at threshold 0.5" in page("confusion", MODELS[0])
+
+
+def test_the_page_of_a_plan_speaks_of_no_rows_and_no_file():
+    shown = page("plan", "--prevalence", 0.2, "--auc", 0.75)
+    assert "<h1>calibcli plan</h1>" in shown
+    assert ": 0 rows" not in shown
+    assert f"Made by calibcli {calibcli.__version__}." in shown
+
+
 def test_a_small_figure_keeps_its_legends_whole():
     figure = calibcli.evaluate(*draw(500)).plot(["calibration", "decision"], size=(8, 4))
     assert figure.get_size_inches().tolist() == [8, 4]
@@ -326,6 +339,7 @@ def test_a_group_has_one_colour_in_every_panel():
 
 
 def test_the_forest_explains_no_pooling_that_it_lacks():
-    figure = calibcli.evaluate(*draw(600), by=np.arange(600) % 3, meta=True).plot("forest")
-    assert "too few groups" in texts(figure)
+    rows = np.arange(600)
+    figure = calibcli.evaluate(*draw(600), by=rows % 3, cluster=rows // 6, meta=True).plot("forest")
+    assert "undefined" in texts(figure)
     assert not [text for text in texts(figure) if "prediction range" in text]

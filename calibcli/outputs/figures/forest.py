@@ -153,7 +153,7 @@ def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str, run
         elif row.results:
             _draw_results(axes, row, top, metric, limits, run)
         elif row.summary:
-            _remark(axes, "too few groups", top + 0.5)
+            _remark(axes, "undefined", top + 0.5)
 
 
 def _draw_results(axes: Axes, row: Row, top: float, metric: str, limits: Limits, run: Run) -> None:

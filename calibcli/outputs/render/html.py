@@ -56,7 +56,7 @@ def render(run: Run, choice: Choice | None = None) -> str:
         fits_half_a_page=_fits_half_a_page,
         methods=method_paragraphs(run.plan),
         settings={k: _as_text(v) for k, v in chosen.items()},
-        sources=list(dict.fromkeys(entry.source for entry in run.entries)),
+        sources=list(dict.fromkeys(entry.source for entry in run.entries if entry.source)),
         version=__version__,
     )
 

@@ -16,11 +16,9 @@ _MODELS_IN_DETAIL = 4
 
 def document(run: Run, *, full: bool = False) -> Document:
     """`full` is for a page with room: it spells out what `report` and `compare` summarise."""
-    names = list(dict.fromkeys(result.model for result in run.overall))
-    subject = ", ".join(names) if 0 < len(names) <= 3 else f"{len(names):,} models"
     findings, other_findings = finding_lines(run, full=full)
     return Document(
-        title=titled(f"calibcli {run.plan.command.name}: {subject}", run),
+        title=titled(_title(run), run),
         verdict=messages.verdict(run),
         errors=[str(failure.error) for failure in run.failures],
         leading_checks=messages.check_lines(run, "fail", "unsure"),
@@ -30,6 +28,15 @@ def document(run: Run, *, full: bool = False) -> Document:
         other_checks=messages.check_lines(run, "skipped", "pass"),
         notes=note_lines(run, full=full),
     )
+
+
+def _title(run: Run) -> str:
+    command = f"calibcli {run.plan.command.name}"
+    names = list(dict.fromkeys(result.model for result in run.overall))
+    if not any(entry.source for entry in run.entries) and names == [run.plan.command.name]:
+        return command
+    subject = ", ".join(names) if 0 < len(names) <= 3 else f"{len(names):,} models"
+    return f"{command}: {subject}"
 
 
 def body(run: Run, *, full: bool) -> list[Heading | Grid]:
@@ -81,9 +88,7 @@ def _detail(result: Result, run: Run, *, brief: bool) -> list[Heading | Grid]:
     if brief:
         grids = [] if plan.command.searches else [details.summary_grid(result, plan)]
     else:
-        topics = [topic for topic in details.TOPIC_GRIDS if topic in plan.topics]
-        if not plan.tests_fit and plan.command.summary:
-            topics = [topic for topic in topics if topic != "hl"]
+        topics = [topic for topic in details.TOPIC_GRIDS if details.shows(topic, plan)]
         grids = [
             grid for topic in topics for grid in details.TOPIC_GRIDS[topic](result, plan.settings)
         ]

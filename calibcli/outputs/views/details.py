@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from calibcli.cases import TOP
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
 from calibcli.notes import counted
@@ -35,6 +36,8 @@ def size_line(result: Result, plan: Plan) -> str:
     parts = [
         counted(rows, "row") + (f" in {counted(int(clusters), 'cluster')}" if clusters else "")
     ]
+    if result.question.outcome_class == TOP:
+        return f"{parts[0]}, {events:,} answered right"
     parts.append(counted(events, "event"))
     name, when = "prevalence", ""
     if censored is not None:
@@ -47,17 +50,18 @@ def size_line(result: Result, plan: Plan) -> str:
     return ", ".join(parts)
 
 
+def shows(topic: str, plan: Plan) -> bool:
+    """A summary of several topics has rates only at a threshold that was asked for."""
+    is_idle = {"hl": not plan.tests_fit, "confusion": not plan.is_set("threshold")}.get(topic)
+    return topic in plan.topics and not (is_idle and plan.command.summary)
+
+
 def summary_grid(result: Result, plan: Plan) -> Grid:
-    """Rates are shown only at a threshold that was asked for."""
-    names, caption = list(plan.summary), ""
+    names, caption = [name for name in plan.summary if shows(CATALOG[name].topic, plan)], ""
     if result.question.outcome_class is not None:
         names = [name for name in names if CATALOG[name].topic != "classes"]
-    if not plan.tests_fit:
-        names = [name for name in names if CATALOG[name].topic != "hl"]
     names.sort(key=lambda name: plan.topics.index(CATALOG[name].topic.replace("hl", "reliability")))
-    if not plan.is_set("threshold"):
-        names = [name for name in names if CATALOG[name].topic != "confusion"]
-    else:
+    if plan.is_set("threshold"):
         caption = f"The rows from sensitivity on are {at_threshold(plan.settings['threshold'])}."
     return metric_grid("", result, names, plan.settings)._replace(caption=caption)
 
@@ -211,6 +215,7 @@ def key_numbers(run: Run) -> list[KeyNumbers]:
     """For each model, unless they are so many that only a table can compare them."""
     models = [result for result in run.overall if not result.question.is_one_class]
     shown = run.results if len(run.results) == 1 else models
+    shown = [result for result in shown if result.metrics["n"]]
     return [_of(result, run) for result in shown] if len(shown) <= _MOST_MODELS else []
 
 
