@@ -110,6 +110,7 @@ FORMS["quoted"] = FORMS["text-ids"]
 def write(path):
     """The name says what to make: ROWS.FORM.SEED.ENDING."""
     rows, form, seed, *_ = path.name.split(".")
+    path.parent.mkdir(exist_ok=True)
     if form == "flights":
         # Real ones, from March to December.
         script = runpy.run_path(str(FOLDER.parent.parent / "sample_data/make_flights.py"))
@@ -133,6 +134,5 @@ def write(path):
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
     for name in sys.argv[1:]:
         write(FOLDER / name)

@@ -226,6 +226,38 @@ def test_labels_that_dry_up_in_one_small_group_are_counted(delay):
     assert "labels_overdue" in [note["code"] for note in result["notes"]]
 
 
+@pytest.mark.parametrize(("days", "is_overdue"), [(5, False), (6, True)])
+def test_labels_are_overdue_three_periods_after_their_delay(days, is_overdue):
+    frame = history()
+    frame.loc[frame.index[-300 * days :], "label"] = np.nan
+    notes = watched(frame, "--label-delay", 2)["notes"]
+    assert ("labels_overdue" in [note["code"] for note in notes]) == is_overdue
+
+
+def test_a_target_that_needs_labels_is_met_in_the_reference():
+    frame = history()
+    usual = frame[frame["ts"] <= "2024-01-30"]
+    events = usual.loc[usual["label"] == 1, "score"]
+    cut = np.sort(events)[-int(np.ceil(0.8 * len(events)))]
+    row = watched(frame, "--threshold", "sensitivity=0.8")["tables"]["periods"][40]
+    assert row["flagged"] == pytest.approx((frame[frame["ts"] == FAULT]["score"] >= cut).mean())
+
+
+def test_copies_within_a_cluster_are_no_further_evidence():
+    frame = history(size=200)
+    is_later = frame["ts"] > "2024-01-30"
+    frame.loc[is_later, "score"] /= 2
+    frame = frame[~is_later | (frame["id"] % 10 == 0)]
+    copies = frame.loc[frame.index.repeat(10)]
+
+    def level_raised(*args):
+        return next(
+            a["raised"] for a in watched(*args)["tables"]["alarms"] if a["signal"] == "level"
+        )
+
+    assert level_raised(copies, "--cluster", "id") == level_raised(frame) > level_raised(copies)
+
+
 def test_a_gap_in_the_labels_is_named():
     frame = history()
     frame.loc[frame["ts"].between(FAULT, "2024-02-28"), "label"] = np.nan

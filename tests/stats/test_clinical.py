@@ -90,6 +90,22 @@ def test_imputed_models_are_compared_set_by_set(tmp_path):
     assert (pooled["hl_c_p"], pooled["spiegelhalter_p"], pooled["n"]) == (None, None, 318)
 
 
+def test_imputations_in_few_clusters_have_barnard_and_rubins_freedom(tmp_path):
+    rows = pd.read_csv(PIMA)
+    rows.assign(site=rows[".id"] % 12).to_csv(tmp_path / "a.csv", index=False)
+    args = "report", tmp_path / "a.csv", "--cluster", "site"
+    sets = [run_json(*args, "--where", f".imp={n}")["results"][0] for n in range(1, 6)]
+    each = pd.DataFrame(one["metrics"] for one in sets)
+    complete = np.mean([one["degrees_of_freedom"]["oe_ratio"] for one in sets])
+    between = 1.2 * np.log(each["oe_ratio"]).var()
+    total = ((each["oe_ratio_se"] / each["oe_ratio"]) ** 2).mean() + between
+    observed = (complete + 1) / (complete + 3) * complete * (1 - between / total)
+    df = 1 / ((between / total) ** 2 / 4 + 1 / observed)
+    pooled = metrics(*args, *IMPUTED)
+    reach = np.log(pooled["oe_ratio_ci_high"] / pooled["oe_ratio"])
+    assert reach == pytest.approx(stats.t.ppf(0.975, df) * total**0.5)
+
+
 def test_imputations_in_every_output(tmp_path):
     outputs = [word for end in ("html", "md", "csv") for word in ("-o", tmp_path / f"a.{end}")]
     more = "--by", "score:0.3", "--threshold", "0.3", "--threshold", "top=10%", "--meta"
@@ -154,6 +170,7 @@ def test_dropout_that_matters_replaces_the_verdict_and_its_advice_works(tmp_path
     assert [one["code"] for one in others] == ["beats_chance"]
     advice = first["message"].rstrip(".").split()[-2:]
     assert metrics(*args)["oe_ratio"] < 0.9 < 0.95 < metrics(*args, *advice)["oe_ratio"] < 1.05
+    assert f"to about {metrics(*args, *advice)['oe_ratio']:.2f};" in first["message"]
     pd.read_csv(path).assign(risk=risks[::-1]).to_csv(tmp_path / "b.csv", index=False)
     assert metrics("compare", *args[1:], tmp_path / "b.csv", *advice)["oe_ratio"] > 0.95
 
