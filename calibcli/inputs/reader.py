@@ -42,7 +42,6 @@ from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
 from calibcli.inputs.rows.record import Rows, Verbatim
-from calibcli.inputs.rows.sanity import header_notes
 from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.notes import quoted
 from calibcli.parallel import thread_map
@@ -140,7 +139,7 @@ class _Reader:
             name = header.name_of(column)
             slot = Slot(column.role, name, place, header, request.options, self._locator)
             self._collectors[column] = collector_for(slot, request.all_ids)
-        self._notes = header_notes(header, request.columns, request.options)
+        self._notes = header.notes(request.columns, request.options)
         return table
 
     def _locate(self, header: Names, path: str) -> dict[Column, Found]:
