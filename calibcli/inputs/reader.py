@@ -21,7 +21,7 @@ from calibcli.inputs.columns.ids import within_sets
 from calibcli.inputs.columns.labels import OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names, too_many_columns
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
-from calibcli.inputs.columns.numbers import NumberCollector, sure_marks
+from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.filters import Filter
@@ -113,6 +113,7 @@ class _Reader:
     def __init__(self, source: str, request: Request, chooser: Chooser) -> None:
         self._locator, self._request, self._chooser = Locator(source), request, chooser
         self._header, self._collectors = Names([]), Gathered()
+        self._label_gaps = set(request.label_gaps)
         self._verbatim: list[list[pa.Array]] = []
         self._titles: list[tuple[TitleRow, dict[Column, Found]]] = []
         self.captions: list[strays.Caption] = []
@@ -136,8 +137,8 @@ class _Reader:
         needed = [c for c in self._chooser.conditions if c.is_exact or not request.joins_by_id]
         self._header, self._conditions = header, list(self._chooser.locate(header, path, needed))
         for column, place in self._locate(header, path).items():
-            name = header.name_of(column)
-            slot = Slot(column.role, name, place, header, request.options, self._locator)
+            name, options = header.name_of(column), request.options
+            slot = Slot(column.role, name, place, header, options, self._locator, self._label_gaps)
             self._collectors[column] = collector_for(slot, request.all_ids)
         self._notes = header.notes(request.columns, request.options)
         return table
@@ -240,8 +241,7 @@ class _Reader:
             problem = "there is a header but no rows of data under it."
             chosen_none = self._chooser.nothing_left(locator.source)
             raise chosen_none or InputError("no_rows", problem, Place(locator.source))
-        label_gaps = collectors.settle_numbers(request.label_gaps)
-        marks = sure_marks(collectors.every(NumberCollector))
+        marks = decimal_marks(collectors.every(NumberCollector))
         if "comma" in marks:
             self._chooser.refuse_points(locator.source)
         columns, edges = collectors.others(request.edges)
@@ -264,7 +264,7 @@ class _Reader:
             edges=edges,
             header=self._header.names,
             stand_ins=self._header.stand_ins,
-            label_gaps=label_gaps,
+            label_gaps=self._label_gaps,
             ids=ids,
             repeated_ids=repeats,
             conditions=self._conditions,

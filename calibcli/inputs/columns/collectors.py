@@ -69,6 +69,8 @@ class Slot(NamedTuple):
     header: Names
     options: ReadOptions
     locator: Locator
+    # The values of --missing that labels have, here or in another file. All columns share it.
+    label_gaps: set[str]
 
 
 class Collector(ABC):

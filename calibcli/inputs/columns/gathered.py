@@ -1,6 +1,6 @@
 """The collectors of one source: one for each column, of the kind that its role needs."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from typing import TypeVar
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
 from calibcli.inputs.columns.groups import BandCollector, GroupCollector, PeriodCollector, cut
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
 from calibcli.inputs.columns.labels import LabelCollector, OutcomeCollector
-from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector, refuse_doubtful_marks
+from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
 from calibcli.inputs.columns.scores import Scores, of_one_event
 from calibcli.inputs.group_forms import Edges, Period
@@ -63,14 +63,6 @@ class Gathered(dict[Column, Collector]):
             return None, 0
         ids = pa.chunked_array(one.batches) if one.keeps_all and one.batches else None
         return ids, one.share_repeated() if look_for_repeats else 0
-
-    def settle_numbers(self, elsewhere: Set[str]) -> set[str]:
-        """Takes the values of --missing that the labels of another file have, and gives its own."""
-        label_gaps = {key for one in self.every(OutcomeCollector) for key in one.gaps}
-        refuse_doubtful_marks(self.every(NumberCollector))
-        for one in self.every(NumberCollector):
-            one.label_gaps = label_gaps | elsewhere
-        return label_gaps
 
     def scores(
         self, scales: Mapping[str, Stated]

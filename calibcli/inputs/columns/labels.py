@@ -34,15 +34,13 @@ class OutcomeCollector(CategoryCollector):
         self._positive = None if options.positive is None else label_key(options.positive)
         self._competing = set(map(label_key, options.competing_labels))
         self._missing = set(map(label_key, options.missing))
-        # The values of --missing that were met.
-        self.gaps: set[str] = set()
         self._spellings: dict[str, str] = {}
 
     def _key(self, text: str) -> str | None:
         key = label_key(text)
         self._spellings.setdefault(key, text if text.casefold() == key else key)
         if key in self._missing:
-            self.gaps.add(key)
+            self.slot.label_gaps.add(key)
             return None
         return None if key in MISSING and key not in (self._positive, *self._competing) else key
 

@@ -1,7 +1,7 @@
 """Reads cells of any type as numbers, keeping the evidence that tells 1,234 from 1.234."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -136,8 +136,6 @@ class NumberCollector(Collector):
     def __init__(self, slot: Slot) -> None:
         super().__init__(slot)
         self.styles: dict[Style, tuple[Place, str]] = {}
-        # The values of --missing that occur among the labels.
-        self.label_gaps: Set[str] = frozenset()
         self._buffer = GrowingArray(np.float64)
 
     def convert(self, cells: pa.Array) -> Numbers:
@@ -168,7 +166,7 @@ class NumberCollector(Collector):
             others = values[~np.isin(values, list(codes.values()))]
             low, high = np.nanmin(others, initial=0), np.nanmax(others, initial=1)
             found = f"Column {quoted(self.name)} is {key} on {counted(int(hits.sum()), 'row')}"
-            if key in self.label_gaps and low <= code <= high:
+            if key in self.slot.label_gaps and low <= code <= high:
                 verdict = "kept: it marks missing labels, but is an ordinary value here"
             else:
                 values[hits], verdict = np.nan, "read as missing"
@@ -178,19 +176,19 @@ class NumberCollector(Collector):
         return self.fault(code, f"found {self._buffer.filled()[row]:.15g}, {why}.", row)
 
 
-def sure_marks(columns: list[NumberCollector]) -> set[Style]:
+def _sure_marks(columns: list[NumberCollector]) -> set[Style]:
     """The decimal marks that these columns use beyond doubt."""
     return {style for column in columns for style in column.styles if style in ("comma", "point")}
 
 
-def refuse_doubtful_marks(columns: list[NumberCollector]) -> None:
-    """1,234 is read as a decimal only if other numbers show that decimal commas are in use.
+def decimal_marks(columns: list[NumberCollector]) -> set[Style]:
+    """Those of a file. Refuses 1,234 unless other numbers show that decimal commas are in use.
 
     A column's own numbers are the best evidence, and those of the whole file the next best.
     """
-    in_file = sure_marks(columns)
+    in_file = _sure_marks(columns)
     for column in columns:
-        marks = sure_marks([column]) or in_file
+        marks = _sure_marks([column]) or in_file
         has_commas = "comma" in column.styles or "doubtful comma" in column.styles
         ambiguous: dict[Style, bool] = {
             "doubtful comma": marks != {"comma"},
@@ -203,6 +201,7 @@ def refuse_doubtful_marks(columns: list[NumberCollector]) -> None:
                     "separator. Save the file with decimal points and no thousands separators."
                 )
                 raise InputError("ambiguous_number", problem, place, column.name)
+    return in_file
 
 
 class AmountCollector(NumberCollector):

@@ -36,7 +36,7 @@ class ScoreSetCollector(Collector):
         self.cell_type = NUMBER if found.members else TEXT
         self.members: dict[str, NumberCollector] = {}
         self._names = {member.outcome: member.name for member in found.members}
-        self._chosen, self._size = found.chosen, 0
+        self._chosen = found.chosen
 
     def convert(self, cells: pa.Array) -> _Members:
         numbers = {}
@@ -62,7 +62,6 @@ class ScoreSetCollector(Collector):
             raise InputError("bad_classes", problem, places.of(0), self.name)
         for outcome, member in self.members.items():
             member.add(batch.numbers.get(outcome) or _gaps(batch.size), places)
-        self._size += batch.size
 
     def _start(self, outcomes: list[str], places: RowPlaces) -> None:
         place, keys = Place(places.source), {label_key(one) for one in (*outcomes, TOP)}
@@ -77,7 +76,7 @@ class ScoreSetCollector(Collector):
             raise InputError("bad_classes", problem, place, self.name)
         for outcome in outcomes:
             member = NumberCollector(self.slot._replace(name=self._member_name(outcome)))
-            member.add(_gaps(self._size), places)
+            member.add(_gaps(self.slot.locator.size), places)
             self.members[outcome] = member
 
     def _member_name(self, outcome: str) -> str:
