@@ -72,8 +72,8 @@ def _pooled(sources: list[Source]) -> Source:
     if repeated := next((file for file in files if times[os.path.realpath(file)] > 1), None):
         raise UsageError(f"{repeated} is given twice, so --pool would count its rows twice.")
     for folder in dict.fromkeys(Path(file).parent for file in files if file != STDIN):
-        if logged := logged_format(folder):
-            return Source("pooled", str(folder), (), fault=_log_not_read(logged, str(folder)))
+        if fault := _unread_log(folder, str(folder)):
+            return Source("pooled", str(folder), (), fault=fault)
     return Source("pooled", f"{files[0]} and {len(files) - 1} more", tuple(files), subfolders)
 
 
@@ -87,8 +87,8 @@ def _source(argument: str) -> Source:
         uncommitted = _uncommitted(Path(argument), entries)
     except (OSError, ValueError):
         return single
-    if logged := logged_format(Path(argument)):
-        return single._replace(files=(), fault=_log_not_read(logged, argument))
+    if fault := _unread_log(Path(argument), argument):
+        return single._replace(files=(), fault=fault)
     files: list[str] = []
     subfolders: list[str] = []
     for entry in entries:
@@ -180,20 +180,16 @@ def regular_size(path: str) -> int | None:
     return status.st_size if path != STDIN and stat.S_ISREG(status.st_mode) else None
 
 
-def logged_format(folder: Path) -> str | None:
-    """The format of the table that `folder` is, or is a partition of."""
+def _unread_log(folder: Path, source: str) -> InputError | None:
+    """The refusal, if `folder` is a table that has a log, or a partition of one."""
     folder = Path(os.path.realpath(folder))
     for name, log in _LOGS.items():
         if any(folder.glob(log)):
-            return name
+            problem = (
+                f"holds files of a table in the {name} format. Only its log, which is not read, "
+                "says which of them are current. Export the table to a new folder of plain "
+                'Parquet, as with Spark\'s table.write.parquet("FOLDER").'
+            )
+            return InputError("unsupported_format", problem, Place(source))
     is_part_of_parent = "=" in folder.name or folder.name == "data"
-    return logged_format(folder.parent) if is_part_of_parent else None
-
-
-def _log_not_read(name: str, source: str) -> InputError:
-    problem = (
-        f"holds files of a table in the {name} format. Only its log, which is not read, says "
-        "which of them are current. Export the table to a new folder of plain Parquet, as with "
-        'Spark\'s table.write.parquet("FOLDER").'
-    )
-    return InputError("unsupported_format", problem, Place(source))
+    return _unread_log(folder.parent, source) if is_part_of_parent else None
