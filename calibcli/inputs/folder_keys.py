@@ -27,17 +27,13 @@ def open_with_keys(
     keys = folder_keys(path)
     folders = Names(list(keys))
     wanted = [column for column in columns if column.role != ID or column.required]
-    used = [column for column in wanted if _used_keys(folders, [column])]
+    used = [column for column in wanted if folders.present(column)]
+    asked = {folders.names[at.position] for at in folders.present(*used).values()}
     in_file = [c._replace(required=False) if c in used else c for c in columns]
     with open_table(path, in_file, options) as table:
         own = set(map(name_key, table.names))
-        added = {key: keys[key] for key in _used_keys(folders, used) if name_key(key) not in own}
+        added = {key: keys[key] for key in keys if key in asked and name_key(key) not in own}
         yield _extended(table, added) if added else table
-
-
-def _used_keys(folders: Names, columns: list[Column]) -> list[str]:
-    found = (folders.find(part) for column in columns for part in folders.parts(column))
-    return [folders.names[position] for position in sorted({at.position for at in found if at})]
 
 
 def folder_keys(path: str) -> dict[str, str]:

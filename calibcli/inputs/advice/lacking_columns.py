@@ -27,8 +27,7 @@ def find_stand_ins(
     header: Names, first: Piece | None, wanted: Sequence[Column], options: ReadOptions, source: str
 ) -> dict[str, str]:
     """By the name that is lacking. Raises if some column is lacking even so."""
-    found = {one: at for one in header.parts(*wanted) if (at := header.find(one))}
-    taken = [position for at in found.values() for position in at.positions]
+    taken = [position for at in header.present(*wanted).values() for position in at.positions]
     try:
         columns = previews(header.names, first, taken, options.missing)
     except InputError:

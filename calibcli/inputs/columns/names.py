@@ -156,12 +156,15 @@ class Names:
     def _has_group(self, text: str) -> bool:
         return self.find(Column(BY, text)) is not None
 
+    def present(self, *columns: Column) -> dict[Column, Found]:
+        return {part: place for part in self.parts(*columns) if (place := self.find(part))}
+
     def lacking(self, columns: Iterable[Column]) -> list[Column]:
         return [part for part in self.parts(*columns) if part.required and not self.find(part)]
 
     def locate(self, columns: Sequence[Column], source: str) -> dict[Column, Found]:
         """None of the columns may be lacking."""
-        found = {part: place for part in self.parts(*columns) if (place := self.find(part))}
+        found = self.present(*columns)
         taken = {place.position for place in found.values() if not place.members}
         for column, place in list(found.items()):
             if place.members:
