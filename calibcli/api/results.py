@@ -118,9 +118,9 @@ class _Results:
 
     def to_text(self) -> str:
         """What the command prints."""
-        from calibcli.outputs.render.terminal import render_document
+        from calibcli.outputs.render.terminal import render_sections
 
-        return render_document(document(self._run), io.StringIO())
+        return render_sections(document(self._run).sections(), io.StringIO())
 
     def to_markdown(self) -> str:
         from calibcli.outputs.render import markdown

@@ -12,7 +12,7 @@ from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
 from calibcli.errors import UsageError
 from calibcli.outputs.figures.choice import Choice, serving
 from calibcli.outputs.files import write_file
-from calibcli.outputs.render import registry as formats
+from calibcli.outputs.render.registry import FIGURES, REPORTS, by_ending, render
 from calibcli.run.commands import Command
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class Delivery(Struct, frozen=True):
         delivery = cls(
             format=next(iter(chosen.values()), "table"),
             get=tuple(name.strip().lower() for name in given["get"]) if "get" in chosen else (),
-            reports={path: formats.report_format(path) for path in given["output"]},
-            figures={path: formats.figure_format(path) for path in given["plot"]},
+            reports={path: by_ending(path, REPORTS, "-o") for path in given["output"]},
+            figures={path: by_ending(path, FIGURES, "--plot") for path in given["plot"]},
             choice=Choice.read(
                 command, given["panel"], **{name: given[name] for name in Choice._fields[1:]}
             ),
@@ -127,7 +127,7 @@ class Delivery(Struct, frozen=True):
 
     def _rendered(self, run: "Run", name: str) -> Iterable[bytes]:
         if name != "html":
-            return formats.render(run, name)
+            return render(run, name)
         from calibcli.outputs.render import html
 
         return [html.render(run, self.choice).encode()]
@@ -140,7 +140,7 @@ class Delivery(Struct, frozen=True):
         elif self.format != "table":
             emit(self._rendered(run, self.format))
         elif run.results:
-            from calibcli.outputs.render.terminal import render_document
+            from calibcli.outputs.render.terminal import render_sections
             from calibcli.outputs.views.compose import document
 
             drawing = []
@@ -148,4 +148,4 @@ class Delivery(Struct, frozen=True):
                 from calibcli.outputs.render.terminal_plots import draw
 
                 drawing = draw(run)
-            emit_for_terminal(render_document(document(run), sys.stdout, drawing))
+            emit_for_terminal(render_sections(document(run).sections(drawing), sys.stdout))

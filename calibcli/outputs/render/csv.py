@@ -32,39 +32,14 @@ _FIRST_RELEASE = """
     log_loss_diff_se log_loss_diff_ci_low log_loss_diff_ci_high log_loss_diff_p log_loss_diff_p_holm
     average_precision_diff average_precision_diff_ci_low average_precision_diff_ci_high ece_diff
 """.split()  # noqa: SIM905
-# With those of the first that it gave only for some commands or options.
+# Each is followed by those of its companions that the first did not give for the same command.
 _SECOND_RELEASE = """
-    share_dropped clusters n_censored somers_d_se somers_d_ci_low somers_d_ci_high
-    average_precision_se average_precision_ci_low average_precision_ci_high pauc_raw_se
-    pauc_raw_ci_low pauc_raw_ci_high pauc_mcclish_se pauc_mcclish_ci_low pauc_mcclish_ci_high
-    hl_c_effect_external hl_c_effect_external_ci_low hl_c_effect_external_ci_high
-    hl_c_p_large_external hl_h_effect_external hl_h_effect_external_ci_low
-    hl_h_effect_external_ci_high hl_h_p_large_external oe_ratio_se brier_skill brier_skill_se
-    brier_skill_ci_low brier_skill_ci_high log_loss_se threshold tp fp fn tn sensitivity
-    sensitivity_se sensitivity_ci_low sensitivity_ci_high specificity specificity_se
-    specificity_ci_low specificity_ci_high ppv ppv_se ppv_ci_low ppv_ci_high npv npv_se npv_ci_low
-    npv_ci_high accuracy accuracy_se accuracy_ci_low accuracy_ci_high f1 f1_se f1_ci_low f1_ci_high
-    mcc mcc_se mcc_ci_low mcc_ci_high flagged flagged_se flagged_ci_low flagged_ci_high lift lift_se
-    lift_ci_low lift_ci_high net_benefit net_benefit_se net_benefit_ci_low net_benefit_ci_high
-    net_benefit_all net_benefit_all_se net_benefit_all_ci_low net_benefit_all_ci_high segments_found
-    segment_p somers_d_diff somers_d_diff_se somers_d_diff_ci_low somers_d_diff_ci_high
-    somers_d_diff_p somers_d_diff_p_holm average_precision_diff_se average_precision_diff_ci_low
-    average_precision_diff_ci_high average_precision_diff_p average_precision_diff_p_holm
-    pauc_raw_diff pauc_raw_diff_se pauc_raw_diff_ci_low pauc_raw_diff_ci_high pauc_raw_diff_p
-    pauc_raw_diff_p_holm pauc_mcclish_diff pauc_mcclish_diff_se pauc_mcclish_diff_ci_low
-    pauc_mcclish_diff_ci_high pauc_mcclish_diff_p pauc_mcclish_diff_p_holm brier_skill_diff
-    brier_skill_diff_se brier_skill_diff_ci_low brier_skill_diff_ci_high brier_skill_diff_p
-    brier_skill_diff_p_holm sensitivity_diff sensitivity_diff_se sensitivity_diff_ci_low
-    sensitivity_diff_ci_high sensitivity_diff_p sensitivity_diff_p_holm specificity_diff
-    specificity_diff_se specificity_diff_ci_low specificity_diff_ci_high specificity_diff_p
-    specificity_diff_p_holm ppv_diff ppv_diff_se ppv_diff_ci_low ppv_diff_ci_high ppv_diff_p
-    ppv_diff_p_holm npv_diff npv_diff_se npv_diff_ci_low npv_diff_ci_high npv_diff_p npv_diff_p_holm
-    accuracy_diff accuracy_diff_se accuracy_diff_ci_low accuracy_diff_ci_high accuracy_diff_p
-    accuracy_diff_p_holm f1_diff f1_diff_se f1_diff_ci_low f1_diff_ci_high f1_diff_p f1_diff_p_holm
-    mcc_diff mcc_diff_se mcc_diff_ci_low mcc_diff_ci_high mcc_diff_p mcc_diff_p_holm lift_diff
-    lift_diff_se lift_diff_ci_low lift_diff_ci_high lift_diff_p lift_diff_p_holm net_benefit_diff
-    net_benefit_diff_se net_benefit_diff_ci_low net_benefit_diff_ci_high net_benefit_diff_p
-    net_benefit_diff_p_holm class
+    share_dropped clusters n_censored somers_d average_precision pauc_raw pauc_mcclish
+    hl_c_effect_external hl_c_p_large_external hl_h_effect_external hl_h_p_large_external oe_ratio
+    brier_skill log_loss threshold tp fp fn tn sensitivity specificity ppv npv accuracy f1 mcc
+    flagged lift net_benefit net_benefit_all segments_found segment_p somers_d_diff
+    average_precision_diff pauc_raw_diff pauc_mcclish_diff brier_skill_diff sensitivity_diff
+    specificity_diff ppv_diff npv_diff accuracy_diff f1_diff mcc_diff lift_diff net_benefit_diff
 """.split()  # noqa: SIM905
 KEY_COLUMNS = ("model", "source", "baseline", "by", "group")
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -76,10 +51,11 @@ def value_columns(run: Run) -> list[str]:
     if table := run.plan.command.main_table:
         held = (name for result in run.results for name in result.measured.tables[table])
         return [name for name in dict.fromkeys(held) if name not in KEY_COLUMNS]
-    released = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
+    first = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
+    second = [name for metric in _SECOND_RELEASE for name in OWNER[metric].names]
     given = [*(["class"] if run.has_classes else []), *run.plan.names()]
     given += ["horizon"] if run.has_several_horizons else []
-    order = dict.fromkeys([*released, *_SECOND_RELEASE, *given])
+    order = dict.fromkeys([*first, *second, "class", *given])
     return [name for name in order if name in given]
 
 
@@ -101,7 +77,7 @@ def _was_given(name: str, plan: Plan) -> bool:
     return name == metric.name or metric.interval != "bootstrap" or bool(plan.settings.bootstrap)
 
 
-def render_csv(run: Run) -> str:
+def render(run: Run) -> str:
     names, text = [*KEY_COLUMNS, "error", *value_columns(run)], io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(names)

@@ -10,15 +10,7 @@ _STYLES = {"plain": "", "good": "color: #1a7fc1", "bad": "color: #d55e00", "quie
 
 
 def render(document: Document) -> str:
-    blocks: list[Block] = [
-        *filter(None, [document.verdict]),
-        *document.leading_checks,
-        *document.findings,
-        *document.body,
-        *document.other_findings,
-        *document.other_checks,
-        *(Line(f"Note: {note}", "quiet") for note in document.notes),
-    ]
+    blocks = (block for section in document.sections() for block in section)
     # The classes keep a name with dollar signs from being typeset as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_block, blocks))}</div>'
 

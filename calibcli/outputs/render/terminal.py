@@ -10,7 +10,7 @@ import click
 from rich.cells import cell_len, chop_cells
 
 from calibcli.notes import printable
-from calibcli.outputs.views.document import Block, Document, Grid, Heading, Line
+from calibcli.outputs.views.document import Block, Grid, Heading, Line
 
 _STYLES: dict[str, dict[str, str | bool]] = {
     "good": {"fg": "green"},
@@ -51,21 +51,8 @@ class _Screen(NamedTuple):
         return [self.styled(line, style) for line in _folded(printable(text), self.width)]
 
 
-def render_document(document: Document, stream: TextIO, drawing: Sequence[str] = ()) -> str:
-    sections: list[Sequence[Block | str]] = [
-        [*filter(None, [document.verdict]), *document.leading_checks],
-        document.findings,
-        document.body,
-        drawing,
-        document.other_findings,
-        document.other_checks,
-        [Line(f"Note: {note}", "quiet") for note in document.notes],
-    ]
-    return render_sections(sections, stream)
-
-
-def render_sections(sections: Iterable[Sequence[Block | str]], stream: TextIO) -> str:
-    """With the width, colours and characters that suit `stream`. A bare string is not folded."""
+def render_sections(sections: Iterable[Sequence[Block]], stream: TextIO) -> str:
+    """With the width, colours and characters that suit `stream`."""
     screen, lines = _Screen.of(stream), list[str]()
     for section in sections:
         previous = None
@@ -78,9 +65,9 @@ def render_sections(sections: Iterable[Sequence[Block | str]], stream: TextIO) -
     return "".join(line.rstrip(" ") + "\n" for line in lines)
 
 
-def _lines(block: Block | str, screen: _Screen) -> Iterator[str]:
-    if isinstance(block, str):
-        yield block[: screen.width]
+def _lines(block: Block, screen: _Screen) -> Iterator[str]:
+    if isinstance(block, Line) and block.tone == "drawn":
+        yield block.text[: screen.width]
     elif isinstance(block, Grid):
         yield from screen.paragraph(block.title, "title")
         yield from _tables(block, screen)

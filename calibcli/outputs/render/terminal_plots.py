@@ -16,6 +16,7 @@ from calibcli.outputs.figures.risk_axis import (
     risk_label,
 )
 from calibcli.outputs.figures.series import calibration_points, columns
+from calibcli.outputs.views.document import Line
 from calibcli.run.results import Result, Run
 
 _WIDTH, _HEIGHT = 60, 17
@@ -27,18 +28,18 @@ _WHOLE = RiskAxis(0, 1)
 _MOST_LINES_OF_COUNTS = 6
 
 
-def draw(run: Run) -> list[str]:
+def draw(run: Run) -> list[Line]:
     if len(run.overall) != 1:
         return []
     result, panel = run.overall[0], run.plan.command.terminal_panel
-    curves = result.measured.curves
+    curves, lines = result.measured.curves, []
     if panel == "roc" and "roc" in curves:
         # With rare events a fine ROC curve can hide that most alarms are false.
         is_rare = curves["pr"]["precision"][-1] < RARE
-        return [*_roc(result), "", *_precision_recall(result)] if is_rare else _roc(result)
-    if panel == "calibration" and "risk_spread" in curves:
-        return _calibration(result)
-    return []
+        lines = [*_roc(result), "", *_precision_recall(result)] if is_rare else _roc(result)
+    elif panel == "calibration" and "risk_spread" in curves:
+        lines = _calibration(result)
+    return [Line(text, "drawn") for text in lines]
 
 
 def _roc(result: Result) -> list[str]:

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-Tone = Literal["plain", "good", "bad", "quiet"]
+# A line of a drawing is cut, not folded, where it is too long.
+Tone = Literal["plain", "good", "bad", "quiet", "drawn"]
 
 
 class Heading(NamedTuple):
@@ -46,3 +47,15 @@ class Document(Struct, frozen=True, kw_only=True):
     other_findings: Sequence[Line]
     other_checks: Sequence[Line]
     notes: Sequence[str]
+
+    def sections(self, drawing: Sequence[Line] = ()) -> list[Sequence[Block]]:
+        """For a format that has no titles for them."""
+        return [
+            [*filter(None, [self.verdict]), *self.leading_checks],
+            self.findings,
+            self.body,
+            drawing,
+            self.other_findings,
+            self.other_checks,
+            [Line(f"Note: {note}", "quiet") for note in self.notes],
+        ]
