@@ -1,7 +1,7 @@
 """The Python functions that measure."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -21,6 +21,7 @@ from calibcli.run.commands import COMPARE, MONITOR, PLAN, REPORT, SCAN, Command
 from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Run
 from calibcli.run.stored.opening import open_baseline
+from calibcli.run.stored.result import StoredModel
 from calibcli.runner import run_in_memory, run_without_rows
 
 Values = Collection[Any]
@@ -74,16 +75,14 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
     else:
         models, settled = _prepare(PLAN, labels, {"score": scores}, options)
     settled.check_pilot(is_given=bool(models))
-    carry_out = partial(run_in_memory, models=models) if models else run_without_rows
-    return Evaluation(*_measured(carry_out, settled, options))
+    return Evaluation(*_measured(models, settled, options))
 
 
 def _of_one_model(
     command: Command, labels: Values | None, scores: Values, options: Mapping[str, Any]
 ) -> tuple[Run, Curves]:
     models, plan = _prepare(command, labels, {"score": scores}, options)
-    models = [replace(cases, model="model") for cases in models]
-    return _measured(partial(run_in_memory, models=models), plan, options)
+    return _measured([replace(cases, model="model") for cases in models], plan, options)
 
 
 @naming_keywords()
@@ -105,7 +104,7 @@ def compare(
     if options.get("model") is not None:
         models, plan = _prepare(COMPARE, labels, {"score": scores}, options)
         demand(len(models) > 1, "compare needs two or more models, but --model has one value")
-        return Comparison(*_measured(partial(run_in_memory, models=models), plan, options))
+        return Comparison(*_measured(models, plan, options))
     named = named_columns(scores) or {}
     if len(named) < 2:
         raise UsageError('compare needs two or more models, as in {"a": scores_a, "b": scores_b}.')
@@ -115,20 +114,20 @@ def compare(
         del named[baseline]
         models, plan = _separately(labels, named, options | {"scale": scales, "unpaired": True})
         opened = open_baseline(stored, Source(baseline, baseline, ()), plan, own_scale)
-        return Comparison(
-            *_measured(partial(run_in_memory, models=models, baseline=opened), plan, options)
-        )
+        return Comparison(*_measured(models, plan, options, opened))
     if options.get("unpaired"):
         models, plan = _separately(labels, named, options)
     else:
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
         models, plan = _prepare(COMPARE, labels, named, options)
-    return Comparison(*_measured(partial(run_in_memory, models=models), plan, options))
+    return Comparison(*_measured(models, plan, options))
 
 
 def _measured(
-    carry_out: Callable[[Plan], Run], plan: Plan, options: Mapping[str, Any]
+    models: list[Cases], plan: Plan, options: Mapping[str, Any], stored: StoredModel | None = None
 ) -> tuple[Run, Curves]:
+    on_rows = partial(run_in_memory, models=models, baseline=stored)
+    carry_out = on_rows if models else run_without_rows
     own_bins = any(options.get(name) is not None for name in ("bins", "binning"))
     return carry_out(plan), Curves(carry_out, own_bins)
 

@@ -11,6 +11,7 @@ from calibcli.notes import suggestion
 
 # What --require-overall yields when no rule follows it.
 BARE = "\0bare"
+CONFIG_RULES = "config_rules"
 _RULES = ("require", "require_overall")
 
 
@@ -29,13 +30,9 @@ def load_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) 
         tell(f"note: {path} has no [{ctx.command.name}] table, so nothing in it applies.")
     defaults = tables.get(ctx.command.name or "", {})
     # Rules add to those on the command line, where other values give way.
-    ctx.meta["config_rules"] = {key: defaults.pop(key) for key in _RULES if key in defaults}
+    ctx.meta[CONFIG_RULES] = {key: defaults.pop(key) for key in _RULES if key in defaults}
     ctx.default_map = defaults
     return path
-
-
-def config_rules(key: str) -> list[str]:
-    return list(click.get_current_context().meta.get("config_rules", {}).get(key, []))
 
 
 def _read(path: str) -> dict[str, Any]:

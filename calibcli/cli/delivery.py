@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
 from calibcli.errors import UsageError
@@ -18,6 +19,9 @@ from calibcli.run.commands import Command
 if TYPE_CHECKING:
     from calibcli.run.plan import Plan
     from calibcli.run.results import Run
+
+# The other formats have every metric.
+_BRIEF_FORMATS = {"table", "markdown", "junit"}
 
 
 class Delivery(Struct, frozen=True):
@@ -70,26 +74,19 @@ class Delivery(Struct, frozen=True):
     def targets(self) -> list[str]:
         return [*self.reports, *self.figures]
 
-    @property
-    def shows_tables(self) -> bool:
-        return not self.get or bool(self.reports)
-
-    def metrics_shown(self, plan: "Plan") -> list[str] | None:
-        """None if some output needs them all."""
-        if self.figures or set(self.reports.values()) - {"markdown", "junit"}:
-            return None
-        if self.get and not self.reports:
-            return list(self.get)
-        if self.format not in ("table", "markdown", "junit"):
-            return None
-        return plan.shown_metrics()
-
-    def serving(self, plan: "Plan", models: int) -> frozenset[str]:
-        """What the plan must serve for the drawings of every output."""
+    def fitted(self, plan: "Plan", models: int) -> "Plan":
+        """With what every output draws, and without what none shows."""
         panels = list(self.choice.of(plan.command)) if self._has_figures else []
         if plan.command.terminal_panel and models == 1 and self._draws():
             panels.append(plan.command.terminal_panel)
-        return serving(plan, panels, own_bins=self.own_bins) if panels else frozenset()
+        served = serving(plan, panels, own_bins=self.own_bins) if panels else frozenset()
+        plan = replace(plan, panels=served, printed=self.get)
+        if self.get and not self.reports:
+            without_tables = replace(plan, wants=plan.wants - {"long_tables"})
+            return without_tables if self.figures else plan.only(self.get)
+        is_brief = not self.figures and {self.format, *self.reports.values()} <= _BRIEF_FORMATS
+        shown = plan.shown_metrics() if is_brief else None
+        return plan if shown is None else plan.only(shown, "findings", "long_tables")
 
     def _draws(self) -> bool:
         terminal = self.format == "table" and sys.stdout is not None and sys.stdout.isatty()

@@ -1,22 +1,24 @@
 """The flags that say how to read. A flag's name is that of its field in `ReadOptions`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from calibcli.cli.options import FILE, Flag, build, choice, flag_of, section
+from calibcli.cli.options import FILE, Flag, choice, flag_of
 from calibcli.errors import UsageError
 from calibcli.inputs import roles
 from calibcli.inputs.options import BASELINE_SURVIVAL, ReadOptions
 from calibcli.inputs.sources import STDIN, Source, find_sources
 from calibcli.settings import Scale
 
-_input, _files, _design = map(section, ("Input", "Files and formats", roles.STUDY_DESIGN))
+_input, _files = partial(Flag, "Input"), partial(Flag, "Files and formats")
+_design = partial(Flag, roles.STUDY_DESIGN)
 # Apart from the rest, since recalibrate has no groups.
 _MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.BY)
 
 
 def _column(role: roles.Role) -> Flag:
-    return Flag(role.flag, role.help, section=role.section, multiple=role.repeats, metavar="COL")
+    return Flag(role.section, role.flag, role.help, multiple=role.repeats, metavar="COL")
 
 
 def _delimiter(text: str) -> str:
@@ -37,7 +39,9 @@ def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOpt
         "guess_columns": not (is_gated or insists),
     }
     repeats = ReadOptions.from_repeats(given["competing"], given["baseline_survival"])
-    return build(ReadOptions, {**given, **own, **repeats})
+    flags, fields = {**given, **own, **repeats}, ReadOptions.__struct_fields__
+    # Unset flags keep the defaults of the record.
+    return ReadOptions(**{one: flags[one] for one in fields if flags.get(one) not in (None, ())})
 
 
 TIME = _input(

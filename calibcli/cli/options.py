@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, TypeVar, get_args
+from functools import cached_property, partial
+from typing import Any, get_args
 
 import click
-from msgspec import Struct
 
-from calibcli.cli.config import BARE, config_rules, load_config
+from calibcli.cli.config import BARE, CONFIG_RULES, load_config
 from calibcli.cli.console import tell
 from calibcli.errors import UsageError
 from calibcli.options import Option
@@ -16,7 +15,6 @@ from calibcli.outputs.figures.choice import PANEL, RISK_RANGE, SIZE, TITLE
 from calibcli.outputs.render.registry import NAMES
 from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
 
-T = TypeVar("T", bound=Struct)
 FILE = click.Path(readable=False)
 _SECTIONS = (
     *("Start here", "Gate", "Output", "Options", "Input", "Study design"),
@@ -29,7 +27,7 @@ _MOST_NEEDED |= {"save", "map", "time", "reference_until", "prevalence", "auc", 
 class Flag(click.Option):
     """Knows the section of --help that it belongs in."""
 
-    def __init__(self, flags: str, help: str, *, section: str, **settings: Any) -> None:
+    def __init__(self, section: str, flags: str, help: str, **settings: Any) -> None:
         shown = settings.get("default") and not settings.get("is_flag")
         super().__init__(flags.split(), help=help, show_default=bool(shown), **settings)
         self.section = "Start here" if self.name in _MOST_NEEDED else section
@@ -68,10 +66,6 @@ class LazyCommand(click.Command):
                     formatter.write_dl(records, col_max=24)
 
 
-def section(title: str) -> Callable[..., Flag]:
-    return lambda flags, help, **settings: Flag(flags, help, section=title, **settings)
-
-
 def choice(literal: Any) -> click.Choice[str]:
     return click.Choice(get_args(literal), case_sensitive=False)
 
@@ -79,21 +73,14 @@ def choice(literal: Any) -> click.Choice[str]:
 def flag_of(option: Option, title: str = "Options") -> Flag:
     """It passes on the text as typed, for the option itself to check."""
     if option.metavar is None:
-        return Flag(option.flag, option.help, section=title, is_flag=True)
+        return Flag(title, option.flag, option.help, is_flag=True)
     kind = click.Choice(option.choices, case_sensitive=False) if option.choices else click.STRING
-    default = {} if option.default is None else {"default": option.default}
-    return Flag(
-        option.flag,
-        option.help,
-        section=title,
-        type=kind,
-        metavar=option.metavar,
-        multiple=option.repeats,
-        **default,
-    )
+    settings = {} if option.default is None else {"default": option.default}
+    settings |= {"type": kind, "metavar": option.metavar, "multiple": option.repeats}
+    return Flag(title, option.flag, option.help, **settings)
 
 
-own, _output, _figures, _gate = map(section, ("Options", "Output", "Figures", "Gate"))
+own, _output, _gate = (partial(Flag, title) for title in ("Options", "Output", "Gate"))
 
 # fmt: off
 OUTPUT = [
@@ -105,8 +92,8 @@ OUTPUT = [
             multiple=True, type=FILE, metavar="FILE"),
     _output("--plot", "Save the figure as .png, .svg or .pdf. Repeats.",
             multiple=True, type=FILE, metavar="FILE"),
-    _figures(PANEL.flag, PANEL.help, multiple=True, metavar="NAME",
-             type=click.Choice(PANEL.choices, case_sensitive=False)),
+    Flag("Figures", PANEL.flag, PANEL.help, multiple=True, metavar="NAME",
+         type=click.Choice(PANEL.choices, case_sensitive=False)),
     *(flag_of(option, "Figures") for option in (RISK_RANGE, TITLE, SIZE)),
 ]
 GATE = [
@@ -118,26 +105,19 @@ GATE = [
     flag_of(UNSURE, "Gate"),
     flag_of(MIN_PER_CLASS, "Gate"),
 ]
-CONFIG = section("Other")("--config", "TOML file of defaults, with a table for each command.",
-                          type=FILE, metavar="FILE", multiple=True, is_eager=True,
-                          callback=load_config)
+CONFIG = Flag("Other", "--config", "TOML file of defaults, with a table for each command.",
+              type=FILE, metavar="FILE", multiple=True, is_eager=True, callback=load_config)
 # fmt: on
 
 
-def build(record: type[T], given: Mapping[str, Any]) -> T:
-    """A settings record from the flags of the same names; unset ones keep its defaults."""
-    names = record.__struct_fields__
-    return record(**{name: given[name] for name in names if given.get(name) not in (None, ())})
-
-
 def build_gate(given: Mapping[str, Any]) -> Gate:
-    stored = _rules(config_rules("require"), config_rules("require_overall"))
-    typed = _rules(given["require"], given["require_overall"])
-    return Gate.read(stored + typed, given)
+    stored = click.get_current_context().meta.get(CONFIG_RULES, {})
+    return Gate.read(_rules(stored) + _rules(given), given)
 
 
-def _rules(everywhere: Sequence[str], overall: Sequence[str]) -> list[Rule]:
+def _rules(source: Mapping[str, Sequence[str]]) -> list[Rule]:
     """Of one source, so that a bare --require-overall cannot weaken the rules of the other."""
+    everywhere, overall = source.get("require", ()), source.get("require_overall", ())
     switch = BARE in overall
     if switch and not everywhere:
         raise UsageError("--require-overall needs a rule, as in --require-overall 'auc >= 0.8'.")

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from calibcli.cli import exit_codes
 from calibcli.cli import options as flags
@@ -62,15 +61,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
         raise UsageError(f"{command.name} needs two models: {ways}.")
     if command.compares and reading.labels:
         raise UsageError(f"{command.name} needs the same --label for every model.")
-    plan = replace(plan, panels=delivery.serving(plan, models), printed=delivery.get)
-    if not delivery.shows_tables:
-        plan = replace(plan, wants=plan.wants - {"long_tables"})
-    if (shown := delivery.metrics_shown(plan)) is not None:
-        plan = (
-            plan.only(shown, "findings", "long_tables")
-            if delivery.shows_tables
-            else plan.only(shown)
-        )
+    plan = delivery.fitted(plan, models)
     with progress_bars(), spawning(allowed=True):
         done = run_on_files(plan, sources) if sources else run_without_rows(plan)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]

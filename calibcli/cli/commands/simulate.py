@@ -40,15 +40,13 @@ def simulate(**given: Any) -> None:
     from calibcli.inputs.arrays import from_numpy
     from calibcli.outputs.render.prediction_csv import data_lines, header_line
 
-    seed = SEED.read(given["seed"])
+    chosen = {"rows": given["rows"], "repeats": given["repeats"], "seed": SEED.read(given["seed"])}
 
     def lines() -> Iterator[bytes]:
-        chosen = {name: given[name] for name in ("rows", "repeats")} | {"seed": seed}
         for number, columns in enumerate(simulation.simulate(given["scenario"], **chosen)):
             if number == 0:
                 yield header_line(list(columns))
             yield from data_lines([pa.chunked_array([from_numpy(c)]) for c in columns.values()])
 
-    csv_target.send(
-        lines(), csv_target.checked(given["output"], [given["config"]] if given["config"] else [])
-    )
+    inputs = [given["config"]] if given["config"] else []
+    csv_target.send(lines(), csv_target.checked(given["output"], inputs))
