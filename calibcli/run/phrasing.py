@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from calibcli.cases import TOP
 from calibcli.inputs.group_forms import Bands, Quantiles, split_form
@@ -47,16 +48,21 @@ def kind_of(name: str) -> Kind:
     return "p" if name.endswith(("_p", "_p_holm")) else OWNER[name].kind
 
 
-def value_of(result: Result, name: str) -> str:
-    return number(result.metrics.get(name), kind_of(name))
-
-
 def span(bounds: Bounds | None, kind: Kind = "number") -> str:
     return "" if bounds is None else f"{number(bounds[0], kind)} to {number(bounds[1], kind)}"
 
 
-def interval_of(result: Result, name: str) -> str:
-    return span(result.interval(name), kind_of(name))
+def cell(flat: Mapping[str, Any], name: str, kind: Kind | None = None) -> str:
+    """Of a result's metrics, or of a row of a table. NAME_ci is the interval of NAME."""
+    kind = kind or kind_of(name.removesuffix("_ci"))
+    if not name.endswith("_ci"):
+        return number(flat.get(name), kind)
+    low, high = flat.get(f"{name}_low"), flat.get(f"{name}_high")
+    return "" if low is None or high is None else span((low, high), kind)
+
+
+def value_of(result: Result, name: str) -> str:
+    return cell(result.metrics, name)
 
 
 def percent(share: float) -> str:
@@ -94,21 +100,18 @@ def by_time(horizon: float) -> str:
 
 def outcome_scope(result: Result) -> str:
     """Ends a sentence about the result, if there is more than one thing that its event could be."""
-    if result.question.outcome_class == TOP:
+    outcome_class, horizon = result.question.outcome_class, result.question.horizon
+    if outcome_class == TOP:
         return " (top class)"
-    if result.question.outcome_class is not None:
-        return f" for {class_name(result.question.outcome_class)}"
-    return (
-        "" if result.question.horizon is None else f" for events {by_time(result.question.horizon)}"
-    )
+    if outcome_class is not None:
+        return f" for {class_name(outcome_class)}"
+    return "" if horizon is None else f" for events {by_time(horizon)}"
 
 
 def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
     """With what these metrics hold for: the horizon if the models share one, and the threshold."""
-    parts, horizon = (
-        [title] if title else [],
-        run.results[0].question.horizon if run.results else None,
-    )
+    parts = [title] if title else []
+    horizon = run.results[0].question.horizon if run.results else None
     if horizon is not None and not run.has_several_horizons:
         parts.append(f"events {by_time(horizon)}")
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
@@ -142,8 +145,7 @@ def class_name(outcome_class: str) -> str:
 
 def result_name(result: Result, *, with_model: bool = True) -> str:
     parts = [result.model] if with_model else []
-    parts += (
-        [] if result.question.outcome_class is None else [class_name(result.question.outcome_class)]
-    )
+    if result.question.outcome_class is not None:
+        parts.append(class_name(result.question.outcome_class))
     parts += [] if result.by is None else [group_name(result)]
     return ", ".join(parts) or "all"

@@ -12,17 +12,16 @@ from calibcli.outputs.views.document import Grid
 from calibcli.run.phrasing import (
     at_threshold,
     by_time,
-    interval_of,
+    cell,
     number,
     percent,
     result_name,
-    span,
     value_of,
 )
 from calibcli.run.plan import Plan
 from calibcli.run.results import Result, Run
 from calibcli.settings import Settings
-from calibcli.stats.measurement import Table
+from calibcli.stats.measurement import Table, table_rows
 
 _AT_THE_THRESHOLD = ("sensitivity", "specificity")
 _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equal width"}
@@ -71,7 +70,7 @@ def metric_grid(title: str, result: Result, names: Sequence[str], settings: Sett
         [
             CATALOG[name].title,
             value_of(result, name),
-            interval_of(result, name),
+            value_of(result, f"{name}_ci"),
             _aside(result, name),
         ]
         for name in names
@@ -114,7 +113,7 @@ def _hl(result: Result, settings: Settings) -> list[Grid]:
         row("Held-out predictions: df (G)", "df_external"),
         row("  p", "p_external"),
         row("  effect size", "effect_external"),
-        [f"  {level} CI", *(interval_of(result, f"hl_{kind}_effect_external") for kind in "ch")],
+        row(f"  {level} CI", "effect_external_ci"),
         row("  large-sample p", "p_large_external"),
         row("Fitted to these rows: df (G - 2)", "df"),
         row("  p", "p"),
@@ -135,8 +134,11 @@ def _hl(result: Result, settings: Settings) -> list[Grid]:
 
 def _bin_rows(table: Table, **kinds: Kind) -> list[list[str]]:
     return [
-        [f"{_edge(lower)} to {_edge(upper)}", *(number(table[c][i], k) for c, k in kinds.items())]
-        for i, (lower, upper) in enumerate(zip(table["lower"], table["upper"], strict=True))
+        [
+            f"{_edge(row['lower'])} to {_edge(row['upper'])}",
+            *(cell(row, name, kind) for name, kind in kinds.items()),
+        ]
+        for row in table_rows(table)
     ]
 
 
@@ -149,10 +151,9 @@ def _edge(score: float | None) -> str:
 def _reliability(result: Result, settings: Settings) -> list[Grid]:
     grids = [metric_grid("Calibration", result, _of_topic("reliability", "ece_noise"), settings)]
     if table := result.measured.tables.get("reliability"):
-        rows = _bin_rows(table, n="count", mean_score="number", event_rate="number")
-        lows, highs = table["event_rate_ci_low"], table["event_rate_ci_high"]
-        for row, low, high in zip(rows, lows, highs, strict=True):
-            row.append("" if low is None or high is None else span((low, high)))
+        rows = _bin_rows(
+            table, n="count", mean_score="number", event_rate="number", event_rate_ci="number"
+        )
         headers = ["Scores", "n", "Mean score", "Event rate", f"{percent(1 - settings.alpha)} CI"]
         grids.append(Grid(f"Reliability: {settings['binning']} bins", headers, rows))
     return grids
@@ -228,7 +229,7 @@ def _of(result: Result, run: Run) -> KeyNumbers:
         KeyNumber(
             CATALOG[name].title,
             value_of(result, name),
-            f"{level} CI {interval_of(result, name)}" if result.interval(name) else "",
+            f"{level} CI {value_of(result, name + '_ci')}" if result.interval(name) else "",
         )
         for name in names
         if name in result.metrics

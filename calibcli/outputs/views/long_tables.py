@@ -1,10 +1,9 @@
 """The tables that --threshold and --curve ask for."""
 
-from calibcli.metrics.catalog import OWNER
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header
 from calibcli.run.commands import DECISIONS
-from calibcli.run.phrasing import kind_of, number, result_name, span, titled
+from calibcli.run.phrasing import cell, number, result_name, titled
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table, table_rows
 
@@ -36,16 +35,8 @@ def threshold_grids(run: Run) -> list[Grid]:
 
 
 def _by_threshold(title: str, table: Table, names: tuple[str, ...], run: Run) -> Grid:
-    def cell(name: str, row: int) -> str:
-        if name in OWNER:
-            return number(table[name][row], kind_of(name))
-        low, high = (table[f"{name}_{end}"][row] for end in ("low", "high"))
-        return "" if low is None or high is None else span((low, high))
-
     given = [name for name in names if name.removesuffix("_ci") in table]
-    rows = [
-        [target, *(cell(name, i) for name in given)] for i, target in enumerate(table["target"])
-    ]
+    rows = [[row["target"], *(cell(row, name) for name in given)] for row in table_rows(table)]
     return Grid(titled(title, run), ["Target", *(header(name, run.plan) for name in given)], rows)
 
 
@@ -66,10 +57,10 @@ def reclassification_grids(run: Run) -> list[Grid]:
     """The moves between bands, of each candidate as a whole."""
     grids = []
     for result in (one for one in run.overall if not one.question.is_one_class):
-        cells = table_rows(result.measured.tables.get("reclassification", {}))
+        moves = table_rows(result.measured.tables.get("reclassification", {}))
         rows = [
             [old, new, number(events, "count"), number(others, "count")]
-            for old, new, events, others in (cell.values() for cell in cells)
+            for old, new, events, others in (move.values() for move in moves)
             if events or others
         ]
         title = titled(f"Risk bands under {result.baseline} and {result_name(result)}", run)

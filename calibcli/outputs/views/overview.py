@@ -12,7 +12,6 @@ from calibcli.run.phrasing import (
     UNDEFINED,
     class_name,
     group_name,
-    interval_of,
     kind_of,
     number,
     percent,
@@ -104,7 +103,8 @@ def side_by_side(
             entry.question.outcome_class or "",
             group_name(entry),
         ]
-        add(labels, [_cell(entry, name) for name in names])
+        blank = () if entry.segment else ("segment_p",)
+        add(labels, ["" if name in blank else value_of(entry, name) for name in names])
         for summary in summaries.get(id(entry), []):
             across = 2 if summary.question.outcome_class is None and run.has_classes else 3
             for label, values in (
@@ -146,12 +146,6 @@ def _summaries_after(entries: Sequence[Result | Failure], run: Run) -> dict[int,
         if entry_id := last.get((summary.model, summary.question, summary.by)):
             after.setdefault(entry_id, []).append(summary)
     return after
-
-
-def _cell(result: Result, name: str) -> str:
-    if name.endswith("_ci"):
-        return interval_of(result, name.removesuffix("_ci"))
-    return "" if name == "segment_p" and not result.segment else value_of(result, name)
 
 
 def _averaged(values: Mapping[str, float | None], name: str) -> str:
@@ -205,7 +199,7 @@ def _row(result: Result, name: str, corrected: bool) -> list[str]:
     p = value_of(result, f"{name}_p") if tested else ""
     holm = value_of(result, f"{name}_p_holm") if tested and corrected else ""
     title = f"{metric.title} ({metric.better} is better)".replace("Average precision", "Avg prec.")
-    return [title, value_of(result, name), interval_of(result, name), p, holm]
+    return [title, value_of(result, name), value_of(result, f"{name}_ci"), p, holm]
 
 
 def pooled_grids(run: Run) -> list[Grid]:

@@ -45,11 +45,8 @@ def period_grids(result: Result, prefix: str, *, full: bool) -> list[Grid]:
 
 
 def _cell(name: str, value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else number(value, "ratio" if name in ("oe_ratio", "cal_slope", "psi") else "number")
-    )
+    is_ratio = name in ("oe_ratio", "cal_slope", "psi")
+    return "" if value is None else number(value, "ratio" if is_ratio else "number")
 
 
 def _of_alarms(title: str, alarms: Sequence[Mapping[str, Any]], full: bool) -> Grid:
