@@ -105,21 +105,15 @@ class Reference:
         self._variances = {
             name: _variance(self._by_place(tally), steps) for name, steps in _OF_RANKS.items()
         }
-        counted = settled.labelled.tally.counted if settled and settled.labelled else None
-        if (
-            not counted
-            or min(counted.total_positives, counted.total_negatives) < _FEWEST_OF_A_CLASS
-        ):
-            settled = None
-        self.auc, self._line = (settled.auc, settled.line) if settled else (None, None)
-        if settled and settled.labelled and self.auc:
-            self._placements = _placement_variances(settled.labelled.tally, self.auc)
-        of_cut = settled.labelled.tally if settled and settled.labelled else None
-        self._cut = None
-        if threshold is not None and (of_cut or not _needs_labels(threshold)):
-            self._cut = find_cut(
-                of_cut if of_cut and _needs_labels(threshold) else tally, threshold
-            )
+        known = settled.labelled.tally if settled and settled.labelled else None
+        counted = known.counted if known else None
+        if counted and min(counted.total_positives, counted.total_negatives) < _FEWEST_OF_A_CLASS:
+            known = None
+        self.auc, self._line = (settled.auc, settled.line) if settled and known else (None, None)
+        if known and self.auc:
+            self._placements = _placement_variances(known, self.auc)
+        of_cut = known if _needs_labels(threshold) else tally
+        self._cut = find_cut(of_cut, threshold) if of_cut and threshold is not None else None
 
     def _half_step(self, scores: Floats) -> Integers:
         """Twice the number of the reference's edges below each, an equal one counting half."""
@@ -140,9 +134,8 @@ class Reference:
         """As recalibrated on the reference, with the log-odds about the pivot of that line."""
         assert self._line is not None
         log_odds = scores.log_odds.clip(-40, 40)
-        return expit(
-            self._line.intercept + self._line.slope * log_odds
-        ), log_odds - self._line.pivot
+        risks = expit(self._line.intercept + self._line.slope * log_odds)
+        return risks, log_odds - self._line.pivot
 
     def values(self, sample: Sample) -> dict[str, float | None]:
         tally = sample.scored.tally

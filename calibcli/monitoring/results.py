@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -67,8 +66,8 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     periods = [row for one in watched for row in one.periods]
     columns = [name for name in periods[0] if name != "flagged" or plan.is_set("threshold")]
     tables = {
-        "alarms": _table([_alarm_row(alarm, calendar) for alarm in alarms], _ALARM_COLUMNS),
-        "periods": _table(periods, columns),
+        "alarms": _alarm_table(alarms, calendar),
+        "periods": {name: [row[name] for row in periods] for name in columns},
     }
     in_reference = [at < calendar.reference for at in range(len(calendar.names))]
     dates = {"period": calendar.names, "start": calendar.starts, "in_reference": in_reference}
@@ -120,13 +119,12 @@ def _counts(cases: BinaryCases) -> dict[str, float | None]:
     }
 
 
-def _table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> Table:
-    return {name: [row[name] for row in rows] for name in columns}
+def _alarm_table(alarms: Sequence[Alarm], calendar: Calendar) -> Table:
+    def period(at: int | None) -> str | None:
+        return None if at is None else calendar.names[at]
 
-
-def _alarm_row(alarm: Alarm, calendar: Calendar) -> dict[str, Any]:
-    periods = (None if at is None else calendar.names[at] for at in alarm.spell[1:])
-    return dict(zip(_ALARM_COLUMNS, (alarm.signal, *alarm.key, *periods), strict=True))
+    rows = [(alarm.signal, *alarm.key, *map(period, alarm.spell[1:])) for alarm in alarms]
+    return {name: [row[at] for row in rows] for at, name in enumerate(_ALARM_COLUMNS)}
 
 
 def _name(key: Key) -> str:

@@ -31,10 +31,10 @@ ONE_SET = "A map is fitted to one data set. Choose it with --where, in place of 
 class Recipe(Struct, frozen=True, kw_only=True):
     method: Method
     bins: int
-    horizon: float | None = None
-    folds: int = 5
-    seed: int = 0
-    threshold: Threshold = None
+    horizon: float | None
+    folds: int
+    seed: int
+    threshold: Threshold
 
     @classmethod
     def read(cls, given: Mapping[str, Any], *, has_classes: bool) -> "Recipe":
@@ -65,11 +65,6 @@ class Given(NamedTuple):
         values = np.array([one.values for one in each]) if others else first.values
         notes = tuple(note for one in each for note in one.notes)
         return cls(values, first.scale, notes, list(rows.classes.get(options.models[0], ())))
-
-
-class CrossFitted(NamedTuple):
-    scores: Floats
-    maps: list[ScoreMap]
 
 
 def binary_cases(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases:
@@ -120,16 +115,17 @@ def _threshold(score_map: ScoreMap, training: BinaryCases, wanted: Threshold) ->
     return cut.threshold
 
 
-def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> CrossFitted:
+def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> tuple[Floats, list[ScoreMap]]:
+    """The new scores, and the map of each fold."""
     scores, scale, *_ = Given.of(rows, options)
     assert scale is not None
-    folds, done = _folds(rows, recipe), CrossFitted(np.empty_like(scores), [])
+    folds, new, maps = _folds(rows, recipe), np.empty_like(scores), []
     for fold in range(recipe.folds):
         held_out = folds == fold
         training = binary_cases(rows.take(np.flatnonzero(~held_out)), options, recipe.horizon)
-        done.maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
-        done.scores[..., held_out] = done.maps[-1].apply(scores[..., held_out], scale)
-    return done
+        maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
+        new[..., held_out] = maps[-1].apply(scores[..., held_out], scale)
+    return new, maps
 
 
 def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:

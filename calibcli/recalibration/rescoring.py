@@ -1,5 +1,6 @@
 """New scores for a file, from a map that was not fitted on the rows it is applied to."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from calibcli.cases import BinaryCases, Floats
 from calibcli.errors import InputError, Place, UsageError, demand
 from calibcli.inputs.columns.scores import Scores
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_flags, with_scores
 from calibcli.inputs.roles import FOLLOW_UP, PREDICTED
@@ -18,7 +20,7 @@ from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted, listed
 from calibcli.recalibration import score_maps
 from calibcli.recalibration.fitting import ONE_SET, Given, Recipe, binary_cases, cross_fit, fit_on
-from calibcli.recalibration.score_maps import ScoreMap
+from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap
 from calibcli.run.commands import REPORT
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
@@ -67,7 +69,7 @@ def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recip
     train_rows = rows if same else read_to_copy(train, options, needs_labels=True)
     training = binary_cases(train_rows, options, recipe.horizon)
     score_map = fit_on(training, options, recipe, Given.of(train_rows, options).scale)
-    score_maps.refuse_other_outcome(score_map, classes, None, rows.source)
+    _refuse_other_outcome(score_map, classes, None, rows.source)
     description = f"{recipe.method} fitted on {train.path}: {score_map.description}"
     new = score_map.apply(scores, scale)
     done = _rescored(rows, new, [score_map], description, options, recipe.horizon, score_map)
@@ -99,12 +101,41 @@ def by_saved_map(
 def refuse_unsuited(
     score_map: ScoreMap, given: Given, options: ReadOptions, horizon: float | None, source: str
 ) -> None:
-    score_maps.refuse_other_outcome(score_map, given.classes, horizon, source)
+    _refuse_other_outcome(score_map, given.classes, horizon, source)
     stated = next(iter(options.baseline_survival), None)
     if score_map.scale == "cox" and stated != score_map.baseline_survival:
         problem = f"the map needs --scale cox --baseline-survival {score_map.baseline_survival}."
         raise InputError("other_scale", problem, Place(source))
-    score_maps.refuse_other_scale(score_map, given.values, given.scale, source)
+    # Scores of no stated scale take the map's, where they could be on no other.
+    scale, low, high = given.scale, np.nanmin(given.values), np.nanmax(given.values)
+    could_be_percent = low >= 0 and high <= 100
+    could_be_logs = high <= 0
+    sole_reading = "percent" if could_be_percent else None if could_be_logs else "logit"
+    if (scale or sole_reading) != score_map.scale:
+        found = f"these are read as {scale}" if scale else f"these run from {low:.4g} to {high:.4g}"
+        problem = (
+            f"the map takes scores on the {score_map.scale} scale, but {found}. If they are on "
+            f"that scale, say --scale {score_map.scale}; if not, fit a map on scores like them."
+        )
+        raise InputError("other_scale", problem, Place(source))
+
+
+def _refuse_other_outcome(
+    score_map: ScoreMap, classes: Sequence[str], horizon: float | None, source: str
+) -> None:
+    own = score_map.classes if isinstance(score_map, TemperatureMap) else []
+    if set(map(label_key, own)) != set(map(label_key, classes)):
+        then, now = (
+            f"the classes {listed(one, most=10)}" if one else "one score" for one in (own, classes)
+        )
+        problem = f"the map is for {then}, but was given {now}. Check --classes."
+        raise InputError("bad_classes", problem, Place(source))
+    if None not in (horizon, score_map.horizon) and horizon != score_map.horizon:
+        problem = (
+            f"the map is for risks by time {score_map.horizon:.15g}, not by --horizon "
+            f"{horizon:.15g}. Fit one for each horizon."
+        )
+        raise InputError("other_horizon", problem, Place(source))
 
 
 def _rescored(

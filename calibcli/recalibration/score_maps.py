@@ -1,7 +1,6 @@
 """Maps from scores to recalibrated probabilities, and their JSON. A map is numbers, never code."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, fields
 from itertools import pairwise
 
@@ -10,9 +9,7 @@ import numpy as np
 from calibcli import __version__
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place, read_bytes
-from calibcli.inputs.columns.spellings import label_key
 from calibcli.limits import MAX_MAP_BYTES
-from calibcli.notes import listed
 from calibcli.recalibration.temperature import at_temperature
 from calibcli.settings import Method, Scale
 from calibcli.stats.binning import score_bins
@@ -75,10 +72,8 @@ class KnotMap(_AnyMap):
     reverses = False
 
     def apply(self, scores: Floats, scale: Scale) -> Floats:
-        given, knots, values = (
-            to_probability(scores, scale),
-            *map(np.array, (self.knots, self.values)),
-        )
+        given = to_probability(scores, scale)
+        knots, values = np.array(self.knots), np.array(self.values)
         if self.method == "isotonic":
             return interpolate(given, knots, values).clip(0, 1)
         return values.astype(np.float64)[knots.searchsorted(given)]
@@ -171,40 +166,3 @@ def load(path: str) -> ScoreMap:
     if method == "isotonic" and any(low > high for low, high in pairwise(values)):
         raise MAP.damaged("the values of an isotonic map fall", path)
     return KnotMap(method, scale, knots, values, **more)
-
-
-def refuse_other_outcome(
-    score_map: ScoreMap, classes: Sequence[str], horizon: float | None, source: str
-) -> None:
-    own = score_map.classes if isinstance(score_map, TemperatureMap) else []
-    if set(map(label_key, own)) != set(map(label_key, classes)):
-        then, now = (
-            f"the classes {listed(one, most=10)}" if one else "one score" for one in (own, classes)
-        )
-        problem = f"the map is for {then}, but was given {now}. Check --classes."
-        raise InputError("bad_classes", problem, Place(source))
-    if None not in (horizon, score_map.horizon) and horizon != score_map.horizon:
-        problem = (
-            f"the map is for risks by time {score_map.horizon:.15g}, not by --horizon "
-            f"{horizon:.15g}. Fit one for each horizon."
-        )
-        raise InputError("other_horizon", problem, Place(source))
-
-
-def refuse_other_scale(
-    score_map: ScoreMap, scores: Floats, scale: Scale | None, source: str
-) -> None:
-    """Scores of no stated scale take the map's, where they could be on no other."""
-    low, high = np.nanmin(scores), np.nanmax(scores)
-    could_be_percent = low >= 0 and high <= 100
-    could_be_logs = high <= 0
-    sole_reading = "percent" if could_be_percent else None if could_be_logs else "logit"
-    if scale is None and score_map.scale == sole_reading:
-        return
-    if scale != score_map.scale:
-        found = f"these are read as {scale}" if scale else f"these run from {low:.4g} to {high:.4g}"
-        problem = (
-            f"the map takes scores on the {score_map.scale} scale, but {found}. If they are on "
-            f"that scale, say --scale {score_map.scale}; if not, fit a map on scores like them."
-        )
-        raise InputError("other_scale", problem, Place(source))

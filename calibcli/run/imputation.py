@@ -61,10 +61,8 @@ def _pooled(name: str, sets: Sequence[Measurement]) -> Value:
         return round(mean) if name in _WHOLE else mean
     errors = np.array([one.se for one in each], float)
     if shape == "ratio":
-        spread, centre = (
-            _rubin(np.log(values), errors / values, each),
-            math.exp(np.log(values).mean()),
-        )
+        spread = _rubin(np.log(values), errors / values, each)
+        centre = math.exp(np.log(values).mean())
         return on_log_scale(centre, Spread(centre * spread.se, spread.df))
     spread = _rubin(values, errors, each)
     if shape == "rate":

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.cases import BinaryCases, Floats, Grouping
-from calibcli.metrics.family import Metric
 from calibcli.notes import Note
+from calibcli.run.plan import Plan
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH
 from calibcli.stats.pooling import Pooled, random_effects
@@ -38,10 +38,6 @@ _SCALES = {
 }
 
 
-def is_pooled(metric: Metric) -> bool:
-    return metric.name in _SCALES or metric.has_test
-
-
 def has_usable_error(group: Result, name: str) -> bool:
     one = group.measured.estimate(name)
     return bool(one and (one.se or 0) > NO_WIDTH and _SCALES.get(name, _OWN).stretch(one.value) > 0)
@@ -60,12 +56,17 @@ def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Float
     return values, variances
 
 
-def pooled(groups: Sequence[Result], name: str, alpha: float) -> Pooled | None:
+def pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None]:
     """None with fewer than two usable groups, or if they hold the same cases."""
-    values, variances = on_pooling_scale(groups, name)
-    if len(values) < 2 or any(note.code == NOT_POOLED for note in groups[0].notes):
-        return None
-    return random_effects(values, variances, alpha).mapped(_SCALES.get(name, _OWN).back)
+    names = (m.name for m in plan.metrics if m.name in _SCALES or m.has_test)
+    found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
+    are_independent = all(note.code != NOT_POOLED for note in groups[0].notes)
+    for name in found:
+        values, variances = on_pooling_scale(groups, name)
+        if are_independent and len(values) > 1:
+            on_scale = random_effects(values, variances, plan.settings.alpha)
+            found[name] = on_scale.mapped(_SCALES.get(name, _OWN).back)
+    return found
 
 
 def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]:

@@ -90,8 +90,7 @@ def refuse_unlike_sets(models: Sequence[BinaryCases]) -> None:
         elif sizes.min() < sizes.max():
             problem = (
                 f"the imputed data sets have from {sizes.min():,} to {sizes.max():,} rows, but "
-                "each "
-                "must hold the same cases. If one is the incomplete original, as mice's 0 is, "
+                "each must hold the same cases. If one is the incomplete original, as mice's 0 is, "
                 "leave it out with --where."
             )
         elif cases.sets != models[0].sets:

@@ -9,9 +9,8 @@ import numpy as np
 from calibcli.cases import Question
 from calibcli.run.findings.across_groups import examine_groups
 from calibcli.run.plan import Plan
-from calibcli.run.pooled import is_pooled, pooled
+from calibcli.run.pooled import pooled
 from calibcli.run.results import ACROSS_CLASSES, Result, Summary
-from calibcli.stats.pooling import Pooled
 
 
 def summarise(results: Sequence[Result], plan: Plan) -> list[Summary]:
@@ -32,9 +31,8 @@ def summarise(results: Sequence[Result], plan: Plan) -> list[Summary]:
 
 def _of_groups(groups: Sequence[Result], by: str, plan: Plan, classes: int) -> Summary:
     summary = _averaged(groups, groups[0].question, by, plan)
-    return summary._replace(
-        findings=examine_groups(groups, plan, classes), pooled=_pooled(groups, plan)
-    )
+    meta = pooled(groups, plan) if plan.settings.meta else None
+    return summary._replace(findings=examine_groups(groups, plan, classes), pooled=meta)
 
 
 def _averaged(results: Sequence[Result], question: Question, by: str, plan: Plan) -> Summary:
@@ -47,13 +45,6 @@ def _averaged(results: Sequence[Result], question: Question, by: str, plan: Plan
     sd = {name: _sample_sd(values) for name, values in columns.items()}
     defined = {name: len(values) for name, values in columns.items()}
     return Summary(results[0].model, question, by, len(results), mean, sd, defined)
-
-
-def _pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None] | None:
-    if not plan.settings.meta:
-        return None
-    names = [m.name for m in plan.metrics if is_pooled(m) and m.name in groups[0].metrics]
-    return {name: pooled(groups, name, plan.settings.alpha) for name in names}
 
 
 def _sample_sd(values: list[float]) -> float | None:

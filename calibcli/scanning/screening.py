@@ -50,11 +50,6 @@ class Suspect(NamedTuple):
     factor: float
 
 
-class Shortlist(NamedTuple):
-    suspects: list[Suspect]
-    tried: int
-
-
 class _Screened(NamedTuple):
     """The segments of one column or of one pair."""
 
@@ -68,8 +63,10 @@ def evidence(statistic: float, factor: float) -> float:
     return statistic - 2 * math.log(factor)
 
 
-def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float) -> Shortlist:
-    """`line` is the fit to all of `sample`."""
+def shortlist(
+    sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float
+) -> tuple[list[Suspect], int]:
+    """With the number of segments tried. `line` is the fit to all of `sample`."""
     terms, keys = _terms_by_cell(sample, columns, line)
     allowed = [_has_enough_clusters(column, sample.design.sampling.cluster) for column in columns]
     families = []
@@ -90,7 +87,7 @@ def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: f
     needed = -2 * math.log(alpha)
     near = [c for c in suspects if evidence(c.statistic / _NEAR_ENOUGH, c.factor) > needed]
     near.sort(key=lambda c: -evidence(c.statistic, c.factor))
-    return Shortlist(near[:_KEPT_IN_ALL], sum(family.tried for family in families))
+    return near[:_KEPT_IN_ALL], sum(family.tried for family in families)
 
 
 def _terms_by_cell(
