@@ -42,6 +42,7 @@ from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
 from calibcli.inputs.rows.record import Rows, Verbatim
+from calibcli.inputs.rows.sanity import header_notes
 from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.notes import quoted
 from calibcli.parallel import thread_map
@@ -140,7 +141,7 @@ class _Reader:
             name, options = header.name_of(column), request.options
             slot = Slot(column.role, name, place, header, options, self._locator, self._label_gaps)
             self._collectors[column] = collector_for(slot, request.all_ids)
-        self._notes = header.notes(request.columns, request.options)
+        self._notes = header_notes(header, request.columns, request.options)
         return table
 
     def _locate(self, header: Names, path: str) -> dict[Column, Found]:

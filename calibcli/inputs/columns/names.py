@@ -1,7 +1,6 @@
 """Matches the columns asked for to the names in a file, and helps when one is not there."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -10,16 +9,14 @@ from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.columns.usual_names import (
     OUTCOME,
-    TRUE_OUTCOME,
     is_telling,
     names_a_class,
     names_predicted_class,
     words_of,
 )
 from calibcli.inputs.group_forms import Form, combined_parts, split_form
-from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column, ColumnNames
+from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
 from calibcli.limits import MAX_COLUMNS, MAX_TITLE_LINES
-from calibcli.notes import Note, quoted
 
 _VECTOR_ELEMENT = re.compile(r"(.+?)\s*\[\s*([0-9]{1,3})\s*\]\s*")
 
@@ -197,24 +194,6 @@ class Names:
         named = [name for name in self.names if is_telling(name)] if roles else []
         likely = (Column(LABEL if OUTCOME.search(words_of(n)) else SCORE, n) for n in named)
         return [*columns, *(column for column in likely if column.role in roles)]
-
-    def notes(self, wanted: Sequence[Column], names: ColumnNames) -> list[Note]:
-        """Of the columns that were taken without being named."""
-        if stand_ins := self.stand_ins.items():
-            read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
-            flags = shlex.join(word for role, name in stand_ins for word in (f"--{role}", name))
-            return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
-        # The cheap test first, since a header may have many thousands of names.
-        near = (name.strip() for name in self.names if re.search("(?i)tru|actual|gold", name))
-        rival = next((name for name in near if TRUE_OUTCOME.search(words_of(name))), None)
-        if rival is None or names.labels or Column(LABEL, LABEL.name) not in wanted:
-            return []
-        # Text classifiers and PyCaret give the name "label" to the predicted class.
-        message = (
-            f'Column "label" is read as the outcome. If it is the predicted class, add --label '
-            f"{shlex.quote(rival)}."
-        )
-        return [Note("doubtful_label", message)]
 
 
 def too_many_titles(place: Place) -> InputError:

@@ -1,29 +1,24 @@
 """Matches labels to scores: one for the event, one for each class, or a confidence."""
 
-import shlex
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibcli.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key, name_key
-from calibcli.inputs.columns.usual_names import names_predicted_class
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
 from calibcli.inputs.rows.record import Rows
+from calibcli.inputs.rows.sanity import label_notes, scale_doubts, score_notes
 from calibcli.notes import Note, counted, listed, quoted
-from calibcli.settings import Scale
 from calibcli.stats.scales import to_probability
 
 # Probabilities that were rounded to two decimals may miss a sum of 1 by this much each.
 _ROUNDING = 0.0051
-# With fewer rows than this, "never below 0.5" happens by chance.
-_ENOUGH_ROWS = 10
 _IGNORES_COMPETING = Note(
     "risk_ignores_competing",
     "One minus survival is the risk if no competing event occurred, so it is too high where they "
@@ -57,9 +52,9 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     others = (name for name in rows.header if name_key(name) != name_key(label))
     notes = (
         *scale_notes,
-        *_label_notes(outcomes, label, options),
+        *label_notes(outcomes, label, options),
         *([_IGNORES_COMPETING] if scale in ("cox", "survival") and options.competing else []),
-        *_score_notes(scores, scale, rows.name_in_file(model), others),
+        *score_notes(scores, scale, rows.name_in_file(model), others),
     )
     return Cases(
         model=model,
@@ -69,64 +64,6 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         scale=scale,
         notes=notes,
     )
-
-
-def _label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
-    events = np.count_nonzero(outcomes == EVENT)
-    if events not in (0, len(outcomes)) or outcomes.max() == UNKNOWN:
-        return []
-    message = (
-        f"Column {quoted(column)} holds one class only: there are no "
-        f"{'negatives' if events else 'positives'}. AUC and other metrics that need both "
-        "classes are undefined."
-    )
-    if options.positive is not None and not events:
-        message += f" No label is --positive {quoted(options.positive)}."
-    return [Note("one_class", message)]
-
-
-def _score_notes(
-    scores: Floats, scale: Scale | None, column: str, others: Iterable[str]
-) -> list[Note]:
-    """`others` are the names in the file besides that of the outcome."""
-    name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
-    if low == high and len(scores) > 1:
-        return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]
-    if scale not in ("probability", "percent"):
-        return _scale_doubts(scores, scale, column)
-    top, notes = 100 if scale == "percent" else 1, []
-    if low == 0 or high == top:
-        zeros, ones = int(np.count_nonzero(scores == 0)), int(np.count_nonzero(scores == top))
-        if zeros + ones == len(scores):
-            message = (
-                f"{name} holds only 0 and {top}, which look like predicted classes. "
-                "If there is a column of probabilities, name it with --score."
-            )
-            return [Note("hard_predictions", message)]
-        parts = [f"{at} on {counted(n, 'row')}" for at, n in ((0, zeros), (top, ones)) if n]
-        message = f"{name} is exactly {' and '.join(parts)}, which claims certainty."
-        notes.append(Note("exact_zero_or_one", message))
-    if low >= top / 2 and len(scores) >= _ENOUGH_ROWS:
-        message = (
-            f"{name} is never below {top / 2:g}. It may be the confidence in the predicted class "
-            "rather than the probability of the event."
-        )
-        guesses = (one for one in others if names_predicted_class(one) or name_key(one) == "label")
-        if predicted := next((one for one in guesses if name_key(one) != name_key(column)), None):
-            message += f" If so, add --predicted {shlex.quote(predicted.strip())}."
-        notes.append(Note("never_below_half", message))
-    return notes + _scale_doubts(scores, scale, column)
-
-
-def _scale_doubts(scores: Floats, scale: Scale | None, column: str) -> list[Note]:
-    if scale == "logit" and scores.min() >= 0 and scores.max() <= 1:
-        doubt = "log-odds but lies within 0 to 1"
-    elif scale == "percent" and scores.max() < 1.5:
-        doubt = f"percent but never passes {scores.max():.3g}%"
-    else:
-        return []
-    message = f"Column {quoted(column)} is read as {doubt}. Is it already a probability?"
-    return [Note("doubtful_scale", message)]
 
 
 def _classes(rows: Rows, role: Role) -> _Classes:
@@ -208,7 +145,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
     scores, scale, notes = rows.scores[model]
     if scale is None:
         raise InputError(notes[0].code, notes[0].message, Place(rows.source))
-    notes += (*_scale_doubts(scores, scale, rows.name_in_file(model)),)
+    notes += (*scale_doubts(scores, scale, rows.name_in_file(model)),)
     labels, predicted = _classes(rows, LABEL), _classes(rows, PREDICTED)
     confidence, classes = to_probability(scores, scale), {*labels.values, *predicted.values}
     names = list(dict.fromkeys([*labels.values, *predicted.values]))
@@ -221,7 +158,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         event = event_among(classes, options, Place(rows.source), labels.name)
         outcomes, said = labels.within([event]) + 1, predicted.within([event]) + 1
         notes += _low_confidence_notes(rows, model, confidence, said == EVENT)
-        notes += (*_label_notes(outcomes, labels.name, options),)
+        notes += (*label_notes(outcomes, labels.name, options),)
     return Cases(
         model=model,
         source=rows.source,

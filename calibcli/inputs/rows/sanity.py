@@ -1,0 +1,101 @@
+"""Notes on data that can be evaluated but look like a mistake."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibcli.cases import EVENT, UNKNOWN, Floats
+from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.roles import LABEL, Column
+from calibcli.notes import Note, counted, quoted
+from calibcli.settings import Scale
+
+# With fewer rows than this, "never below 0.5" happens by chance.
+_ENOUGH_ROWS = 10
+
+
+def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
+    notes, events = [], np.count_nonzero(outcomes == EVENT)
+    if events in (0, len(outcomes)) and outcomes.max() != UNKNOWN:
+        message = (
+            f"Column {quoted(column)} holds one class only: there are no "
+            f"{'negatives' if events else 'positives'}. AUC and other metrics that need both "
+            "classes are undefined."
+        )
+        if options.positive is not None and not events:
+            message += f" No label is --positive {quoted(options.positive)}."
+        notes.append(Note("one_class", message))
+    return notes
+
+
+def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> list[Note]:
+    if stand_ins := header.stand_ins.items():
+        read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
+        flags = shlex.join(word for role, name in stand_ins for word in (f"--{role}", name))
+        return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
+    return _rival_label_notes(header.names, options) if Column(LABEL, LABEL.name) in wanted else []
+
+
+def _rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]:
+    """Text classifiers and PyCaret give the name "label" to the predicted class."""
+    # The cheap test first, since a header may have many thousands of names.
+    near = (name.strip() for name in header if re.search("(?i)tru|actual|gold", name))
+    rival = next((name for name in near if TRUE_OUTCOME.search(words_of(name))), None)
+    if rival is None or options.labels:
+        return []
+    message = (
+        f'Column "label" is read as the outcome. If it is the predicted class, add --label '
+        f"{shlex.quote(rival)}."
+    )
+    return [Note("doubtful_label", message)]
+
+
+def score_notes(
+    scores: Floats, scale: Scale | None, column: str, others: Iterable[str]
+) -> list[Note]:
+    """`others` are the names in the file besides that of the outcome."""
+    name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
+    if low == high and len(scores) > 1:
+        return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]
+    if scale not in ("probability", "percent"):
+        return scale_doubts(scores, scale, column)
+    top, notes = 100 if scale == "percent" else 1, []
+    if low == 0 or high == top:
+        zeros, ones = int(np.count_nonzero(scores == 0)), int(np.count_nonzero(scores == top))
+        if zeros + ones == len(scores):
+            message = (
+                f"{name} holds only 0 and {top}, which look like predicted classes. "
+                "If there is a column of probabilities, name it with --score."
+            )
+            return [Note("hard_predictions", message)]
+        parts = [f"{at} on {counted(n, 'row')}" for at, n in ((0, zeros), (top, ones)) if n]
+        message = f"{name} is exactly {' and '.join(parts)}, which claims certainty."
+        notes.append(Note("exact_zero_or_one", message))
+    if low >= top / 2 and len(scores) >= _ENOUGH_ROWS:
+        message = (
+            f"{name} is never below {top / 2:g}. It may be the confidence in the predicted class "
+            "rather than the probability of the event."
+        )
+        guesses = (one for one in others if names_predicted_class(one) or name_key(one) == "label")
+        if predicted := next((one for one in guesses if name_key(one) != name_key(column)), None):
+            message += f" If so, add --predicted {shlex.quote(predicted.strip())}."
+        notes.append(Note("never_below_half", message))
+    return notes + scale_doubts(scores, scale, column)
+
+
+def scale_doubts(scores: Floats, scale: Scale | None, column: str) -> list[Note]:
+    if scale == "logit" and scores.min() >= 0 and scores.max() <= 1:
+        doubt = "log-odds but lies within 0 to 1"
+    elif scale == "percent" and scores.max() < 1.5:
+        doubt = f"percent but never passes {scores.max():.3g}%"
+    else:
+        return []
+    message = f"Column {quoted(column)} is read as {doubt}. Is it already a probability?"
+    return [Note("doubtful_scale", message)]
