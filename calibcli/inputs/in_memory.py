@@ -118,10 +118,11 @@ def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bo
     options = request.options
     demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
     names = model_values(_read(arrays, models_request(options)))
-    files = [
-        _read(arrays, replace(request, scales=scales, to_join=paired), name)
-        for name, scales in zip(names, options.scales(len(names)), strict=True)
-    ]
+    files = []
+    for name, scales in zip(names, options.scales(len(names)), strict=True):
+        files.append(_read(arrays, replace(request, scales=scales, to_join=paired), name))
+        # The first model's bands serve all, as they do in files.
+        request = replace(request, edges=files[0].edges)
     files = join(files, options) if paired else files
     models = [(name, rows, options.models[0]) for name, rows in zip(names, files, strict=True)]
     return to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]

@@ -11,7 +11,7 @@ from calibcli.stats.pooling import moment_tau
 
 _PERIODS_WITHOUT_ALARM = 365
 # However far off one period is, an alarm takes this many. A storm is no fault of the model.
-_FEWEST_STEPS = 3
+FEWEST_STEPS = 3
 
 
 class Spell(NamedTuple):
@@ -53,7 +53,7 @@ def spells(tests: Sequence[Floats], limit: float) -> Iterator[Spell]:
     >>> list(spells([np.array([-1.0, 5, 5, 5, -9, -9, -9])], limit=9))
     [Spell(test=0, began=1, raised=3, cleared=6)]
     """
-    most = limit / _FEWEST_STEPS
+    most = limit / FEWEST_STEPS
     sums, began = [0.0] * len(tests), [0] * len(tests)
     ringing: set[int] = set()
     spell = None

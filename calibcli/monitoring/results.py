@@ -19,7 +19,7 @@ from calibcli.monitoring.calendar import (
     Calendar,
     calendar_of,
 )
-from calibcli.monitoring.cusum import limit_for
+from calibcli.monitoring.cusum import FEWEST_STEPS, limit_for
 from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, History, Terms, Watched
 from calibcli.notes import Note, counted, listed
 from calibcli.run.phrasing import UNDEFINED, group_label, joined
@@ -140,7 +140,12 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
     whole, newest = watched[0], calendar.names[-1]
     state = partial(Finding, metric="alarms", topic="state")
     if not any(one.signals for one in watched):
+        later = sum(row["n"] > 0 for row in whole.periods[calendar.reference :])
         cause = f"no period follows the reference, which ends with the newest, {newest}"
+        if later:
+            cause = (
+                f"an alarm takes {FEWEST_STEPS} periods after the reference, and {later} had rows"
+            )
         return state("cannot_tell", Standing.UNCLEAR, claim="Nothing was watched", evidence=cause)
     groups = sum(bool(one.signals) for one in watched[1:])
     in_all = len(watched) - 1
@@ -222,8 +227,8 @@ def _notes(watched: Sequence[Watched], calendar: Calendar, cases: BinaryCases) -
         yield Note("no_labels", f"There are no labels, so only the scores are watched.{hint}")
     elif whole.signals and (lacking := [name for name in SIGNALS if name not in whole.signals]):
         message = (
-            f"Not watched: {joined(lacking)}. That needs a settled period after the reference, and "
-            f"in it {FEWEST_PERIODS} settled periods with both classes; for level and slope, also "
+            f"Not watched: {joined(lacking)}. That needs {FEWEST_STEPS} settled periods after the "
+            f"reference, and in it {FEWEST_PERIODS} with both classes; for level and slope, also "
             "probabilities that vary."
         )
         yield Note("signals_not_watched", message)

@@ -9,7 +9,7 @@ from calibcli.cases import OVERALL, BinaryCases, Floats, Integers, Key, Mask
 from calibcli.metrics.alarms import RECENT_PERIODS
 from calibcli.metrics.thresholds import Threshold
 from calibcli.monitoring.calendar import FEWEST_PERIODS, Calendar
-from calibcli.monitoring.cusum import Spell, evidence, spells
+from calibcli.monitoring.cusum import FEWEST_STEPS, Spell, evidence, spells
 from calibcli.monitoring.readings import Reading, Reference, Sample
 from calibcli.stats.sorting import Counts
 
@@ -65,7 +65,7 @@ class Alarm(NamedTuple):
 
 
 class Watched(NamedTuple):
-    """`periods` has a row for each from the group's first. `signals` are those that were tested."""
+    """`periods` has a row for each from the group's first. Only `signals` could raise an alarm."""
 
     key: Key
     periods: list[dict[str, Any]]
@@ -146,7 +146,8 @@ class History:
             for name, each in steps.items()
             for spell in spells(each, self._terms.limit)
         ]
-        signals = [name for name, each in steps.items() if not np.isnan(each).all()]
+        judged = {name: (~np.isnan(each)).sum(axis=1).max() for name, each in steps.items()}
+        signals = [name for name, periods in judged.items() if periods >= FEWEST_STEPS]
         return Watched(self._key, periods, signals, alarms, self._dry_periods())
 
     def _row(self, at: int) -> dict[str, Any]:

@@ -167,6 +167,15 @@ def test_in_python():
         calibcli.compare(long["label"], long["score"], model=long["m"])
 
 
+def test_unpaired_models_in_python_share_the_first_ones_bands():
+    ages, models = [*range(40), *range(10, 50)], ["a"] * 40 + ["b"] * 40
+    both = calibcli.compare(
+        [0, 1] * 40, np.linspace(0.1, 0.9, 80), model=models, by={"age:q2": ages}, unpaired=True
+    )
+    sizes = [one["metrics"]["n"] for one in both.to_dict()["results"] if one["by"]]
+    assert sorted(sizes) == [10, 20, 20, 30]
+
+
 def test_a_real_pipe_serves_every_model():
     text = table().to_csv(index=False).encode()
     done = run_process("auc", "-", "--model", "site", "--get", "n", input=text)

@@ -281,3 +281,18 @@ def test_the_horizon_and_the_target_stand_with_the_numbers(command, ending, tmp_
     assert "Decisions, events by time 1825, rates at 10% false positives" in shown
     assert "by time 1825" in path.read_text()
     assert "at 10% false positives" in path.read_text() or (command, ending) == ("compare", "svg")
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_reassurance_needs_the_rarer_outcome_to_fit_too(swapped):
+    labels, scores = np.arange(80) % 5 > 0, np.linspace(0.8, 0.9, 80)
+    if swapped:
+        labels, scores = ~labels, 1 - scores
+    shown = " ".join(one.message for one in calibcli.evaluate(labels, scores).findings)
+    assert "These data cannot tell whether the risks are right" in shown
+
+
+def test_a_weighted_share_of_right_answers_says_so():
+    risks, labels = np.tile([0.6, 0.3, 0.1], (40, 1)), [0, 0, 1, 2] * 10
+    result = calibcli.evaluate(labels, risks, classes=True, weight=[9, 9, 1, 1] * 10)
+    assert "right on 90% of the rows, by weight" in str(result.findings)

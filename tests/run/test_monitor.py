@@ -189,6 +189,14 @@ def test_what_could_not_be_watched_is_said():
     assert run(*args, "yesterday", stdin=text).exit_code == 2
 
 
+@pytest.mark.parametrize(("last", "alarms"), [("2024-02-01", None), ("2024-02-02", 0)])
+def test_no_gate_passes_before_an_alarm_is_possible(last, alarms):
+    frame = history()
+    assert watched(frame[frame["ts"] <= last])["metrics"]["alarms"] == alarms
+    frame.loc[frame["ts"] > last, "label"] = np.nan
+    assert ("every signal" in watched(frame)["findings"][0]["message"]) == (alarms == 0)
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -246,8 +254,8 @@ def test_a_target_that_needs_labels_is_met_in_the_reference():
 def test_copies_within_a_cluster_are_no_further_evidence():
     frame = history(size=200)
     is_later = frame["ts"] > "2024-01-30"
-    frame.loc[is_later, "score"] /= 2
-    frame = frame[~is_later | (frame["id"] % 10 == 0)]
+    frame.loc[is_later, "score"] /= 3
+    frame = frame[~is_later | (frame["id"] % 4 == 0)]
     copies = frame.loc[frame.index.repeat(10)]
 
     def level_raised(*args):

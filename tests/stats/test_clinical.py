@@ -171,6 +171,13 @@ def test_dropout_that_matters_replaces_the_verdict_and_its_advice_works(tmp_path
     advice = first["message"].rstrip(".").split()[-2:]
     assert metrics(*args)["oe_ratio"] < 0.9 < 0.95 < metrics(*args, *advice)["oe_ratio"] < 1.05
     assert f"to about {metrics(*args, *advice)['oe_ratio']:.2f};" in first["message"]
+    pd.read_csv(path).assign(new_risk=risks).to_csv(path, index=False)
+    for names in ([], ["--name", "A", "--name", "B"]):
+        results = run_json(*args, "--score", "new_risk", *names)["results"]
+        assert [one["findings"][0]["message"].split()[-1] for one in results] == [
+            "risk:q5.",
+            "new_risk:q5.",
+        ]
     pd.read_csv(path).assign(risk=risks[::-1]).to_csv(tmp_path / "b.csv", index=False)
     assert metrics("compare", *args[1:], tmp_path / "b.csv", *advice)["oe_ratio"] > 0.95
 

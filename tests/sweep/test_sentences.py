@@ -114,6 +114,12 @@ class Checker:
             if count:
                 assert_reads(count, rows[column] @ rows["mass"])
 
+    def others(self, least, most):
+        predicted = self.metrics["prevalence"] / self.metrics["oe_ratio"]
+        for text, end in ((least, "high"), (most, "low")):
+            rest = max(1 - self.metrics[f"oe_ratio_ci_{end}"] * predicted, 0)
+            assert_reads(text, rest / (1 - predicted))
+
     def answers(self, share):
         assert_reads(share, self.metrics["multi_accuracy"])
 
@@ -218,6 +224,7 @@ RANGE = rf"at (?:\w+ from {N} to {N}|a \w+ of {N})"
 PATTERNS = [
     (r"^The groups of \S+|differ (?:slightly )?in how", lambda *_: None),
     (rf"is right on {N} of", Checker.answers),
+    (rf"may be {N} to {N} times as common", Checker.others),
     # tests/stats/test_clinical.py follows the advice.
     (rf"O:E from {N} to about .*", Checker.dropout),
     (rf"in the {N} of {N} groups", Checker.among),

@@ -129,6 +129,18 @@ def _shortest(score: float, rounding: str, is_allowed: Callable[[float], bool]) 
     return repr(next(filter(is_allowed, map(float, ends)), score)).removesuffix(".0")
 
 
+def _doubt_about_the_others(inquiry: Inquiry, predicted: float) -> str | None:
+    """Where events are common, O:E stays near 1 however far off the rarer outcome is."""
+    bounds = inquiry.result.interval("oe_ratio")
+    if bounds is None or predicted >= 1:
+        return None
+    most, least = (max(1 - ratio * predicted, 0) / (1 - predicted) for ratio in bounds)
+    if is_slight(least) and is_slight(most):
+        return None
+    others = "wrong answers" if inquiry.result.question.outcome_class == TOP else "non-events"
+    return f"{others} may be {least:.2f} to {most:.2f} times as common as predicted"
+
+
 def _without_clear_error(inquiry: Inquiry) -> Finding:
     """No test shows an error. That reassures only as far as the intervals are narrow."""
     level, slope = inquiry.cited("oe_ratio", "O:E"), inquiry.cited("cal_slope", "slope")
@@ -141,10 +153,12 @@ def _without_clear_error(inquiry: Inquiry) -> Finding:
 
     if not (inquiry.result.interval("oe_ratio") or inquiry.result.interval("cal_slope")):
         return _unclear("oe_ratio", "Calibration cannot be judged without intervals", both)
+    cannot_tell = f"These data cannot tell whether the {words.risks} are right"
     if inquiry.is_scarce or not fits("oe_ratio") or observed is None or predicted is None:
         few = f"{inquiry.scarcity(inquiry.result)}; " if inquiry.is_scarce else ""
-        claim = f"These data cannot tell whether the {words.risks} are right"
-        return _unclear("oe_ratio", claim, few + both)
+        return _unclear("oe_ratio", cannot_tell, few + both)
+    if doubt := _doubt_about_the_others(inquiry, predicted):
+        return _unclear("oe_ratio", cannot_tell, f"{doubt}; {both}")
     if fits("cal_slope"):
         claim = "No error in overall level or spread was detected"
         return Finding("no_error_detected", Standing.FINE, "oe_ratio", claim, both)

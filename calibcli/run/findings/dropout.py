@@ -31,5 +31,8 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 
 def _score_column(inquiry: Inquiry) -> str:
-    columns = inquiry.plan.reading.score
-    return next((name for name in columns if inquiry.result.model.endswith(name)), columns[0])
+    columns, model = inquiry.plan.reading.score, inquiry.result.model
+    if names := inquiry.plan.settings.repeated["name"]:
+        # From the end, since a stored baseline has a name and no column.
+        return columns[(names.index(model) - len(names)) % len(columns)]
+    return max((name for name in columns if model.endswith(name)), key=len, default=columns[0])

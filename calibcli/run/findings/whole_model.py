@@ -14,4 +14,5 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     defined = (name for name in _CITED if inquiry.value(name) is not None)
     evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in defined)
     claim = f"The answer is right on {share(accuracy)} of the rows"
+    claim += ", by weight" if inquiry.plan.is_set("weight") else ""
     return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]
