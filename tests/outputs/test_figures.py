@@ -306,7 +306,7 @@ def test_small_plots_stand_in_centred_rows(count, rows, across):
 
 
 def test_the_page_has_rates_only_at_a_threshold_that_was_asked_for():
-    assert "Rates at threshold" not in page("report", MODELS[0])
+    assert "Rates at" not in page("report", MODELS[0])
     assert "Rates at threshold 0.3" in page("report", MODELS[0], "--threshold", 0.3)
     assert "Rates at threshold 0.5" in page("confusion", MODELS[0])
 

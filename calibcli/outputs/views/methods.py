@@ -1,5 +1,6 @@
 """How the numbers of a run were made, in words that suit its study design."""
 
+from calibcli.outputs.views.details import shows
 from calibcli.run.phrasing import percent
 from calibcli.run.plan import Plan
 
@@ -57,12 +58,13 @@ def method_paragraphs(plan: Plan) -> list[str]:
     if "plan" in plan.topics:
         return ["Sizes follow Riley and others (2021), or scale the errors of the pilot."]
     classical = _IF_INDEPENDENT if plan.sampling.is_independent else {}
+    topics = [topic for topic in plan.topics if shows(topic, plan)]
     paragraphs = [
         _intervals(plan),
         _BOOTSTRAP if plan.settings.bootstrap else "",
         _CENSORING if plan.is_set("follow_up") else "",
         "Imputations are pooled by Rubin's rules." if plan.is_set("imputation") else "",
-        *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in plan.topics),
+        *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in topics),
         _differences(plan) if plan.command.compares else "",
         _POOLING if plan.settings.meta else "",
         _SEARCH if plan.command.searches else "",
