@@ -21,7 +21,7 @@ from calibcli.run.phrasing import by_time, joined, percent
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
 from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
-from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile
+from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile, wilson_bounds
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import expit
 
@@ -95,7 +95,11 @@ def _scaled_size(estimate: Estimate, rows: float, width: float, alpha: float) ->
     """The degrees of freedom follow the size too, so few clusters make an interval wider."""
 
     def is_enough(size: int) -> bool:
-        t = quantile(alpha, estimate.df and max(estimate.df * size / rows, 1))
+        df = estimate.df and max(estimate.df * size / rows, 1)
+        if estimate.trials:
+            low, high = wilson_bounds(estimate.value, estimate.trials * size / rows, df, alpha)
+            return high - low <= width
+        t = quantile(alpha, df)
         allowed = width / (2 * t)
         if estimate.shape == "ratio":
             allowed = estimate.value * _log_error(width, estimate.value, t)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from calibcli.inputs.formats.python_values import (
     to_arrow,
 )
 from calibcli.inputs.group_forms import split_form
-from calibcli.inputs.loader import model_values, models_request, wanted_columns
+from calibcli.inputs.loader import model_values, wanted_columns
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
@@ -117,12 +118,13 @@ def _in_pairs(options: ReadOptions) -> set[str]:
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
     options = request.options
     demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
-    names = model_values(_read(arrays, models_request(options)))
+    names = model_values(partial(_read, arrays), options)
     files = []
     for name, scales in zip(names, options.scales(len(names)), strict=True):
         files.append(_read(arrays, replace(request, scales=scales, to_join=paired), name))
         # The first model's bands serve all, as they do in files.
-        request = replace(request, edges=files[0].edges)
+        edges = files[0].edges
+        request = replace(request, edges=edges if paired else options.shared_edges(edges))
     files = join(files, options) if paired else files
     models = [(name, rows, options.models[0]) for name, rows in zip(names, files, strict=True)]
     return to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]

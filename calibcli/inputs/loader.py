@@ -1,7 +1,8 @@
 """Loads the models of each source: decides which columns a file needs, and what joins what."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -75,7 +76,7 @@ def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Sourc
     for source in map(held, sources):
         try:
             also = wanted_columns(options, labels=options.labels_file is None)
-            values = model_values(read_source(source, models_request(options), also))
+            values = model_values(partial(read_source, source, also=also), options)
         except InputError as error:
             found.append(source._replace(fault=error))
             continue
@@ -84,19 +85,23 @@ def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Sourc
     return found
 
 
-def models_request(options: ReadOptions) -> Request:
-    to_join = options.labels_file is not None
-    return Request((Column(BY, str(options.model)),), options, to_join=to_join)
+def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> list[str]:
+    """In order of first appearance among all rows, or --where could change the baseline."""
+    name = str(options.model)
 
+    def appearing(options: ReadOptions) -> tuple[str, list[str]]:
+        rows = read(Request((Column(BY, name),), options, to_join=options.labels_file is not None))
+        (grouping,) = rows.groups.values()
+        codes, firsts = np.unique(grouping.codes, return_index=True)
+        return rows.source, [grouping.values[code] for code in codes[firsts.argsort()]]
 
-def model_values(rows: Rows) -> list[str]:
-    """In order of first appearance."""
-    ((name, grouping),) = rows.groups.items()
-    codes, firsts = np.unique(grouping.codes, return_index=True)
-    if len(codes) > MAX_MODELS:
+    source, values = appearing(options)
+    if len(values) > MAX_MODELS:
         problem = f"has more values than the limit of {MAX_MODELS:,} models. For groups, use --by."
-        raise InputError("limit_exceeded", problem, Place(rows.source), name)
-    return [grouping.values[code] for code in codes[firsts.argsort()]]
+        raise InputError("limit_exceeded", problem, Place(source), name)
+    if options.where:
+        values.sort(key=appearing(replace(options, where=()))[1].index)
+    return values
 
 
 class Loader:
@@ -139,12 +144,15 @@ class Loader:
         columns = wanted_columns(options, labels=not self._outcomes, to_join=to_join)
         gaps = {gap for outcomes in self._outcomes for gap in outcomes.label_gaps}
         request = Request(columns, options, to_join=to_join, keep_cells=keep_cells, label_gaps=gaps)
-        files = []
+        files, edges = [], options.shared_edges(self._edges)
+        for outcomes in self._outcomes:
+            edges = {**outcomes.edges, **edges}
         for source in sources:
             self._unread.pop(source.name, None)
-            own = replace(request, scales=self._scales[source.name], edges=self._edges)
+            own = replace(request, scales=self._scales[source.name], edges=edges)
             files.append(read_source(source, own))
-            self._edges |= files[-1].edges
+            edges = {**edges, **files[-1].edges}
+        self._edges |= edges
         if not to_join:
             return files
         pair = pair_by_position if options.by_position else join

@@ -2,14 +2,14 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
 from calibcli.errors import UsageError, demand
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
-from calibcli.inputs.group_forms import PERIODS, Period, Quantiles, split_form
+from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split_form
 from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
 from calibcli.options import Option, number
 from calibcli.settings import Scale
@@ -112,6 +112,10 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def quantile_groups(self) -> set[str]:
         parts = (part.strip() for text in self.by for part in text.split("+"))
         return {part for part in parts if isinstance(split_form(part)[1], Quantiles)}
+
+    def shared_edges(self, edges: Mapping[str, Edges]) -> dict[str, Edges]:
+        """Between separate samples, those of --by. Bands for censoring must fit their own rows."""
+        return {name: own for name, own in edges.items() if name in self.quantile_groups}
 
     def _column_faults(self) -> Iterator[str]:
         for role in (SCORE, CLASSES, BY):

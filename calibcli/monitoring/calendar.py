@@ -37,12 +37,15 @@ def calendar_of(cases: BinaryCases, time: str, until: str) -> Calendar:
     used = [grouping.starts[name] for name in grouping.present() if name]
     if not used:
         raise InputError("bad_date", "holds no dates.", place, time)
+    # Rows that were left out still show that time has passed.
+    lost = [grouping.starts[name] for by, name in cases.dropped if by == time and name]
+    last = max(used + lost)
     starts = [used[0]]
-    while starts[-1] < used[-1]:
+    while starts[-1] < last:
         starts.append(following(starts[-1], unit))
         if len(starts) > MAX_GROUPS:
             problem = (
-                f"runs from {used[0]:%Y-%m-%d} to {used[-1]:%Y-%m-%d}, over the limit of "
+                f"runs from {used[0]:%Y-%m-%d} to {last:%Y-%m-%d}, over the limit of "
                 f"{MAX_GROUPS:,} periods. Choose a longer period, or the rows with --where."
             )
             raise InputError("limit_exceeded", problem, place, time)

@@ -58,7 +58,8 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
         watched = list(progress.track(each, "Watching groups", len(members)))
     alarms = sorted((a for one in watched for a in one.alarms), key=lambda a: a.spell.raised)
     on = [alarm for alarm in alarms if alarm.spell.cleared is None]
-    values = _counts(cases) | {"alarms": len(on) if any(w.signals for w in watched) else None}
+    state = _state(watched, len(on), calendar)
+    values = _counts(cases) | {"alarms": None if state.code == "cannot_tell" else len(on)}
     settled = [row["settled"] for row in watched[0].periods]
     waits = {one.key: one.dry for one in watched}
     waits[OVERALL] = max(waits[OVERALL], [*settled[::-1], True].index(True))
@@ -81,7 +82,7 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
         )
         notes.append(Note("labels_overdue", message))
     measured = Measurement(values, notes, tables, {"calendar": dates})
-    findings = (_state(watched, len(on), calendar), *_of_alarms(on, calendar))
+    findings = (state, *_of_alarms(on, calendar))
     return [replace(Subject.of(cases, OVERALL, cases).result(measured, plan), findings=findings)]
 
 
@@ -147,6 +148,10 @@ def _state(watched: Sequence[Watched], on: int, calendar: Calendar) -> Finding:
                 f"an alarm takes {FEWEST_STEPS} periods after the reference, and {later} had rows"
             )
         return state("cannot_tell", Standing.UNCLEAR, claim="Nothing was watched", evidence=cause)
+    if whole.is_off_scale and not on:
+        cause = "the newest scores are not all probabilities, as those of the reference were"
+        claim = "Level and slope are no longer watched"
+        return state("cannot_tell", Standing.UNCLEAR, claim=claim, evidence=cause)
     groups = sum(bool(one.signals) for one in watched[1:])
     in_all = len(watched) - 1
     scope = f" in all rows and {groups:,} of {counted(in_all, 'group')}" if in_all else ""
@@ -212,6 +217,7 @@ def _short(value: float | None) -> str:
 
 def _notes(watched: Sequence[Watched], calendar: Calendar, cases: BinaryCases) -> Iterator[Note]:
     whole, groups = watched[0], watched[1:]
+    lacking = [name for name in SIGNALS if name not in whole.signals]
     if calendar.reference < AMPLE_PERIODS:
         message = (
             f"The reference has {calendar.reference} periods. With under {AMPLE_PERIODS}, it may "
@@ -225,7 +231,7 @@ def _notes(watched: Sequence[Watched], calendar: Calendar, cases: BinaryCases) -
         named = [name for name in named if name.casefold() != "label"]
         hint = f" If {listed(named)} holds the outcomes, name it with --label." if named else ""
         yield Note("no_labels", f"There are no labels, so only the scores are watched.{hint}")
-    elif whole.signals and (lacking := [name for name in SIGNALS if name not in whole.signals]):
+    elif whole.signals and lacking and not whole.is_off_scale:
         message = (
             f"Not watched: {joined(lacking)}. That needs {FEWEST_STEPS} settled periods after the "
             f"reference, and in it {FEWEST_PERIODS} with both classes; for level and slope, also "

@@ -11,13 +11,13 @@ from calibcli.metrics.thresholds import Threshold
 from calibcli.monitoring.calendar import FEWEST_PERIODS, Calendar
 from calibcli.monitoring.cusum import FEWEST_STEPS, Spell, evidence, spells
 from calibcli.monitoring.readings import Reading, Reference, Sample
-from calibcli.stats.sorting import Counts
+from calibcli.monitoring.volume import Volume, volume_of
 
 # Of the reference's share of labels, which a period must reach to be settled.
 _SETTLED = 0.95
 # Keeps a reference with no variation at all from dividing by zero.
 _LEAST_VARIANCE = 1e-8
-# Labels have dried up once a group has under this much of its usual share, and so many are due.
+# Under --label-delay, labels have dried up at this much of their usual share. So many must be due.
 _DRY, _FEWEST_DUE = 0.5, 20
 
 
@@ -73,6 +73,8 @@ class Watched(NamedTuple):
     alarms: list[Alarm]
     # For how many of the newest periods its labels have dried up.
     dry: int = 0
+    # Whether the newest scores are no probabilities, although the reference's were.
+    is_off_scale: bool = False
 
 
 class Terms(NamedTuple):
@@ -103,6 +105,7 @@ class History:
         usual = slice(self._reference)
         self._labels_due = self._n * (self._labelled[usual].sum() / max(self._n[usual].sum(), 1))
         self._settled = self._which_settled()
+        self._volume = volume_of(self._n, self._first, terms.calendar)
 
     def _which_settled(self) -> Mask:
         labelled, delay = self._labelled, self._terms.label_delay
@@ -111,8 +114,9 @@ class History:
         return np.asarray((labelled >= _SETTLED * self._labels_due) & (labelled > 0))
 
     def _dry_periods(self) -> int:
-        """Such periods can be settled: by --label-delay, or in all rows if the group is small."""
-        is_dry = (self._labelled < _DRY * self._labels_due) | (self._n == 0)
+        """All rows can be settled while one group is not, and --label-delay settles by age."""
+        least = _SETTLED if self._terms.label_delay is None else _DRY
+        is_dry = (self._labelled < least * self._labels_due) | (self._n == 0)
         since = self._size - int(np.append(is_dry[::-1], False).argmin())
         return self._size - since if self._labels_due[since:].sum() >= _FEWEST_DUE else 0
 
@@ -128,10 +132,11 @@ class History:
         scored = settled if is_whole else self._sample(usual, settled=False)
         if scored and np.count_nonzero(self._n[: self._reference]) >= FEWEST_PERIODS:
             reference = Reference(scored, settled, self._terms.threshold)
-        periods, readings = [], _Readings(self._size, self._reference)
+        periods, readings, has_scale = [], _Readings(self._size, self._reference), True
         for at in range(self._first, self._size):
             values: dict[str, float | None] = {}
             if sample := self._sample([at], settled=bool(self._settled[at])):
+                has_scale = sample.scored.tally.scale is not None
                 is_recent = self._key == OVERALL and at >= self._size - RECENT_PERIODS
                 if self._terms.in_full or is_recent:
                     values = reference.values(sample) if reference else sample.values()
@@ -139,7 +144,7 @@ class History:
             periods.append(self._row(at) | {name: values.get(name) for name in VALUES})
         if reference is None:
             return Watched(self._key, periods, [], [])
-        readings.add_volume(self._n, self._first, self._terms.calendar.cycle)
+        readings.add_volume(self._volume)
         steps = {name: list(map(readings.evidence, tests)) for name, tests in SIGNALS.items()}
         alarms = [
             Alarm(self._key, name, spell, *self._before_and_since(SIGNALS[name][spell.test], spell))
@@ -148,7 +153,10 @@ class History:
         ]
         judged = {name: (~np.isnan(each)).sum(axis=1).max() for name, each in steps.items()}
         signals = [name for name, periods in judged.items() if periods >= FEWEST_STEPS]
-        return Watched(self._key, periods, signals, alarms, self._dry_periods())
+        is_off_scale = bool(scored and scored.scored.tally.scale) and not has_scale
+        if is_off_scale:
+            signals = [name for name in signals if name not in ("level", "slope")]
+        return Watched(self._key, periods, signals, alarms, self._dry_periods(), is_off_scale)
 
     def _row(self, at: int) -> dict[str, Any]:
         return {
@@ -162,13 +170,15 @@ class History:
 
     def _before_and_since(self, test: Test, spell: Spell) -> tuple[float | None, float | None]:
         def shown(periods: range) -> float | None:
-            if test.shown == "rows":
-                return float(self._n[periods].mean())
             sample = self._sample(periods, settled="score" not in test.shown)
             return (sample.values() | sample.outline())[test.shown] if sample else None
 
         # An alarm outlasts its fault, so later periods would dilute the value.
         before, since = range(self._first, self._reference), range(spell.began, spell.raised + 1)
+        if test.shown == "rows":
+            return float(np.nan_to_num(self._volume.usual[since]).mean()), float(
+                self._n[since].mean()
+            )
         return shown(before), shown(since)
 
 
@@ -190,17 +200,8 @@ class _Readings:
                 se = design.estimate(statistic).se
                 self._by_design[name] += (se**2, variance) if se else 0
 
-    def add_volume(self, rows: Counts, first: int, cycle: int) -> None:
-        """Against the same day of the week, or a quiet weekend would hide any fall."""
-        cycle = cycle if first + 2 * cycle <= self._reference else 1
-        for start in range(first, first + cycle):
-            usual, alike = rows[start : self._reference : cycle], slice(start, None, cycle)
-            if usual.any():
-                gaps = np.log(rows[alike] + 0.5) - np.log(usual + 0.5).mean()
-                # The reference's periods helped to set the mean, so they lie nearer to it.
-                gaps[: len(usual)] *= np.sqrt((len(usual) + 1) / (len(usual) - 1))
-                self._values["volume"][alike] = gaps
-                self._variances["volume"][alike] = 1 / usual.mean()
+    def add_volume(self, volume: Volume) -> None:
+        self._values["volume"], self._variances["volume"] = volume.gaps, 1 / volume.usual
 
     def evidence(self, test: Test) -> Floats:
         values, (found, assumed) = self._values[test.reading], self._by_design[test.reading]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from calibcli.cases import TOP
 from calibcli.metrics.catalog import OWNER
 from calibcli.notes import counted
 from calibcli.rules import Rule
@@ -53,6 +54,15 @@ class _Trial(NamedTuple):
     @property
     def is_skipped(self) -> bool:
         return any(map(self.is_small, self.samples))
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Small only for want of right or wrong answers, which is the model's own doing."""
+        metric = OWNER[self.rule.metric]
+        needs_both = metric.topic == "auc" or metric.name == "cal_slope"
+        rows = min(sample.metrics["n"] or 0 for sample in self.samples)
+        is_top = self.result.question.outcome_class == TOP
+        return is_top and not needs_both and rows >= 2 * self.min_per_class
 
     @property
     def missing_from(self) -> str | None:
@@ -111,13 +121,14 @@ def _check(trial: _Trial, plan: Plan, widened_for: int) -> Check:
         return check(
             unsure=unsure, outcome="fail" if policy == "fail" else "skipped", remark=remark
         )
-    if trial.is_skipped:
+    clearly_fails = value is not None and not unsure and not rule.holds(value)
+    if trial.is_skipped and not (clearly_fails and trial.is_lopsided):
         remark = f"fewer than {counted(trial.min_per_class, 'row')} of a class"
         remark += "" if trial.is_small(result) else " in the baseline"
         return check(unsure=unsure, outcome="skipped", remark=remark)
     if value is None:
         return check(unsure=False, outcome="fail", remark="an undefined value always fails")
-    if policy == "fail" and (doubt := _doubt(trial, plan)):
+    if policy == "fail" and not trial.is_skipped and (doubt := _doubt(trial, plan)):
         return check(unsure=True, outcome="fail", remark=f"no clear evidence: {doubt}")
     remark = "unsure: the interval contains the limit" if unsure else ""
     if bounds is None and policy != "estimate" and rule.metric == OWNER[rule.metric].name:

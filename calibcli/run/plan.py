@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import zip_longest
+from itertools import cycle, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -210,6 +210,12 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             not self.command.compares,
             "Risks by different times cannot be compared, so `compare` takes one --horizon. "
             "`report` shows them side by side",
+        )
+        of_cox = {at for at, scale in zip(given, cycle(self.reading.scale)) if scale == "cox"}
+        demand(
+            len(of_cox) < 2 or len(self.reading.baseline_survival) > 1,
+            "The baseline survival depends on the horizon, so give --baseline-survival once for "
+            "each model on the Cox scale",
         )
         return list(map(OfModel, given))
 

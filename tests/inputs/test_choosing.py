@@ -167,6 +167,17 @@ def test_in_python():
         calibcli.compare(long["label"], long["score"], model=long["m"])
 
 
+def test_choosing_rows_keeps_the_baseline(tmp_path):
+    labels, models, ids = [0, 0, 1, 0, 1, 0], list("abbbaa"), [0, 0, 1, 2, 1, 2]
+    scores = [0.5, 0.5, 0.1, 0.9, 0.9, 0.1]
+    frame = pd.DataFrame({"id": ids, "m": models, "label": labels, "score": scores})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    args = "compare", tmp_path / "a.csv", "--model", "m", "--where", "id > 0"
+    assert float(run(*args, "--get", "auc_diff").stdout) == -1
+    both = calibcli.compare(labels, scores, model=models, id=ids, where="id > 0")
+    assert both["b"].auc_diff == -1
+
+
 def test_unpaired_models_in_python_share_the_first_ones_bands():
     ages, models = [*range(40), *range(10, 50)], ["a"] * 40 + ["b"] * 40
     both = calibcli.compare(

@@ -345,3 +345,18 @@ def test_a_large_group_with_short_follow_up_is_not_small(tmp_path):
     )
     design = ["--follow-up", "t", "--horizon", 5, "--by", "site", "--min-per-class", 30]
     assert run("auc", path, *design, "--require", "auc > 0.5").exit_code == 1
+
+
+@pytest.mark.parametrize(("right", "outcome"), [(1, "fail"), (99, "skipped")])
+def test_a_group_whose_answers_are_nearly_all_wrong_is_not_small(right, outcome):
+    truth = np.arange(100) % 3
+    said = np.where(np.arange(100) < right, truth, (truth + 1) % 3)
+    result = calibcli.evaluate(
+        truth,
+        np.linspace(0.4, 0.9, 100),
+        predicted=said,
+        by=["a"] * 100,
+        min_per_class=10,
+        require="multi_accuracy >= 0.6",
+    )
+    assert [one["outcome"] for one in result.to_dict()["checks"] if one["by"]] == [outcome]

@@ -266,6 +266,36 @@ def test_copies_within_a_cluster_are_no_further_evidence():
     assert level_raised(copies, "--cluster", "id") == level_raised(frame) > level_raised(copies)
 
 
+def test_a_group_that_keeps_most_of_its_labels_but_never_settles_is_counted():
+    frame = history().assign(site=lambda rows: np.where(rows["id"] % 15, "a", "b"))
+    frame.loc[(frame["id"] % 60 == 0) & (frame["ts"] >= FAULT), "label"] = np.nan
+    assert watched(frame, "--by", "site")["metrics"]["unsettled_periods"] == 20
+
+
+def test_rows_that_were_left_out_show_that_time_has_passed():
+    frame = history()
+    frame.loc[frame["ts"] >= FAULT, "score"] = np.nan
+    result = watched(frame, "--drop-missing")
+    assert signals(result) == {("volume", None)}
+    assert result["findings"][0]["message"].startswith("1 alarm on at 2024-02-29")
+
+
+def test_scores_that_stop_being_probabilities_pass_no_gate():
+    frame = history()
+    frame.loc[(frame["ts"] >= FAULT) & (frame["id"] % 300 == 0), "score"] = -1
+    result = watched(frame)
+    assert result["metrics"]["alarms"] is None
+    assert result["findings"][0]["message"].startswith("Level and slope are no longer watched")
+
+
+def test_a_holiday_in_the_reference_does_not_hide_a_fall_in_volume():
+    frame = history()
+    is_open = (pd.to_datetime(frame["ts"]).dt.day_of_week < 5) & (frame["ts"] != "2024-01-15")
+    result = watched(frame[is_open & ((frame["ts"] < FAULT) | (frame["id"] % 4 == 0))])
+    assert signals(result) == {("volume", None)}
+    assert "75 until the alarm on 2024-02-14, against 300" in result["findings"][1]["message"]
+
+
 def test_a_gap_in_the_labels_is_named():
     frame = history()
     frame.loc[frame["ts"].between(FAULT, "2024-02-28"), "label"] = np.nan

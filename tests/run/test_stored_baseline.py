@@ -266,3 +266,17 @@ def test_the_evidence_of_a_stored_baseline_still_counts(tmp_path):
     gate = ["--weight", "w", "--require", "brier_diff < 0.9", "--unsure", "fail"]
     assert run("compare", store(tmp_path, new, "--weight", "w"), new, *gate).exit_code == 0
     assert run("compare", store(tmp_path, old, "--weight", "w"), new, *gate).exit_code == 1
+
+
+def test_a_confidence_that_was_stored_as_a_probability_is_doubted(tmp_path):
+    labels, scores = draw(200)
+    path = write_csv(
+        tmp_path / "a.csv",
+        label=labels,
+        said=1 * (scores > 0.5),
+        score=np.maximum(scores, 1 - scores),
+    )
+    for options, is_doubted in (([], True), (["--predicted", "said"], False)):
+        run("report", path, *options, "-o", tmp_path / "old.json")
+        shown = run("compare", tmp_path / "old.json", path, "--predicted", "said").stdout
+        assert ("Only one side has --predicted" in shown) == is_doubted

@@ -178,6 +178,9 @@ def test_dropout_that_matters_replaces_the_verdict_and_its_advice_works(tmp_path
             "risk:q5.",
             "new_risk:q5.",
         ]
+    pd.read_csv(path).assign(risk=risks / 5).to_csv(tmp_path / "low.csv", index=False)
+    second = metrics("report", tmp_path / "low.csv", *args[1:], *advice, index=1)
+    assert second["oe_ratio"] == metrics(*args, *advice)["oe_ratio"]
     pd.read_csv(path).assign(risk=risks[::-1]).to_csv(tmp_path / "b.csv", index=False)
     assert metrics("compare", *args[1:], tmp_path / "b.csv", *advice)["oe_ratio"] > 0.95
 
@@ -216,6 +219,23 @@ def test_a_pilot_of_few_clusters_needs_more_than_itself_for_a_narrower_interval(
     assert 400 < needed < 400 / 0.9**2
     assert f"{needed} rows in {-(-needed // 80)} clusters" in result["findings"][0]["message"]
     assert "in only 5 clusters" in result["notes"][-1]["message"]
+
+
+def test_a_rate_near_1_is_planned_by_wilsons_interval(tmp_path):
+    labels = np.arange(1000) % 2
+    scores = np.where(np.arange(1000) < 6, 0.01, draw(1000)[1] / 2 + 0.1 + 0.3 * labels)
+    path = write_csv(tmp_path / "a.csv", id=range(1000), label=labels, score=scores)
+    planned = metrics("plan", path, "--threshold", 0.05, "--width", "sensitivity=0.02")
+    events, z, rate = planned["n_for_sensitivity"] / 2, stats.norm.ppf(0.975), 497 / 500
+    width = 2 * z * np.sqrt(rate * (1 - rate) * events + z * z / 4) / (events + z * z)
+    assert width == pytest.approx(0.02, rel=0.002)
+
+
+def test_one_baseline_survival_cannot_serve_two_horizons():
+    args = "report", SAMPLES / "gbsg.csv", "--score", "score", "--score", "without_pgr"
+    args += "--follow-up", "days", "--horizon", 365, "--horizon", 1825, "--scale", "cox"
+    assert run(*args, "--baseline-survival", 0.7).exit_code == 2
+    assert run(*args, "--baseline-survival", 0.9, "--baseline-survival", 0.7).exit_code == 0
 
 
 def test_a_pilot_scales_its_errors(tmp_path):

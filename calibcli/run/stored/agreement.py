@@ -94,6 +94,14 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
         chosen = [f"--where {listed(one)}" if one else "all rows" for one in conditions]
         message = f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}."
         notes += (Note("stored_other_rows", message),)
+    had_predicted = bool(baseline.results[OVERALL].settings.get("predicted"))
+    if had_predicted != bool(plan.reading.predicted) and not classes:
+        side = "stored result" if plan.reading.predicted else "new rows"
+        message = (
+            f"Only one side has --predicted. The scores of the {side} are taken for the "
+            "probability of the event; if they are a confidence, this comparison is wrong."
+        )
+        notes += (Note("stored_other_scores", message),)
     return replace(baseline, notes=notes)
 
 
