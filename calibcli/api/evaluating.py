@@ -13,6 +13,7 @@ from calibcli.api.wording import naming_keywords
 from calibcli.cases import Cases
 from calibcli.errors import UsageError, demand, read_bytes
 from calibcli.inputs.formats.python_values import named_columns
+from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.notes import quoted, suggestion
@@ -112,11 +113,14 @@ def compare(
     if (stored := _stored_content(named[baseline])) is not None:
         own_scale, scales = _baselines_scale(options.get("scale"), len(named))
         del named[baseline]
-        models, plan = _separately(labels, named, options | {"scale": scales, "unpaired": True})
+        read = partial(_separately, labels, named, options | {"scale": scales, "unpaired": True})
+        models, plan = read({})
         opened = open_baseline(stored, Source(baseline, baseline, ()), plan, own_scale)
+        if edges := opened.quantile_edges():
+            models, plan = read(dict(edges))
         return Comparison(*_measured(models, plan, options, opened))
     if options.get("unpaired"):
-        models, plan = _separately(labels, named, options)
+        models, plan = _separately(labels, named, options, {})
     else:
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
         models, plan = _prepare(COMPARE, labels, named, options)
@@ -148,9 +152,9 @@ def _stored_content(baseline: Any) -> bytes | None:
 
 
 def _separately(
-    labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any]
+    labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any], edges: dict[str, Edges]
 ) -> tuple[list[Cases], Plan]:
-    """Independent samples, each with the columns that are given for it."""
+    """Independent samples, each with the columns that are given for it, and all in like bands."""
 
     def of_model(given: Any, model: str) -> Any:
         per_model = isinstance(given, Mapping) and scores.keys() <= set(map(str, given))
@@ -162,7 +166,7 @@ def _separately(
         for keyword in ("scale", "baseline_survival"):
             if isinstance(each := own.get(keyword), list | tuple) and len(each) == len(scores):
                 own[keyword] = each[position]
-        read, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own)
+        read, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own, edges)
         models += read
         plans.append(plan)
         first = plans[0].reading
@@ -178,14 +182,19 @@ def _separately(
 
 
 def _prepare(
-    command: Command, labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any]
+    command: Command,
+    labels: Any,
+    scores: Mapping[str, Values],
+    options: Mapping[str, Any],
+    edges: dict[str, Edges] | None = None,
 ) -> tuple[list[Cases], Plan]:
     own = _own_keywords(command)
     _refuse_unknown(options, own | READING_KEYWORDS)
     gate = _gate(options)
     reading = {name: value for name, value in options.items() if name not in own}
     demand(command.compares or reading.get("model") is None, "Only compare takes --model")
-    models, read = read_models(labels, scores, paired=not options.get("unpaired"), **reading)
+    paired = not options.get("unpaired")
+    models, read = read_models(labels, scores, paired=paired, edges=edges, **reading)
     return models, Plan.of(command, options, read, gate)
 
 

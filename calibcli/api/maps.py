@@ -4,9 +4,11 @@ import os
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from calibcli.api.wording import naming_keywords, notes_with_keywords
 from calibcli.cases import Floats, Mask
-from calibcli.errors import UsageError, demand
+from calibcli.errors import demand
 from calibcli.inputs.formats.python_values import SOURCE, named_columns
 from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.notes import Note
@@ -43,6 +45,7 @@ class Map:
         """Scores of another scale, other `classes` or another horizon are refused.
 
         A temperature map takes a column for each class, in its own order unless they are named.
+        With `drop_missing`, a missing score keeps its place and stays NaN.
         """
         if isinstance(self._map, TemperatureMap):
             is_named = named_columns(scores) is not None
@@ -50,14 +53,13 @@ class Map:
         rows, options = read_scores(scores, scale=scale, **reading)
         given = Given.of(rows, options)
         refuse_unsuited(self._map, given, options, HORIZON.read(horizon), SOURCE)
-        return self._map.apply(given.values, self._map.scale).T
+        new = self._map.apply(given.values, self._map.scale)
+        return np.where(np.isnan(given.values), np.nan, new).T
 
     def flag(self, scores: Values, **options: Any) -> Mask:
         """Whether each new score, or the confidence, reaches the stored threshold."""
-        flags = self._map.flags(self.apply(scores, **options).T)
-        if flags is None:
-            raise UsageError("This map has no threshold. Give fit_map one.")
-        return flags
+        demand(self.threshold is not None, "This map has no threshold. Give fit_map one")
+        return self._map.flags(self.apply(scores, **options).T)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As `recalibrate --save` does."""

@@ -20,7 +20,7 @@ from calibcli.inputs.formats.python_values import (
     named_columns,
     to_arrow,
 )
-from calibcli.inputs.group_forms import split_form
+from calibcli.inputs.group_forms import Edges, split_form
 from calibcli.inputs.loader import model_values, wanted_columns
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
@@ -42,12 +42,18 @@ _COLUMN_KEYWORDS = {"model", *_GROUP_KEYWORDS, *(r.name for r in (ID, PREDICTED,
 
 
 def read_models(
-    labels: Values | None, scores: Mapping[str, Values], *, paired: bool = True, **reading: Any
+    labels: Values | None,
+    scores: Mapping[str, Values],
+    *,
+    paired: bool = True,
+    edges: dict[str, Edges] | None = None,
+    **reading: Any,
 ) -> tuple[list[Cases], ReadOptions]:
     """The models on the rows that all of them can use, and the options that `reading` amounts to.
 
     `classes` names the columns of each model's matrix of scores. `predicted` is one column, or
-    one for each model by its name. With `model`, rows are `paired` by `id`.
+    one for each model by its name. With `model`, rows are `paired` by `id`. `edges` are those
+    of an earlier sample's bands, and gain those of this one.
 
     >>> (model,), _ = read_models([0, 1, 1], {"m": [0.1, 0.7, 0.4]}, cluster=["a", "b", "a"])
     >>> model.sampling.cluster.tolist()
@@ -62,7 +68,9 @@ def read_models(
     request = _request(arrays, options, formed)
     if options.model is not None:
         return _in_long_format(arrays, request, paired), options
-    rows = _read(arrays, request)
+    edges = {} if edges is None else edges
+    rows = _read(arrays, replace(request, edges=options.shared_edges(edges)))
+    edges |= rows.edges
     return to_cases([(name, rows, name) for name in scores], options), options
 
 

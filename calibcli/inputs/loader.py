@@ -65,10 +65,8 @@ def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -
 def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
     """With --model, a source for each of its values. Files that --where rules out are left out."""
     if options.where and len(sources) > 1:
-        chooser = Chooser(options)
-        is_out = [all(chooser.rules_out(folder_keys(f), f) for f in s.files) for s in sources]
         sources = [
-            s for s, out in zip(sources, is_out, strict=True) if not (out and s.files)
+            one for one in sources if _chosen_files(one, options) or not one.files
         ] or sources
     if options.model is None:
         return list(sources)
@@ -76,7 +74,8 @@ def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Sourc
     for source in map(held, sources):
         try:
             also = wanted_columns(options, labels=options.labels_file is None)
-            values = model_values(partial(read_source, source, also=also), options)
+            chosen = source._replace(files=_chosen_files(source, options) or source.files)
+            values = model_values(partial(read_source, chosen, also=also), options)
         except InputError as error:
             found.append(source._replace(fault=error))
             continue
@@ -85,8 +84,13 @@ def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Sourc
     return found
 
 
+def _chosen_files(source: Source, options: ReadOptions) -> tuple[str, ...]:
+    chooser = Chooser(options)
+    return tuple(file for file in source.files if not chooser.rules_out(folder_keys(file), file))
+
+
 def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> list[str]:
-    """In order of first appearance among all rows, or --where could change the baseline."""
+    """In order of first appearance before rows are chosen, or --where could swap the baseline."""
     name = str(options.model)
 
     def appearing(options: ReadOptions) -> tuple[str, list[str]]:

@@ -115,7 +115,14 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
 
     def shared_edges(self, edges: Mapping[str, Edges]) -> dict[str, Edges]:
         """Between separate samples, those of --by. Bands for censoring must fit their own rows."""
-        return {name: own for name, own in edges.items() if name in self.quantile_groups}
+        shared = {name: own for name, own in edges.items() if name in self.quantile_groups}
+        demand(
+            self.censoring_by not in shared
+            or split_form(str(self.censoring_by))[0] not in self.score,
+            f"--by {self.censoring_by} has the first model's bands for all, but --censoring-by "
+            "needs each model's own. Give --by its edges, or another number of bands",
+        )
+        return shared
 
     def _column_faults(self) -> Iterator[str]:
         for role in (SCORE, CLASSES, BY):

@@ -1,6 +1,7 @@
 """The periods from the first to the last, with none missing, and which are the reference."""
 
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,8 @@ def calendar_of(cases: BinaryCases, time: str, until: str) -> Calendar:
     used = [grouping.starts[name] for name in grouping.present() if name]
     if not used:
         raise InputError("bad_date", "holds no dates.", place, time)
-    # Rows that were left out still show that time has passed.
     lost = [grouping.starts[name] for by, name in cases.dropped if by == time and name]
-    last = max(used + lost)
+    last = _last_period(used, lost)
     starts = [used[0]]
     while starts[-1] < last:
         starts.append(following(starts[-1], unit))
@@ -61,6 +61,16 @@ def calendar_of(cases: BinaryCases, time: str, until: str) -> Calendar:
     reference = sum(start < end for start in starts)
     cycle = next((one for one in _CYCLES.get(unit, ()) if 2 * one <= reference), 1)
     return Calendar(starts, names, reference, of_codes[grouping.codes], cycle)
+
+
+def _last_period(used: list[datetime], lost: list[datetime]) -> datetime:
+    """Rows that were left out still show that time has passed, unless their date is a stray."""
+    last = used[-1]
+    longest_gap = max((later - one for one, later in pairwise(used)), default=timedelta())
+    for start in sorted(lost):
+        if last < start <= last + longest_gap:
+            last = start
+    return last
 
 
 def following(start: datetime, unit: str) -> datetime:

@@ -19,6 +19,8 @@ _SETTLED = 0.95
 _LEAST_VARIANCE = 1e-8
 # Under --label-delay, labels have dried up at this much of their usual share. So many must be due.
 _DRY, _FEWEST_DUE = 0.5, 20
+# In standard deviations. It is this many since the shortfall is picked from every group's.
+_BEYOND_CHANCE = 4.5
 
 
 class Test(NamedTuple):
@@ -118,7 +120,12 @@ class History:
         least = _SETTLED if self._terms.label_delay is None else _DRY
         is_dry = (self._labelled < least * self._labels_due) | (self._n == 0)
         since = self._size - int(np.append(is_dry[::-1], False).argmin())
-        return self._size - since if self._labels_due[since:].sum() >= _FEWEST_DUE else 0
+        rows, due = self._n[since:].sum(), self._labels_due[since:].sum()
+        if due < _FEWEST_DUE:
+            return 0
+        # Where only a sample is labelled, some periods fall short by chance.
+        chance = _BEYOND_CHANCE * np.sqrt(max(due * (1 - due / rows), 0))
+        return self._size - since if due - self._labelled[since:].sum() > chance else 0
 
     def _sample(self, periods: Sequence[int], *, settled: bool) -> Sample | None:
         chosen = [at for at in periods if self._n[at] and (self._settled[at] or not settled)]
@@ -132,11 +139,11 @@ class History:
         scored = settled if is_whole else self._sample(usual, settled=False)
         if scored and np.count_nonzero(self._n[: self._reference]) >= FEWEST_PERIODS:
             reference = Reference(scored, settled, self._terms.threshold)
-        periods, readings, has_scale = [], _Readings(self._size, self._reference), True
+        periods, readings, scales = [], _Readings(self._size, self._reference), []
         for at in range(self._first, self._size):
             values: dict[str, float | None] = {}
             if sample := self._sample([at], settled=bool(self._settled[at])):
-                has_scale = sample.scored.tally.scale is not None
+                scales.append(sample.scored.tally.scale)
                 is_recent = self._key == OVERALL and at >= self._size - RECENT_PERIODS
                 if self._terms.in_full or is_recent:
                     values = reference.values(sample) if reference else sample.values()
@@ -153,7 +160,7 @@ class History:
         ]
         judged = {name: (~np.isnan(each)).sum(axis=1).max() for name, each in steps.items()}
         signals = [name for name, periods in judged.items() if periods >= FEWEST_STEPS]
-        is_off_scale = bool(scored and scored.scored.tally.scale) and not has_scale
+        is_off_scale = bool(scored and scored.scored.tally.scale) and None in scales[-FEWEST_STEPS:]
         if is_off_scale:
             signals = [name for name in signals if name not in ("level", "slope")]
         return Watched(self._key, periods, signals, alarms, self._dry_periods(), is_off_scale)

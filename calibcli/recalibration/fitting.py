@@ -96,6 +96,7 @@ def fit_on(
         events=int(facts.value("positives") or 0),
         horizon=recipe.horizon,
         baseline_survival=next(iter(options.baseline_survival), None),
+        predicted=None if options.classes else bool(options.predicted),
         threshold=threshold,
         target=None if threshold is None else str(recipe.threshold),
     )

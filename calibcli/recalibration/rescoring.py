@@ -20,7 +20,7 @@ from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted, listed
 from calibcli.recalibration import score_maps
 from calibcli.recalibration.fitting import ONE_SET, Given, Recipe, binary_cases, cross_fit, fit_on
-from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap
+from calibcli.recalibration.score_maps import KnotMap, ScoreMap, TemperatureMap
 from calibcli.run.commands import REPORT
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
@@ -93,6 +93,11 @@ def by_saved_map(
         rows = replace(
             rows, scores={options.score[0]: Scores(given.values, score_map.scale, (note,))}
         )
+    if score_map.predicted and not options.predicted:
+        message = (
+            "The map is for confidences in a predicted class, and the scores are taken as such."
+        )
+        rows = replace(rows, notes=(*rows.notes, Note("map_of_confidences", message)))
     new = score_map.apply(given.values, score_map.scale)
     description = f"{score_map.method} from {path}: {score_map.description}"
     return _rescored(rows, new, [score_map], description, options, horizon, score_map)
@@ -102,6 +107,11 @@ def refuse_unsuited(
     score_map: ScoreMap, given: Given, options: ReadOptions, horizon: float | None, source: str
 ) -> None:
     _refuse_other_outcome(score_map, given.classes, horizon, source)
+    if options.predicted and score_map.predicted is False:
+        problem = (
+            "the map is for the risk of the event, but with --predicted these are confidences."
+        )
+        raise InputError("other_scale", problem, Place(source))
     stated = next(iter(options.baseline_survival), None)
     if score_map.scale == "cox" and stated != score_map.baseline_survival:
         problem = f"the map needs --scale cox --baseline-survival {score_map.baseline_survival}."
@@ -171,8 +181,12 @@ def _rescored(
     elif (scale := Given.of(rows, options).scale) != "probability":
         message = f"The new scores are probabilities, so read them without --scale {scale}."
         notes.append(Note("new_scale", message))
-    if of_all and (flags := of_all.flags(new)) is not None:
-        verbatim = with_flags(verbatim, flags, rows.source)
+    if of_all and of_all.threshold is not None:
+        if isinstance(of_all, KnotMap):
+            # The threshold is one of its steps, and those of the folds' maps scatter around that.
+            values, scale, *_ = Given.of(rows, options)
+            new = of_all.apply(values, scale or of_all.scale)
+        verbatim = with_flags(verbatim, of_all.flags(new), rows.source)
         description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"
     return Recalibrated(verbatim, description, effect, notes, of_all)
 

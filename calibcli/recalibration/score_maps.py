@@ -30,12 +30,15 @@ class _AnyMap:
     events: int | None = None
     horizon: float | None = None
     baseline_survival: float | None = None
+    # For one score: whether it is the confidence in a predicted class.
+    predicted: bool | None = None
     # New scores at or above it are flagged. `target` is what --threshold said.
     threshold: float | None = None
     target: str | None = None
 
-    def flags(self, new: Floats) -> Mask | None:
-        return None if self.threshold is None else np.atleast_2d(new).max(axis=0) >= self.threshold
+    def flags(self, new: Floats) -> Mask:
+        assert self.threshold is not None
+        return np.asarray(np.atleast_2d(new).max(axis=0) >= self.threshold)
 
 
 @dataclass(frozen=True)

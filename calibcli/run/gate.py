@@ -90,7 +90,8 @@ def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
     ]
 
     def is_widened(trial: _Trial) -> bool:
-        return gate.unsure == "pass" and trial.result.by is not None and not trial.is_skipped
+        can_fail = trial.is_lopsided or not trial.is_skipped
+        return gate.unsure == "pass" and trial.result.by is not None and can_fail
 
     groups = Counter((one.rule, one.result.model) for one in trials if is_widened(one))
     checks = [

@@ -178,6 +178,25 @@ def test_choosing_rows_keeps_the_baseline(tmp_path):
     assert both["b"].auc_diff == -1
 
 
+def test_long_format_does_not_open_the_folders_that_are_ruled_out(tmp_path):
+    rows = "id,m,label,score\n1,a,0,0.2\n2,a,1,0.7\n1,b,0,0.7\n2,b,1,0.2\n"
+    for day, text in ((1, "other\n1\n"), (2, rows)):
+        (tmp_path / f"day={day}").mkdir()
+        (tmp_path / f"day={day}/part.csv").write_text(text)
+    args = "compare", tmp_path, "--pool", "--model", "m", "--where", "day=2", "--get", "auc_diff"
+    assert float(run(*args).stdout) == -1
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_separate_samples_in_python_share_the_baselines_bands(is_stored):
+    labels, scores = [0, 1] * 20, np.linspace(0.1, 0.9, 40)
+    by = {"a": {"age:q2": range(40)}, "b": {"age:q2": range(10, 50)}}
+    old = calibcli.evaluate(labels, scores, by=by["a"]) if is_stored else scores
+    both = calibcli.compare(labels, {"a": old, "b": scores}, by=by, unpaired=True)
+    sizes = [one["metrics"]["n"] for one in both.to_dict()["results"] if one["by"]]
+    assert sorted(sizes) == [10, 20, 20, 30]
+
+
 def test_unpaired_models_in_python_share_the_first_ones_bands():
     ages, models = [*range(40), *range(10, 50)], ["a"] * 40 + ["b"] * 40
     both = calibcli.compare(

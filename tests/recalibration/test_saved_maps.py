@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from jsonschema import validate
 
-from tests.helpers import CASES, CLEAN, REFERENCE, run, words
+import calibcli
+from tests.helpers import CASES, CLEAN, REFERENCE, draw, run, words, write_csv
 
 TEST, TRAIN = REFERENCE / "recal_test.csv", REFERENCE / "recal_train.csv"
 METHODS = ["platt", "intercept", "isotonic", "binning"]
@@ -116,3 +117,28 @@ def test_scores_that_may_be_logarithms_are_not_taken_for_logits(tmp_path):
     path, text = saved(tmp_path, CASES / "logits.csv", "--scale", "logit"), "score\n-0.3\n-2\n"
     assert run("recalibrate", "-", "--map", path, stdin=text).exit_code == 3
     assert run("recalibrate", "-", "--map", path, "--scale", "logit", stdin=text).exit_code == 0
+
+
+@pytest.mark.parametrize("method", ["platt", "binning", "isotonic"])
+def test_a_missing_score_gets_no_risk(method):
+    new = calibcli.fit_map(*draw(300), method=method).apply([0.1, np.nan, 0.9], drop_missing=True)
+    assert np.isnan(new).tolist() == [False, True, False]
+
+
+def test_a_map_of_risks_is_not_for_confidences(tmp_path):
+    labels, scores = draw(300)
+    sure, said = np.maximum(scores, 1 - scores), 1 * (scores > 0.5)
+    path = write_csv(tmp_path / "a.csv", label=labels, score=scores, sure=sure, said=said)
+    saved, confidences = tmp_path / "map.json", ["--score", "sure", "--predicted", "said"]
+    run("recalibrate", path, "--save", saved)
+    assert run("recalibrate", path, "--map", saved, *confidences).exit_code == 3
+    run("recalibrate", path, "--save", saved, *confidences)
+    assert run("recalibrate", path, "--map", saved, *confidences).exit_code == 0
+    assert "is for confidences" in run("recalibrate", path, "--map", saved).stderr
+
+
+def test_cross_fitted_rows_are_flagged_as_the_target_asks(tmp_path):
+    labels, scores = draw(2000)
+    path = write_csv(tmp_path / "a.csv", label=labels, score=scores)
+    written = run("recalibrate", path, "--method", "binning", "--threshold", "top=10%").stdout
+    assert sum(line.endswith(",1") for line in written.splitlines()) == 200

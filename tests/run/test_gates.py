@@ -360,3 +360,12 @@ def test_a_group_whose_answers_are_nearly_all_wrong_is_not_small(right, outcome)
         require="multi_accuracy >= 0.6",
     )
     assert [one["outcome"] for one in result.to_dict()["checks"] if one["by"]] == [outcome]
+
+
+def test_groups_of_nearly_all_right_answers_share_alpha_too():
+    truth = np.arange(2000) % 3
+    said = np.where(np.arange(2000) % 100 < 90, truth, (truth + 1) % 3)
+    said[:7] = (truth[:7] + 1) % 3
+    options = {"by": np.arange(2000) // 100, "min_per_class": 30, "unsure": "pass"}
+    scores, rule = np.linspace(0.4, 0.9, 2000), "multi_accuracy >= 0.9"
+    assert calibcli.evaluate(truth, scores, predicted=said, require=rule, **options).passed

@@ -278,11 +278,20 @@ def test_rows_that_were_left_out_show_that_time_has_passed():
     result = watched(frame, "--drop-missing")
     assert signals(result) == {("volume", None)}
     assert result["findings"][0]["message"].startswith("1 alarm on at 2024-02-29")
+    stray = history()
+    stray.loc[0, ["ts", "score"]] = "2024-12-01", np.nan
+    assert watched(stray, "--drop-missing")["metrics"]["alarms"] == 0
+
+
+def test_a_steady_sample_of_labels_is_not_lacking():
+    frame = history(size=1000).assign(site=lambda rows: rows["id"] % 20)
+    frame.loc[np.random.default_rng(0).random(len(frame)) < 0.5, "label"] = np.nan
+    assert watched(frame, "--by", "site")["metrics"]["unsettled_periods"] <= 1
 
 
 def test_scores_that_stop_being_probabilities_pass_no_gate():
     frame = history()
-    frame.loc[(frame["ts"] >= FAULT) & (frame["id"] % 300 == 0), "score"] = -1
+    frame.loc[frame["ts"].between(FAULT, "2024-02-28") & (frame["id"] % 300 == 0), "score"] = -1
     result = watched(frame)
     assert result["metrics"]["alarms"] is None
     assert result["findings"][0]["message"].startswith("Level and slope are no longer watched")

@@ -181,6 +181,7 @@ def test_dropout_that_matters_replaces_the_verdict_and_its_advice_works(tmp_path
     pd.read_csv(path).assign(risk=risks / 5).to_csv(tmp_path / "low.csv", index=False)
     second = metrics("report", tmp_path / "low.csv", *args[1:], *advice, index=1)
     assert second["oe_ratio"] == metrics(*args, *advice)["oe_ratio"]
+    assert run(*args, tmp_path / "low.csv", *advice, "--by", advice[1]).exit_code == 2
     pd.read_csv(path).assign(risk=risks[::-1]).to_csv(tmp_path / "b.csv", index=False)
     assert metrics("compare", *args[1:], tmp_path / "b.csv", *advice)["oe_ratio"] > 0.95
 

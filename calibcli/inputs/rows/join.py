@@ -146,7 +146,8 @@ def _unmatched_error(
     problem = f"{' and '.join(clauses)}."
     remedies = [Remedy("To use only the ids that all files have", [("--common-ids",)])]
     if not np.logical_and.reduce(present).any():
-        problem += " No id is in all files: check --id."
+        also = ", and that each has the column of --imputation" if options.imputation else ""
+        problem += f" No id is in all files: check --id{also}."
         apart = Remedy("If the files hold separate samples", [("--unpaired",)])
         remedies = [] if options.labels_file else [apart]
     return InputError("unmatched_ids", problem, Place(files[culprit].source), None, remedies)

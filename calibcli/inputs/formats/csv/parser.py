@@ -31,6 +31,9 @@ from calibcli.inputs.raw_table import NUMBER, TEXT, Batch, Piece, RawTable, Want
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
 from calibcli.notes import counted, quoted
 
+# Arrow's own handler loses a Ctrl-C that comes as a parse ends, and our blocks parse in no time.
+pa.enable_signal_handlers(False)
+
 # What a blank row may hold besides delimiters; old Windows tools end a file with Ctrl-Z.
 _FILLER = b' \t\n"\x1a'
 
