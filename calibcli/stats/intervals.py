@@ -15,6 +15,8 @@ from calibcli.stats.scales import expit
 Bounds = tuple[float, float]
 # A standard error, or the width of an interval, below this is rounding noise around zero.
 NO_WIDTH = 1e-12
+# From here a series gives t to 13 digits, which spares a large study the import of scipy.
+_MANY_DF, _LEAST_ALPHA = 2000, 1e-6
 
 
 class Estimate(Struct, frozen=True):
@@ -43,9 +45,22 @@ def quantile(alpha: float, df: float | None = None) -> float:
     """The z or t that leaves `alpha` in both tails together."""
     if df is None:
         return _normal_quantile(alpha)
+    if df >= _MANY_DF and alpha >= _LEAST_ALPHA:
+        return _t_from_normal(_normal_quantile(alpha), df)
     from scipy.special import stdtrit
 
     return -float(stdtrit(df, alpha / 2))
+
+
+def _t_from_normal(z: float, df: float) -> float:
+    """Fisher's series in 1 / df. Source: Abramowitz and Stegun (1964), 26.7.5."""
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / df**power for power, term in enumerate(terms, 1))
 
 
 @cache

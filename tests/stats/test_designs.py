@@ -15,6 +15,7 @@ from calibcli.run.measure import measure
 from calibcli.run.plan import Plan
 from calibcli.stats.designs import design_of
 from calibcli.stats.influence import ByRow, Classical, Statistic
+from calibcli.stats.intervals import quantile
 from tests.helpers import DESIGNS, draw, flags, metrics, refusal, run, run_json, words, write_csv
 
 EXPECTED = json.loads((DESIGNS / "expected.json").read_text())
@@ -350,3 +351,9 @@ def test_a_design_takes_the_influence_of_each_row(columns):
     assert designs[1].estimate(briers[1]).se == pytest.approx(expected["brier_se"])
     paired = designs[1].paired_spread(briers[1], designs[0], briers[0])
     assert paired.se == pytest.approx(expected["brier_diff_se"])
+
+
+@pytest.mark.parametrize("df", [1999, 2000, 2500.5, 1e5, 1e9])
+@pytest.mark.parametrize("alpha", [0.9, 0.05, 1e-6, 1e-12])
+def test_students_quantile(alpha, df):
+    assert quantile(alpha, df) == pytest.approx(stats.t.isf(alpha / 2, df), rel=1e-13, abs=0)
