@@ -177,15 +177,17 @@ class History:
 
     def _before_and_since(self, test: Test, spell: Spell) -> tuple[float | None, float | None]:
         def shown(periods: range) -> float | None:
-            sample = self._sample(periods, settled="score" not in test.shown)
-            return (sample.values() | sample.outline())[test.shown] if sample else None
+            is_of_scores = "score" in test.shown
+            sample = self._sample(periods, settled=not is_of_scores)
+            if sample is None:
+                return None
+            return (sample.outline() if is_of_scores else sample.values())[test.shown]
 
         # An alarm outlasts its fault, so later periods would dilute the value.
         before, since = range(self._first, self._reference), range(spell.began, spell.raised + 1)
         if test.shown == "rows":
-            return float(np.nan_to_num(self._volume.usual[since]).mean()), float(
-                self._n[since].mean()
-            )
+            usual = np.nan_to_num(self._volume.usual[since])
+            return float(usual.mean()), float(self._n[since].mean())
         return shown(before), shown(since)
 
 

@@ -157,7 +157,8 @@ def _rescored(
     horizon: float | None,
     of_all: ScoreMap | None,
 ) -> Recalibrated:
-    model, notes = options.models[0], [*rows.notes, *Given.of(rows, options).notes]
+    model, given = options.models[0], Given.of(rows, options)
+    notes = [*rows.notes, *given.notes]
     notes += [] if options.classes else _certainty_notes(new, maps[0].method) + reversal_notes(maps)
     keys = zip(rows.keys_of(model), np.atleast_2d(new), strict=True)
     rescored = replace(rows, scores={key: Scores(own, "probability") for key, own in keys})
@@ -178,14 +179,13 @@ def _rescored(
             f"The old scores are kept, and the new probabilities are in {listed(added, most=3)}."
         )
         notes.append(Note("new_columns", message))
-    elif (scale := Given.of(rows, options).scale) != "probability":
-        message = f"The new scores are probabilities, so read them without --scale {scale}."
+    elif given.scale != "probability":
+        message = f"The new scores are probabilities, so read them without --scale {given.scale}."
         notes.append(Note("new_scale", message))
     if of_all and of_all.threshold is not None:
-        if isinstance(of_all, KnotMap):
+        if isinstance(of_all, KnotMap) and len(maps) > 1:
             # The threshold is one of its steps, and those of the folds' maps scatter around that.
-            values, scale, *_ = Given.of(rows, options)
-            new = of_all.apply(values, scale or of_all.scale)
+            new = of_all.apply(given.values, given.scale or of_all.scale)
         verbatim = with_flags(verbatim, of_all.flags(new), rows.source)
         description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"
     return Recalibrated(verbatim, description, effect, notes, of_all)

@@ -31,9 +31,6 @@ from calibcli.inputs.raw_table import NUMBER, TEXT, Batch, Piece, RawTable, Want
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
 from calibcli.notes import counted, quoted
 
-# Arrow's own handler loses a Ctrl-C that comes as a parse ends, and our blocks parse in no time.
-pa.enable_signal_handlers(False)
-
 # What a blank row may hold besides delimiters; old Windows tools end a file with Ctrl-Z.
 _FILLER = b' \t\n"\x1a'
 
@@ -41,6 +38,8 @@ _FILLER = b' \t\n"\x1a'
 def delimited_table(
     chunks: Iterator[bytes], columns: Sequence[Column], *, source: str, options: ReadOptions
 ) -> RawTable:
+    # Arrow's own handler loses a Ctrl-C that comes as a parse ends, and blocks parse in no time.
+    pa.enable_signal_handlers(False)
     header = find_header(chunks, columns, source=source, options=options)
     delimiter, is_aligned = header.delimiter[0], header.delimiter == ALIGNED
     layout = _Layout(header.names, delimiter, header.names.with_likely(columns), is_aligned)
