@@ -58,6 +58,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None
     dropped: Counter[Key] = field(default_factory=Counter)
+    # Those of `dropped` that other files have with an outcome, but this one lacks.
+    unscored: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
 
     def values(self, role: Role) -> NDArray[Any] | None:
