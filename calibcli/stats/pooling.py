@@ -5,6 +5,7 @@ Source: Viechtbauer (2010), Journal of Statistical Software 36(3).
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,16 +81,24 @@ def _typical_variance(variances: Floats) -> float:
 
 def _between_groups(values: Floats, variances: Floats) -> float:
     """The variance at the highest peak of the restricted likelihood, which may have several."""
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import brentq
 
     def deviance(between: float) -> float:
         weights = 1 / (variances + between)
         _, scatter = _mean_and_scatter(values, weights)
         return scatter + math.log(weights.sum()) - float(np.log(weights).sum())
 
+    def derivative(between: float) -> float:
+        weights = 1 / (variances + between)
+        residuals = values - np.average(values, weights=weights)
+        return float(weights.sum() - weights**2 @ (residuals**2 + 1 / weights.sum()))
+
     highest = max(float(np.ptp(values)) ** 2, float(variances.min()))
     grid = np.append(0, np.geomspace(variances.min() / 1e4, 2 * highest, _GRID_POINTS))
-    best = int(np.argmin([deviance(between) for between in grid]))
-    low, high = grid[max(best - 1, 0)], grid[min(best + 1, _GRID_POINTS)]
-    peak = minimize_scalar(deviance, bounds=(low, high), options={"xatol": high * 1e-10})
-    return float(peak.x) if peak.fun < deviance(0.0) else 0.0
+    # A minimiser would find only half the digits, and the rest would differ between machines.
+    peaks = [
+        float(brentq(derivative, low, high, xtol=high * 1e-15))
+        for (low, at_low), (high, at_high) in pairwise((at, derivative(at)) for at in grid)
+        if at_low < 0 <= at_high
+    ]
+    return min([0.0, *peaks], key=deviance)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from calibcli.stats.pooling import random_effects
 from tests.helpers import DESIGNS, draw, flags, run, run_json, write_csv
 
 (CASE,) = json.loads((DESIGNS / "expected.json").read_text())["pooled"]
@@ -55,3 +56,10 @@ def test_groups_of_the_same_cases_are_not_pooled(name, clustered, tmp_path):
         assert (document["summaries"][0]["pooled"]["auc"] is not None) == is_pooled
         codes = [note["code"] for note in document["results"][1]["notes"]]
         assert ("groups_overlap" if is_pooled else "not_pooled") in codes
+
+
+def test_the_variance_between_groups_is_exact():
+    """With equal variances, REML's is the sample variance less that of one group."""
+    values = np.array([0.1, 0.9, -0.4, 1.7, 0.3])
+    found = random_effects(values, np.full(5, 0.2), alpha=0.05)
+    assert found.tau**2 == pytest.approx(values.var(ddof=1) - 0.2, rel=1e-13)
