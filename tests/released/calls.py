@@ -15,10 +15,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from calibcli.cli.main import cli
-from tests.released import first, second
+from tests.released import first, second, third
 
 DATA = Path(__file__).parent.parent / "data"
-RELEASES = {"478d933": first, "34a097c": second}
+RELEASES = {"478d933": first, "34a097c": second, "3642539": third}
 
 
 def command_line(line):

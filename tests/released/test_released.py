@@ -24,6 +24,10 @@ CORRECTED = re.compile(
     rf"|(clusters|competing).json .*/({_RATE}_diff_(ci_low|ci_high|p|p_holm|df)"
     rf"|degrees_of_freedom/{_RATE}_diff)$"
 )
+# A value from sums, or from Newton's method once its steps are under 1e-6, has nine digits on any
+# machine. The releases pooled with a minimiser, which finds its argument to 1e-8 at best, and less
+# well where the likelihood is flat.
+TOLERANCE, IF_POOLED = 1e-9, 1e-6
 PINNED = [
     pytest.param(line, answer, id=f"{release} {line}")
     for release, answers in RELEASES.items()
@@ -48,9 +52,13 @@ def assert_kept(now, then, where=""):
         assert_columns_kept(now, then, where)
     elif isinstance(then, int | float) and CORRECTED.search(where):
         assert isinstance(now, int | float), where
+    elif isinstance(then, float):
+        expected = pytest.approx(
+            then, rel=IF_POOLED if "/pooled/" in where else TOLERANCE, abs=1e-14
+        )
+        assert (type(now), now) == (float, expected), where
     elif then is not None:
-        expected = pytest.approx(then, rel=1e-9, abs=1e-14) if isinstance(then, float) else then
-        assert (type(now), now) == (type(then), expected), where
+        assert (type(now), now) == (type(then), then), where
 
 
 def assert_columns_kept(now, then, where):
