@@ -91,7 +91,10 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     sampling: Sampling[NDArray[Any]] = field(default_factory=Sampling)
     groups: Mapping[str, Grouping] = {}
     dropped: Counter[Key] = field(default_factory=Counter)
+    # Those of `dropped` that have an outcome, and lack this model's score.
+    unscored: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
+    notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # The share of the rows whose id is not theirs alone, unless there are clusters.
     repeated_ids: float = 0
     # The names of the file's columns besides the scores.
@@ -109,6 +112,11 @@ class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     scores: Sequence[Floats]
     classes: Sequence[str] = ()
     predicted: NDArray[Any] | None = None
+
+    @property
+    def has_rows(self) -> bool:
+        """False only for a model of a long table whose rows --where has all passed over."""
+        return len(self.outcomes) > 0
 
 
 class Question(NamedTuple):
@@ -170,7 +178,7 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
         return cls(**shared | own, sets=sets, stratum_units=_stratum_units(cases.sampling))
 
     def present(self, by: str) -> list[str]:
-        return self.groups[by].present()
+        return self.groups[by].present() if by in self.groups else []
 
     def subgroup(self, chosen: Selection) -> "BinaryCases":
         """These rows, with nothing of what concerns them all."""

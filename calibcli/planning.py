@@ -15,12 +15,13 @@ from calibcli.cases import BinaryCases
 from calibcli.metrics.catalog import CATALOG
 from calibcli.notes import Note, counted, listed
 from calibcli.run.commands import REPORT
-from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.doubting import with_doubts
 from calibcli.run.flat_names import flattened
 from calibcli.run.phrasing import by_time, joined, percent
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.plan import Plan
-from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
+from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.support import support
 from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile, wilson_bounds
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import expit
@@ -82,9 +83,8 @@ def from_pilot(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[
     if lacking := [name for name in plan.widths if name not in sizes]:
         message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
         notes.append(Note("no_size", message))
-    if pilot.scarcer_class < CLEAR_EVIDENCE_ROWS:
-        cause = Inquiry(pilot, plan, plan.settings.alpha).scarcity(pilot)
-        message = f"The sizes are rough, as the pilot is small: {cause}."
+    if shortage := support(pilot, "auc", plan).shortage:
+        message = f"The sizes are rough, as the pilot is small: {shortage}."
         notes.append(Note("small_pilot", message))
     assumes = f"rows that are drawn and followed like the {rows:,} of the pilot"
     share = (pilot.metrics["positives"] or 0) / rows
@@ -132,9 +132,8 @@ def _with_sizes(
         )
         finding = Finding("sample_size", Standing.FINE, "n_needed", claim, evidence)
     measured = Measurement({**result.measured.values, **values})
-    return replace(
-        result, metrics=flattened(measured, plan, False), measured=measured, findings=(finding,)
-    )
+    flat = flattened(measured, plan, False)
+    return with_doubts(replace(result, metrics=flat, measured=measured, findings=(finding,)), plan)
 
 
 def _title(name: str) -> str:

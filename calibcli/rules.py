@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
+from calibcli.doubts import DOUBTS, REMARKS
 from calibcli.errors import UsageError
 from calibcli.options import Option, choice, whole
 
@@ -26,6 +27,23 @@ MIN_PER_CLASS = Option(
     "N",
     default=0,
 )
+
+
+def _note_code(given: Any) -> str:
+    """A remark may be accepted too, to no effect, so that a job outlives a change of its class."""
+    if (code := str(given).strip().lower()) not in {*DOUBTS, *REMARKS}:
+        raise ValueError(f"the code of a doubt ({', '.join(sorted(DOUBTS))})")
+    return code
+
+
+ACCEPT = Option(
+    "accept",
+    "You know of this doubt, such as scores_missing, so it fails no check. Repeats.",
+    _note_code,
+    "CODE",
+    is_list=True,
+)
+GATE_OPTIONS = (UNSURE, MIN_PER_CLASS, ACCEPT)
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RULE = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
@@ -63,8 +81,11 @@ class Gate(Struct, frozen=True, kw_only=True):
     rules: tuple[Rule, ...] = ()
     unsure: Unsure = "estimate"
     min_per_class: int = 0
+    # The codes of the doubts that the user knows of.
+    accepted: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, rules: Iterable[Rule], given: Mapping[str, Any]) -> "Gate":
-        unsure, least = (option.read(given.get(option.name)) for option in (UNSURE, MIN_PER_CLASS))
-        return cls(rules=tuple(dict.fromkeys(rules)), unsure=unsure, min_per_class=least)
+        unsure, least, accepted = (option.read(given.get(option.name)) for option in GATE_OPTIONS)
+        rules = tuple(dict.fromkeys(rules))
+        return cls(rules=rules, unsure=unsure, min_per_class=least, accepted=accepted)

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from calibcli import progress
 from calibcli.cases import BinaryCases, Cases
-from calibcli.errors import InputError, NotPredictionsError, demand
+from calibcli.errors import InputError, NotPredictionsError, Place, demand
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
-from calibcli.notes import listed
+from calibcli.notes import listed, quoted
 from calibcli.parallel import can_spawn, process_map, workers
 from calibcli.run.commands import MONITOR, PLAN
 from calibcli.run.gate import judge
+from calibcli.run.lost_rows import with_missing_groups, with_missing_scores
 from calibcli.run.pipeline import Answer, by_group, evaluate
 from calibcli.run.plan import OfModel, Plan
 from calibcli.run.refusals import refuse_unlike_scales
@@ -68,33 +69,65 @@ def _results(
     given: Sequence[OfModel],
     baseline: StoredModel | None = None,
 ) -> list[Result]:
-    if baseline is not None:
-        baseline = replace(baseline, model=given[0].name or baseline.model)
-    models = [
-        replace(cases, model=own.name or cases.model, notes=(*own.notes, *cases.notes))
-        for cases, own in zip(models, given[-len(models) :], strict=True)
-    ]
-    answer: Answer = by_group
     if plan.command.compares:
-        refuse_unlike_scales(models, baseline, plan)
-        models = _baseline_first(models, baseline, plan.settings.baseline)
+        return _compared_results(models, plan, given, baseline)
+    (cases,), answer = with_missing_scores(_named(models, given), paired=False), _answer_of(plan)
+    if not cases.has_rows and answer is not by_group:
+        raise _no_rows(cases)
+    return evaluate([cases], plan, given[0].horizon, answer)
+
+
+def _answer_of(plan: Plan) -> Answer:
     if plan.command.searches:
         from calibcli.scanning.results import scan
 
-        answer = scan
-    elif plan.command is MONITOR:
+        return scan
+    if plan.command is MONITOR:
         from calibcli.monitoring.results import monitor
 
-        answer = monitor
-    elif plan.command is PLAN:
+        return monitor
+    if plan.command is PLAN:
         from calibcli.planning import from_pilot
 
-        answer = from_pilot
-    elif baseline is not None:
+        return from_pilot
+    return by_group
+
+
+def _compared_results(
+    models: Sequence[Cases], plan: Plan, given: Sequence[OfModel], stored: StoredModel | None
+) -> list[Result]:
+    answer: Answer = by_group
+    if stored is not None:
+        stored = replace(stored, model=given[0].name or stored.model)
+        models = _baseline_first(_named(models, given[1:]), plan, stored)
+    elif plan.reading.model is not None:
+        models = _named(_baseline_first(models, plan), given)
+    else:
+        models = _baseline_first(_named(models, given), plan)
+    if stored is None and not models[0].has_rows:
+        raise _no_rows(models[0])
+    filled = [cases for cases in models if cases.has_rows]
+    refuse_unlike_scales(filled, stored, plan)
+    if stored is not None:
         from calibcli.run.stored.agreement import fit_to_compare
 
-        answer = partial(_after_stored, fit_to_compare(baseline, models, plan))
+        answer = partial(_after_stored, fit_to_compare(stored, filled, plan))
+    models = with_missing_scores(models, paired=not plan.settings.unpaired)
+    if plan.settings.unpaired:
+        models = with_missing_groups(models, stored)
     return evaluate(models, plan, given[0].horizon, answer)
+
+
+def _named(models: Sequence[Cases], given: Sequence[OfModel]) -> list[Cases]:
+    return [
+        replace(cases, model=own.name or cases.model, notes=(*own.notes, *cases.notes))
+        for cases, own in zip(models, given, strict=True)
+    ]
+
+
+def _no_rows(cases: Cases) -> InputError:
+    problem = f"--where leaves no rows of the model {quoted(cases.model)}."
+    return InputError("no_rows", problem, Place(cases.source))
 
 
 def _after_stored(
@@ -104,10 +137,17 @@ def _after_stored(
 
 
 def _baseline_first(
-    models: list[Cases], stored: StoredModel | None, name: str | None
+    models: Sequence[Cases], plan: Plan, stored: StoredModel | None = None
 ) -> list[Cases]:
+    name = plan.settings.baseline
     names = [stored.model] if stored else [cases.model for cases in models]
-    demand(name is None or name in names, f"--baseline must be one of {listed(names, most=12)}")
+    choices = listed(names, most=12)
+    # Sorting a long table would otherwise swap the baseline and the candidate.
+    demand(
+        not (plan.gate.rules and plan.reading.model and name is None and stored is None),
+        f"Under a gate, --model needs --baseline, which must be one of {choices}",
+    )
+    demand(name is None or name in names, f"--baseline must be one of {choices}")
     return sorted(models, key=lambda cases: cases.model != name)
 
 

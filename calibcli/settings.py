@@ -43,7 +43,12 @@ BOOTSTRAP = Option(
 SEED = Option("seed", "Seed of the random numbers.", whole(0, 2**63 - 1), "N", default=0)
 CURVE = switch("curve", "Also list the points of the curves.")
 UNPAIRED = switch("unpaired", "The files are independent samples; do not join them.")
-BASELINE = Option("baseline", "The model to start from, if not the first.", str, "NAME")
+BASELINE = Option(
+    "baseline",
+    "The model to start from, if not the first. With --model, a value of that column.",
+    str,
+    "NAME",
+)
 HORIZON = Option(
     "horizon",
     "With --follow-up: the time by which the score predicts the event.",

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from jsonschema_rs import Draft202012Validator
 
 from calibcli.cli.main import cli
+from calibcli.doubts import DOUBTS, REMARKS
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
@@ -61,9 +62,11 @@ def _no_constants(name):
 
 
 def parse(text):
-    """All JSON that the tests see is held to the shipped schema."""
+    """All JSON that the tests see is held to the shipped schema, and to the declared notes."""
     document = json.loads(text, parse_constant=_no_constants)
     SCHEMA.validate(document)
+    codes = {note["code"] for result in document["results"] for note in result["notes"]}
+    assert codes <= {*DOUBTS, *REMARKS}
     return document
 
 

@@ -17,7 +17,7 @@ from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.notes import quoted, suggestion
-from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
+from calibcli.rules import GATE_OPTIONS, Gate, Rule
 from calibcli.run.commands import COMPARE, MONITOR, PLAN, REPORT, SCAN, Command
 from calibcli.run.plan import Plan, options_of
 from calibcli.run.results import Run
@@ -29,7 +29,7 @@ Values = Collection[Any]
 Stored = Evaluation | Mapping[str, Any] | PathLike[str]
 
 _OF_ONE_MODEL = ("score", "classes", "scale", "baseline_survival")
-_GATE_KEYWORDS = {"require", "require_overall", UNSURE.name, MIN_PER_CLASS.name}
+_GATE_KEYWORDS = {"require", "require_overall", *(option.name for option in GATE_OPTIONS)}
 
 
 @naming_keywords()

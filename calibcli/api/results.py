@@ -15,6 +15,7 @@ from calibcli.outputs.figures.choice import serving
 from calibcli.outputs.render import json as json_format
 from calibcli.outputs.render.csv import KEY_COLUMNS, rows_of, value_columns
 from calibcli.outputs.views.compose import document
+from calibcli.run.findings import most_serious_first
 from calibcli.run.plan import Plan
 from calibcli.run.results import Condition, Finding, Result, Run
 from calibcli.stats.measurement import table_rows
@@ -77,6 +78,7 @@ class Check(NamedTuple):
     unsure: bool
     outcome: str
     outcome_class: str | None
+    doubts: list[str]
 
 
 class _Results:
@@ -190,6 +192,7 @@ class Evaluation(_Results):
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
         self.notes: tuple[Note, ...] = notes_with_keywords(self._own.notes)
         self.findings: tuple[Finding, ...] = self._own.findings
+        self.doubts: list[str] = [c for c in self._own.doubts if c not in run.plan.gate.accepted]
 
     @property
     def tables(self) -> dict[str, list[dict[str, Any]]]:
@@ -269,9 +272,9 @@ class Comparison(_Results):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Who is better at what. Those about one model alone are with that model."""
+        """The doubts, then who is better at what. Those on one model alone are with that model."""
         found = (finding for model in self.models.values() for finding in model.findings)
-        return tuple(finding for finding in found if finding.compares)
+        return most_serious_first(dict.fromkeys(one for one in found if one.compares))
 
     def __getitem__(self, model: str) -> Evaluation:
         return self.models[model]

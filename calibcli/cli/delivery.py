@@ -93,9 +93,6 @@ class Delivery(Struct, frozen=True):
         return terminal and sys.stdout.encoding.lower().startswith("utf")
 
     def deliver(self, run: "Run") -> None:
-        from calibcli.outputs.views import messages
-        from calibcli.outputs.views.notes import note_lines
-
         # Files first, so that they exist even if the reader of stdout leaves early.
         try:
             self._write_files(run)
@@ -104,10 +101,7 @@ class Delivery(Struct, frozen=True):
                 self._print(run)
             finally:
                 if self.format != "table":
-                    for note in note_lines(run):
-                        tell(f"note: {note}")
-                    for line in messages.check_lines(run, "fail"):
-                        tell(line.text)
+                    _tell_what_a_table_would(run)
                 for failure in run.failures:
                     tell_error(failure.error)
 
@@ -146,3 +140,19 @@ class Delivery(Struct, frozen=True):
 
                 drawing = draw(run)
             emit_for_terminal(render_sections(document(run).sections(drawing), sys.stdout))
+
+
+def _tell_what_a_table_would(run: "Run") -> None:
+    """The doubts, notes and failures go to stderr where stdout is for a program."""
+    from calibcli.outputs.views.findings import doubt_lines
+    from calibcli.outputs.views.messages import check_lines, verdict
+    from calibcli.outputs.views.notes import note_lines
+
+    for line in doubt_lines(run):
+        tell(f"doubt: {line.text}")
+    for note in note_lines(run):
+        tell(f"note: {note}")
+    for line in check_lines(run, "fail", "doubted"):
+        tell(line.text)
+    if any(check.doubts or check.accepted for check in run.checks) and (last := verdict(run)):
+        tell(last.text)

@@ -13,7 +13,7 @@ from calibcli.errors import UsageError
 from calibcli.options import Option
 from calibcli.outputs.figures.choice import PANEL, RISK_RANGE, SIZE, TITLE
 from calibcli.outputs.render.registry import NAMES
-from calibcli.rules import MIN_PER_CLASS, UNSURE, Gate, Rule
+from calibcli.rules import GATE_OPTIONS, Gate, Rule
 
 FILE = click.Path(readable=False)
 _SECTIONS = (
@@ -102,8 +102,7 @@ GATE = [
     _gate("--require-overall", "A rule that leaves the groups out. With no rule of its own, it "
           "makes every --require do so.", multiple=True, is_flag=False, flag_value=BARE,
           metavar="RULE"),
-    flag_of(UNSURE, "Gate"),
-    flag_of(MIN_PER_CLASS, "Gate"),
+    *(flag_of(option, "Gate") for option in GATE_OPTIONS),
 ]
 CONFIG = Flag("Other", "--config", "TOML file of defaults, with a table for each command.",
               type=FILE, metavar="FILE", multiple=True, is_eager=True, callback=load_config)

@@ -21,7 +21,7 @@ from calibcli.inputs.formats.python_values import (
     to_arrow,
 )
 from calibcli.inputs.group_forms import Edges, split_form
-from calibcli.inputs.loader import model_values, wanted_columns
+from calibcli.inputs.loader import model_values, wanted_columns, without_rows
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
@@ -126,16 +126,19 @@ def _in_pairs(options: ReadOptions) -> set[str]:
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
     options = request.options
     demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
-    names = model_values(partial(_read, arrays), options)
-    files = []
-    for name, scales in zip(names, options.scales(len(names)), strict=True):
-        files.append(_read(arrays, replace(request, scales=scales, to_join=paired), name))
+    has_rows = model_values(partial(_read, arrays), options)
+    scales = dict(zip(has_rows, options.scales(len(has_rows)), strict=True))
+    names, files = [name for name in has_rows if has_rows[name]], []
+    for name in names:
+        files.append(_read(arrays, replace(request, scales=scales[name], to_join=paired), name))
         # The first model's bands serve all, as they do in files.
         edges = files[0].edges
         request = replace(request, edges=edges if paired else options.shared_edges(edges))
     files = join(files, options) if paired else files
     models = [(name, rows, options.models[0]) for name, rows in zip(names, files, strict=True)]
-    return to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]
+    read = to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]
+    by_name = {cases.model: cases for cases in read}
+    return [by_name.get(name) or without_rows(name, SOURCE) for name in has_rows]
 
 
 def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:

@@ -1,7 +1,7 @@
 """Loads the models of each source: decides which columns a file needs, and what joins what."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import numpy as np
@@ -9,16 +9,18 @@ from msgspec.structs import replace
 
 from calibcli.cases import Cases
 from calibcli.errors import InputError, Place
+from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.folder_keys import folder_keys, open_with_keys
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Piece, RawTable
 from calibcli.inputs.reader import Request, read_rows
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
-from calibcli.inputs.sources import Source, find_sources, held, regular_size
+from calibcli.inputs.sources import Source, find_sources, held, is_marked_finished, regular_size
 from calibcli.limits import MAX_MODELS
 from calibcli.notes import Note, listed
 
@@ -44,27 +46,64 @@ def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -
     """`also` are columns that are not read, but help to find the header."""
     files, options = source.require_files(), request.options
     # Spark leaves parts of no bytes at all for empty partitions.
-    filled: list[str] = []
-    unread = list(source.passed_over)
-    for file in files:
-        (unread if len(files) > 1 and regular_size(file) == 0 else filled).append(file)
+    empty = [file for file in files if len(files) > 1 and regular_size(file) == 0]
+    filled = [file for file in files if file not in empty]
     chooser = Chooser(options, source.model)
     wanted = [*request.columns, *also, *chooser.columns]
     # A file of outcomes must learn which of its ids are not wanted.
     can_skip = chooser.conditions and options.labels_file is None
+    empty = list(_chosen_files(source._replace(files=tuple(empty)), options))
+
+    @contextmanager
+    def opened(file: str) -> Iterator[RawTable]:
+        sizes: list[int] = []
+        with open_with_keys(file, wanted, options) as table:
+            yield table._replace(pieces=_counting(table.pieces, sizes))
+        if not any(sizes):
+            empty.append(file)
+
     parts = (
-        (file, open_with_keys(file, wanted, options))
+        (file, opened(file))
         for file in filled or files
         if not (can_skip and chooser.rules_out(folder_keys(file), file))
     )
     rows = read_rows(source.path, parts, request, chooser)
-    message = f"Subfolders, uncommitted parts and parts of 0 bytes are not read: {listed(unread)}."
-    return replace(rows, notes=(*rows.notes, Note("not_read", message))) if unread else rows
+    return replace(rows, notes=(*rows.notes, *_on_unread(source, empty, options)))
 
 
-def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
-    """With --model, a source for each of its values. Files that --where rules out are left out."""
-    if options.where and len(sources) > 1:
+def _counting(pieces: Iterator[Piece], sizes: list[int]) -> Iterator[Piece]:
+    for piece in pieces:
+        sizes.append(piece.rows)
+        yield piece
+
+
+def _on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
+    # A monitor sees an empty part as a fall in volume.
+    harmless = [file for file in empty if options.awaits_labels or is_marked_finished(file)]
+    if source.passed_over:
+        message = (
+            f"Subfolders and the parts of unfinished jobs are not read: "
+            f"{listed(source.passed_over)}. Name what belongs to the data, or move it away."
+        )
+        yield Note("not_read", message)
+    if doubtful := [file for file in empty if file not in harmless]:
+        message = (
+            f"Some parts are empty, and no _SUCCESS file shows that their job finished: "
+            f"{listed(doubtful)}. Write them again or, if they should be empty, delete them."
+        )
+        yield Note("not_read", message)
+    if harmless:
+        yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
+
+
+def model_sources(
+    sources: Sequence[Source], options: ReadOptions, *, keep_all: bool = False
+) -> list[Source]:
+    """With --model, a source for each of its values.
+
+    Unless to `keep_all`, files that --where rules out by their folders are left out.
+    """
+    if options.where and len(sources) > 1 and not keep_all:
         sources = [
             one for one in sources if _chosen_files(one, options) or not one.files
         ] or sources
@@ -79,8 +118,12 @@ def model_sources(sources: Sequence[Source], options: ReadOptions) -> list[Sourc
         except InputError as error:
             found.append(source._replace(fault=error))
             continue
+        values |= {one: False for one in _named_by_folders(source, options) if one not in values}
         prefix = f"{source.name}:" if len(sources) > 1 else ""
-        found += [source._replace(name=prefix + (v or "(empty)"), model=v) for v in values]
+        found += [
+            source._replace(name=prefix + (value or "(empty)"), model=value, has_rows=has_rows)
+            for value, has_rows in values.items()
+        ]
     return found
 
 
@@ -89,8 +132,25 @@ def _chosen_files(source: Source, options: ReadOptions) -> tuple[str, ...]:
     return tuple(file for file in source.files if not chooser.rules_out(folder_keys(file), file))
 
 
-def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> list[str]:
-    """In order of first appearance before rows are chosen, or --where could swap the baseline."""
+def _named_by_folders(source: Source, options: ReadOptions) -> Iterator[str]:
+    """The models that `key=value` folders show, so that files which are ruled out stay unopened."""
+    for file in _chosen_files(source, _choosing_models(options)):
+        for key, value in folder_keys(file).items():
+            if name_key(key) == name_key(str(options.model)):
+                yield value
+
+
+def _choosing_models(options: ReadOptions) -> ReadOptions:
+    """With only the conditions on the column of --model."""
+    own = (one for one in options.filters if name_key(one.column) == name_key(str(options.model)))
+    return replace(options, where=tuple(one.text for one in own))
+
+
+def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> dict[str, bool]:
+    """The models in order of first appearance, each with whether --where leaves it any rows.
+
+    Only a condition on their own column removes one, or a candidate could vanish from a gate.
+    """
     name = str(options.model)
 
     def appearing(options: ReadOptions) -> tuple[str, list[str]]:
@@ -99,13 +159,21 @@ def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> list[
         codes, firsts = np.unique(grouping.codes, return_index=True)
         return rows.source, [grouping.values[code] for code in codes[firsts.argsort()]]
 
-    source, values = appearing(options)
+    source, values = appearing(of_models := _choosing_models(options))
     if len(values) > MAX_MODELS:
         problem = f"has more values than the limit of {MAX_MODELS:,} models. For groups, use --by."
         raise InputError("limit_exceeded", problem, Place(source), name)
-    if options.where:
-        values.sort(key=appearing(replace(options, where=()))[1].index)
-    return values
+    with_rows = values if of_models.filters == options.filters else appearing(options)[1]
+    return {value: value in with_rows for value in values}
+
+
+def without_rows(model: str, source: str) -> Cases:
+    """A model that --where leaves no rows. It is reported, so that a rule on it fails."""
+    note = Note("no_rows", "--where leaves this model no rows, so its metrics are undefined.")
+    nothing = np.empty(0)
+    return Cases(
+        model=model, source=source, scale=None, outcomes=nothing, scores=[nothing], notes=(note,)
+    )
 
 
 class Loader:
@@ -118,7 +186,7 @@ class Loader:
         self._outcomes: list[Rows] = []
         # Quantile bands are those of the first file that has the column, for all the files.
         self._edges: dict[str, Edges] = {}
-        self._unread = dict(zip(names, sources, strict=True))
+        self._unread = {source.name: source for source in sources if source.has_rows}
         if options.labels_file is not None:
             (source,) = find_sources([options.labels_file], pool=True)
             columns = wanted_columns(options, scores=False, to_join=True)
@@ -131,6 +199,9 @@ class Loader:
 
     def separately(self, source: Source) -> Iterator[Cases]:
         """The models of one source, each on all the rows that it can use."""
+        if not source.has_rows:
+            yield from (without_rows(name, source.path) for name in self._names(source))
+            return
         self._settle_bands(before=source)
         (rows,) = self.read([source])
         for model in self._models(source, rows):
@@ -138,9 +209,15 @@ class Loader:
 
     def paired(self, sources: Sequence[Source]) -> list[Cases]:
         """The models of all the sources, on the same rows in the same order."""
-        files = zip(sources, self.read(sources), strict=True)
+        filled = [source for source in sources if source.has_rows]
+        files = zip(filled, self.read(filled), strict=True)
         models = [model for source, rows in files for model in self._models(source, rows)]
-        return to_cases(models, self.options)
+        cases = iter(to_cases(models, self.options))
+        return [
+            next(cases) if source.has_rows else without_rows(name, source.path)
+            for source in sources
+            for name in self._names(source)
+        ]
 
     def read(self, sources: Sequence[Source], *, keep_cells: bool = False) -> list[Rows]:
         options = self.options
@@ -175,8 +252,13 @@ class Loader:
                 self.read([earliest])
 
     def _models(self, source: Source, rows: Rows) -> list[NamedScores]:
+        named = zip(self._names(source), self.options.models, strict=True)
+        return [(name, rows, column) for name, column in named]
+
+    def _names(self, source: Source) -> list[str]:
+        """Of the models of a source, one for each column of scores."""
         columns = self.options.models
         if len(columns) == 1:
-            return [(source.name, rows, column) for column in columns]
+            return [source.name]
         prefix = f"{source.name}:" if self._several_sources else ""
-        return [(prefix + column, rows, column) for column in columns]
+        return [prefix + column for column in columns]

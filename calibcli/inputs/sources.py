@@ -29,12 +29,14 @@ class Source(NamedTuple):
     name: str
     path: str
     files: tuple[str, ...]
-    # Those that were passed over, to be named in a note.
+    # Subfolders and the parts of unfinished jobs, which are not read and may have been meant.
     passed_over: tuple[str, ...] = ()
     # Why it cannot be read, if that is known already.
     fault: InputError | None = None
     # The value of --model that its rows have.
     model: str | None = None
+    # False for such a model if --where leaves none of its rows.
+    has_rows: bool = True
 
     def require_files(self) -> tuple[str, ...]:
         if self.fault is not None:
@@ -84,14 +86,14 @@ def _source(argument: str) -> Source:
         return single
     try:
         entries = sorted(e for e in Path(argument).iterdir() if not _is_hidden(e.name, e.is_dir()))
-        uncommitted = _uncommitted(Path(argument), entries)
+        replaced, uncommitted = _not_current(Path(argument), entries)
     except (OSError, ValueError):
         return single
     if fault := _unread_log(Path(argument), argument):
         return single._replace(files=(), fault=fault)
     files: list[str] = []
     subfolders: list[str] = []
-    for entry in entries:
+    for entry in (one for one in entries if one not in replaced):
         # Subfolders are not entered, except the key=value ones that Spark and Hive write.
         if entry in uncommitted or (entry.is_dir() and "=" not in entry.name):
             subfolders.append(str(entry))
@@ -109,8 +111,8 @@ def _is_hidden(name: str, is_folder: bool) -> bool:
     return name[0] == "." or (name[0] == "_" and not (is_folder and "=" in name))
 
 
-def _uncommitted(folder: Path, entries: Sequence[Path]) -> set[Path]:
-    """Databricks leaves the parts of a job that failed, and those that a later one replaced."""
+def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[Path]]:
+    """The parts that Databricks leaves behind: replaced by a later job, and of one that failed."""
     started = {path.name.removeprefix("_started_") for path in folder.glob("_started_*")}
     replaced: set[str] = set()
     for path in folder.glob("_committed_*"):
@@ -118,9 +120,18 @@ def _uncommitted(folder: Path, entries: Sequence[Path]) -> set[Path]:
 
         started.discard(path.name.removeprefix("_committed_"))
         replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
-    return {
-        e for e in entries if e.name in replaced or any(f"-tid-{t}-" in e.name for t in started)
-    }
+    failed = {e for e in entries if any(f"-tid-{job}-" in e.name for job in started)}
+    return {e for e in entries if e.name in replaced}, failed
+
+
+def is_marked_finished(part: str) -> bool:
+    """Whether the job that wrote this part left a mark of success, beside it or its partition."""
+    folder = Path(part).parent
+    while not (any(folder.glob("_SUCCESS")) or any(folder.glob("_committed_*"))):
+        if "=" not in folder.name:
+            return False
+        folder = folder.parent
+    return True
 
 
 class HeldPipe(str):

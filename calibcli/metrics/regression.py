@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from calibcli.doubts import is_much
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.notes import Note, counted
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
-from calibcli.stats.logistic import LineFit, LineFitter, certain_rows
+from calibcli.stats.logistic import LineFit, LineFitter, certain_errors, certain_rows
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.scales import expit
 from calibcli.stats.tally import Tally
@@ -55,6 +56,12 @@ def logistic_calibration(tally: Tally) -> Measurement:
             "exactly 0 or 1, which have no log-odds; the worst errors may be among them."
         )
         notes.append(Note("logit_rows_left_out", message))
+    if left_out and is_much(errors := certain_errors(tally.counted), of=tally.counted.total):
+        message = (
+            f"They leave out {counted(errors, 'row')} on which a score of exactly 0 or 1 was "
+            "wrong. Go by O:E or the Brier score, which count every row."
+        )
+        notes.append(Note("certain_errors_left_out", message))
     if not tally.pairs:
         return Measurement(values, [*notes, ONE_CLASS])
     lines = LineFitter(tally)

@@ -15,6 +15,7 @@ from calibcli.stats.designs import Design
 from calibcli.stats.influence import ByRow, Statistic, rate_between
 from calibcli.stats.intervals import Bounds
 from calibcli.stats.measurement import Measurement
+from calibcli.stats.scales import miss_a_sum_of_one
 from calibcli.stats.sorting import Counts
 
 TOP_K = Option(
@@ -27,6 +28,10 @@ _THREADS_FROM = 20_000
 _NO_PROBABILITIES = Note(
     "needs_class_scores",
     "The model's log loss, Brier score, macro AUC and top-k accuracy need a score for each class.",
+)
+_NO_SUM = Note(
+    "classes_do_not_sum",
+    "The probabilities do not add up to 1, so the model's log loss and Brier score are undefined.",
 )
 
 
@@ -102,6 +107,8 @@ def losses_of_classes(design: Design) -> Measurement:
     answers, mass = _answers(design), design.mass
     if not answers.scores:
         return Measurement.undefined(_NO_PROBABILITIES)
+    if miss_a_sum_of_one(answers.scores).any():
+        return Measurement.undefined(_NO_SUM)
     chance = answers.of_the_truth()
     errors = sum((scores * scores for scores in answers.scores), 1 - 2 * chance)
     values = {

@@ -22,6 +22,7 @@ from calibcli.monitoring.calendar import (
 from calibcli.monitoring.cusum import FEWEST_STEPS, limit_for
 from calibcli.monitoring.watching import SIGNALS, TESTS, Alarm, History, Terms, Watched
 from calibcli.notes import Note, counted, listed
+from calibcli.run.doubting import with_doubts
 from calibcli.run.phrasing import UNDEFINED, group_label, joined
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
@@ -83,7 +84,8 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
         notes.append(Note("labels_overdue", message))
     measured = Measurement(values, notes, tables, {"calendar": dates})
     findings = (state, *_of_alarms(on, calendar))
-    return [replace(Subject.of(cases, OVERALL, cases).result(measured, plan), findings=findings)]
+    result = Subject.of(cases, OVERALL, cases).result(measured, plan)
+    return [with_doubts(replace(result, findings=findings), plan)]
 
 
 def _members(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from calibcli.cases import TOP
 from calibcli.inputs.group_forms import Bands, Quantiles, split_form
@@ -22,6 +22,44 @@ _TARGETS = {
     "top": "flagged",
     "ppv": "precision",
 }
+
+
+class Words(NamedTuple):
+    """What a sentence calls the outcomes and the scores."""
+
+    event: str
+    other: str
+    risk: str
+    risks: str
+    had_it: str
+    pair: str
+
+
+_OF_EVENTS = Words(
+    "event", "non-event", "risk", "risks", "had the event", "an event outscores a non-event"
+)
+_OF_A_CLASS = Words(
+    event="member",
+    other="non-member",
+    risk="probability",
+    risks="probabilities",
+    had_it="were of the class",
+    pair="a member outscores a non-member",
+)
+_OF_ANSWERS = Words(
+    event="correct answer",
+    other="wrong answer",
+    risk="confidence",
+    risks="confidences",
+    had_it="were correct",
+    pair="a correct answer gets more confidence than a wrong one",
+)
+
+
+def words_for(result: Result) -> Words:
+    if result.question.outcome_class is None:
+        return _OF_EVENTS
+    return _OF_ANSWERS if result.question.outcome_class == TOP else _OF_A_CLASS
 
 
 def number(value: float | None, kind: Kind = "number") -> str:

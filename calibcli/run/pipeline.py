@@ -5,9 +5,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, BinaryCases, Cases
+from calibcli.cases import OVERALL, TOP, BinaryCases, Cases, Question
 from calibcli.run.differences import differences, holm_corrected
-from calibcli.run.findings import with_findings
+from calibcli.run.doubting import with_doubts
+from calibcli.run.findings import dropout, with_findings
+from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.flat_names import repeat_table
 from calibcli.run.imputation import combined
 from calibcli.run.plan import Plan
@@ -29,12 +31,15 @@ def evaluate(
     models: Sequence[Cases], plan: Plan, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Model by model. Several are compared with the first."""
-    questions, results = questions_of(models, horizon), []
+    filled = [cases for cases in models if cases.has_rows]
+    of_none = Question(TOP if plan.reading.classes else None, horizon)
+    questions, results = questions_of(filled, horizon) if filled else [of_none], []
     of_one_class = plan.for_one_class(len(questions) - 1)
     for question in questions:
         asked = [as_binary(cases, question) for cases in models]
-        refuse_unlike_sets(asked)
-        for cases in asked:
+        with_rows = [cases for cases in asked if len(cases.scores)]
+        refuse_unlike_sets(with_rows)
+        for cases in with_rows:
             refuse_unusable(cases, plan)
         if question.is_one_class:
             results += answer(asked, of_one_class, len(questions) - 1)
@@ -56,11 +61,13 @@ def by_group(
     keys = group_keys(models)
     groups = zip(*(subjects_of(model, keys) for model in models), strict=True)
     results_of = partial(_results_of, classes=classes, groups=len(keys))
-    found = [results_of(next(groups), plan), *spread(results_of, groups, plan, len(keys))]
+    overall = results_of(next(groups), plan)
+    results_of = partial(results_of, of_files=[result.doubts for result in overall])
+    found = [overall, *spread(results_of, groups, plan, len(keys))]
     results = [result for of_model in zip(*found, strict=True) for result in of_model]
     if not plan.settings.meta:
         return results
-    overlaps = overlap_notes([model for model in models if isinstance(model, BinaryCases)])
+    overlaps = overlap_notes([one for one in models if isinstance(one, BinaryCases) and one.groups])
     return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
@@ -71,12 +78,25 @@ def measured_alone(cases: BinaryCases, plan: Plan) -> Result:
     return subject.result(measured, plan)
 
 
-def _results_of(group: Sequence[Subject], plan: Plan, *, classes: int, groups: int) -> list[Result]:
-    """Of each model in one group."""
+def _results_of(
+    group: Sequence[Subject],
+    plan: Plan,
+    *,
+    classes: int,
+    groups: int,
+    of_files: Sequence[Sequence[str]] = (),
+) -> list[Result]:
+    """Of each model in one group. `of_files` has the doubts of each model on all its rows."""
     results: list[Result] = []
-    for subject, measured in zip(group, _at_every_value(group, plan), strict=True):
+    measurements, inherited = _at_every_value(group, plan), of_files or [()] * len(group)
+    for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
         baseline = results[0] if results else None
         result = subject.result(measured, plan, baseline)
+        if result.by is None and (
+            on_dropout := dropout.notes(Inquiry(result, plan, plan.settings.alpha))
+        ):
+            result = replace(result, notes=(*result.notes, *on_dropout))
+        result = with_doubts(result, plan, [*of_file, *(baseline.doubts if baseline else ())])
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(subject.data, StoredResult):
             result = with_findings(result, plan, classes=classes, groups=groups, baseline=baseline)

@@ -155,15 +155,20 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
     def only(self, names: Collection[str], *wants: Want) -> "Plan":
         """Just enough for these names and wants, and for those that are asked for."""
         names = [*names, *self.asked]
-        names += (
-            self.command.evidence(at_threshold=self.is_set("threshold"))
-            if "findings" in wants
-            else []
-        )
+        if "findings" in wants:
+            names += self.command.evidence(at_threshold=self.is_set("threshold"))
+        elif self._gates_censored_calibration:
+            names.append("oe_ratio")
         owners = [OWNER[name] for name in names]
         needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
         kept = (m for m in self.metrics if m.name in needed or m.topic == "all")
         return replace(self, metrics=tuple(kept), wants=frozenset(wants))
+
+    @property
+    def _gates_censored_calibration(self) -> bool:
+        """If so, dropout must be examined although no finding is shown: it may be a doubt."""
+        gated = (OWNER[rule.metric].topic for rule in self.gate.rules)
+        return self.is_set("follow_up") and "reliability" in gated
 
     def for_one_class(self, classes: int) -> "Plan":
         """Of many classes, a screen lists only the worst, by these metrics."""
@@ -279,7 +284,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         # A run that counts its rows but does not show AUC still warns of reversed scores.
         unseen = "counts" in measured and "concordance" not in measured
         serving = self.panels | {"direction"} if unseen else self.panels
-        if "findings" in self.wants:
+        if "findings" in self.wants or self._gates_censored_calibration:
             serving |= {f"{name}_findings" for name in self.command.findings}
 
         def wanted(family: Family) -> bool:

@@ -22,7 +22,6 @@ class _Scale(NamedTuple):
     back: Callable[[float], float]
 
 
-NOT_POOLED = "not_pooled"
 # Of the rows. Overlap this slight changes the pooled error by a few percent.
 _SLIGHT_OVERLAP = 0.1
 _OWN = _Scale(float, lambda _: 1.0, float)
@@ -60,7 +59,7 @@ def pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None]:
     """None with fewer than two usable groups, or if they hold the same cases."""
     names = (m.name for m in plan.metrics if m.name in _SCALES or m.has_test)
     found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
-    are_independent = all(note.code != NOT_POOLED for note in groups[0].notes)
+    are_independent = all(note.code != "not_pooled" for note in groups[0].notes)
     for name in found:
         values, variances = on_pooling_scale(groups, name)
         if are_independent and len(values) > 1:
@@ -72,7 +71,7 @@ def pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None]:
 def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]:
     """For each --by column whose groups share cases, since pooling takes them as independent."""
     notes: dict[str | None, list[Note]] = {}
-    for by in models[0].groups:
+    for by in models[0].groups if models else ():
         overlap = max(_overlap(cases, cases.groups[by]) for cases in models)
         if overlap > _SLIGHT_OVERLAP:
             message = (
@@ -85,7 +84,7 @@ def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]
                     "so the groups may hold the same cases. If rows of one id belong together, say "
                     "so with --cluster; if not, make the ids unique or remove them."
                 )
-            notes[by] = [Note(NOT_POOLED, message)]
+            notes[by] = [Note("not_pooled", message)]
         elif overlap:
             message = "Pooling takes the groups as independent, but a few may share cases."
             notes[by] = [Note("groups_overlap", message)]

@@ -28,6 +28,10 @@ def _classes_of(cases: Cases) -> list[str | None]:
 
 
 def as_binary(cases: Cases, question: Question) -> BinaryCases:
+    if not cases.has_rows:
+        return BinaryCases.like(
+            cases, question=question, labels=np.empty(0, bool), scores=np.empty(0)
+        )
     if question.is_one_class:
         index = cases.classes.index(question.outcome_class)
         labels = cases.outcomes == index

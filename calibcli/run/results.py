@@ -18,10 +18,8 @@ from calibcli.stats.intervals import Bounds
 from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.pooling import Pooled
 
-# With fewer rows of a class, DeLong's interval is too narrow to count as clear evidence.
-CLEAR_EVIDENCE_ROWS = 30
-CLEAR_EVIDENCE_CLUSTERS = 30
 Op = Literal["=", ">=", "<="]
+Outcome = Literal["pass", "fail", "skipped"]
 
 
 class Condition(NamedTuple):
@@ -35,11 +33,12 @@ class Condition(NamedTuple):
 class Standing(IntEnum):
     """What kind of news a finding is, the most serious first."""
 
-    PROBLEM = 0
-    SLIGHT = 1
-    GAIN = 2
-    UNCLEAR = 3
-    FINE = 4
+    DOUBT = 0
+    PROBLEM = 1
+    SLIGHT = 2
+    GAIN = 3
+    UNCLEAR = 4
+    FINE = 5
 
 
 @dataclass(frozen=True)
@@ -63,16 +62,17 @@ class Finding:
 
     @property
     def problem(self) -> bool:
-        return self.standing is Standing.PROBLEM
+        return self.standing <= Standing.PROBLEM
 
     @property
     def compares(self) -> bool:
-        """Whether it is about a difference between models, or what one assumes."""
-        return self.code == "assumes_independence" or str(self.metric).endswith("_diff")
+        """Whether it is about a difference between models, or may put one in doubt."""
+        return self.standing is Standing.DOUBT or str(self.metric).endswith("_diff")
 
     @property
     def message(self) -> str:
-        return f"{self.headline}: {self.evidence}."
+        stop = "" if self.evidence.endswith((".", "?")) else "."
+        return f"{self.headline}: {self.evidence}{stop}"
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -87,6 +87,8 @@ class Result(Struct, frozen=True, kw_only=True):
     metrics: Mapping[str, float | None]
     measured: Measurement
     notes: tuple[Note, ...] = ()
+    # The codes of its own doubts, and of those of its file and its baseline. Some may be accepted.
+    doubts: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     # The examinations for which there were enough rows.
     tested: tuple[str, ...] = ()
@@ -104,6 +106,10 @@ class Result(Struct, frozen=True, kw_only=True):
     def place(self) -> tuple[Question, str | None, str | None]:
         """What a result and its baseline's have in common."""
         return self.question, self.by, self.group
+
+    @property
+    def doubt_findings(self) -> list[Finding]:
+        return [one for one in self.findings if one.standing is Standing.DOUBT]
 
     def at_each_repeat(self) -> list["Result"]:
         """With `measured` at each value of the option that repeats. `metrics` stay the last's."""
@@ -172,12 +178,14 @@ class Check(Struct, frozen=True, kw_only=True):
     bounds: Bounds | None
     level: float | None
     unsure: bool
-    outcome: Literal["pass", "fail", "skipped"]
+    outcome: Outcome
     remark: str = ""
     # The number of groups that share the chance of a false alarm.
     widened_for: int = 1
-    # The model that all but lacks this group, although it is large in the other.
-    missing_from: str | None = None
+    # The codes of the doubts that bear on it: those that fail it, and those that are accepted.
+    doubts: tuple[str, ...] = ()
+    accepted: tuple[str, ...] = ()
+    fails_by_doubt_alone: bool = False
 
 
 class Run(Struct, frozen=True, kw_only=True):

@@ -45,7 +45,7 @@ class Subject(Struct, frozen=True, dict=True):
             group=group,
             metrics={},
             measured=_NO_ROWS,
-            notes=model.notes if key == OVERALL else (),
+            notes=model.notes if key == OVERALL else model.notes_by_group.get(key, ()),
             start=grouping.starts.get(group or "") if grouping else None,
         )
         return cls(blank, data, model.dropped[key])
@@ -101,7 +101,9 @@ def _on_loss(share: float | None) -> list[Note]:
 def group_keys(models: Sequence[BinaryCases | StoredModel]) -> list[Key]:
     """Every group that any model has or had, so that one with no rows left is still checked."""
     keys: list[Key] = []
-    for by in next(model for model in models if isinstance(model, BinaryCases)).groups:
+    for by in dict.fromkeys(
+        by for one in models if isinstance(one, BinaryCases) for by in one.groups
+    ):
         kept = [(by, value) for model in models for value in model.present(by)]
         lost = [key for model in models for key in model.dropped if key[0] == by]
         keys += dict.fromkeys([*kept, *lost])
@@ -112,6 +114,9 @@ def subjects_of(model: BinaryCases | StoredModel, keys: Sequence[Key]) -> Iterat
     """All its rows, then each group. One at a time, so that few copies of rows are in memory."""
     if isinstance(model, StoredModel):
         yield from (Subject.of(model, key, model.results.get(key)) for key in (OVERALL, *keys))
+        return
+    if not len(model.scores):
+        yield from (Subject.of(model, key, None) for key in (OVERALL, *keys))
         return
     yield Subject.of(model, OVERALL, model)
     for by, grouping in model.groups.items():

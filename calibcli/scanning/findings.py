@@ -6,13 +6,16 @@ from dataclasses import replace
 
 from calibcli.notes import counted
 from calibcli.run.findings import placed
-from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals, words_for
-from calibcli.run.phrasing import value_of
+from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals
+from calibcli.run.phrasing import value_of, words_for
+from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.support import support
 from calibcli.scanning.search import Search
 
 _TITLES = {"oe_ratio": "O:E", "cal_slope": "slope", "auc": "AUC"}
 CITED = tuple(_TITLES)
+_NO_ANSWER = "The search has no answer"
 
 
 def of_segment(segment: Result, *, tested: Inquiry, elsewhere: Result) -> Finding:
@@ -56,13 +59,17 @@ def _contrast(segment: Result, elsewhere: Result) -> str:
     return ", ".join([f"{pairs[0]} elsewhere", *pairs[1:]]) if pairs else ""
 
 
-def of_scan(overall: Result, segments: Sequence[Result], search: Search) -> list[Finding]:
+def of_scan(
+    overall: Result, segments: Sequence[Result], search: Search, plan: Plan
+) -> list[Finding]:
     """The first finding of each segment, or why there is none."""
     if segments:
         return [replace(one.findings[0], metric="segments_found") for one in segments]
     if search.segments is None:
-        claim = "The search has no answer" if search.tried else "No segment could be tested"
+        claim = _NO_ANSWER if search.tried else "No segment could be tested"
         found = Finding("cannot_tell", Standing.UNCLEAR, "segments_found", claim, "see the notes")
+    elif lack := support(overall, "segments_found", plan).lack:
+        found = Finding("cannot_tell", Standing.UNCLEAR, "segments_found", _NO_ANSWER, lack)
     else:
         claim = (
             f"No segment was found whose {words_for(overall).risks} are further off than elsewhere"

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from calibcli.cases import OVERALL, BinaryCases
 from calibcli.errors import blaming
 from calibcli.notes import Note, listed
+from calibcli.run.doubting import with_doubts
 from calibcli.run.findings import most_serious_first, with_findings
 from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.phrasing import group_label
 from calibcli.run.pipeline import by_group, measured_alone
 from calibcli.run.plan import Plan
 from calibcli.run.results import Result
@@ -30,18 +32,26 @@ def scan(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Result
     (cases,) = models
     with blaming(cases.source):
         search = _allowing_for_losses(find_segments(cases, alpha=plan.settings.alpha), cases)
-    whole = replace(cases, groups={}, dropped=Counter({OVERALL: cases.dropped[OVERALL]}))
+    # What a group lacks may be just what a search would find, so its notes are those of the whole.
+    of_groups = [
+        note._replace(message=f"For {group_label(str(by), str(group))}, {note.message}")
+        for (by, group), notes in cases.notes_by_group.items()
+        for note in notes
+    ]
+    whole = replace(
+        cases,
+        groups={},
+        dropped=Counter({OVERALL: cases.dropped[OVERALL]}),
+        notes=(*cases.notes, *of_groups, *search.notes),
+    )
     (overall,) = by_group([whole], plan, classes)
     segments = _results_of(search.segments or [], cases, plan)
     found = None if search.segments is None else len(segments)
-    overall = replace(
-        overall,
-        metrics={**overall.metrics, "segments_found": found},
-        notes=(*overall.notes, *search.notes),
-        findings=most_serious_first([*of_scan(overall, segments, search), *overall.findings])
-        if "findings" in plan.wants
-        else (),
-    )
+    overall = replace(overall, metrics={**overall.metrics, "segments_found": found})
+    if "findings" in plan.wants:
+        findings = [*of_scan(overall, segments, search, plan), *overall.findings]
+        overall = replace(overall, findings=most_serious_first(findings))
+    segments = [with_doubts(one, plan, overall.doubts) for one in segments]
     segments = [with_findings(one, plan, classes=classes, groups=search.tried) for one in segments]
     return with_periods([overall, *segments], cases, plan)
 

@@ -57,6 +57,15 @@ def certain_rows(tally: Tally) -> int:
     return sum(tally.positives[end].item() + tally.negatives[end].item() for end in ends)
 
 
+def certain_errors(tally: Tally) -> int:
+    """How many events are scored exactly 0, and non-events exactly 1."""
+    if tally.scale in LOG_ODDS_SCALES:
+        return 0
+    tally = tally.probabilities
+    at_zero = tally.positives[0].item() if tally.scores[0] == 0 else 0
+    return int(at_zero + (tally.negatives[-1].item() if tally.scores[-1] == 1 else 0))
+
+
 class LineFitter:
     """Fits to the condensed tally, and goes back to every score only where that will not do."""
 

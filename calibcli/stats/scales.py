@@ -1,11 +1,15 @@
 """Scores to probabilities and log-odds, and straight lines between probabilities."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Mask
 from calibcli.settings import LOG_ODDS_SCALES, Scale
 
 _MAGNIFIER = 2.0**200
+# Of a sum of probabilities: what half precision may lose, and the most that passes for rounding.
+_IMPRECISION, _MOST_ROUNDING = 0.005, 0.100001
 
 
 def to_probability(scores: Floats, scale: Scale) -> Floats:
@@ -33,6 +37,26 @@ def complement(probabilities: Floats) -> Floats:
     """1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold."""
     rest = 1 - probabilities
     return np.where(probabilities.round(12) == probabilities, rest.round(12), rest)
+
+
+def miss_a_sum_of_one(classes: Sequence[Floats]) -> Mask:
+    """The rows whose probabilities do not add up to 1, beyond the decimals that they have.
+
+    >>> miss_a_sum_of_one([np.array([0.33, 0.51]), np.array([0.66, 0.51])]).tolist()
+    [False, True]
+    """
+    excess = sum(classes, np.full(len(classes[0]), -1.0))
+    off: Mask = np.abs(excess) > _IMPRECISION
+    if not off.any():
+        return off
+    fitting = (
+        d for d in range(1, 6) if all(np.allclose(one, one.round(d), 0, 1e-7) for one in classes)
+    )
+    half_a_digit = 0.50001 / 10 ** next(fitting, 6)
+    # A probability of 0 cannot have been rounded up.
+    rounded = np.where(excess > 0, sum(one > 0 for one in classes), len(classes))
+    off &= np.abs(excess) > np.minimum(rounded * half_a_digit, _MOST_ROUNDING)
+    return off
 
 
 @np.errstate(over="ignore")

@@ -217,7 +217,7 @@ def test_healthy_weeks_before_a_loss_of_ranking_are_not_called_worse():
 )
 def test_a_group_that_was_left_out_cannot_pass_as_searched(by, lost, code, tmp_path):
     (labels, scores), day, site = draw(8000), np.arange(8000) // 200, np.arange(8000) % 10
-    rows = pd.DataFrame({"label": labels, "score": np.where(lost(site, day), np.nan, scores)})
+    rows = pd.DataFrame({"label": np.where(lost(site, day), np.nan, labels), "score": scores})
     path = saved(rows.assign(site=site, ts=np.datetime64("2024-01-01") + day), tmp_path)
     (overall,) = run_json("scan", path, "--by", by, "--drop-missing", *GATE, code=code)["results"]
     assert ("groups_not_searched" in [note["code"] for note in overall["notes"]]) == bool(code)

@@ -175,8 +175,8 @@ def test_what_a_folder_leaves_unread_is_named(tmp_path):
     (tmp_path / "late").mkdir()
     (tmp_path / "empty.csv.gz").touch()
     FRAME.to_csv(tmp_path / "part.csv")
-    (note,) = run_json("auc", tmp_path, "--pool")["results"][0]["notes"]
-    assert (note["code"], note["message"].count(' "')) == ("not_read", 2)
+    notes = run_json("auc", tmp_path, "--pool")["results"][0]["notes"]
+    assert [(note["code"], note["message"].count(' "')) for note in notes] == [("not_read", 1)] * 2
 
 
 def test_each_file_can_have_its_own_scale():

@@ -28,6 +28,8 @@ CORRECTED = re.compile(
 # machine. The releases pooled with a minimiser, which finds its argument to 1e-8 at best, and less
 # well where the likelihood is flat.
 TOLERANCE, IF_POOLED = 1e-9, 1e-6
+# The releases said these from 10 rows of a class, or fewer.
+NEED_CLEAR_EVIDENCE = {"beats_chance", "no_error_detected"}
 PINNED = [
     pytest.param(line, answer, id=f"{release} {line}")
     for release, answers in RELEASES.items()
@@ -41,7 +43,9 @@ def assert_kept(now, then, where=""):
     if isinstance(then, dict):
         for key in then.keys() - MAY_CHANGE:
             if key in ("notes", "findings"):
-                assert {n["code"] for n in then[key]} <= {n["code"] for n in now[key]}, where
+                lost = {n["code"] for n in then[key]} - {n["code"] for n in now[key]}
+                is_short = any("where 30 are needed" in n.get("message", "") for n in now[key])
+                assert lost <= (NEED_CLEAR_EVIDENCE if is_short else set()), where
             else:
                 assert_kept(now[key], then[key], f"{where}/{key}")
     elif isinstance(then, list):

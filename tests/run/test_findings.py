@@ -119,7 +119,9 @@ def test_one_model_on_two_scales_has_no_winner(seed, tmp_path):
 def test_the_verdict_says_what_it_assumes_when_ids_repeat(tmp_path):
     labels, scores = draw(100)
     path = write_csv(tmp_path / "p.csv", id=np.arange(100) // 2, label=labels, score=scores)
-    assert "assumes independent rows" in said("auc", path)
+    assert said("auc", path).startswith("Every interval is in doubt (repeated_ids)")
+    codes = [one["code"] for one in run_json("auc", path)["results"][0]["findings"]]
+    assert codes == ["assumes_independence", "cannot_tell"]
     assert "independent" not in said("auc", path, "--cluster", "id")
 
 
@@ -296,3 +298,17 @@ def test_a_weighted_share_of_right_answers_says_so():
     risks, labels = np.tile([0.6, 0.3, 0.1], (40, 1)), [0, 0, 1, 2] * 10
     result = calibcli.evaluate(labels, risks, classes=True, weight=[9, 9, 1, 1] * 10)
     assert "right on 90% of the rows, by weight" in str(result.findings)
+
+
+def test_a_class_is_at_fault_only_beyond_what_their_number_explains():
+    """Each of 20 classes is given 1 / 20, and one occurs 2.5 or 4 standard errors too often."""
+
+    def found(excess):
+        sizes = np.append(1000 + excess, np.full(19, 1000 - excess // 19))
+        labels = np.arange(20).repeat(sizes)
+        first = calibcli.evaluate(labels, np.full((len(labels), 20), 0.05), classes=range(20))
+        own = first.classes["0"]
+        assert own.oe_ratio_ci_low > 1
+        return "risks_too_low" in [finding.code for finding in own.findings]
+
+    assert (found(76), found(133)) == (False, True)

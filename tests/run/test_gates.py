@@ -181,14 +181,16 @@ def test_a_group_with_no_rows_left_cannot_escape_the_gate(tmp_path, models, flag
     write_csv(tmp_path / "short", **{name: values[:100] for name, values in whole.items()})
     files = [tmp_path / name for name in models]
     args = ["compare", *files, flag, "--by", "site", "--require", "auc_diff > -0.5"]
+    doubt = "scores_missing" if dropped else "group_missing"
+    for policy in ("estimate", "pass", "fail"):
+        checks = run_json(*args, "--min-per-class", 10, "--unsure", policy, code=1)["checks"]
+        assert [check["doubts"] for check in checks if check["group"] != "b"] == [[doubt]] * 2
+    args += ["--accept", doubt]
     document = run_json(*args, "-o", tmp_path / "page.html", code=1)
     assert [c["group"] for c in document["checks"] if c["outcome"] == "fail"] == ["b"]
     assert [r["metrics"]["n_dropped"] for r in document["results"][3:]] == [dropped, 0, dropped]
     small = [*args, "--min-per-class", 10]
     assert run_json(*small, code=int(bool(dropped)))["checks"][0]["group"] == "b"
-    assert "site=b is missing from short" in words(run(*small).stdout) or dropped
-    checks = run_json(*small, "--unsure", "fail", code=1)["checks"]
-    assert [check["outcome"] for check in checks if check["group"] == "b"] == ["fail"]
 
 
 def test_dropped_rows_are_counted_by_their_frequencies():
@@ -226,7 +228,9 @@ def test_a_value_on_the_limit(op, code):
 
 def test_an_interval_of_no_width_is_no_evidence(tmp_path):
     labels = np.arange(200) % 2
-    path = write_csv(tmp_path / "p.csv", label=labels, a=labels + np.arange(200) / 500, b=labels)
+    path = write_csv(
+        tmp_path / "p.csv", label=labels, a=labels + np.arange(200) / 500, b=2 * labels
+    )
     for args in (
         ["auc", path, "--score", "a", "--require", "auc >= 0.9999"],
         ["compare", path, "--score", "a", "--score", "b", "--require", "auc_diff > -1e-9"],
@@ -289,7 +293,7 @@ def test_a_difference_rests_on_the_side_with_fewer_clusters(tmp_path):
     gate = ["--unpaired", "--cluster", "c", "--require", "auc_diff > -0.9", "--unsure", "fail"]
     assert run("compare", many, many, *gate).exit_code == 0
     for pair in ((few, many), (many, few)):
-        assert "under 30 clusters" in words(run("compare", *pair, *gate).stdout)
+        assert "only 29 clusters" in words(run("compare", *pair, *gate).stdout)
 
 
 def test_rows_of_weight_zero_are_counted_as_left_out():
@@ -318,10 +322,11 @@ def test_a_widened_interval_says_why(sites):
     assert "95% CI widened for 4 groups" in words(run(*args, "--unsure", "pass").stdout)
 
 
-def test_a_predictive_value_needs_thirty_calls():
+@pytest.mark.parametrize(("rate", "few", "many"), [("ppv", 0.996, 0.9), ("npv", 0.004, 0.1)])
+def test_a_predictive_value_needs_thirty_calls(rate, few, many):
     labels, scores = draw(3000)
-    for threshold, passed in ((0.996, False), (0.9, True)):
-        given = {"threshold": threshold, "require": "ppv > 0.3", "unsure": "fail"}
+    for threshold, passed in ((few, False), (many, True)):
+        given = {"threshold": threshold, "require": f"{rate} > 0.3", "unsure": "fail"}
         assert calibcli.evaluate(labels, scores, **given).passed == passed
 
 
@@ -331,7 +336,7 @@ def test_a_group_that_has_all_but_vanished_is_named_and_fails(tmp_path):
     new = write_csv(tmp_path / "new.csv", label=labels[:608], score=scores[:608], site=site[:608])
     args = ["compare", old, new, "--unpaired", "--by", "site", "--min-per-class", 30]
     result = run(*args, "--require", "auc_diff > -0.5", "--unsure", "fail")
-    assert (result.exit_code, "site=1 is missing from new" in words(result.stdout)) == (1, True)
+    assert (result.exit_code, 'site=1 is missing from "new"' in words(result.stdout)) == (1, True)
 
 
 def test_a_large_group_with_short_follow_up_is_not_small(tmp_path):

@@ -279,4 +279,4 @@ def test_a_confidence_that_was_stored_as_a_probability_is_doubted(tmp_path):
     for options, is_doubted in (([], True), (["--predicted", "said"], False)):
         run("report", path, *options, "-o", tmp_path / "old.json")
         shown = run("compare", tmp_path / "old.json", path, "--predicted", "said").stdout
-        assert ("Only one side has --predicted" in shown) == is_doubted
+        assert ("(stored_other_scores)" in shown) == is_doubted

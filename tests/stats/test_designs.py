@@ -191,7 +191,7 @@ def test_few_clusters_are_no_clear_evidence(clusters, code, tmp_path):
     labels, scores = draw(600)
     path = write_csv(tmp_path / "p.csv", label=labels, score=scores, c=np.arange(600) % clusters)
     result = run("auc", path, "--cluster", "c", "--require", "auc > 0.6", "--unsure", "fail")
-    assert (result.exit_code, "under 30 clusters" in words(result.stdout)) == (code, bool(code))
+    assert (result.exit_code, "only 29 clusters" in words(result.stdout)) == (code, bool(code))
 
 
 @pytest.mark.parametrize("command", ["report", "recalibrate"])

@@ -9,6 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from calibcli.doubts import DOUBTS
 from tests.helpers import parse, run
 from tests.sweep.draws import draw
 from tests.sweep.test_every_output import SEEDS
@@ -157,7 +158,8 @@ class Checker:
     def scarcity(self, count):
         samples = [self.result, *([self.baseline()] if "_diff" in self.finding["metric"] else [])]
         sizes = (one.get("effective_size", one["metrics"]) for one in samples)
-        assert int(count) == int(min(min(one["positives"], one["negatives"]) for one in sizes))
+        least = min(one.get("least", min(one["positives"], one["negatives"])) for one in sizes)
+        assert int(count) == int(least + 1e-6)
         if "cluster" in self.options and "weight" not in self.options and len(samples) == 1:
             rows = self.rows()
             assert rows is None or int(count) == rows.groupby("y")["unit"].nunique().min()
@@ -199,7 +201,7 @@ class Checker:
     def check(self, finding):
         self.finding, text = finding, finding["message"]
         scope = self.scope()
-        assert scope in text or finding["code"] == "assumes_independence"
+        assert scope in text
         text = text.replace(scope, "")
         if finding["metric"] in ("sensitivity", "specificity", "net_benefit"):
             assert re.search(AT, text)
@@ -252,13 +254,13 @@ PATTERNS = [
         rf"{AT}(?: \(threshold {N}\)| \(no score meets it\))?: {N} of [a-z ]+ and {N} of",
         Checker.calls,
     ),
-    (r"only (\d+) ", Checker.scarcity),
+    (r"only (\d+) [a-z -]+, where 30 are needed", Checker.scarcity),
     (rf"{P} on {N} df", Checker.chi_squared),
     (rf"G - 2 test \({P}\)", Checker.textbook),
     (rf"\({P}\)\. Ranking", Checker.segment_p),
     (rf"without the {N} rows? left out", Checker.left_out),
     (AT, lambda checker, words: checker.at(words)),
-    (r"[\d,]+ segments? tried|standard error of 0", lambda _: None),
+    (r"[\d,]+ segments? tried", lambda _: None),
 ]
 
 
@@ -270,5 +272,8 @@ def test_a_finding_cites_its_own_numbers_and_names_its_scope(seed, tmp_path):
     for result in [*document["results"], *document["summaries"]]:
         for finding in result["findings"]:
             # The overall result of a scan repeats the first finding of each segment.
-            if not (finding["code"] == "weak_segment" and result["by"] is None):
+            is_repeat = finding["code"] == "weak_segment" and result["by"] is None
+            # A doubt repeats its note.
+            is_repeat |= any(f"({code}): " in finding["message"] for code in DOUBTS)
+            if not is_repeat:
                 Checker(drawn, document, result).check(finding)

@@ -1,6 +1,8 @@
 """The commands that measure. Each checks the usage, then runs its plan and delivers the run."""
 
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +14,8 @@ from calibcli.cli.delivery import Delivery
 from calibcli.cli.input_options import INPUT, TIME, TO_MEASURE, input_files, read_options
 from calibcli.cli.remedies import ReadingCommand, commands_to_copy, keep_usable_remedies
 from calibcli.errors import UsageError
-from calibcli.inputs.sources import find_sources
+from calibcli.inputs.sources import Source, find_sources
+from calibcli.notes import listed
 from calibcli.outputs.files import check_targets
 from calibcli.parallel import spawning
 from calibcli.run import commands
@@ -54,7 +57,9 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     from calibcli.inputs.loader import model_sources
     from calibcli.runner import run_on_files, run_without_rows
 
-    sources = model_sources(sources, reading)
+    if command.compares and gate.rules and not given["baseline"]:
+        _refuse_a_baseline_by_chance(given["files"][0], sources)
+    sources = model_sources(sources, reading, keep_all=command.compares)
     models = len(sources) * len(reading.models)
     if command.compares and models < 2 and sources[0].files and not sources[0].fault:
         ways = "give two files, --score twice, or a --model with two values"
@@ -73,6 +78,16 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
         for line in commands_to_copy(errors, ctx):
             tell(line)
     ctx.exit(exit_codes.OF_STATUS[done.status])
+
+
+def _refuse_a_baseline_by_chance(first: str, sources: Sequence[Source]) -> None:
+    """A folder's files come in the order of their names, which does not say which is in use."""
+    names = [source.name for source in sources if Path(source.path).is_relative_to(first)]
+    if len(names) > 1 and Path(first).is_dir():
+        raise UsageError(
+            f"Under a gate, name the baseline among the files of {first}: add --baseline with one "
+            f"of {listed(names, most=12)}."
+        )
 
 
 COMMANDS = [

@@ -64,7 +64,24 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         message = f"Left out {counted(without_id[OVERALL], 'row')} with no id."
         notes.append(Note("rows_left_out", message))
     ids = ids if is_whole else ids.filter(from_mask(common))
-    return [replace(rows, dropped=dropped) for rows in _sharing(aligned, ids, notes, options)]
+    lacked = _lacked(files, row_of_id, unmatched)
+    shared = _sharing(aligned, ids, notes, options)
+    return [
+        replace(rows, dropped=dropped, unscored=own)
+        for rows, own in zip(shared, lacked, strict=True)
+    ]
+
+
+def _lacked(
+    files: Sequence[Rows], row_of_id: Sequence[Integers], unmatched: Integers
+) -> list[Counter[Key]]:
+    """For each file, the cases that it lacks and whose outcome another file has."""
+    places = [index[unmatched] for index in row_of_id]
+    is_known = np.zeros(len(unmatched), bool)
+    for rows, own in zip(files, places, strict=True):
+        if rows.labels is not None:
+            is_known |= (own >= 0) & (rows.labels[own] != UNKNOWN)
+    return [+sizes_of(files, [one[is_known & (own < 0)] for one in places]) for own in places]
 
 
 def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> Mask:

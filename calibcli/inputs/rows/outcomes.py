@@ -12,13 +12,12 @@ from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
+from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.sanity import label_notes, scale_doubts, score_notes
 from calibcli.notes import Note, counted, listed, quoted
-from calibcli.stats.scales import to_probability
+from calibcli.stats.scales import miss_a_sum_of_one, to_probability
 
-# Probabilities that were rounded to two decimals may miss a sum of 1 by this much each.
-_ROUNDING = 0.0051
 _IGNORES_COMPETING = Note(
     "risk_ignores_competing",
     "One minus survival is the risk if no competing event occurred, so it is too high where they "
@@ -49,13 +48,15 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
-    others = (name for name in rows.header if name_key(name) != name_key(label))
+    others = _besides(rows, label)
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),
         *([_IGNORES_COMPETING] if scale in ("cox", "survival") and options.competing else []),
         *score_notes(scores, scale, rows.name_in_file(model), others),
     )
+    known = slice(None) if outcomes.min() != UNKNOWN else outcomes != UNKNOWN
+    notes += (*leaks.of_one_score(outcomes[known] == EVENT, scores[known], label, others),)
     return Cases(
         model=model,
         source=rows.source,
@@ -64,6 +65,10 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         scale=scale,
         notes=notes,
     )
+
+
+def _besides(rows: Rows, label: str) -> list[str]:
+    return [name for name in rows.header if name_key(name) != name_key(label)]
 
 
 def _classes(rows: Rows, role: Role) -> _Classes:
@@ -84,6 +89,7 @@ def _each_class(rows: Rows, model: str) -> Cases:
     members = rows.scores_of(model)
     columns = [member.values for member in members]
     notes = _sum_notes(rows, model, columns, np.bincount(truth, minlength=len(outcomes)) > 0)
+    notes += _leak_notes(rows, labels.name, truth, columns)
     return Cases(
         model=model,
         source=rows.source,
@@ -93,6 +99,16 @@ def _each_class(rows: Rows, model: str) -> Cases:
         classes=outcomes,
         notes=(*notes, *(note for member in members for note in member.notes)),
     )
+
+
+def _leak_notes(rows: Rows, label: str, truth: Integers, columns: list[Floats]) -> list[Note]:
+    chance = np.empty(rows.size)
+    for code, scores in enumerate(columns):
+        np.copyto(chance, scores, where=truth == code)
+    # Ties count as right, but scores that are all alike are no answer.
+    if any((scores > chance).any() for scores in columns) or chance.min() == chance.max():
+        return []
+    return leaks.of_answers(chance, label, _besides(rows, label))
 
 
 def _unscored_label(rows: Rows, labels: _Classes, bad: Mask, outcomes: list[str]) -> InputError:
@@ -117,9 +133,7 @@ def _sum_notes(rows: Rows, model: str, columns: list[Floats], occurs: Mask) -> l
     """Refuses a pattern that caught a column which is no class, such as p_max."""
 
     def misses_one(chosen: Mask) -> Mask:
-        total = sum((columns[index] for index in np.flatnonzero(chosen)), np.zeros(rows.size))
-        off: Mask = np.abs(total - 1) > min(_ROUNDING * len(columns), 0.1)
-        return off
+        return miss_a_sum_of_one([columns[index] for index in np.flatnonzero(chosen)])
 
     off = misses_one(np.ones_like(occurs))
     if not off.any():
@@ -135,8 +149,8 @@ def _sum_notes(rows: Rows, model: str, columns: list[Floats], occurs: Mask) -> l
         raise InputError("bad_classes", problem, Place(rows.source), model)
     message = (
         f"The probabilities of {quoted(model)} do not add up to 1 on "
-        f"{counted(int(off.sum()), 'row')}, first at {rows.place_of(off.argmax())}. They are used "
-        "as they are."
+        f"{counted(int(off.sum()), 'row')}, first at {rows.place_of(off.argmax())}. There the "
+        "model's log loss and Brier score are undefined; the other metrics take them as they are."
     )
     return [Note("classes_do_not_sum", message)]
 
@@ -159,6 +173,8 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         outcomes, said = labels.within([event]) + 1, predicted.within([event]) + 1
         notes += _low_confidence_notes(rows, model, confidence, said == EVENT)
         notes += (*label_notes(outcomes, labels.name, options),)
+    if np.array_equal(outcomes, said):
+        notes += (*leaks.of_answers(confidence, labels.name, _besides(rows, labels.name)),)
     return Cases(
         model=model,
         source=rows.source,

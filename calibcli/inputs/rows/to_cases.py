@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Cases, Mask, Sampling
+from calibcli.cases import UNKNOWN, Cases, Key, Mask, Sampling
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, WEIGHT
-from calibcli.inputs.rows.incomplete import without
+from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, PREDICTED, WEIGHT
+from calibcli.inputs.rows.incomplete import sizes_of, without
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import listed, quoted
@@ -55,10 +55,22 @@ def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
     return name, replace(rows, classes={column: ordered}), column
 
 
+def _unscored(rows: Rows, column: str) -> Counter[Key]:
+    """The rows that have an outcome, but not this model's score or answer."""
+    outputs = [*(own.values for own in rows.scores_of(column)), rows.values(PREDICTED)]
+    lacking = np.zeros(rows.size, bool)
+    for gaps in (gaps_in(values) for values in outputs if values is not None):
+        lacking |= False if gaps is None else gaps
+    if rows.labels is not None:
+        lacking &= rows.labels != UNKNOWN
+    return +sizes_of([rows], [np.flatnonzero(lacking)])
+
+
 def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases:
     name, rows, column = model
+    unscored = rows.unscored
     if gaps is not None:
-        rows = without(rows, gaps)
+        unscored, rows = unscored + _unscored(rows, column), without(rows, gaps)
     # A count of 0 is no row at all.
     if rows.counts is not None and not rows.counts.all():
         rows = rows.take(np.flatnonzero(rows.counts))
@@ -71,7 +83,10 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
     # The rows also hold the parts of each combination.
     held = rows.groups
     groups = {by: held[by] for by in (*options.by, options.time) if by}
-    dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
+    dropped, unscored = (
+        Counter({key: n for key, n in lost.items() if key[0] in (None, *groups)})
+        for lost in (rows.dropped, unscored)
+    )
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
@@ -94,6 +109,7 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         sampling=Sampling(**sampling),
         groups=groups,
         dropped=dropped,
+        unscored=unscored,
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],

@@ -45,8 +45,9 @@ def _document(run: Run, forms: _Forms) -> dict[str, Any]:
 
 
 def settings(run: Run) -> dict[str, Any]:
-    gate = {"unsure": run.plan.gate.unsure, "min_per_class": run.plan.gate.min_per_class}
-    chosen = run.plan.settings.as_dict() | gate | asdict(run.plan.reading)
+    gate = run.plan.gate
+    judging = {"unsure": gate.unsure, "min_per_class": gate.min_per_class, "accept": gate.accepted}
+    chosen = run.plan.settings.as_dict() | judging | asdict(run.plan.reading)
     # Options that only another command has would be noise.
     theirs = {one.name for command in (MONITOR, PLAN) for one in options_of(command)} | {"widths"}
     theirs -= {one.name for command in (REPORT, run.plan.command) for one in options_of(command)}
@@ -73,6 +74,7 @@ def _result(result: Result, plan: Plan, forms: _Forms) -> dict[str, Any]:
         **({"effective_size": result.evidence._asdict()} if result.measured.evidence else {}),
         "tables": {name: forms.table(table) for name, table in result.measured.tables.items()},
         "notes": [note._asdict() for note in result.notes],
+        "doubts": [code for code in result.doubts if code not in plan.gate.accepted],
         "findings": list(map(_finding, result.findings)),
     }
 
@@ -122,6 +124,7 @@ def check_fields(check: Check) -> dict[str, Any]:
         "level": check.level,
         "unsure": check.unsure,
         "outcome": check.outcome,
+        "doubts": list(check.doubts),
     }
 
 

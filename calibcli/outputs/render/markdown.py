@@ -60,7 +60,8 @@ class _Section(NamedTuple):
 
 def render(run: Run) -> str:
     document = views.document(run)
-    failures = [*document.errors, *(line.text for line in document.leading_checks)]
+    leading = (*document.doubts, *document.leading_checks)
+    failures = [*document.errors, *(line.text for line in leading)]
     opening = [
         _Section([f"## {escape(document.title)}"]),
         _Section([f"**{escape(document.verdict.text)}**"] if document.verdict else []),

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from calibcli.outputs.views import classes, details, messages, overview
 from calibcli.outputs.views.document import Document, Grid, Heading
-from calibcli.outputs.views.findings import finding_lines
+from calibcli.outputs.views.findings import doubt_lines, finding_lines
 from calibcli.outputs.views.long_tables import curve_grids, reclassification_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
 from calibcli.outputs.views.periods import period_grids
@@ -21,7 +21,8 @@ def document(run: Run, *, full: bool = False) -> Document:
         title=titled(_title(run), run),
         verdict=messages.verdict(run),
         errors=[str(failure.error) for failure in run.failures],
-        leading_checks=messages.check_lines(run, "fail", "unsure"),
+        doubts=doubt_lines(run, full=full),
+        leading_checks=messages.check_lines(run, "fail", "doubted", "unsure"),
         findings=findings,
         body=body(run, full=full),
         other_findings=other_findings,

@@ -39,6 +39,7 @@ class Document(Struct, frozen=True, kw_only=True):
     title: str
     verdict: Line | None
     errors: Sequence[str]
+    doubts: Sequence[Line]
     # Those that failed, or passed though unsure.
     leading_checks: Sequence[Line]
     findings: Sequence[Line]
@@ -51,7 +52,7 @@ class Document(Struct, frozen=True, kw_only=True):
     def sections(self, drawing: Sequence[Line] = ()) -> list[Sequence[Block]]:
         """For a format that has no titles for them."""
         return [
-            [*filter(None, [self.verdict]), *self.leading_checks],
+            [*filter(None, [self.verdict]), *self.doubts, *self.leading_checks],
             self.findings,
             self.body,
             drawing,

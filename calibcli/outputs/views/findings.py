@@ -17,7 +17,11 @@ _LOOKED_FOR = {
     "hosmer_lemeshow": ("The fit", "off"),
     "ranking": ("Ranking", "worse than chance"),
 }
-_TONES: dict[Standing, Tone] = {Standing.PROBLEM: "bad", Standing.GAIN: "good"}
+_TONES: dict[Standing, Tone] = {
+    Standing.DOUBT: "bad",
+    Standing.PROBLEM: "bad",
+    Standing.GAIN: "good",
+}
 
 
 class _Placed(NamedTuple):
@@ -29,6 +33,25 @@ class _Placed(NamedTuple):
     def line(self) -> Line:
         text = f"{self.place}: {self.finding.message}" if self.place else self.finding.message
         return Line(text, _TONES.get(self.finding.standing, "plain"))
+
+
+def doubt_lines(run: Run, *, full: bool = False) -> list[Line]:
+    """Each doubt once, with its place unless every model has it."""
+    models = {entry.model for entry in run.entries}
+    places: dict[Finding, list[Result]] = {}
+    for result in run.results:
+        for finding in result.doubt_findings:
+            places.setdefault(finding, []).append(result)
+    placed = []
+    for finding, results in places.items():
+        wholes = [one for one in results if one.by is None and not one.question.is_one_class]
+        with_model = {one.model for one in results} != models
+        for name in dict.fromkeys(
+            result_name(one, with_model=with_model) for one in wholes or results
+        ):
+            is_everywhere = bool(wholes) and not with_model
+            placed.append(_Placed("" if is_everywhere else name, finding))
+    return _folded(placed, _SPELLED_OUT[full])
 
 
 def finding_lines(run: Run, *, full: bool) -> tuple[list[Line], list[Line]]:
@@ -85,6 +108,8 @@ def _lines(
     wholes, parts = [], []
     for result in run.results:
         for finding in filter(wanted, result.findings):
+            if finding.standing is Standing.DOUBT:
+                continue
             # A comparison names its models itself.
             place = _place(result, with_model=several and not finding.compares)
             if id(result) in leading:

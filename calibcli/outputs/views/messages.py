@@ -1,18 +1,32 @@
 """The verdict, checks and errors as lines of text, the same in every format."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.notes import counted
 from calibcli.outputs.views.document import Line, Tone
-from calibcli.run.phrasing import at_threshold, by_time, group_name, percent, result_name
+from calibcli.run.phrasing import at_threshold, by_time, joined, percent, result_name
 from calibcli.run.plan import Plan
 from calibcli.run.results import Check, Run
 
-_LABELS = {"fail": "FAIL", "unsure": "PASS", "skipped": "SKIP", "pass": "PASS"}
-_TONES: dict[str, Tone] = {"fail": "bad", "unsure": "plain", "skipped": "quiet", "pass": "good"}
-_LISTED = {"fail": 200, "unsure": 5, "skipped": 20, "pass": 20}
-_GROUPS_NAMED = 5
+
+class _Kind(NamedTuple):
+    """How the checks of one kind are listed. `rest` describes those past the `most`."""
+
+    label: str
+    tone: Tone
+    most: int
+    rest: str = "more"
+
+
+_KINDS = {
+    "fail": _Kind("FAIL", "bad", 200),
+    "doubted": _Kind("FAIL", "bad", 3, "more, in doubt"),
+    "unsure": _Kind("PASS", "plain", 5, "more, unsure"),
+    "skipped": _Kind("SKIP", "quiet", 20),
+    "pass": _Kind("PASS", "good", 20),
+}
 
 
 def check_detail(check: Check, plan: Plan) -> str:
@@ -29,6 +43,7 @@ def check_detail(check: Check, plan: Plan) -> str:
         widened = f" widened for {check.widened_for:,} groups:" if check.widened_for > 1 else ""
         value += f" ({percent(1 - plan.settings.alpha)} CI{widened} {low} to {high})"
     remark = f"; {check.remark}" if check.remark else ""
+    remark += f"; in doubt: {', '.join(check.doubts)}" if check.doubts else ""
     return f"{' '.join(subject)} is {value}, required {rule.op} {rule.limit:.15g}{remark}"
 
 
@@ -42,6 +57,8 @@ def _apart_from(value: float, limit: float) -> str:
 
 
 def _kind(check: Check) -> str:
+    if check.fails_by_doubt_alone:
+        return "doubted"
     return "unsure" if check.outcome == "pass" and check.unsure else check.outcome
 
 
@@ -49,14 +66,13 @@ def check_lines(run: Run, *kinds: str) -> list[Line]:
     lines = []
     for kind in kinds:
         checks = [check for check in run.checks if _kind(check) == kind]
-        label, tone, most = _LABELS[kind], _TONES[kind], _LISTED[kind]
+        label, tone, most, rest = _KINDS[kind]
         lines += [
             Line(f"{label} {result_name(check.result)}: {check_detail(check, run.plan)}", tone)
             for check in checks[:most]
         ]
         if len(checks) > most:
-            more = f"{len(checks) - most:,} more{', unsure' if kind == 'unsure' else ''}"
-            lines.append(Line(f"{label} {more}; --json lists all", tone))
+            lines.append(Line(f"{label} {len(checks) - most:,} {rest}; --json lists all", tone))
     return lines
 
 
@@ -64,27 +80,23 @@ def verdict(run: Run) -> Line | None:
     kinds = Counter(map(_kind, run.checks))
     checks = counted(len(run.checks) - kinds["skipped"], "check")
     rest = f", {kinds['skipped']:,} skipped" if kinds["skipped"] else ""
-    rest += _missing_groups(run)
-    failed = f"{kinds['fail']:,} of {checks} failed{rest}"
+    if accepted := list(dict.fromkeys(code for one in run.checks for code in one.accepted)):
+        rest += f"; accepted {joined(accepted)}"
+    failed = f"{kinds['fail'] + kinds['doubted']:,} of {checks} failed"
     if run.status == "error":
         broken = f"ERROR: {counted(len(run.failures), 'input')} could not be evaluated"
-        return Line(f"{broken}; {failed}" if run.checks else broken, "bad")
-    if run.status == "fail":
-        return Line(f"FAILED: {failed}", "bad")
-    if kinds["unsure"]:
-        doubt = f"in {kinds['unsure']:,} of {checks} the interval contains the limit"
-        return Line(f"PASSED, unsure: {doubt}{rest}", "plain")
-    return Line(f"PASSED: {checks} passed{rest}", "good") if run.status == "pass" else None
-
-
-def _missing_groups(run: Run) -> str:
-    missing = list(
-        dict.fromkeys(
-            f"{group_name(check.result)} is missing from {check.missing_from}"
-            for check in run.checks
-            if check.missing_from is not None
+        return Line(f"{broken}; {failed}{rest}" if run.checks else broken, "bad")
+    if kinds["fail"]:
+        doubted = f", {kinds['doubted']:,} of them only for a doubt" if kinds["doubted"] else ""
+        return Line(f"FAILED: {failed}{doubted}{rest}", "bad")
+    if kinds["doubted"]:
+        codes = dict.fromkeys(code for one in run.checks for code in one.doubts)
+        options = " ".join(f"--accept {code}" for code in codes)
+        advice = f"Remove the cause below or, if you know that it is harmless, add {options}"
+        return Line(
+            f"FAILED, in doubt: {failed} for a doubt, not for the numbers{rest}. {advice}", "bad"
         )
-    )
-    if len(missing) > _GROUPS_NAMED:
-        missing[_GROUPS_NAMED:] = [f"{len(missing) - _GROUPS_NAMED:,} more groups are missing"]
-    return "".join(f"; {one}" for one in missing)
+    if kinds["unsure"]:
+        unsure = f"in {kinds['unsure']:,} of {checks} the interval contains the limit"
+        return Line(f"PASSED, unsure: {unsure}{rest}", "plain")
+    return Line(f"PASSED: {checks} passed{rest}", "good") if run.status == "pass" else None

@@ -10,7 +10,7 @@ from calibcli.run.results import Result, Run
 
 _SAME_KIND_LISTED = 2
 # Counts of what was left out are never summarised away.
-_ALWAYS_LISTED = {"rows_left_out", "ids_left_out", "many_rows_left_out", "value_not_found"}
+_ALWAYS_LISTED = {"rows_left_out", "ids_left_out", "many_rows_left_out"}
 # They come with metrics that a summary shows, but are about tests that it does not.
 _ON_OTHER_TESTS = {"needs_independent_rows", "spiegelhalter_undefined"}
 _MOST_LINES = 200
@@ -30,8 +30,9 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
     }
     places: dict[Note, list[str]] = {}
     for result in results:
+        said = {doubt.evidence for doubt in result.doubt_findings}
         for note in result.notes:
-            if _bears_on(shown[result.by is not None], note, result):
+            if note.message not in said and _bears_on(shown[result.by is not None], note, result):
                 places.setdefault(note, []).append(_place(result, with_model))
     lines = _on_namesakes(run)
     seen: Counter[str] = Counter()

@@ -13,7 +13,7 @@ from calibcli.run.findings import (
     ranking,
     whole_model,
 )
-from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry
+from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.phrasing import outcome_scope
 from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
@@ -27,18 +27,10 @@ _EXAMINATIONS = {
     "decision": decision,
     "comparison": comparison,
 }
-# These also say whether the rows allowed a test, so that finding nothing means something.
-_TESTS = ("ranking", "hosmer_lemeshow", "calibration")
+# These also say whether their metric could be tested, so that finding nothing means something.
+_TESTS = {"ranking": "auc", "hosmer_lemeshow": "hl_c_p_external", "calibration": "oe_ratio"}
 # No group gets more tests than this, and the test across groups gets as much as they all do.
 _TESTS_PER_GROUP = 5
-_REPEATED_IDS = Finding(
-    "assumes_independence",
-    Standing.PROBLEM,
-    None,
-    "All this assumes independent rows, but ids repeat",
-    "if rows of one id belong together, name that column with --cluster",
-    strength=-1,
-)
 
 
 def with_findings(
@@ -57,12 +49,14 @@ def with_findings(
         for finding in _EXAMINATIONS[topic].examine(inquiry)
         if result.by is None or finding.standing <= Standing.SLIGHT
     ]
-    if any(note.code == "repeated_ids" for note in result.notes):
-        found.append(_REPEATED_IDS)
-    is_enough = result.scarcer_class >= FEWEST_TO_TEST
-    testable = (one for one in topics if is_enough and one in _TESTS)
-    tested = tuple(one for one in testable if _EXAMINATIONS[one].could_test(inquiry))
+    tested = tuple(topic for topic in topics if topic in _TESTS and _was_tested(topic, inquiry))
     return replace(result, findings=most_serious_first([*result.findings, *found]), tested=tested)
+
+
+def _was_tested(topic: str, inquiry: Inquiry) -> bool:
+    basis = inquiry.support(_TESTS[topic])
+    is_sound = basis.can_show_a_fault and not basis.doubts(on_intervals=True)
+    return is_sound and bool(_EXAMINATIONS[topic].could_test(inquiry))
 
 
 def placed(finding: Finding, result: Result, topic: str) -> Finding:

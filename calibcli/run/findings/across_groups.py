@@ -7,18 +7,12 @@ import numpy as np
 
 from calibcli.metrics.thresholds import states_costs
 from calibcli.run.findings import most_serious_first, placed
-from calibcli.run.findings.inquiry import (
-    FEWEST_TO_GO_BY,
-    FEWEST_TO_TEST,
-    is_slight,
-    odds_ratio,
-    share,
-    words_for,
-)
-from calibcli.run.phrasing import at_threshold, joined, value_of
+from calibcli.run.findings.inquiry import is_slight, odds_ratio, share
+from calibcli.run.phrasing import at_threshold, joined, value_of, words_for
 from calibcli.run.plan import Plan
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
-from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Result, Standing
+from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.support import support
 from calibcli.stats.pooling import heterogeneity_p, moment_tau
 from calibcli.stats.tests import equal_rates_p
 
@@ -59,21 +53,22 @@ def examine_groups(groups: Sequence[Result], plan: Plan, classes: int) -> tuple[
     if "findings" not in plan.wants:
         return ()
     traits = [trait for trait in _TRAITS if trait.topic in plan.command.findings]
-    tests = [*(_of_trait(trait, groups) for trait in traits), *_of_rates(groups, plan)]
+    tests = [*(_of_trait(trait, groups, plan) for trait in traits), *_of_rates(groups, plan)]
     shared_by = 2 * len(tests) * len(plan.reading.by) * classes
     return most_serious_first(
-        _finding(test, groups)
+        _finding(test, groups, plan)
         for test in tests
         if test and test.p < plan.settings.alpha / shared_by
     )
 
 
-def _of_trait(trait: _Trait, groups: Sequence[Result]) -> _Heterogeneity | None:
+def _of_trait(trait: _Trait, groups: Sequence[Result], plan: Plan) -> _Heterogeneity | None:
     # Cochran's Q takes the standard errors as known, which those of smaller groups are not.
     tested = [
         group
         for group in groups
-        if group.scarcer_class >= FEWEST_TO_GO_BY and has_usable_error(group, trait.tested)
+        if support(group, trait.tested, plan).has_sound_error
+        and has_usable_error(group, trait.tested)
     ]
     if len(tested) < 2:
         return None
@@ -96,16 +91,16 @@ def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Heterogeneity |
     for threshold, there in zip(thresholds, each, strict=False):
         # One that is found in the data differs from group to group, and may not meet its target.
         for name in ("sensitivity", "specificity") if states_costs(threshold) else ():
-            yield _of_rate(name, at_threshold(threshold), there)
+            yield _of_rate(name, at_threshold(threshold), there, plan)
 
 
-def _of_rate(name: str, at: str, groups: Sequence[Result]) -> _Heterogeneity | None:
+def _of_rate(name: str, at: str, groups: Sequence[Result], plan: Plan) -> _Heterogeneity | None:
     estimates = ((group, group.measured.estimate(name)) for group in groups)
     tested = [
         # Never more than there are, however alike a few clusters happen to be.
         (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), group)
         for group, one in estimates
-        if one and one.trials and getattr(group.evidence, _class_of(name)) >= FEWEST_TO_TEST
+        if one and one.trials and support(group, name, plan).can_show_a_fault
     ]
     if len(tested) < 2:
         return None
@@ -124,7 +119,7 @@ def _class_of(rate: str) -> str:
     return "positives" if rate == "sensitivity" else "negatives"
 
 
-def _finding(test: _Heterogeneity, groups: Sequence[Result]) -> Finding:
+def _finding(test: _Heterogeneity, groups: Sequence[Result], plan: Plan) -> Finding:
     ends = test.values[0], test.values[-1]
     lowest, highest = (f"{value} ({group.group or 'empty'})" for group, value in ends)
     evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"
@@ -132,8 +127,8 @@ def _finding(test: _Heterogeneity, groups: Sequence[Result]) -> Finding:
         among = f"{len(test.values):,} of {len(groups):,} groups"
         evidence = f"in the {among} with enough cases to test, {evidence}"
     # The ends of a range tend to be the smallest groups, which prove the least.
-    sizes = {"lowest": ends[0][0].scarcer_class, "highest": ends[1][0].scarcer_class}
-    if small := [end for end, size in sizes.items() if size < CLEAR_EVIDENCE_ROWS]:
+    named = {"lowest": ends[0][0], "highest": ends[1][0]}
+    if small := [end for end, group in named.items() if support(group, test.metric, plan).shortage]:
         evidence += f"; but few cases lie behind the {joined(small)}"
     standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
     claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"

@@ -7,7 +7,7 @@ from functools import partial
 
 from calibcli.cases import TOP
 from calibcli.run.findings import dropout, hosmer_lemeshow
-from calibcli.run.findings.inquiry import FEWEST_TO_TEST, Inquiry, is_slight, odds_ratio
+from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
 from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
@@ -24,8 +24,12 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         unscaled = any(note.code == "not_probabilities" for note in inquiry.result.notes)
         cause = "the scores are not probabilities" if unscaled else "see the notes"
         return [_unclear("oe_ratio", "Calibration is undefined", cause)]
-    doubts = dropout.examine(inquiry)
-    return doubts if any(one.problem for one in doubts) else [*_verdicts(inquiry), *doubts]
+    # The bias may be all that a test would find.
+    if dropout.CODE in inquiry.support("oe_ratio").doubts(on_intervals=False):
+        return []
+    of_dropout = dropout.examine(inquiry)
+    is_biased = any(one.problem for one in of_dropout)
+    return of_dropout if is_biased else [*_verdicts(inquiry), *of_dropout]
 
 
 def _verdicts(inquiry: Inquiry) -> list[Finding]:
@@ -55,7 +59,7 @@ def _level(inquiry: Inquiry) -> list[Finding]:
         return []
     z = signed_root(observed, predicted, rows)
     if ratio and bounds:
-        if not inquiry.confirms(z):
+        if not inquiry.confirms("oe_ratio", z):
             return []
         if not inquiry.plan.sampling.is_independent and (
             se := inquiry.result.metrics["oe_ratio_se"]
@@ -75,7 +79,7 @@ def _level(inquiry: Inquiry) -> list[Finding]:
 
 def _spread(inquiry: Inquiry) -> list[Finding]:
     slope, bounds = inquiry.value("cal_slope"), inquiry.bounds("cal_slope")
-    too_few = inquiry.is_group and inquiry.result.scarcer_class < FEWEST_TO_TEST
+    too_few = inquiry.is_group and not inquiry.support("cal_slope").can_show_a_fault
     if slope is None or bounds is None or bounds[0] <= 1 <= bounds[1] or too_few:
         return []
     fault = "too timid" if slope > 1 else "reversed" if bounds[1] < 0 else "too extreme"
@@ -129,7 +133,7 @@ def _shortest(score: float, rounding: str, is_allowed: Callable[[float], bool]) 
     return repr(next(filter(is_allowed, map(float, ends)), score)).removesuffix(".0")
 
 
-def _doubt_about_the_others(inquiry: Inquiry, predicted: float) -> str | None:
+def _room_among_the_others(inquiry: Inquiry, predicted: float) -> str | None:
     """Where events are common, O:E stays near 1 however far off the rarer outcome is."""
     bounds = inquiry.result.interval("oe_ratio")
     if bounds is None or predicted >= 1:
@@ -154,12 +158,13 @@ def _without_clear_error(inquiry: Inquiry) -> Finding:
     if not (inquiry.result.interval("oe_ratio") or inquiry.result.interval("cal_slope")):
         return _unclear("oe_ratio", "Calibration cannot be judged without intervals", both)
     cannot_tell = f"These data cannot tell whether the {words.risks} are right"
-    if inquiry.is_scarce or not fits("oe_ratio") or observed is None or predicted is None:
-        few = f"{inquiry.scarcity(inquiry.result)}; " if inquiry.is_scarce else ""
-        return _unclear("oe_ratio", cannot_tell, few + both)
-    if doubt := _doubt_about_the_others(inquiry, predicted):
-        return _unclear("oe_ratio", cannot_tell, f"{doubt}; {both}")
-    if fits("cal_slope"):
+    if lack := inquiry.support("oe_ratio").lack:
+        return _unclear("oe_ratio", cannot_tell, f"{lack}; {both}")
+    if not fits("oe_ratio") or observed is None or predicted is None:
+        return _unclear("oe_ratio", cannot_tell, both)
+    if others := _room_among_the_others(inquiry, predicted):
+        return _unclear("oe_ratio", cannot_tell, f"{others}; {both}")
+    if fits("cal_slope") and not inquiry.support("cal_slope").lack:
         claim = "No error in overall level or spread was detected"
         return Finding("no_error_detected", Standing.FINE, "oe_ratio", claim, both)
     evidence = (

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Metric
 from calibcli.metrics.thresholds import states_costs, target_of
-from calibcli.run.findings.inquiry import FEWEST_TO_GO_BY, Inquiry, p_equals
+from calibcli.run.findings.inquiry import Inquiry, p_equals
 from calibcli.run.phrasing import at_threshold, joined, number
-from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.results import Finding, Standing
 
 # Always compared, besides any metric that a rule names.
 _TITLES = {
@@ -29,7 +29,7 @@ _CONCLUSIONS = {
     "untested": (
         "cannot_tell",
         Standing.UNCLEAR,
-        "There is no usable test between {new} and {old} of",
+        "There is no clear evidence between {new} and {old} on",
     ),
 }
 
@@ -77,19 +77,13 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
     return tests
 
 
-def _weaker_sample(inquiry: Inquiry) -> Result:
-    assert inquiry.baseline is not None
-    return min(inquiry.result, inquiry.baseline, key=lambda sample: sample.scarcer_class)
-
-
 def _outcome(test: _Difference) -> str:
     estimate = test.inquiry.result.measured.estimate(test.metric.name)
     if estimate is None or estimate.p_holm is None:
         return "untested"
     if estimate.p_holm >= test.inquiry.alpha:
         return "unclear"
-    is_scarce = _weaker_sample(test.inquiry).scarcer_class < FEWEST_TO_GO_BY
-    if is_scarce or not test.inquiry.has_error(test.metric.name):
+    if test.inquiry.support(test.metric.name).lack:
         return "untested"
     return "better" if (estimate.value > 0) == (test.metric.better == "higher") else "worse"
 
@@ -113,10 +107,7 @@ def _evidence(test: _Difference, outcome: str) -> str:
     if estimate is None or estimate.p_holm is None or inquiry.baseline is None:
         return "see the notes"
     if outcome == "untested":
-        weaker = _weaker_sample(inquiry)
-        if weaker.scarcer_class < FEWEST_TO_GO_BY:
-            return f"{inquiry.scarcity(weaker)}, too few to go by a p-value"
-        return "the difference has a standard error of 0, which proves nothing"
+        return str(inquiry.support(metric.name).lack)
     sides = (
         [inquiry.baseline, inquiry.result]
         if outcome == "worse"

@@ -23,7 +23,8 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
     caught, cleared, cut = map(inquiry.value, ("sensitivity", "specificity", "threshold"))
-    if caught is None or cleared is None:
+    is_doubted = inquiry.support("sensitivity").doubts(on_intervals=False)
+    if caught is None or cleared is None or is_doubted:
         return []
     words, claim = inquiry.words, capitalised(at_threshold(threshold))
     if cut == math.inf:
@@ -64,4 +65,4 @@ def _shortfall(inquiry: Inquiry, rate: str, limit: float) -> float:
     if estimate is None or estimate.trials is None or bounds is None or bounds[1] >= limit:
         return 0
     z = -signed_root(estimate.value, limit, estimate.trials)
-    return z if inquiry.confirms(z) else 0
+    return z if inquiry.confirms(rate, z) else 0

@@ -47,6 +47,9 @@ def _of_test(inquiry: Inquiry, kind: str) -> Finding | None:
             f". Had the model been fitted to these rows, the G - 2 test ({p_equals(fitted)}) "
             "would decide otherwise"
         )
+    if p >= inquiry.alpha and (lack := inquiry.support(metric).lack):
+        claim = f"{title} gives no clear evidence"
+        return Finding("cannot_tell", Standing.UNCLEAR, metric, claim, f"{lack}; {evidence}")
     if p >= inquiry.alpha:
         evidence += "" if differs else ", which is no proof of a good fit"
         claim = f"{title}, no misfit detected"

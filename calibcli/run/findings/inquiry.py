@@ -1,58 +1,17 @@
-"""One result under examination, and the words that suit its outcome."""
+"""One result under examination."""
 
 import math
 from typing import NamedTuple
 
-from calibcli.cases import TOP
 from calibcli.metrics.thresholds import Threshold
-from calibcli.notes import counted
-from calibcli.run.phrasing import kind_of, number, percent, span
+from calibcli.run.phrasing import Words, kind_of, number, percent, span, words_for
 from calibcli.run.plan import Plan
 from calibcli.run.results import Result
+from calibcli.run.support import Support, support
 from calibcli.stats.intervals import NO_WIDTH, Bounds, quantile
 
 # An odds ratio or a slope inside this range is at most a slight error.
 SLIGHT = 0.8, 1.25
-# With fewer of a class, a standard error is itself a guess.
-FEWEST_TO_GO_BY = 10
-# With fewer, a test of a group could hardly find anything.
-FEWEST_TO_TEST = 5
-
-
-class Words(NamedTuple):
-    event: str
-    other: str
-    risk: str
-    risks: str
-    had_it: str
-    pair: str
-
-
-_OF_EVENTS = Words(
-    "event", "non-event", "risk", "risks", "had the event", "an event outscores a non-event"
-)
-_OF_A_CLASS = Words(
-    event="member",
-    other="non-member",
-    risk="probability",
-    risks="probabilities",
-    had_it="were of the class",
-    pair="a member outscores a non-member",
-)
-_OF_ANSWERS = Words(
-    event="correct answer",
-    other="wrong answer",
-    risk="confidence",
-    risks="confidences",
-    had_it="were correct",
-    pair="a correct answer gets more confidence than a wrong one",
-)
-
-
-def words_for(result: Result) -> Words:
-    if result.question.outcome_class is None:
-        return _OF_EVENTS
-    return _OF_ANSWERS if result.question.outcome_class == TOP else _OF_A_CLASS
 
 
 class Inquiry(NamedTuple):
@@ -67,9 +26,8 @@ class Inquiry(NamedTuple):
     def is_group(self) -> bool:
         return self.result.by is not None
 
-    @property
-    def is_scarce(self) -> bool:
-        return self.result.scarcer_class < FEWEST_TO_GO_BY
+    def support(self, name: str) -> Support:
+        return support(self.result, name, self.plan, self.baseline)
 
     @property
     def words(self) -> Words:
@@ -98,9 +56,10 @@ class Inquiry(NamedTuple):
         assert estimate is not None
         return abs(estimate.value - ideal) / estimate.se if estimate.se else math.inf
 
-    def confirms(self, z: float) -> bool:
+    def confirms(self, name: str, z: float) -> bool:
         """On few rows, or far in the tails, an interval is too narrow: a second test must agree."""
-        return not (self.is_group or self.is_scarce) or abs(z) > quantile(self.alpha)
+        is_sound = not self.is_group and self.support(name).has_sound_error
+        return is_sound or abs(z) > quantile(self.alpha)
 
     def cited(self, name: str, title: str) -> str:
         """With the interval that the tables show."""
@@ -117,18 +76,6 @@ class Inquiry(NamedTuple):
         if seen == due:
             seen, due = f"{observed * 100:.4g}%", f"{predicted * 100:.4g}%"
         return f"{seen} {self.words.had_it}, {due} were predicted"
-
-    def scarcity(self, of: Result) -> str:
-        """How much there is of the scarcer class, in independent units."""
-        evidence = of.evidence
-        noun = self.words.event if evidence.positives <= evidence.negatives else self.words.other
-        if not (worth := int(of.scarcer_class)):
-            return f"there are no {noun}s"
-        if self.plan.is_set("weight"):
-            return f"the weighted {noun}s are worth only {counted(worth, 'case')}"
-        if self.plan.is_set("cluster"):
-            return f"{noun}s occur in only {counted(worth, 'cluster')}"
-        return f"only {counted(worth, noun)}"
 
 
 def is_slight(ratio: float) -> bool:

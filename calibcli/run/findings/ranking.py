@@ -5,7 +5,7 @@ from functools import partial
 
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import number
-from calibcli.run.results import CLEAR_EVIDENCE_ROWS, Finding, Standing
+from calibcli.run.results import Finding, Standing
 
 _unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR, "auc")
 
@@ -14,7 +14,7 @@ def could_test(inquiry: Inquiry) -> bool:
     if inquiry.bounds("auc") is None:
         return False
     # An interval of no width is exact for constant scores, and otherwise needs many rows.
-    is_ample = inquiry.result.scarcer_class >= CLEAR_EVIDENCE_ROWS
+    is_ample = inquiry.support("auc").shortage is None
     return inquiry.has_error("auc") or inquiry.value("auc") == 0.5 or is_ample
 
 
@@ -33,12 +33,11 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     cited = inquiry.cited("auc", "AUC")
     if bounds[0] <= 0.5 <= bounds[1]:
         return [_unclear("These data cannot tell the ranking from chance", cited)]
-    if not inquiry.confirms(_mann_whitney_z(inquiry, auc)):
-        evidence = f"{inquiry.scarcity(inquiry.result)}, too few to go by the interval ({cited})"
-        return [_unclear("These data cannot tell the ranking from chance", evidence)]
-    if auc < 0.5:
+    if auc < 0.5 and inquiry.confirms("auc", _mann_whitney_z(inquiry, auc)):
         claim = "The ranking is worse than chance"
         return [Finding("worse_than_chance", Standing.PROBLEM, "auc", claim, cited, math.inf)]
+    if (lack := inquiry.support("auc").lack) or auc < 0.5:
+        return [_unclear("There is no clear evidence on the ranking", f"{lack}; {cited}")]
     evidence = f"{inquiry.words.pair} {share(auc)} of the time ({cited})"
     return [Finding("beats_chance", Standing.FINE, "auc", "The ranking beats chance", evidence)]
 

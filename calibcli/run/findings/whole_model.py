@@ -11,8 +11,14 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     accuracy = inquiry.value("multi_accuracy")
     if accuracy is None or inquiry.result.question.outcome_class != TOP:
         return []
-    defined = (name for name in _CITED if inquiry.value(name) is not None)
-    evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in defined)
+    sound = [
+        name
+        for name in _CITED
+        if inquiry.value(name) is not None and not inquiry.support(name).doubts(on_intervals=False)
+    ]
+    if "multi_accuracy" not in sound:
+        return []
+    evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in sound)
     claim = f"The answer is right on {share(accuracy)} of the rows"
     claim += ", by weight" if inquiry.plan.is_set("weight") else ""
     return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from calibcli.cases import OVERALL, Cases, Sampling
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.filters import parse_filter
 from calibcli.inputs.group_forms import Quantiles, split_form
 from calibcli.inputs.roles import LABEL
 from calibcli.metrics.catalog import FAMILIES
@@ -89,12 +90,19 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
     notes = _on_the_label(baseline, candidates, plan)
-    conditions = baseline.results[OVERALL].settings.get("where", []), plan.reading.where
-    if set(conditions[0]) != set(conditions[1]):
-        chosen = [f"--where {listed(one)}" if one else "all rows" for one in conditions]
-        message = f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}."
+    stored = baseline.results[OVERALL].settings
+    conditions = (
+        _on_the_rows(stored.get("where", []), stored.get("model")),
+        _on_the_rows(plan.reading.where, plan.reading.model),
+    )
+    if conditions[0].keys() != conditions[1].keys():
+        chosen = [f"--where {listed([*one.values()])}" if one else "all rows" for one in conditions]
+        message = (
+            f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}. Choose the "
+            "same rows, or store the baseline again."
+        )
         notes += (Note("stored_other_rows", message),)
-    had_predicted = bool(baseline.results[OVERALL].settings.get("predicted"))
+    had_predicted = bool(stored.get("predicted"))
     if had_predicted != bool(plan.reading.predicted) and not classes:
         side = "stored result" if plan.reading.predicted else "new rows"
         message = (
@@ -103,6 +111,15 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
         )
         notes += (Note("stored_other_scores", message),)
     return replace(baseline, notes=notes)
+
+
+def _on_the_rows(conditions: Sequence[str], model: str | None) -> dict[object, str]:
+    """The conditions that do more than choose a model, by what they mean however they are typed."""
+    return {
+        (name_key(one.column), one.op, frozenset(one.values)): one.text
+        for one in map(parse_filter, conditions)
+        if name_key(one.column) != name_key(model or "")
+    }
 
 
 def _on_the_label(

@@ -73,6 +73,7 @@ class StoredModel(Struct, frozen=True):
     dropped: Counter[Key]
     question: Question
     notes: tuple[Note, ...] = ()
+    notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # With classes, `results` are those of the top class, and these those of each.
     classes: Mapping[str, Mapping[Key, StoredResult]] = {}
 

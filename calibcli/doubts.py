@@ -1,0 +1,106 @@
+"""Every code that a note can have, and what it puts in doubt.
+
+A code is a doubt if what it reports could be why a bad model looks good. Any other is a remark.
+docs/gating.md lists the doubts for users, and `run/support.py` applies them.
+"""
+
+from typing import Literal, NamedTuple
+
+
+class Doubt(NamedTuple):
+    """What a note puts in doubt. A doubt on the values is one on their intervals too."""
+
+    on: Literal["values", "intervals"]
+    # Says so to people.
+    claim: str
+    # The topics or families of the metrics that it bears on. With none, it bears on all.
+    only: tuple[str, ...] = ()
+    # It is no doubt where a rule puts an upper bound on one of these metrics, and holds.
+    unless_bounded: tuple[str, ...] = ()
+    # The code of the finding that reports it, if that is not its own.
+    finding: str | None = None
+
+
+_EVERY_VALUE = Doubt("values", "Every value is in doubt")
+_SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
+
+DOUBTS = {
+    # Rows that should have been judged were not.
+    "scores_missing": _EVERY_VALUE._replace(unless_bounded=("share_dropped", "n_dropped")),
+    "group_missing": _EVERY_VALUE,
+    "not_read": _EVERY_VALUE,
+    "value_not_found": _EVERY_VALUE,
+    "excluded_value_not_found": _EVERY_VALUE,
+    "certain_errors_left_out": Doubt(
+        "values", "Intercept and slope are in doubt", only=("logistic_calibration",)
+    ),
+    "groups_not_searched": _SEARCH,
+    "more_segments": _SEARCH,
+    # The data may not be those that the user meant.
+    "doubtful_label": _EVERY_VALUE,
+    "doubtful_scale": Doubt(
+        "values",
+        "All but the ranking is in doubt",
+        only=("hl", "reliability", "confusion", "classes", "scan", "monitor", "plan"),
+    ),
+    "classes_do_not_sum": Doubt(
+        "values", "The model's log loss and Brier score are in doubt", only=("losses_of_classes",)
+    ),
+    "competing_absent": _EVERY_VALUE,
+    "ids_differ": _EVERY_VALUE,
+    "other_sheets": _EVERY_VALUE,
+    "stored_other_label": _EVERY_VALUE,
+    "stored_other_rows": _EVERY_VALUE,
+    "stored_other_scores": _EVERY_VALUE,
+    # A method's assumption does not hold.
+    "censoring_depends_on_risk": Doubt("values", "Calibration is in doubt", only=("reliability",)),
+    "repeated_ids": Doubt(
+        "intervals", "Every interval is in doubt", finding="assumes_independence"
+    ),
+    "threshold_from_data": Doubt(
+        "intervals", "The intervals at the threshold are in doubt", only=("confusion",)
+    ),
+    "zero_width_interval": Doubt(
+        "intervals", "The interval of AUC is in doubt", only=("concordance",)
+    ),
+}
+
+# fmt: off
+REMARKS = {
+    # How the input was read, where the reading is sure or cannot flatter a model.
+    "ambiguous_number", "doubtful_cluster", "doubtful_imputation", "doubtful_stratum",
+    "fewer_bands", "guessed_columns", "ids_respelt", "missing_code", "mixed_offsets", "no_zone",
+    "not_classes", "parts_skipped", "repeated_option", "rounding_overshoot", "similar_groups",
+    "softmax_columns", "totals_row",
+    # Rows that were left out as the user asked. For want of a score, they are also a doubt.
+    "ids_left_out", "many_rows_left_out", "rows_left_out", "rows_not_chosen",
+    # What describes the model or the sample, and shows in the metrics.
+    "auc_below_half", "class_absent", "constant_scores", "exact_zero_or_one", "hard_predictions",
+    "infinite_statistic", "log_loss_bounded", "logit_rows_left_out", "low_confidence",
+    "never_below_half", "never_predicted", "risk_ignores_competing", "target_not_met",
+    "tied_classes",
+    # Why something is undefined. A rule on it fails as it is.
+    "baseline_undefined", "empty_margin", "horizon_past_follow_up", "needs_class_scores",
+    "needs_independent_rows", "net_benefit_undefined", "no_calibration_curve",
+    "no_comparable_pairs", "no_convergence", "no_rows", "no_segment_tested", "no_size",
+    "no_threshold", "not_pooled", "not_probabilities", "oe_no_interval", "oe_undefined",
+    "one_class", "single_cluster", "single_row", "spiegelhalter_undefined",
+    "stored_lacks_metrics", "thresholds_differ", "too_few_for_interval", "too_few_groups",
+    "uno_undefined",
+    # How a method was applied.
+    "empty_groups", "groups_overlap", "imputed", "lone_unit_in_stratum", "merged_groups",
+    "resamples_left_out", "segments_overlap", "several_thresholds", "small_expected",
+    "small_pilot", "stored_other_alpha", "weighted",
+    # Of a monitor.
+    "groups_not_watched", "groups_partly_watched", "labels_overdue", "no_labels",
+    "short_reference", "signals_not_watched",
+    # Of `recalibrate`, which has no gate.
+    "fitted_on_same_rows", "map_of_confidences", "new_columns", "new_scale", "ranking_reversed",
+    "scale_from_map", "some_labels",
+}
+# fmt: on
+
+
+def is_much(rows: float, of: float) -> bool:
+    """Whether so many rows are too many to overlook: over 1%, and at least 3."""
+    return rows >= 3 and rows > 0.01 * of

@@ -1,0 +1,492 @@
+"""Doubts: what raises each, which checks it fails, and what lets it pass."""
+
+import ast
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+import calibcli
+from calibcli.doubts import DOUBTS, REMARKS
+from calibcli.metrics.catalog import FAMILIES
+from tests.helpers import ROOT, run, run_json, words
+
+FLOOR = ["--require", "auc >= 0.6"]
+NO_WORSE = ["--require", "auc_diff >= -0.2"]
+POLICIES = ("estimate", "pass", "fail")
+
+
+def cases(size=2000, seed=0):
+    """A calibrated model of AUC near 0.8."""
+    rng = np.random.default_rng(seed)
+    scores = expit(rng.normal(-0.5, 1.4, size))
+    labels = (rng.random(size) < scores).astype(int)
+    site = rng.choice(list("abcd"), size)
+    return pd.DataFrame({"id": range(size), "label": labels, "score": scores, "site": site})
+
+
+def of_classes(size=600):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=size)
+    chances = softmax(rng.normal(1.5 * np.eye(3)[labels]), axis=1)
+    return pd.DataFrame(chances).add_prefix("p_").assign(label=labels)
+
+
+def blanked(rows, which, column="score"):
+    return rows.assign(**{column: rows[column].mask(which)})
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(rows, name="new.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        rows.to_csv(name, index=False)
+        return name
+
+    return save
+
+
+def doubts(*args):
+    """Those that fail a check. A run without any must pass."""
+    result = run(*args, "--json")
+    found = {code for check in json.loads(result.stdout)["checks"] for code in check["doubts"]}
+    assert result.exit_code == int(bool(found)), result.stderr
+    return found
+
+
+def codes_in_the_source():
+    """The first argument of every Note, as a pattern. One that is passed on has none."""
+
+    def patterns(node):
+        if isinstance(node, ast.IfExp):
+            return [*patterns(node.body), *patterns(node.orelse)]
+        if isinstance(node, ast.JoinedStr):
+            return [
+                "".join(p.value if isinstance(p, ast.Constant) else r"\w+" for p in node.values)
+            ]
+        if isinstance(node, ast.Constant):
+            return [node.value]
+        assert ast.unparse(node) in ("note.code", "note['code']"), "write the code out"
+        return []
+
+    nodes = (
+        n for path in ROOT.glob("calibcli/**/*.py") for n in ast.walk(ast.parse(path.read_bytes()))
+    )
+    calls = (n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "Note")
+    return {pattern for call in calls for pattern in patterns(call.args[0])}
+
+
+def test_every_code_is_declared_once_and_used():
+    used, declared = codes_in_the_source(), [*DOUBTS, *REMARKS]
+    assert len(set(declared)) == len(declared)
+    assert [one for one in used if not any(re.fullmatch(one, code) for code in declared)] == []
+    assert [code for code in declared if not any(re.fullmatch(one, code) for one in used)] == []
+
+
+def test_a_doubt_names_only_topics_and_families_that_exist():
+    known = {*FAMILIES, *(family.topic for family in FAMILIES.values())}
+    assert {name for doubt in DOUBTS.values() for name in doubt.only} <= known
+
+
+def test_the_manual_gives_every_doubt_its_remedy():
+    manual = (ROOT / "docs/gating.md").read_text(encoding="utf-8").partition("## Doubts")[2]
+    rows = re.findall(r"(?m)^\| `(\w+)` \| [^|]+ \| ([^|]+) \| [^|]+ \|$", manual)
+    assert sorted(code for code, _ in rows) == sorted(DOUBTS)
+    for code, on in rows:
+        assert ("intervals" in on.lower()) == (DOUBTS[code].on == "intervals"), code
+
+
+@pytest.mark.parametrize(
+    ("size", "gaps", "is_doubted"),
+    [(2000, 20, False), (2000, 21, True), (100, 2, False), (100, 3, True)],
+)
+def test_scores_are_missing_from_over_one_percent_and_three_rows(size, gaps, is_doubted, save):
+    rows = cases(size)
+    expected = {"scores_missing"} if is_doubted else set()
+    for policy in POLICIES[:2]:
+        blank = save(blanked(rows, rows["id"] < gaps))
+        assert doubts("auc", blank, "--drop-missing", *FLOOR, "--unsure", policy) == expected
+    whole, short = save(rows, "old.csv"), save(rows[gaps:], "short.csv")
+    assert doubts("compare", whole, short, "--common-ids", *NO_WORSE) == expected
+    assert doubts("compare", short, whole, "--common-ids", *NO_WORSE) == expected
+    assert doubts("auc", short, "--labels-file", whole, "--common-ids", *FLOOR) == expected
+    assert doubts("auc", whole, "--labels-file", short, "--common-ids", *FLOOR) == set()
+
+
+def test_missing_labels_are_no_doubt_even_if_the_score_is_missing_too(save):
+    rows = cases()
+    gaps = rows["id"] % 3 == 0
+    path = save(blanked(blanked(rows, gaps, "label"), gaps & (rows["id"] < 600)))
+    assert doubts("auc", path, "--drop-missing", *FLOOR) == set()
+
+
+def test_a_missing_answer_or_class_score_is_a_missing_score(save):
+    rows = of_classes()
+    gaps, rule = rows.index % 10 == 0, ["--drop-missing", "--require", "multi_accuracy > 0.5"]
+    path = save(blanked(rows, gaps, "p_1"))
+    assert doubts("auc", path, "--classes", "p_*", *rule) == {"scores_missing"}
+    chances = rows.filter(like="p_").to_numpy()
+    rows = rows.assign(said=chances.argmax(axis=1).astype(str), score=chances.max(axis=1))
+    path = save(blanked(rows, gaps, "said"))
+    assert doubts("auc", path, "--predicted", "said", *rule) == {"scores_missing"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "passes"),
+    [
+        (["--require", "share_dropped < 0.2"], True),
+        (["--require-overall", "share_dropped <= 0.2"], True),
+        (["--require", "n_dropped < 500"], True),
+        (["--require", "share_dropped < 0.05"], False),
+        (["--require", "share_dropped >= 0"], False),
+        (["--accept", "scores_missing"], True),
+        (["--accept", "repeated_ids", "--accept", "weighted"], False),
+    ],
+)
+def test_a_bound_that_holds_answers_the_doubt(rule, passes, save):
+    rows = cases()
+    path = save(blanked(rows, rows["id"] % 10 == 0))
+    assert run("auc", path, "--drop-missing", "--by", "site", *FLOOR, *rule).exit_code == int(
+        not passes
+    )
+
+
+def test_a_group_has_its_own_doubt_only_if_the_gaps_gather_there(save):
+    rows = cases(20_000).assign(site=lambda rows: rows["id"] % 100)
+    args = "--drop-missing", "--by", "site", "--require", "auc > 0.5"
+    scattered = np.random.default_rng(1).random(len(rows)) < 0.008
+    assert rows["site"][scattered].value_counts().max() >= 3
+    assert doubts("auc", save(blanked(rows, scattered)), *args) == set()
+    path = save(blanked(rows, (rows["site"] == 7) & (rows["id"] < 3000)))
+    assert [c["group"] for c in run_json("auc", path, *args, code=1)["checks"] if c["doubts"]] == [
+        "7"
+    ]
+    assert doubts("scan", path, *args[:3], "--require", "segments_found < 1") == {"scores_missing"}
+
+
+def test_paired_models_all_lose_the_rows_that_one_lacks(save):
+    rows = cases()
+    gaps = blanked(rows, rows["id"] % 10 == 0)["score"]
+    scores = {"old": rows["score"], "whole": rows["score"], "gaps": gaps}
+    both = calibcli.compare(rows["label"], scores, drop_missing=True, require="auc > 0.6")
+    assert (both["whole"].passed, both["whole"].doubts) == (False, ["scores_missing"])
+    assert 'no score from "gaps"' in both.findings[0].message
+    accepted = calibcli.compare(
+        rows["label"], scores, drop_missing=True, require="auc > 0.6", accept="scores_missing"
+    )
+    assert (accepted.passed, accepted.checks[0].doubts) == (True, [])
+
+
+def test_a_candidate_inherits_the_doubts_of_a_stored_baseline(save):
+    rows = cases()
+    run("report", save(blanked(rows, rows["id"] % 10 == 0)), "--drop-missing", "-o", "last.json")
+    assert doubts("compare", "last.json", save(rows), *NO_WORSE) == {"scores_missing"}
+
+
+def test_a_stored_baseline_must_be_of_the_same_rows_however_they_are_named(save):
+    path = save(cases().assign(model="prod"))
+    chosen = "--where", "site = a,b", "--model", "model", "--where", "model=prod"
+    run("report", path, *chosen, "-o", "last.json")
+    args = "compare", "last.json", path, *NO_WORSE
+    assert doubts(*args, "--where", "Site=b,a") == set()
+    assert doubts(*args, "--where", "site=a") == doubts(*args) == {"stored_other_rows"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "policy", "is_doubted"),
+    [
+        ("auc > 0.6", "estimate", False),
+        ("auc > 0.6", "pass", False),
+        ("auc > 0.6", "fail", True),
+        ("ece < 0.2", "fail", True),
+        ("n > 100", "fail", False),
+        ("auc_ci_low > 0.6", "estimate", True),
+        ("auc_se < 0.1", "pass", True),
+        ("hl_c_p_external < 2", "estimate", True),
+    ],
+)
+def test_repeated_ids_fail_only_what_rests_on_an_interval(rule, policy, is_doubted, save):
+    path = save(pd.concat([cases(500)] * 2))
+    found = doubts("report", path, "--require", rule, "--unsure", policy)
+    assert found == ({"repeated_ids"} if is_doubted else set())
+
+
+def test_a_doubtful_scale_leaves_the_ranking_alone(save):
+    args = "report", save(cases()), "--scale", "logit"
+    assert doubts(*args, *FLOOR) == set()
+    assert doubts(*args, "--require", "brier < 0.9") == {"doubtful_scale"}
+
+
+@pytest.mark.parametrize(
+    ("change", "is_doubted"),
+    [
+        pytest.param(lambda r: r.assign(label=1 * (r["score"] >= 0.5)), True, id="own-call"),
+        pytest.param(
+            lambda r: r.assign(label=1 * (r["score"] >= 0.2), score=r["score"].round(2)),
+            True,
+            id="rounded",
+        ),
+        pytest.param(lambda r: r.assign(score=r["label"]), True, id="a-copy"),
+        pytest.param(lambda r: r.assign(y_true=r["label"]), True, id="a-rival"),
+        pytest.param(
+            lambda r: r.assign(score=r["label"] * (r["score"] > 0.4)), False, id="no-false-calls"
+        ),
+        pytest.param(
+            lambda r: r.assign(score=r["label"] * 0.6 + r["score"] * 0.4),
+            False,
+            id="merely-perfect",
+        ),
+        pytest.param(
+            lambda r: r.assign(score=r["label"] * 0.6 + r["score"] * 0.4, outcome=0),
+            True,
+            id="perfect-with-a-rival",
+        ),
+        pytest.param(
+            lambda r: r.assign(outcome=r["label"]), False, id="a-sound-label-beside-another"
+        ),
+    ],
+)
+def test_a_label_that_was_made_from_the_score(change, is_doubted, save):
+    assert doubts("auc", save(change(cases())), *FLOOR) == (
+        {"doubtful_label"} if is_doubted else set()
+    )
+
+
+def test_a_label_that_is_the_models_own_answer(save):
+    rows, rule = of_classes(), ["--require", "multi_accuracy > 0.5"]
+    chances = rows.filter(like="p_").to_numpy()
+    said = chances.argmax(axis=1)
+    path = save(rows.assign(label=said, said=said, score=chances.max(axis=1)))
+    assert doubts("auc", path, "--classes", "p_*", *rule) == {"doubtful_label"}
+    assert doubts("auc", path, "--predicted", "said", *rule) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize("content", ["", "id,label,score,site\n"], ids=["no-bytes", "a-header"])
+def test_an_empty_part_is_a_doubt_unless_its_job_finished(content, save, tmp_path):
+    save(cases(), "parts/day=1/a.csv")
+    (tmp_path / "parts/day=1/b.csv").write_text(content)
+    args = "auc", "parts", "--pool", *FLOOR
+    assert doubts(*args) == {"not_read"}
+    (tmp_path / "parts/_SUCCESS").touch()
+    assert doubts(*args) == set()
+    (tmp_path / "parts/late").mkdir()
+    assert doubts(*args) == {"not_read"}
+
+
+def test_parts_that_a_later_job_replaced_are_no_doubt(save, tmp_path):
+    for job in (1, 2):
+        save(cases(), f"parts/part-tid-{job}-x.csv")
+    (tmp_path / "parts/_committed_2").write_text('{"removed": ["part-tid-1-x.csv"]}')
+    assert doubts("auc", "parts", "--pool", *FLOOR) == set()
+    save(cases(), "parts/part-tid-3-x.csv")
+    (tmp_path / "parts/_started_3").touch()
+    assert doubts("auc", "parts", "--pool", *FLOOR) == {"not_read"}
+
+
+def test_a_slope_that_leaves_out_certain_errors(save):
+    rows, rule = cases(), ["--require", "cal_slope > 0.7"]
+    chosen = rows["id"] % 20 == 0
+    right, wrong = (
+        rows.assign(score=rows["score"].mask(chosen, one))
+        for one in (rows["label"], 1 - rows["label"])
+    )
+    assert doubts("report", save(right), *rule) == set()
+    assert doubts("report", save(wrong), *rule) == {"certain_errors_left_out"}
+    assert doubts("report", save(wrong), *FLOOR) == set()
+
+
+def test_an_interval_of_no_width_or_at_a_chosen_threshold_is_no_bound(save):
+    four = save(pd.DataFrame({"label": [0, 0, 1, 1], "score": [0.1, 0.2, 0.7, 0.8]}))
+    assert doubts("auc", four, "--require", "auc_ci_low > 0.9") == {"zero_width_interval"}
+    args = "confusion", save(cases()), "--threshold", "youden", "--require"
+    assert doubts(*args, "sensitivity > 0.5") == set()
+    assert doubts(*args, "sensitivity_ci_low > 0.5") == {"threshold_from_data"}
+
+
+@pytest.mark.parametrize("output", [[], ["--json"], ["--get", "n"]])
+def test_dropout_that_biases_calibration_fails_its_checks_in_every_output(output, save):
+    rng = np.random.default_rng(0)
+    rate = np.exp(rng.normal(-1, 1, 4000))
+    event, leaving = rng.exponential(1 / rate), rng.exponential(0.5 / rate)
+    rows = {
+        "label": 1 * (event < leaving),
+        "t": np.minimum(event, leaving),
+        "score": 1 - np.exp(-rate),
+    }
+    args = "report", save(pd.DataFrame(rows)), "--follow-up", "t", "--horizon", 1, *output
+    rule = "--require", "brier < 0.9"
+    result = run(*args, *rule)
+    assert (result.exit_code, "--accept censoring_depends_on_risk" in words(result.output)) == (
+        1,
+        True,
+    )
+    assert run(*args, *rule, "--censoring-by", "score:q3").exit_code == 0
+    assert run(*args, *FLOOR).exit_code == 0
+
+
+def long_table():
+    rows = cases(500)
+    worse = rows.assign(model="cand", score=rows["score"].to_numpy()[::-1])
+    return pd.concat([worse, rows.assign(model="prod"), rows.assign(model="twin")]).assign(
+        split="test"
+    )
+
+
+def test_under_a_gate_a_long_table_needs_its_baseline_named(save):
+    args = "compare", save(long_table()), "--model", "model"
+    assert run(*args).exit_code == 0
+    refused = run(*args, *NO_WORSE)
+    assert (refused.exit_code, '"cand", "prod", "twin"' in refused.stderr) == (2, True)
+    names = [word for name in "ABC" for word in ("--name", name)]
+    results = run_json(*args, *NO_WORSE, "--baseline", "prod", *names, code=1)["results"]
+    assert [(one["model"], one["metrics"]["auc"] > 0.7) for one in results] == [
+        ("A", True),
+        ("B", False),
+        ("C", True),
+    ]
+
+
+def test_under_a_gate_a_folder_needs_its_baseline_named(save):
+    for name, rows in long_table().groupby("model"):
+        save(rows, f"models/{name}.csv")
+    assert run("compare", "models", *NO_WORSE).exit_code == 2
+    assert run("compare", "models", *NO_WORSE, "--baseline", "prod").exit_code == 1
+    assert run("compare", "models/prod.csv", "models", "--require", "n > 1").exit_code == 0
+
+
+@pytest.mark.parametrize("in_folders", [False, True])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["report"],
+        ["compare", "--baseline", "prod"],
+        ["compare", "--baseline", "prod", "--unpaired"],
+    ],
+)
+def test_a_model_that_a_filter_leaves_no_rows_is_reported(command, in_folders, save):
+    rows = long_table()
+    rows.loc[rows["model"] == "cand", "split"] = "Test"
+    path = save(rows)
+    for (model, split), part in rows.groupby(["model", "split"]) if in_folders else ():
+        path = save(
+            part.drop(columns=["model", "split"]), f"lake/model={model}/split={split}/p.csv"
+        )[:4]
+    args = (
+        *command,
+        path,
+        "--pool",
+        "--model",
+        "model",
+        "--where",
+        "split=test",
+        "--by",
+        "site",
+        *FLOOR,
+    )
+    files = [word for end in ("csv", "md", "xml", "html") for word in ("-o", f"out.{end}")]
+    results = run_json(*args, *files, code=1)["results"]
+    assert {one["model"]: one["metrics"]["n"] for one in results if not one["by"]} == {
+        "cand": 0,
+        "prod": 500,
+        "twin": 500,
+    }
+    assert "--where leaves this model no rows" in words(run(*args).stdout)
+    assert run(*args, "--where", "model != cand").exit_code == 0
+
+
+def test_in_python_too_a_model_without_rows_fails():
+    rows = long_table().reset_index()
+    rows.loc[rows["model"] == "cand", "split"] = "Test"
+    given = {name: rows[name] for name in ("model", "id")} | {
+        "by": rows["split"],
+        "where": "split=test",
+    }
+    found = calibcli.compare(
+        rows["label"], rows["score"], **given, baseline="prod", require="auc > 0.6"
+    )
+    assert (found.passed, found["cand"].n, found["twin"].passed) == (False, 0, True)
+
+
+def test_a_comparison_keeps_a_model_whose_folders_are_all_ruled_out(save):
+    for name, rows in long_table().groupby("model"):
+        save(
+            rows.drop(columns="split"), f"{name}/split={'Test' if name == 'cand' else 'test'}/p.csv"
+        )
+    args = "compare", "prod", "cand", "twin", "--pool", "--where", "split=test", *NO_WORSE
+    assert run(*args).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "is_defined"),
+    [
+        pytest.param(lambda p: p * 0 + 1, False, id="all-ones"),
+        pytest.param(lambda p: (p * 1.012).clip(0, 1), False, id="inflated"),
+        pytest.param(lambda p: p.round(1), True, id="one-decimal"),
+        pytest.param(lambda p: p.round(2), True, id="two-decimals"),
+        pytest.param(lambda p: p.astype(np.float16).astype(float), True, id="half-precision"),
+    ],
+)
+def test_losses_need_classes_that_add_up(change, is_defined):
+    rows = of_classes()
+    found = calibcli.evaluate(
+        rows["label"], change(rows.filter(like="p_").to_numpy()), classes=[0, 1, 2]
+    )
+    assert (found.multi_log_loss is not None, found.multi_brier is not None) == (is_defined,) * 2
+    assert found.multi_accuracy is not None
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [("hl_c_p_external > 0.001", 1), ("ece < 0.9", 1), ("n > 5", 0), ("share_dropped < 0.1", 0)],
+)
+def test_a_metric_without_an_interval_needs_the_rows_too(rule, code, save):
+    args = "report", save(cases(40)), "--require", rule
+    assert (run(*args).exit_code, run(*args, "--unsure", "fail").exit_code) == (0, code)
+
+
+def test_fifteen_events_make_no_winner(save):
+    rows = cases(600, seed=1)
+    rows = pd.concat([rows[rows["label"] == 0], rows[rows["label"] == 1][:15]])
+    path = save(rows.assign(a=1 - rows["score"], b=rows["score"]))
+    args = "compare", path, "--score", "a", "--score", "b", "--require", "auc_diff > 0"
+    shown = words(run(*args, "--unsure", "fail").stdout)
+    assert shown.count("only 15 events, where 30 are needed") > 1
+    assert "better than" not in shown
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "html"])
+def test_the_verdict_tells_a_doubt_from_a_worse_model(form, save):
+    rows = cases()
+    args = "report", save(blanked(rows, rows["id"] % 10 == 0)), "--drop-missing", "--format", form
+
+    def shown(*more):
+        return words(run(*args, *more).stdout).replace("\\", "")
+
+    marks = [
+        "FAILED, in doubt",
+        "add --accept scores_missing",
+        "200 of 2,000 rows (10.0%) have no score",
+        "in doubt: scores_missing",
+    ]
+    assert sorted(marks, key=shown(*FLOOR).index) == marks
+    worse = shown("--require", "auc > 0.95")
+    assert ("FAILED: 1 of 1 check failed" in worse, "--accept" in worse) == (True, False)
+    assert "1 check passed; accepted scores_missing" in shown(*FLOOR, "--accept", "scores_missing")
+    assert "beats chance" in shown("--accept", "scores_missing")
+    assert ("beats chance" in shown(), shown().count("have no score")) == (False, 1)
+    assert run(*args).exit_code == 0
+
+
+def test_accept_is_checked_and_may_stand_in_a_config(save, tmp_path):
+    rows = cases()
+    args = "auc", save(blanked(rows, rows["id"] % 10 == 0)), "--drop-missing"
+    refused = run(*args, "--accept", "score_missing")
+    assert (refused.exit_code, "scores_missing" in refused.stderr) == (2, True)
+    (tmp_path / "c.toml").write_text('[auc]\naccept = ["scores_missing"]\nrequire = "auc > 0.6"')
+    assert run_json(*args, "--config", "c.toml")["settings"]["accept"] == ["scores_missing"]
+    assert run(*args, "--config", "c.toml", "--require", "auc > 0.95").exit_code == 1
