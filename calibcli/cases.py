@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -38,6 +38,8 @@ class Grouping(NamedTuple):
     ordered: bool = False
     # For periods: by value, the moment at which it begins.
     starts: Mapping[str, datetime] = {}
+    # For periods: the zone whose clock they follow. None if the times state none, or several.
+    zone: tzinfo | None = None
 
     def take(self, chosen: Selection) -> "Grouping":
         return self._replace(codes=self.codes[chosen])

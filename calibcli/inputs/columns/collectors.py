@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ class CaseColumn(NamedTuple):
     # As in `Grouping`.
     ordered: bool = False
     starts: Mapping[str, datetime] = {}
+    zone: tzinfo | None = None
     # Of classes: each text as it was first written.
     spellings: Mapping[str, str] = {}
 
