@@ -317,7 +317,7 @@ def _alone(column: Column, path: str) -> NoReturn:
 def _located(error: CellError, batch: Batch, column: Column, job: _Job) -> InputError:
     found, name = job.found[column], job.header.name_of(column)
     cell, title = batch.columns[found.position][error.row :][:1], job.header.names[found.position]
-    text = cell[0].as_py()
+    text = cell[0].as_py() if cell.type == TEXT else None
     if isinstance(text, bytes) and name_key(text.decode(errors="replace")) == name_key(title):
         problem = f"found {quoted(title)} again: the header repeats. To join files, use --pool."
         error.problem, error.remedies = problem, []
