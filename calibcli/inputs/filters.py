@@ -1,14 +1,11 @@
 """The conditions of --where. They are data: nothing in them is ever run."""
 
 import csv
-import math
 import re
 from typing import NamedTuple
 
 from calibcli.errors import UsageError, demand
-from calibcli.inputs.group_forms import Period, split_form
 from calibcli.notes import quoted
-from calibcli.options import to_float
 
 _CONDITION = re.compile(r'\s*("[^"]+"|[^<>=!"]+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\s*', re.DOTALL)
 _FORM = (
@@ -39,11 +36,6 @@ class Filter(NamedTuple):
     def orders(self) -> bool:
         return self.op not in ("=", "!=")
 
-    @property
-    def implied_unit(self) -> str | None:
-        """`ts < 2024-03` compares months."""
-        return unit_of(self.values[0]) if self.orders else None
-
 
 def unit_of(date: str) -> str | None:
     return next((unit for unit, shape in _UNITS.items() if re.fullmatch(shape, date)), None)
@@ -61,14 +53,9 @@ def parse_filter(text: str) -> Filter:
     cells = next(csv.reader([found[3]], skipinitialspace=True))
     values = tuple(re.sub(r"^'(.*)'$", r"\1", cell.strip()) for cell in cells)
     parsed = Filter(text, found[1].strip('"'), found[2].replace("==", "="), values)
-    is_dated = isinstance(split_form(parsed.column)[1], Period) or parsed.implied_unit
+    # Whether it is a date depends on --date-format, and is checked where the column is found.
     demand(
-        not parsed.orders or (len(values) == 1 and bool(is_dated or _is_number(values[0]))),
-        f"--where {quoted(text)} needs one number after {parsed.op}, or a date such as "
-        "2024-03-01 or, at the finest, 2024-03-01T14",
+        not parsed.orders or (len(values) == 1 and bool(re.search(r"\d", values[0]))),
+        f"--where {quoted(text)} needs one number after {parsed.op}, or a date such as 2024-03-01",
     )
     return parsed
-
-
-def _is_number(text: str) -> bool:
-    return math.isfinite(to_float(text))

@@ -1,7 +1,6 @@
 """The choices that say how to read, validated once for the command line and Python alike."""
 
 import codecs
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple, get_args
@@ -28,7 +27,6 @@ FOR_FILES_ONLY = (
 )
 # The forms of --date-format that count from 1970, with their ticks in a second.
 EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-FIXED_OFFSET = re.compile(r"([+-])([01]\d):?([0-5]\d)")
 BASELINE_SURVIVAL = Option(
     "baseline_survival",
     "With --scale cox: the chance of no event by the horizon at a predictor of 0. Give it once, or "
@@ -77,7 +75,8 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     timezone: str | None = None
 
     def __post_init__(self) -> None:
-        for faults in (self._column_faults, self._label_faults, self._form_faults):
+        checks = self._column_faults, self._label_faults, self._form_faults, self._date_faults
+        for faults in checks:
             for fault in faults():
                 raise UsageError(f"{fault}.")
 
@@ -193,18 +192,21 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
                 codecs.getincrementaldecoder(self.encoding)
             except (LookupError, ValueError):
                 yield f'--encoding "{self.encoding}" is unknown. Try cp1252, latin-1 or utf-16'
+
+    def _date_faults(self) -> Iterator[str]:
+        """The modules that check these are heavy, so they load only if an option is given."""
         if self.date_format is not None and self.date_format not in EPOCH_UNITS:
-            codes = set(re.findall("%(.?)", self.date_format))
-            if not (codes & set("YyG") and codes <= set("aAbBdfGHIjmMpSuUVwWyYz%")):
-                yield (
-                    "--date-format must be s, ms, us or ns, or have strptime's codes and a year, "
-                    "as '%d/%m/%Y' has"
-                )
-        if self.timezone is not None and not FIXED_OFFSET.fullmatch(self.timezone):
+            from calibcli.inputs.columns.written_dates import format_unit
+
+            # It raises for a format that cannot be right.
+            format_unit(self.date_format)
+        if self.timezone is not None:
             from zoneinfo import available_timezones
 
-            zones = sorted(available_timezones(), key=str.lower)
-            if self.timezone not in zones:
+            from calibcli.inputs.columns.zones import zone_named
+
+            if zone_named(self.timezone) is None:
+                zones = sorted(available_timezones(), key=str.lower)
                 close = (zone for zone in zones if self.timezone.lower() in zone.lower())
                 yield (
                     f'--timezone "{self.timezone}" is unknown. Give a name such as '

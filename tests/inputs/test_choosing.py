@@ -110,7 +110,7 @@ def test_folders_that_are_ruled_out_are_not_opened(tmp_path):
 @pytest.mark.parametrize(
     "condition",
     ["site", "site=", "=a", "age => 3", "age > 1 and w < 2", "site < b", "age < 1,2", "age:q4=1",
-     "ts:day = 2024-03", "ts > 2024-03-01 14:30", "site=a,,b", "age < __import__('os')"],
+     "ts:day = 2024-03", "ts > 2024-03-01 14:30Z", "site=a,,b", "age < __import__('os')"],
 )  # fmt: skip
 def test_a_malformed_condition(condition, tmp_path):
     result = run("auc", saved(table(), tmp_path / "m.csv"), "--where", condition)
@@ -121,7 +121,7 @@ def test_what_is_said_of_a_condition(tmp_path):
     path = saved(table(), tmp_path / "m.csv")
     assert '"a", "b", "c"' in refusal("auc", path, "--where", "site=A")["message"]
     assert "runs from 20 to 89" in refusal("auc", path, "--where", "age>99")["message"]
-    assert note_codes("auc", path, "--where", "site!=C") == ["value_not_found"]
+    assert note_codes("auc", path, "--where", "site!=C") == ["excluded_value_not_found"]
     error = refusal("auc", path, "--where", "site>1")
     assert (error["line"], error["column"]) == (2, "site")
     assert refusal("auc", path, "--model", "nothing")["code"] == "missing_column"
@@ -220,3 +220,45 @@ def test_an_undecodable_id_on_a_row_that_is_passed_over_is_named(tmp_path):
     assert result.exit_code == 3
     assert 'line 4, column "id"' in result.stderr
     assert "--encoding" in result.stderr
+
+
+def test_a_misspelt_model_is_noted(tmp_path):
+    path = saved(table(), tmp_path / "m.csv")
+    args = "auc", path, "--model", "site", "--where"
+    (note,) = run_json(*args, "site=a,b,x")["results"][0]["notes"]
+    assert (note["code"], 'names "x", which' in note["message"]) == ("value_not_found", True)
+    assert note_codes(*args, "site!=c") == []
+    assert note_codes(*args, "site!=x") == ["excluded_value_not_found"]
+
+
+def test_a_value_on_rows_that_another_condition_passes_over_is_no_typo(tmp_path):
+    frame = table().assign(ward=lambda rows: rows["site"] + "1")
+    path = saved(frame, tmp_path / "m.csv")
+    codes = note_codes("auc", path, "--where", "site=a", "--where", "ward=a1,b1")
+    assert codes == ["rows_not_chosen"]
+
+
+def with_codes(codes, path):
+    return saved(table(size=len(codes)).assign(v=codes), path)
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.parquet"])
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [("v=3.10", 2), ("v=3.1", 1), ("v!=3.10", 6), ("v=250.0", 1), ("v=250.00", 2), ("v=60", 1),
+     ("v=0.5", 1)],
+)  # fmt: skip
+def test_final_zeros_tell_codes_apart(condition, rows, name, tmp_path):
+    codes = ["3.1", "3.10", "3.10", "250.0", "250.00", "250.00", "60.00", "5.000e-01"]
+    args = "auc", with_codes(codes, tmp_path / name), "--where", condition
+    assert metrics(*args)["n"] == rows
+    assert ("similar_values" in note_codes(*args)) == (condition not in ("v=60", "v=0.5"))
+
+
+@pytest.mark.parametrize("condition", ["v=3.10", "v!=3.10", "v=3.10,4"])
+def test_a_value_that_is_there_only_in_another_spelling_is_refused(condition, tmp_path):
+    path = with_codes(["3.1", "4"], tmp_path / "m.csv")
+    message = refusal("auc", path, "--where", condition)["message"]
+    assert '"3.1" for another' in message or 'only "3.1"' in message
+    typed = with_codes([3.1, 4], tmp_path / "m.parquet")
+    assert metrics("auc", typed, "--where", condition)["n"] == len(condition.split(","))

@@ -1,187 +1,258 @@
-"""Reads dates and times as the periods that they fall in."""
+"""Reads dates and times as the periods that they fall in, and a typed date as a span of time."""
 
-import re
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from calibcli.inputs.arrays import from_numpy, from_texts, matches, pc, to_mask, to_numpy
+from calibcli.cases import Mask
+from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, matches, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL
 from calibcli.inputs.columns.texts import Categories, as_bytes, rows_of, to_categories, trimmed
-from calibcli.inputs.options import EPOCH_UNITS, FIXED_OFFSET, ReadOptions
+from calibcli.inputs.columns.written_dates import (
+    WrittenTimes,
+    format_unit,
+    lies_within,
+    parse_formatted,
+    parse_year_first,
+    year_first_unit,
+)
+from calibcli.inputs.columns.zones import (
+    NO_MOMENT,
+    Moments,
+    offsets_at,
+    to_moments,
+    zone_named,
+    zone_of,
+)
+from calibcli.inputs.options import EPOCH_UNITS, ReadOptions
 from calibcli.inputs.raw_table import CellError
 from calibcli.notes import Note, quoted
 
-_ZONE = r" ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)"
-_TIME = r"[T ]([01]?\d|2[0-3])(:?[0-5]\d(:?([0-5]\d|60)([.,]\d+)?)?)?"
-_DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{8}})({_TIME}({_ZONE})?)?"
-# What is too coarse for a day may still name a longer period, as pandas and we write them.
-_COARSER = {
-    "week": r"|\d{4}-W\d\d|\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d",
-    "month": r"|\d{4}-\d\d",
-    "quarter": r"|\d{4}(-\d\d|-?Q[1-4])",
-    "year": r"|\d{4}(-\d\d|-?Q[1-4])?",
-}
-_FIELDS = re.compile(r"(\d{4})(?:[-/.]?(\d\d?)(?:[-/.]?(\d\d?)(?:[T ](\d\d?))?)?)?")
 _GAP = f"^NaT$|{MISSING_PATTERN}"
-_NO_TIME = np.iinfo(np.int64).min
+_EARLIEST, _LATEST = np.datetime64(datetime.min, "s"), np.datetime64(datetime.max, "s")
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 class Clock:
-    """A time counts by the clock that it is written in, and an instant by that of --timezone."""
+    """Reads one column of dates, which must be precise enough for periods of `unit`.
+
+    A time counts by the clock that it is written in, and an instant by that of --timezone.
+    """
 
     def __init__(self, unit: str, options: ReadOptions) -> None:
-        self._unit, self._options = unit, options
-        # Those of the instants seen so far. Adding to a set is safe in any thread.
-        self._zones: set[str] = set()
+        self._unit, self._format, self._missing = unit, options.date_format, options.missing
+        self._chosen_zone = None if options.timezone is None else zone_named(options.timezone)
+        # Those by which the instants so far were counted. Adding to a set is safe in any thread.
+        self._zones: set[tzinfo] = set()
 
-    def starts(self, cells: pa.Array) -> Categories:
-        """The moment at which each row's period begins, in ISO form, which sorts by time."""
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
-        # Only the distinct days or hours reach Python, however many distinct moments there are.
-        if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-            found = self._typed(cells)
-        elif self._options.date_format in EPOCH_UNITS:
-            found = self._typed(self._since_1970(cells))
-        else:
-            found = self._written(cells)
-        starts = []
-        for code, text in enumerate(found.values):
-            try:
-                is_gap = is_missing(text) or text == "NaT"
-                starts.append("" if is_gap else _start(text, self._unit).isoformat())
-            except (ValueError, OverflowError):
-                raise self._no_date(text, found.first_row(code)) from None
-        return Categories(starts, found.codes)
+    @property
+    def zone(self) -> tzinfo | None:
+        """The zone whose clock the times follow. None if they state none, or several."""
+        return next(iter(self._zones)) if len(self._zones) == 1 else None
 
     def notes(self, column: str) -> list[Note]:
-        if self._options.timezone is None and len(self._zones) > 1:
+        if len(self._zones) > 1:
             message = (
                 f"Column {quoted(column)} has times with different offsets, and each counts by its "
                 "own clock. To use one clock for all, add --timezone with a zone such as UTC."
             )
             return [Note("mixed_offsets", message)]
-        if self._options.timezone is not None and not self._zones:
+        if self._chosen_zone is not None and not self._zones:
             message = f"Column {quoted(column)} states no zone, so --timezone does not move it."
             return [Note("no_zone", message)]
         return []
 
-    def _typed(self, cells: pa.Array) -> Categories:
-        if pa.types.is_date(cells.type):
-            cells = cells.cast(pa.timestamp("s"))
-        coarse = "M8[h]" if self._unit == "hour" else "M8[D]"
-        encoded = from_numpy(self._local(cells).astype(coarse).view(np.int64)).dictionary_encode()
-        distinct = to_numpy(encoded.dictionary, np.int64).view(coarse)
-        return Categories(list(map(str, distinct)), to_numpy(encoded.indices, np.int32))
+    def starts(self, cells: pa.Array) -> Categories:
+        """The moment at which each row's period begins, in ISO form, which sorts by time."""
+        starts = _period_starts(self.moments(cells), self._unit)
+        encoded = from_numpy(starts.view(np.int64)).dictionary_encode()
+        distinct = to_numpy(encoded.dictionary, np.int64).view(starts.dtype)
+        texts = ["" if np.isnat(start) else str(start) for start in distinct]
+        return Categories(texts, to_numpy(encoded.indices, np.int32))
 
-    def _local(self, times: pa.Array) -> np.ndarray:
-        unit, shift = times.type.unit, 0
-        if times.type.tz is not None:
-            self._zones.add(times.type.tz)
-            zone = self._options.timezone or times.type.tz
-            # Older versions of Arrow cannot look up a fixed offset.
-            if offset := FIXED_OFFSET.fullmatch(zone):
-                shift = int(f"{offset[1]}1") * (60 * int(offset[2]) + int(offset[3]))
-            else:
-                times = pc.local_timestamp(times.cast(pa.timestamp(unit, zone)))
-        ticks = np.where(to_mask(times.is_valid()), to_numpy(times, np.int64), _NO_TIME)
-        return np.asarray(ticks.view(f"M8[{unit}]") + np.timedelta64(shift, "m"))
+    def moments(self, cells: pa.Array) -> Moments:
+        """What the clock showed on each row. Raises if a cell is neither a date nor missing."""
+        moments, is_gap = self._read(cells)
+        if (is_bad := np.isnat(moments) & ~is_gap).any():
+            raise self.no_date(cells, int(is_bad.argmax()))
+        return moments
 
-    def _since_1970(self, cells: pa.Array) -> pa.Array:
-        per_second = EPOCH_UNITS[str(self._options.date_format)]
-        seconds = np.floor(to_numbers(cells, self._options.missing).values / per_second)
-        return pa.array(seconds.clip(-1e15, 1e15).astype("M8[s]")).cast(pa.timestamp("s", "UTC"))
+    def dates_among(self, cells: pa.Array) -> Moments:
+        """As `moments`, but a cell that is no date counts as missing."""
+        with suppress(CellError):
+            return self._read(cells)[0]
+        return np.full(len(cells), NO_MOMENT)
 
-    def _written(self, cells: pa.Array) -> Categories:
+    def _read(self, cells: pa.Array) -> tuple[Moments, Mask]:
+        """The moments, with NaT where there is none, and the rows that are missing."""
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        if pa.types.is_union(cells.type):
+            moments, is_gap = self._of_sheet(cells)
+        elif is_typed_date(cells.type):
+            moments = to_moments(cells)
+            is_gap = np.isnat(moments)
+            if getattr(cells.type, "tz", None):
+                moments = self._on_clock(moments, self._chosen_zone or zone_of(cells))
+        elif self._format in EPOCH_UNITS:
+            ticks = to_numbers(cells, self._missing).values
+            seconds = np.floor(ticks / EPOCH_UNITS[self._format]).clip(-1e15, 1e15)
+            is_gap = np.isnan(ticks)
+            moments = self._on_clock(seconds.astype("M8[s]"), self._chosen_zone or UTC)
+        else:
+            moments, is_gap = self._written(cells, self._format)
+        return np.where((moments >= _EARLIEST) & (moments <= _LATEST), moments, NO_MOMENT), is_gap
+
+    def _of_sheet(self, cells: pa.Array) -> tuple[Moments, Mask]:
+        """A sheet's column may hold both typed dates, which have the year first, and text."""
+        is_typed = to_numpy(cells.type_codes, np.int8) == 1
+        typed, others = (cells.field(0).filter(from_mask(rows)) for rows in (is_typed, ~is_typed))
+        moments, is_gap = np.full(len(cells), NO_MOMENT), np.zeros(len(cells), bool)
+        moments[is_typed], is_gap[is_typed] = self._written(typed, None)
+        try:
+            moments[~is_typed], is_gap[~is_typed] = self._read(others)
+        except CellError as error:
+            error.row = int(np.flatnonzero(~is_typed)[error.row])
+            raise
+        return moments, is_gap
+
+    def _written(self, cells: pa.Array, form: str | None) -> tuple[Moments, Mask]:
         # Dates repeat, so each distinct text is looked at once.
         encoded = as_bytes(cells).dictionary_encode()
         rows = to_numpy(encoded.indices, np.int32)
         with rows_of(rows):
-            text = blanked(trimmed(encoded.dictionary), self._options.missing)
-            found = self._formatted(text) if self._options.date_format else self._year_first(text)
-        return Categories(found.values, found.codes.take(rows))
+            text = blanked(trimmed(encoded.dictionary), self._missing)
+        if form is None:
+            times = parse_year_first(text, self._unit)
+        elif lies_within(format_unit(form), self._unit):
+            times = parse_formatted(text, form)
+        else:
+            times = WrittenTimes(np.full(len(text), NO_MOMENT))
+        return self._by_their_zones(times).take(rows), matches(text, _GAP).take(rows)
 
-    def _formatted(self, text: pa.Array) -> Categories:
-        stated, is_zoned = str(self._options.date_format), "%z" in str(self._options.date_format)
-        if is_zoned and self._options.timezone is None:
-            self._note_zones(text)
-            text = pc.replace_substring_regex(text, f"{_ZONE}$", "")
-            stated, is_zoned = stated.removesuffix("%z").rstrip(), False
-        return self._typed(self._parsed(text, stated, is_zoned))
+    def _by_their_zones(self, times: WrittenTimes) -> Moments:
+        if times.zones is None:
+            return times.moments
+        moments, (names, codes) = times.moments.copy(), to_categories(times.zones)
+        for code, name in enumerate(names):
+            rows = (codes == code) & ~np.isnat(moments)
+            if not name or not rows.any():
+                continue
+            if (own := zone_named(name)) is None:
+                moments[rows] = NO_MOMENT
+            else:
+                instants = moments[rows] - offsets_at(moments[rows], own)
+                moments[rows] = self._on_clock(instants, self._chosen_zone or own)
+        return moments
 
-    def _year_first(self, text: pa.Array) -> Categories:
-        pattern = f"^({_DATE}{_COARSER.get(self._unit, '')})$|{_GAP}"
-        self._demand(matches(text, pattern), text)
-        is_zoned = pc.match_substring_regex(text, f"{_TIME}{_ZONE}$")
-        if to_mask(is_zoned).any():
-            self._note_zones(text.filter(is_zoned))
-            if self._options.timezone is not None:
-                instants = pc.if_else(is_zoned, text, pa.scalar("", text.type))
-                instants = pc.replace_substring_regex(instants, " ?(UTC|GMT)$", "Z")
-                moments = self._parsed(pc.replace_substring(instants, ",", "."), "ISO8601", True)
-                local = from_texts(self._local(moments).astype("M8[h]").astype(str).tolist())
-                text = pc.if_else(is_zoned, local.cast(text.type), text)
-        length = len("2024-03-01T14" if self._unit == "hour" else "2024-03-01")
-        return to_categories(pc.utf8_slice_codeunits(text, 0, length))
+    def _on_clock(self, instants: Moments, zone: tzinfo) -> Moments:
+        if len(instants):
+            self._zones.add(zone)
+        return instants + offsets_at(instants, zone)
 
-    def _parsed(self, text: pa.Array, stated: str, is_zoned: bool) -> pa.Array:
-        """By pandas, since Arrow's strptime takes 30 February for 1 March."""
-        import pandas as pd
-
-        moments = pd.to_datetime(text.to_pandas(), format=stated, errors="coerce", utc=is_zoned)
-        self._demand(moments.notna().to_numpy() | matches(text, _GAP), text)
-        return pa.array(moments)
-
-    def _note_zones(self, text: pa.Array) -> None:
-        for zone in pc.replace_substring_regex(text, f"^.*{_ZONE}$", r"\1").unique().to_pylist():
-            if re.fullmatch(_ZONE, zone):
-                self._zones.add(re.sub(r"[:A-Z+]", "", zone).rstrip("0-"))
-
-    def _demand(self, valid: np.ndarray, text: pa.Array) -> None:
-        if not valid.all():
-            raise self._no_date(text[int(valid.argmin())].as_py(), int(valid.argmin()))
-
-    def _no_date(self, text: str, row: int) -> CellError:
+    def no_date(self, cells: pa.Array, row: int) -> CellError:
+        """The error for a row that could not be read."""
+        cell, stated = cells[row : row + 1], self._format
         fault = (
             "is not a date such as 2024-03-01 or 2024-03-01 14:30. If it is written another way, "
             "give --date-format, such as '%d/%m/%Y', or s or ms for time since 1970"
         )
-        if stated := self._options.date_format:
+        if is_typed_date(cell.type):
+            problem = f"found {to_moments(cell)[0]}, which is outside the years 1 to 9999."
+            return CellError(row, problem, "bad_date")
+        if stated is not None:
             fault = f"is no date in the --date-format {stated}"
-        return CellError(row, f"found {quoted(text)}, which {fault}.", "bad_date")
+            own = "second" if stated in EPOCH_UNITS else format_unit(stated)
+            if not lies_within(own, self._unit):
+                fault = f"names no one {self._unit}: the --date-format {stated} gives the {own}"
+        found = quoted(trimmed(cell)[0].as_py())
+        return CellError(row, f"found {found}, which {fault}.", "bad_date")
+
+
+def is_typed_date(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_typed_date(kind.value_type)
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+class DateSpan(NamedTuple):
+    """The time from `start` up to but not including `end`, which is one `unit` long.
+
+    Both are naive, on the same clock as the starts of periods.
+    """
+
+    start: datetime
+    end: datetime
+    unit: str
+
+
+def date_span(text: str, options: ReadOptions, unit: str | None = None) -> DateSpan | None:
+    """The span of time that a date typed by a user names, in any spelling that rows may have.
+
+    A date is as precise as it is written: 2024-02 is a month, and 2024-02-29 14:30 a minute. With
+    a `unit`, the span is the period of that length which the date falls in.
+
+    None if the text is no date, or falls in no one period of `unit`; if it has a zone, but there is
+    no --timezone to say which clock that is on; or if --date-format reads it as another date.
+
+    >>> [str(moment) for moment in date_span("2024/02/29", ReadOptions())[:2]]
+    ['2024-02-29 00:00:00', '2024-03-01 00:00:00']
+    """
+    text, form = text.strip(), options.date_format
+    # The precision that the text has, by each way of reading it.
+    readings: dict[str | None, str | None] = {None: year_first_unit(text)}
+    if form in EPOCH_UNITS:
+        readings[form] = "second" if NUMERAL.fullmatch(text) and not readings[None] else None
+    elif form is not None:
+        readings[form] = format_unit(form)
+    found = {}
+    for stated, own in readings.items():
+        if own is None:
+            continue
+        clock = Clock(own, ReadOptions(date_format=stated, timezone=options.timezone))
+        (moment,) = clock.dates_among(from_texts([text]))
+        lacks_clock = clock.zone and options.timezone is None and stated not in EPOCH_UNITS
+        if not (np.isnat(moment) or lacks_clock):
+            found[moment] = own
+    if len(found) != 1:
+        return None
+    ((moment, own),) = found.items()
+    if unit is not None and not lies_within(own, unit):
+        return None
+    # An hour in another zone need not begin on the hour here.
+    is_as_written = unit is None and own == "hour"
+    start = moment if is_as_written else _period_starts(np.array([moment]), unit or own)[0]
+    return DateSpan(start.item(), _end_of(start.item(), unit or own), unit or own)
+
+
+def _period_starts(moments: Moments, unit: str) -> Moments:
+    if unit in _MONTHS:
+        months = moments.astype("M8[M]")
+        return np.asarray(months - months.view(np.int64) % _MONTHS[unit], "M8[s]")
+    # The year 1 began on a Monday.
+    past = (moments - _EARLIEST).view(np.int64) % _SECONDS[unit]
+    return np.asarray(moments - past, "M8[s]")
+
+
+def _end_of(start: datetime, unit: str) -> datetime:
+    try:
+        if unit in _SECONDS:
+            return start + timedelta(seconds=_SECONDS[unit])
+        years, month = divmod(start.month - 1 + _MONTHS[unit], 12)
+        return datetime(start.year + years, month + 1, 1)
+    except (OverflowError, ValueError):
+        return datetime.max
 
 
 def period_start(text: str, unit: str) -> datetime | None:
-    """Of a date that a user typed, or the name of a period. None if it is neither.
-
-    >>> period_start("2024-W09", "week"), period_start("2024-03", "day")
-    (datetime.datetime(2024, 2, 26, 0, 0), None)
-    """
-    try:
-        return _start(text, unit) if re.fullmatch(_DATE + _COARSER.get(unit, ""), text) else None
-    except (ValueError, OverflowError):
-        return None
-
-
-def _start(text: str, unit: str) -> datetime:
-    if named := re.fullmatch(r"(\d{4})-?([QW])(\d+)", text):
-        if named[2] == "W":
-            return datetime.fromisocalendar(int(named[1]), int(named[3]), 1)
-        text = f"{named[1]}-{3 * int(named[3]) - 2}"
-    fields = _FIELDS.match(text)
-    if fields is None or re.match(r"\d{5,}-", text):
-        raise ValueError(text)
-    year, month, day, hour = fields.groups()
-    moment = datetime(int(year), int(month or 1), int(day or 1), int(hour or 0))
-    if unit == "hour":
-        return moment
-    if unit in ("day", "week"):
-        return moment.replace(hour=0) - timedelta(moment.weekday() if unit == "week" else 0)
-    months = {"month": 1, "quarter": 3, "year": 12}[unit]
-    return datetime(moment.year, moment.month - (moment.month - 1) % months, 1)
+    """The start of the period that a date with the year first falls in, or None."""
+    span = date_span(text, ReadOptions(), unit)
+    return span and span.start
 
 
 def period_name(start: datetime, unit: str) -> str:

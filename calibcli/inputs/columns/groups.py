@@ -69,6 +69,7 @@ class PeriodCollector(GroupCollector):
             from_texts([names.get(key, "") for key in keys]),
             ordered=True,
             starts={names[key]: start for key, start in moments.items()},
+            zone=self._clock.zone,
         )
 
 
@@ -144,7 +145,7 @@ def _roundest(low: float, high: float) -> float:
 def to_grouping(column: CaseColumn) -> Grouping:
     assert column.texts is not None
     values = tuple(text.decode() for text in column.texts.to_pylist())
-    return Grouping(values, column.values, column.ordered, column.starts)
+    return Grouping(values, column.values, column.ordered, column.starts, column.zone)
 
 
 def _natural_order(value: str) -> tuple[int, float, list[str], str]:

@@ -21,6 +21,7 @@ from calibcli.inputs.arrays import (
     to_numpy,
     widened,
 )
+from calibcli.inputs.columns.zones import instant_texts
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
 from calibcli.notes import quoted
@@ -59,7 +60,9 @@ def as_bytes(cells: pa.Array) -> pa.Array:
         cells = cells.dictionary_decode()
     if pa.types.is_nested(cells.type):
         cells = from_texts(["" if cell is None else str(cell) for cell in cells.to_pylist()])
-    if pa.types.is_floating(cells.type):
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        cells = instant_texts(cells)
+    elif pa.types.is_floating(cells.type):
         cells = _float_texts(widened(cells))
     elif pa.types.is_decimal(cells.type):
         # Warehouses keep whole numbers with ten decimal places, and Arrow writes 0 as 0E-10.

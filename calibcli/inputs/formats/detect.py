@@ -60,7 +60,7 @@ def _binary_table(
     if starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"):
         from calibcli.inputs.formats.workbooks.choice import workbook_table
 
-        return workbook_table(stream, columns)
+        return workbook_table(stream, columns, options)
     for magic, package in _STAT_PACKAGES.items():
         if starts(magic):
             return stat_packages.package_table(stream, package, options.encoding)

@@ -2,7 +2,9 @@
 
 import io
 import re
+from bisect import bisect_right
 from datetime import date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from warnings import catch_warnings
@@ -130,6 +132,8 @@ class _File:
             return _stata_period(number, unit[1])
         package = self._package
         moment = package.epoch + timedelta(seconds=number * (package.seconds_in(shown_as) or 0))
+        if re.match(r"%-?tC", shown_as):
+            return moment - timedelta(seconds=bisect_right(_leap_seconds(), moment))
         return moment.date() if re.fullmatch(package.dates, shown_as) else moment
 
     def utf8(self, text: str) -> bytes:
@@ -151,6 +155,20 @@ def _stata_period(number: float, unit: str) -> date:
     if unit == "w":
         return date(1960 + years, 1, 1) + timedelta(weeks=part)
     return date(1960 + years, 1 + part * 12 // _PER_YEAR[unit], 1)
+
+
+@cache
+def _leap_seconds() -> list[datetime]:
+    """When each began, on the clock of Stata's %tC, which counts them as ordinary seconds."""
+    from importlib.resources import files
+
+    table = files("tzdata.zoneinfo").joinpath("leapseconds").read_text(encoding="utf-8")
+    days = re.findall(r"(?m)^Leap\s+(\d+)\s+(Jun|Dec)\s", table)
+    midnights = (
+        datetime(int(year), 7, 1) if month == "Jun" else datetime(int(year) + 1, 1, 1)
+        for year, month in days
+    )
+    return [midnight + timedelta(seconds=earlier) for earlier, midnight in enumerate(midnights)]
 
 
 def _whole_transport(stream: ByteStream) -> bytes:

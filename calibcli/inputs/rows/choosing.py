@@ -1,10 +1,7 @@
 """Keeps the rows that meet --where, piece by piece, before anything else looks at them."""
 
-import operator
-import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -12,87 +9,16 @@ import pyarrow as pa
 from calibcli.cases import Integers, Mask
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts
-from calibcli.inputs.columns.clock import Clock, period_start
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
-from calibcli.inputs.columns.numbers import numbers_among, to_numbers
-from calibcli.inputs.columns.single_precision import restore_meant_values
-from calibcli.inputs.columns.spellings import NUMERAL, label_key
-from calibcli.inputs.columns.texts import to_categories, to_ids
+from calibcli.inputs.columns.texts import to_ids
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
-from calibcli.limits import MAX_GROUPS
+from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
 from calibcli.notes import Note, counted, listed, quoted, suggestion
-
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_VALUES_SHOWN = 12
-_DOUBTFUL = "found {}, where the mark may be a thousands separator. Save the file without any."
-
-
-class _Sieve:
-    """One condition. `seen` holds some of the values that reached it, and `met` those it names."""
-
-    def __init__(self, condition: Filter, unit: str | None, options: ReadOptions) -> None:
-        self.condition, self._missing = condition, options.missing
-        self._key = lru_cache(MAX_GROUPS)(self._key_of)
-        self.clock = None if unit is None else Clock(unit, options)
-        self.wanted = {self._wanted(value, unit): value for value in condition.values}
-        # Adding to a set is safe in any thread.
-        self.seen: set[Any] = set()
-        self.met: set[str] = set()
-        self.doubtful_point: str | None = None
-
-    def _wanted(self, value: str, unit: str | None) -> str:
-        if unit is None or not value:
-            return self._key(value)
-        if (start := period_start(value, unit)) is None:
-            text = quoted(self.condition.text)
-            raise UsageError(f"--where {text} needs a date that names one {unit}, year first.")
-        return start.isoformat()
-
-    def _key_of(self, text: str) -> str:
-        """60 is 60.0 and true is True, but 07 is not 7."""
-        is_number = NUMERAL.fullmatch(text) and not re.match(r"0\d|.*,", text)
-        is_alike = is_number or text.lower() in ("true", "false")
-        return label_key(text) if is_alike and not self.condition.is_exact else text
-
-    def passes(self, cells: pa.Array) -> Mask:
-        op = self.condition.op
-        if self.condition.orders and self.clock is None:
-            return self._by_size(cells)
-        values, codes = self.clock.starts(cells) if self.clock else to_categories(cells)
-        self.seen.update(sorted(values)[:_VALUES_SHOWN] if len(self.seen) < 1000 else ())
-        keys = list(map(self._key, values))
-        if self.condition.orders:
-            self.seen.add(max(values))
-            (limit,) = self.wanted
-            return np.array([bool(key) and _ORDERS[op](key, limit) for key in keys]).take(codes)
-        self.met.update(self.wanted.keys() & keys)
-        return np.array([(key in self.wanted) == (op == "=") for key in keys]).take(codes)
-
-    def _by_size(self, cells: pa.Array) -> Mask:
-        values, styles = to_numbers(cells, self._missing)
-        doubtful = styles.get("doubtful point" if "comma" in styles else "doubtful comma")
-        if doubtful:
-            raise CellError(doubtful[0], _DOUBTFUL.format(quoted(doubtful[1])), "ambiguous_number")
-        if "doubtful point" in styles:
-            self.doubtful_point = styles["doubtful point"][1]
-        codes = list(numbers_among(self._missing).values())
-        values = np.where(np.isin(values, codes), np.nan, values)
-        restore_meant_values(values)
-        if len(known := values[~np.isnan(values)]):
-            self.seen.update((float(known.min()), float(known.max())))
-        return np.asarray(_ORDERS[self.condition.op](values, float(self.condition.values[0])))
-
-    def description(self) -> str:
-        seen = [f"{one:.15g}" if isinstance(one, float) else one for one in sorted(self.seen)]
-        seen = [one.removesuffix("T00:00:00") for one in seen if one or not self.condition.orders]
-        if self.condition.orders and seen:
-            return f"runs from {seen[0]} to {seen[-1]}"
-        return f"has values such as {listed(seen[:_VALUES_SHOWN], most=_VALUES_SHOWN) or 'none'}"
 
 
 class Chooser:
@@ -104,7 +30,9 @@ class Chooser:
         self.conditions = sorted(options.filters, key=lambda one: one.orders)
         if options.model is not None and model is not None:
             self.conditions.insert(0, Filter(options.model, options.model, "=", (model,), True))
-        self._sieves: dict[Filter, _Sieve] = {}
+        self._sieves: dict[Filter, Sieve] = {}
+        # The file in which each condition first found its column.
+        self._paths: dict[Filter, str] = {}
         self._files_passed_over = 0
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
@@ -121,8 +49,9 @@ class Chooser:
             if place := header.find(column):
                 if not isinstance(place.form, Period | None):
                     raise UsageError(f"{quoted(one.text)}: rows cannot be chosen by bands.")
-                unit = place.form.unit if place.form else one.implied_unit
-                self._sieves.setdefault(one, _Sieve(one, unit, self._options))
+                if one not in self._sieves:
+                    unit = place.form.unit if place.form else None
+                    self._sieves[one], self._paths[one] = sieve_for(one, unit, self._options), path
                 found[one] = place
             elif one in needed:
                 raise no_such_column(one, header.names, path)
@@ -155,14 +84,19 @@ class Chooser:
         """The rows to keep, and those that --where passes over."""
         kept = own = np.arange(batch.size)
         for condition, place in found.items():
+            sieve, is_whole = self._sieves[condition], len(kept) == batch.size
             try:
                 cells = cells_at(_some(batch, kept, place.positions), place)
-                kept = kept[self._sieves[condition].passes(cells)] if len(kept) else kept
+                kept = kept[sieve.passes(cells)] if len(kept) else kept
             except CellError as error:
                 where = batch.places.of(kept[error.row])
                 # A remedy such as --missing is for the columns that are read.
                 error.remedies = ()
                 raise error.at(where, condition.column, "bad_where") from None
+            # A value is not misspelt if it is on a row that an earlier condition passed over.
+            if sieve.unmet and not is_whole:
+                with suppress(CellError):
+                    sieve.look_for_unmet(cells_at(batch, place))
             own = kept if condition.is_exact else own
         others = np.zeros(batch.size, bool)
         others[own], others[kept] = True, False
@@ -172,32 +106,61 @@ class Chooser:
         """For a file of decimal commas, where 1.234 may be over a thousand."""
         for one, sieve in self._sieves.items():
             if sieve.doubtful_point:
-                problem = _DOUBTFUL.format(quoted(sieve.doubtful_point))
+                problem = DOUBTFUL.format(quoted(sieve.doubtful_point))
                 raise InputError("ambiguous_number", problem, Place(source), one.column)
 
     def notes(self) -> list[Note]:
+        """Once all the rows are read. Raises if it is unclear which rows a value means."""
         notes = []
         for one, sieve in self._sieves.items():
-            notes += sieve.clock.notes(one.column) if sieve.clock else []
-            unmet = [value for key, value in sieve.wanted.items() if key not in sieve.met]
-            if unmet and not one.orders and one.column != self._options.model:
-                message = f"--where names {listed(unmet)}, which {quoted(one.column)} never holds."
-                notes.append(Note("value_not_found", message))
+            self._refuse_near_miss(one, sieve)
+            notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
         return notes
 
+    def _refuse_near_miss(self, condition: Filter, sieve: Sieve) -> None:
+        for value in sorted(sieve.unmet & sieve.near_misses.keys()):
+            cell = quoted(sieve.near_misses[value])
+            problem = (
+                f"--where names {quoted(value)}, and the column has only {cell}. That is the same "
+                "number, but as a version or a code it is another. Write the value as the column "
+                "has it, or leave it out."
+            )
+            place = Place(self._paths[condition])
+            raise InputError("ambiguous_number", problem, place, condition.column)
+
     def nothing_left(self, source: str) -> InputError | None:
         if not (any(self._rows_passed_over) or self._files_passed_over):
             return None
-        reached = [(one, sieve) for one, sieve in self._sieves.items() if not one.is_exact]
+        reached = ((one, sieve.description()) for one, sieve in self._sieves.items())
         held = [
-            f"{quoted(one.column)} {sieve.description()}" for one, sieve in reached if sieve.seen
+            f"{quoted(one.column)} {text}" for one, text in reached if text and not one.is_exact
         ]
         problem = f"no row meets --where {listed(self._options.where)}."
         problem += f" Column {'; of what is left, '.join(held)}." if held else ""
+        for sieve in self._sieves.values():
+            problem += "".join(f" {_other_spelling(*pair)}" for pair in sieve.near_misses.items())
         return InputError("no_rows", problem, Place(source))
+
+
+def _notes_on_values(condition: Filter, sieve: Sieve) -> list[Note]:
+    notes = [
+        Note("similar_values", f"In column {quoted(condition.column)}: {_other_spelling(*pair)}")
+        for pair in sorted(sieve.near_misses.items())
+    ]
+    unmet = [value for value in condition.values if value in sieve.unmet]
+    if not unmet or condition.is_exact:
+        return notes
+    found = f"{listed(unmet)}, which {quoted(condition.column)} never holds."
+    if condition.op == "!=":
+        return [*notes, Note("excluded_value_not_found", f"--where leaves out {found}")]
+    return [*notes, Note("value_not_found", f"--where names {found}")]
+
+
+def _other_spelling(value: str, cell: str) -> str:
+    return f"--where takes {quoted(cell)} for another value than {quoted(value)}."
 
 
 def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:

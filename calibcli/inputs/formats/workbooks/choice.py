@@ -10,11 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_texts
+from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import count_words, is_data
-from calibcli.inputs.formats.workbooks.sheets import Saved, Sheet, SheetRow, sheets_in, unmerged
+from calibcli.inputs.formats.workbooks.sheets import (
+    DateText,
+    Saved,
+    Sheet,
+    SheetRow,
+    sheets_in,
+    unmerged,
+)
+from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import (
     Batch,
     Piece,
@@ -24,7 +32,7 @@ from calibcli.inputs.raw_table import (
     WantedTypes,
     reading,
 )
-from calibcli.inputs.roles import ID, Column
+from calibcli.inputs.roles import BY, ID, Column
 from calibcli.limits import MAX_TITLE_LINES
 from calibcli.notes import Note, listed, quoted
 
@@ -37,7 +45,7 @@ class _Headed(NamedTuple):
     header: Names
 
 
-def workbook_table(stream: ByteStream, columns: Sequence[Column]) -> RawTable:
+def workbook_table(stream: ByteStream, columns: Sequence[Column], options: ReadOptions) -> RawTable:
     content, source = stream.read(), stream.source
     with reading("a workbook", source), warnings.catch_warnings(action="ignore"):
         chosen, *others = _fitting(sheets_in(content, source), columns, source)
@@ -54,7 +62,10 @@ def workbook_table(stream: ByteStream, columns: Sequence[Column]) -> RawTable:
             )
             place = Place(source, min(rows), "row")
             raise InputError("uncalculated_formula", problem, place, column.name)
-    table = _table(chosen.header.names, body, set(uncalculated), source)
+    # Only --date-format reads text otherwise than typed dates, and only in --by and --where.
+    grouped = [column for column in columns if column.role == BY and options.date_format]
+    dated = {found.position for found in chosen.header.present(*grouped).values()}
+    table = _table(chosen.header.names, body, set(uncalculated), dated, source)
     titles = [TitleRow(row.spelt_out(), Place(source, row.number, "row")) for row in chosen.titles]
     return table._replace(titles=titles, notes=_notes(chosen.sheet, others, source))
 
@@ -113,7 +124,7 @@ def _uncalculated(body: list[SheetRow]) -> dict[int, int]:
 
 
 def _table(
-    header: list[str], body: list[SheetRow], uncalculated: set[int], source: str
+    header: list[str], body: list[SheetRow], uncalculated: set[int], dated: set[int], source: str
 ) -> RawTable:
     filled = {column for row in body for column in row.cells}
     # To the right of the header, a column counts if it holds something.
@@ -128,12 +139,24 @@ def _table(
         return "" if has_no_result else row.cells.get(column, "")
 
     def cells(column: int) -> pa.Array:
-        return from_texts([text(row, column) for row in rows]) if column in filled else empty
+        if column not in filled:
+            return empty
+        texts = [text(row, column) for row in rows]
+        return _with_typed_dates(texts) if column in dated else from_texts(texts)
 
     def parse(types: WantedTypes) -> Batch:
         return Batch({position: cells(kept[position]) for position in types}, places)
 
     return RawTable(names, iter([Piece(len(rows), parse)] if rows else []))
+
+
+def _with_typed_dates(texts: list[str]) -> pa.Array:
+    """If there are typed dates, a union that tells them (code 1) from the text (code 0)."""
+    is_typed, cells = np.array([isinstance(text, DateText) for text in texts]), from_texts(texts)
+    if not is_typed.any():
+        return cells
+    codes, strings = from_numpy(is_typed.astype(np.int8)), cells.cast(pa.large_string())
+    return pa.UnionArray.from_sparse(codes, [strings, strings])
 
 
 def _notes(chosen: Sheet, others: list[_Headed], source: str) -> tuple[Note, ...]:

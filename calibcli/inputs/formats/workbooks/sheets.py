@@ -9,6 +9,7 @@ import io
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -23,6 +24,10 @@ from calibcli.errors import InputError, Place
 Saved = Literal["nothing", "placeholder", "result"]
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+class DateText(str):
+    """The text of a cell that the sheet holds as a date. It has the year first."""
 
 
 class SheetRow(NamedTuple):
@@ -72,6 +77,8 @@ def _filled_cells(values: Iterable[tuple[int, object]]) -> dict[int, str]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, date):
+        return DateText(value)
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
