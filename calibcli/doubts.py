@@ -30,7 +30,6 @@ DOUBTS = {
     "group_missing": _EVERY_VALUE,
     "not_read": _EVERY_VALUE,
     "value_not_found": _EVERY_VALUE,
-    "excluded_value_not_found": _EVERY_VALUE,
     "certain_errors_left_out": Doubt(
         "values", "Intercept and slope are in doubt", only=("logistic_calibration",)
     ),
@@ -71,9 +70,10 @@ REMARKS = {
     "ambiguous_number", "doubtful_cluster", "doubtful_imputation", "doubtful_stratum",
     "fewer_bands", "guessed_columns", "ids_respelt", "missing_code", "mixed_offsets", "no_zone",
     "not_classes", "parts_skipped", "repeated_option", "rounding_overshoot", "similar_groups",
-    "softmax_columns", "totals_row",
+    "similar_values", "softmax_columns", "totals_row",
     # Rows that were left out as the user asked. For want of a score, they are also a doubt.
-    "ids_left_out", "many_rows_left_out", "rows_left_out", "rows_not_chosen",
+    "excluded_value_not_found", "ids_left_out", "many_rows_left_out", "rows_left_out",
+    "rows_not_chosen",
     # What describes the model or the sample, and shows in the metrics.
     "auc_below_half", "class_absent", "constant_scores", "exact_zero_or_one", "hard_predictions",
     "infinite_statistic", "log_loss_bounded", "logit_rows_left_out", "low_confidence",
