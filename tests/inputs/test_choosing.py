@@ -259,6 +259,6 @@ def test_final_zeros_tell_codes_apart(condition, rows, name, tmp_path):
 def test_a_value_that_is_there_only_in_another_spelling_is_refused(condition, tmp_path):
     path = with_codes(["3.1", "4"], tmp_path / "m.csv")
     message = refusal("auc", path, "--where", condition)["message"]
-    assert '"3.1" for another' in message or 'only "3.1"' in message
+    assert '"3.1" does not count' in message or 'only "3.1"' in message
     typed = with_codes([3.1, 4], tmp_path / "m.parquet")
     assert metrics("auc", typed, "--where", condition)["n"] == len(condition.split(","))

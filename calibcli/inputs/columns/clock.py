@@ -133,7 +133,10 @@ class Clock:
             times = parse_formatted(text, form)
         else:
             times = WrittenTimes(np.full(len(text), NO_MOMENT))
-        return self._by_their_zones(times).take(rows), matches(text, _GAP).take(rows)
+        moments = self._by_their_zones(times)
+        is_gap = np.isnat(moments)
+        is_gap[is_gap] = matches(text.filter(from_mask(is_gap)), _GAP)
+        return moments.take(rows), is_gap.take(rows)
 
     def _by_their_zones(self, times: WrittenTimes) -> Moments:
         if times.zones is None:

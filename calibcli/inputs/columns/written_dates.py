@@ -95,7 +95,9 @@ def parse_year_first(text: pa.Array, unit: str) -> WrittenTimes:
         text = pc.if_else(from_mask(fits), text, from_texts([""]).cast(text.type)[0])
     if matches(text, r"[T ][\d:]+[^\d:]").any():
         text, zones = pc.extract_regex(text, _CLOCK_AND_ZONE).flatten()
-    moments = _parsed(_respelt(text, *_RESPELT), "ISO8601")
+    moments = _parsed(text, "ISO8601")
+    if (is_left := np.isnat(moments) & fits).any():
+        moments[is_left] = _parsed(_respelt(text.filter(from_mask(is_left)), *_RESPELT), "ISO8601")
     if unit == "week":
         moments = np.where(np.isnat(moments), _weeks(text), moments)
     return WrittenTimes(moments, zones)
@@ -139,7 +141,7 @@ def _parsed(text: pa.Array, form: str) -> Moments:
 
     cells = text.to_numpy(zero_copy_only=False)
     moments = pd.to_datetime(cells, format=form, errors="coerce", cache=False)
-    return np.asarray(moments.to_numpy(), "M8[s]")
+    return np.array(moments.to_numpy(), "M8[s]")
 
 
 def _codes(form: str) -> list[str]:

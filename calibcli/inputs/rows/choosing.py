@@ -160,7 +160,7 @@ def _notes_on_values(condition: Filter, sieve: Sieve) -> list[Note]:
 
 
 def _other_spelling(value: str, cell: str) -> str:
-    return f"--where takes {quoted(cell)} for another value than {quoted(value)}."
+    return f"{quoted(cell)} does not count as {quoted(value)} in --where."
 
 
 def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
