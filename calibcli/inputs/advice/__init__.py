@@ -1,1 +1,1 @@
-"""Works out what a file holds when it lacks a column. A file that has them never comes here."""
+"""Works out what a file holds, if it lacks a column or has others that sound like one."""

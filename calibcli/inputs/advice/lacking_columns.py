@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import zip_longest
 
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.advice import offers
@@ -11,7 +12,7 @@ from calibcli.inputs.advice.offers import Offer
 from calibcli.inputs.advice.preview import MOST_COLUMNS, Preview, previews
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.usual_names import is_telling
+from calibcli.inputs.columns.usual_names import is_telling, may_name_an_outcome
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.group_forms import FORMS_ADVICE, split_form
 from calibcli.inputs.options import ReadOptions
@@ -29,12 +30,12 @@ def find_stand_ins(
     """By the name that is lacking. Raises if some column is lacking even so."""
     taken = [position for at in header.present(*wanted).values() for position in at.positions]
     try:
-        columns = previews(header.names, first, taken, options.missing)
+        columns = previews(header, first, taken, options.missing)
     except InputError:
         # The rows do not fit this header. That is the fault only if it is the true header.
         if taken or any(map(is_telling, header.names)):
             raise
-        columns = previews(header.names, None, taken, ())
+        columns = previews(header, None, taken, ())
     roles = {name_key(one.name): one.role for one in wanted if one.role != BY}
     free = [one for one in columns if name_key(one.name) not in roles]
     label = next((one for one in columns if roles.get(name_key(one.name)) == LABEL), None)
@@ -47,19 +48,29 @@ def find_stand_ins(
     if options.guess_columns and not Names(header.names, usual).lacking(wanted):
         return usual
     lacking = header.lacking(wanted)
-    lines = _table(columns, free, label, {one.role.kind for one in lacking}, options)
-    raise _refusal(header, lacking, lines, usual, options, Place(source))
+    lines = _table(columns, free, label, wanted, {one.role.kind for one in lacking}, options)
+    fixes = {
+        one: _respelt(one, header, columns, options) or _sole(one, lines, usual) for one in lacking
+    }
+    raise _refusal(header, fixes, lines, options, Place(source))
 
 
 def _table(
     columns: Sequence[Preview],
     free: Sequence[Preview],
     label: Preview | None,
+    wanted: Sequence[Column],
     lacking: set[str],
     options: ReadOptions,
 ) -> list[Offer]:
     """A line for each column, with what it could be of the kinds that are `lacking`."""
-    as_label = {one: offers.as_label(one, free, options) for one in free if "label" in lacking}
+    free = [one for one in free if not one.has_unlike_twin]
+    beside_scores = any(one.role.kind == "score" for one in wanted)
+    as_label = {
+        one: offers.as_label(one, free, options, beside_scores=beside_scores)
+        for one in free
+        if "label" in lacking
+    }
     plain = [one for one, offer in as_label.items() if offer and offer.is_plain]
     label = label or (plain[0] if len(plain) == 1 else None)
     sets = offers.as_classes(free, label) if "score" in lacking else []
@@ -73,18 +84,20 @@ def _table(
             or (is_free and is_of_case and not options.follow_up and offers.as_follow_up(column))
             or (is_free and "score" in lacking and offers.as_score(column, free, label, options))
         )
-        lines.append(offer or Offer(column.name, column.summary))
+        twin = "; another column of this name differs" if column.has_unlike_twin else ""
+        lines.append(offer or Offer(column.name, column.summary + twin))
     return lines + [offer for offer, _ in sets]
 
 
 def _refusal(
     header: Names,
-    lacking: Sequence[Column],
+    fixes: Mapping[Column, Remedy | None],
     lines: Sequence[Offer],
-    usual: dict[str, str],
     options: ReadOptions,
     place: Place,
 ) -> InputError:
+    """`fixes` has each column that is lacking, with its sole remedy if there is one."""
+    lacking = list(fixes)
     problem = f"no column {' or '.join(quoted(column.name) for column in lacking)}."
     for column in lacking:
         if column.role == BY and header.find(Column(BY, column.name.rpartition(":")[0] or "\0")):
@@ -94,13 +107,12 @@ def _refusal(
         problem += " Is --delimiter needed?"
     if any("\ufffd" in name for name in header.names):
         problem += f" The file is not valid UTF-8. {ENCODING_ADVICE}"
-    fixes = {one: _respelt(one, header, options) or _sole(one, lines, usual) for one in lacking}
     remedies = []
     has_times = any("--follow-up" in setting for line in lines for setting in line.settings)
     if all(fixes.values()) and not has_times:
         add = [setting for fix in fixes.values() if fix for setting in fix.add]
         drop = [setting for fix in fixes.values() if fix for setting in fix.drop]
-        remedies.append(Remedy("If that is meant", add, drop))
+        remedies.append(Remedy("If that is meant", list(dict.fromkeys(add)), drop))
     unsettled = {column.role for column, fix in fixes.items() if fix is None}
     if LABEL in unsettled and options.labels_file is None:
         when = "If no column here is the outcome"
@@ -125,14 +137,19 @@ def _sole(column: Column, lines: Sequence[Offer], usual: dict[str, str]) -> Reme
     return Remedy("", rivals[0].settings, [(column.role.flag, column.name)])
 
 
-def _respelt(column: Column, header: Names, options: ReadOptions) -> Remedy | None:
-    """If the name that was typed is close to one in the file, and to one only."""
+def _respelt(
+    column: Column, header: Names, columns: Sequence[Preview], options: ReadOptions
+) -> Remedy | None:
+    """If the name that was typed is close to that of just one column that could be meant."""
     if column.name == column.role.name and column.role in (ID, LABEL, SCORE):
         return None
     typed = split_form(column.name)[0] if column.role == BY else column.name
     taken = {name_key(name) for role in (ID, LABEL, SCORE) for name in options.names(role)}
     names = {name_key(name): name.strip() for name in header.names[:1000] if len(name) <= 60}
-    close = get_close_matches(name_key(typed), names.keys() - taken, n=2, cutoff=0.7)
+    unfit = {
+        name_key(one.name) for one in columns if not offers.would_be_read(one, column.role, options)
+    }
+    close = get_close_matches(name_key(typed), names.keys() - taken - unfit, n=2, cutoff=0.7)
     if len(close) != 1 or "*" in typed:
         return None
     # It may be one part of a combination.
@@ -142,13 +159,25 @@ def _respelt(column: Column, header: Names, options: ReadOptions) -> Remedy | No
     return Remedy("", [(flag, fixed)], [(flag, whole)])
 
 
+def _likeliest(lines: Sequence[Offer]) -> list[Offer]:
+    """In the order of the file. The options take turns, so that none crowds out another."""
+
+    def interest(line: Offer) -> tuple[bool, bool]:
+        return line.is_plain, is_telling(line.name) or may_name_an_outcome(line.name)
+
+    by_flag: dict[str, list[Offer]] = {}
+    for line in sorted(lines, key=interest, reverse=True):
+        by_flag.setdefault(line.settings[0][0] if line.settings else "", []).append(line)
+    described = by_flag.pop("", [])
+    # A column that sounds right but gets no option has its turn too, to show why.
+    by_flag[""] = [line for line in described if any(interest(line))]
+    in_turns = [line for turn in zip_longest(*by_flag.values()) for line in turn if line]
+    rest = described[len(by_flag[""]) :]
+    return sorted([*in_turns, *rest][:_MOST_SHOWN], key=lines.index)
+
+
 def _laid_out(lines: Sequence[Offer], header: Names) -> list[str]:
-    """The likeliest, in the order of the file."""
-
-    def interest(line: Offer) -> tuple[bool, bool, bool]:
-        return line.is_plain, is_telling(line.name), bool(line.settings)
-
-    shown = sorted(sorted(lines, key=interest, reverse=True)[:_MOST_SHOWN], key=lines.index)
+    shown = _likeliest(lines)
     cells = [(quoted(line.name)[1:-1], line.holds, line.settings) for line in shown]
     widths = [max((len(row[at]) for row in cells), default=0) for at in (0, 1)]
     table = [

@@ -5,7 +5,7 @@ and a sure one.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import permutations
 from typing import NamedTuple
 
@@ -14,13 +14,15 @@ import numpy as np
 from calibcli.errors import Setting
 from calibcli.inputs.advice.preview import Preview
 from calibcli.inputs.columns import usual_names as usual
-from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.columns.spellings import USUAL_PAIRS, label_key
 from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.roles import Role
 
 # With fewer, any column may be all different by chance.
 _ENOUGH_FOR_IDS = 20
 # With fewer, a model may be right on every row by chance.
 _ENOUGH_FOR_LABELS = 30
+_NO_LABEL = re.compile(r"0\.5|-[1-9]\d*|99+|unknown|unlabell?ed|missing|pending|none")
 
 
 class Offer(NamedTuple):
@@ -40,12 +42,15 @@ def as_id(column: Preview) -> Offer | None:
 
 def as_follow_up(column: Preview) -> Offer | None:
     is_time = usual.DURATION.search(column.words) and len(column.values) > 2
-    if not (is_time and len(column.known) and column.known.min() >= 0):
+    if not (is_time and column.holds_numbers and column.known.min() >= 0):
         return None
     return Offer(column.name, column.summary, [("--follow-up", column.name), ("--horizon", "T")])
 
 
-def as_label(column: Preview, columns: Sequence[Preview], options: ReadOptions) -> Offer | None:
+def as_label(
+    column: Preview, columns: Sequence[Preview], options: ReadOptions, *, beside_scores: bool
+) -> Offer | None:
+    """Only a column `beside_scores` may be a prediction: none in a --labels-file is."""
     is_named = bool(
         usual.OUTCOME.search(column.words)
         or usual.PERHAPS_OUTCOME.search(column.words)
@@ -54,11 +59,42 @@ def as_label(column: Preview, columns: Sequence[Preview], options: ReadOptions) 
     fits = column.holds_classes(options) and len(column.values) > 1 and not column.holds_dates
     if not fits or not (is_named or len(column.values) == 2):
         return None
-    if usual.PREDICTION.search(column.words) or any(one.decides(column) for one in columns):
+    is_decided = any(one.decides(column) for one in columns)
+    if beside_scores and (usual.PREDICTION.search(column.words) or is_decided):
         if not usual.OUTCOME.search(column.words):
             return Offer(column.name, f"{column.summary}, as if predicted")
         is_named = False
-    return Offer(column.name, column.summary, [("--label", column.name)], is_named)
+    gaps = column.unknowns | _codes_for_no_label(column)
+    classes = column.values - {*map(label_key, [*gaps, *options.competing_labels])}
+    if len(classes) > 2 and beside_scores and not _explains_many_labels(column, columns, options):
+        return Offer(column.name, f"{column.summary}, over two classes")
+    return Offer(column.name, column.summary, [("--label", column.name), *_without(gaps)], is_named)
+
+
+def _codes_for_no_label(column: Preview) -> set[str]:
+    """A third value beside a usual pair, such as -9 beside 0 and 1, or the 0.5 of a draw."""
+    for pair in map(set, USUAL_PAIRS):
+        if pair < column.values and len(column.values) == 3:
+            return set(filter(_NO_LABEL.fullmatch, column.values - pair))
+    return set()
+
+
+def _explains_many_labels(label: Preview, columns: Sequence[Preview], options: ReadOptions) -> bool:
+    """Whether the file has what over two labels need: times, predicted classes or many scores."""
+    others = [one for one in columns if one != label]
+    return bool(
+        options.takes_any_labels
+        or options.follow_up
+        or any(map(as_follow_up, others))
+        or any(usual.names_predicted_class(one.name) and not one.has_fractions for one in others)
+        or sum(one.has_fractions for one in others) > 2
+    )
+
+
+def _without(codes: Set[str]) -> list[Setting]:
+    """The options that leave out the rows with these cells."""
+    missing: list[Setting] = [("--missing", code) for code in sorted(codes)]
+    return [*missing, ("--drop-missing",)] if codes else []
 
 
 def as_score(
@@ -67,6 +103,9 @@ def as_score(
     is_named = usual.is_telling(column.name) and not usual.DIAGNOSTIC.search(column.words)
     varies = len(column.values) > (1 if is_named else 2)
     if not (varies and (column.has_fractions or (is_named and len(set(column.known)) > 5))):
+        return None
+    # One word, such as "failed", may stand for no score. Anything else is to be corrected.
+    if len(column.non_numbers) > 1 or any(re.search(r"\d", one) for one in column.non_numbers):
         return None
     events = set(usual.EVENT_ENDINGS) if options.positive is None else {label_key(options.positive)}
     classes = {*usual.EVENT_ENDINGS.values(), *(label.values if label else ())}
@@ -83,6 +122,7 @@ def as_score(
     predicted = None if options.predicted or is_of_answers else _confidence_in(column, columns)
     if predicted and own_class is None:
         settings.append(("--predicted", predicted))
+    settings += _without(column.non_numbers)
     has_scale = column.holds_probabilities or options.scale or _named_scale(column)
     is_plain = (is_named or own_class) and has_scale and (is_settled or own_class)
     return Offer(column.name, column.summary, settings, bool(is_plain))
@@ -106,7 +146,7 @@ def as_classes(
 ) -> list[tuple[Offer, list[Preview]]]:
     """Each set of over two columns that add up to 1 or are the parts of one, with its members."""
     sets: dict[str, list[Preview]] = {}
-    for column in (one for one in columns if one.has_fractions):
+    for column in (one for one in columns if one.has_fractions and one.holds_numbers):
         stem = re.sub(r"(\d+|[^\W_]+)$", "*", column.name)
         if column.parent or column.holds_probabilities or usual.RAW_OUTPUT.search(column.words):
             sets.setdefault(column.parent or stem, []).append(column)
@@ -122,6 +162,16 @@ def as_classes(
             fits = label is not None and label.values <= classes
             found.append((Offer(pattern, holds, [("--classes", pattern), *scale], fits), members))
     return found
+
+
+def would_be_read(column: Preview, role: Role, options: ReadOptions) -> bool:
+    """Whether its cells are of the kind that the role takes. True if there are none to go by."""
+    if not column.values:
+        return True
+    if role.kind in ("score", "amount"):
+        return len(column.known) > 0 and not column.has_unlike_twin
+    is_of_classes = role.kind in ("label", "class")
+    return not column.has_unlike_twin and (not is_of_classes or column.holds_classes(options))
 
 
 def usual_label(columns: Sequence[Preview], options: ReadOptions) -> Preview | None:

@@ -1,7 +1,6 @@
 """The first rows of a table's columns, as evidence of what each holds."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -10,20 +9,34 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct
+from msgspec.structs import replace
 
 from calibcli.cases import Floats
 from calibcli.inputs.arrays import from_texts
+from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import member_name, members_of
 from calibcli.inputs.columns.numbers import to_numbers
-from calibcli.inputs.columns.spellings import USUAL_PAIRS, is_missing, is_score, label_key
-from calibcli.inputs.columns.texts import trimmed
-from calibcli.inputs.columns.usual_names import is_telling, words_of
+from calibcli.inputs.columns.spellings import (
+    USUAL_PAIRS,
+    WEKA_UNKNOWN,
+    is_missing,
+    is_score,
+    label_key,
+    name_key,
+)
+from calibcli.inputs.columns.texts import as_bytes, trimmed
+from calibcli.inputs.columns.usual_names import (
+    IDENTIFIER,
+    is_telling,
+    may_name_an_outcome,
+    words_of,
+)
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, CellError, Piece
 from calibcli.notes import quoted
 
 _ROWS, _ROWS_TO_TRIM = 1_000, 20
-MOST_COLUMNS = 64
+MOST_COLUMNS, _RESERVED = 64, 8
 # A piece may be a row group of a million rows.
 _COLUMNS_AT_ONCE = 8
 _MOST_MEMBERS = _MOST_CLASSES = 20
@@ -36,6 +49,8 @@ class Preview(Struct, frozen=True, dict=True):
     texts: tuple[str, ...]
     # The column that it is a part of.
     parent: str | None = None
+    # Whether another column has its name and other cells. Reading refuses both.
+    has_unlike_twin: bool = False
 
     @cached_property
     def words(self) -> str:
@@ -44,10 +59,15 @@ class Preview(Struct, frozen=True, dict=True):
     @cached_property
     def values(self) -> set[str]:
         """A row of units or totals adds no third class. Reading names it as the fault."""
-        inner = {label_key(text) for text in set(self.texts[1:-1]) if text}
+        inner = {label_key(text) for text in set(self.texts[1:-1]) - self.unknowns if text}
         if len(inner) == 2 and len(self.texts) >= _ROWS_TO_TRIM:
             return inner
-        return {label_key(text) for text in set(self.texts) if text}
+        return {label_key(text) for text in set(self.texts) - self.unknowns if text}
+
+    @cached_property
+    def unknowns(self) -> set[str]:
+        """The cells that stand for an unknown label, but are read so only under --missing."""
+        return set(filter(WEKA_UNKNOWN.fullmatch, set(self.texts)))
 
     @cached_property
     def numbers(self) -> Floats:
@@ -65,6 +85,21 @@ class Preview(Struct, frozen=True, dict=True):
     def known(self) -> Floats:
         known: Floats = self.numbers[~np.isnan(self.numbers)]
         return known
+
+    @cached_property
+    def non_numbers(self) -> set[str]:
+        """The cells that reading would refuse as numbers, apart from a row of units or totals."""
+        rows = slice(1, -1) if len(self.known) > 1 else slice(None)
+        cells = zip(self.texts[rows], np.isnan(self.numbers[rows]), strict=True)
+        return {text for text, is_no_number in cells if text and is_no_number}
+
+    @property
+    def holds_numbers(self) -> bool:
+        return len(self.known) > 0 and not self.non_numbers
+
+    @property
+    def holds_percentages(self) -> bool:
+        return any(text.endswith("%") for text in self.texts)
 
     @property
     def has_fractions(self) -> bool:
@@ -101,6 +136,9 @@ class Preview(Struct, frozen=True, dict=True):
             holds = " or ".join(distinct) if distinct[1:] else f"always {[*distinct, 'empty'][0]}"
         elif len(self.known):
             holds = f"numbers from {self.known.min():.4g} to {self.known.max():.4g}"
+            holds += ", and text" if self.non_numbers else ""
+        elif len(distinct) == 3 and not self.is_unique:
+            holds = f"{distinct[0]}, {distinct[1]} or {distinct[2]}"
         else:
             number = "all different" if self.is_unique else f"{len(distinct)} values"
             holds = f"{'dates' if self.holds_dates else 'text'}, {number}"
@@ -128,28 +166,46 @@ class Preview(Struct, frozen=True, dict=True):
 
 
 def previews(
-    names: Sequence[str], first: Piece | None, wanted: Sequence[int], missing: Sequence[str]
+    header: Names, first: Piece | None, wanted: Sequence[int], missing: Sequence[str]
 ) -> list[Preview]:
-    """Of a wide table: the `wanted` columns, those with telling names, and those at either end."""
+    """Of every column, or of a wide table's `wanted` ones and the likeliest for each role."""
+    names = header.names
     if first is None:
         return [Preview(name.strip(), ()) for name in names if name.strip()]
 
-    def interest(at: int) -> tuple[bool, bool, int]:
-        return at not in wanted, not is_telling(names[at]), min(at, len(names) - 1 - at)
+    def distance_from_end(at: int) -> int:
+        return min(at, len(names) - 1 - at)
 
-    times = Counter(names)
-    usable = (at for at, name in enumerate(names) if name.strip() and times[name] == 1)
-    positions = sorted(sorted(usable, key=interest)[:MOST_COLUMNS])
+    firsts = {name_key(name): at for at, name in reversed(list(enumerate(names))) if name.strip()}
+    usable = sorted(sorted(firsts.values()), key=distance_from_end)
+    by_interest = sorted(usable, key=lambda at: (at not in wanted, not is_telling(names[at])))
+    # Scores may be so many that they alone would fill the list.
+    outcomes = (at for at in usable if may_name_an_outcome(names[at]))
+    ids = (at for at in usable if IDENTIFIER.search(words_of(names[at])))
+    others = (at for at in usable if not is_telling(names[at]))
+    reserved = (at for kind in (outcomes, ids, others) for at in islice(kind, _RESERVED))
+    found = previews_at(header, first, sorted({*by_interest[:MOST_COLUMNS], *reserved}), missing)
+    return [part for parts in found.values() for part in parts]
+
+
+def previews_at(
+    header: Names, first: Piece, positions: Sequence[int], missing: Sequence[str]
+) -> dict[int, list[Preview]]:
+    """For each position: the column, or the parts of its vectors or objects."""
     gaps = set(map(label_key, missing))
-    found: list[Preview] = []
+    found: dict[int, list[Preview]] = {at: [] for at in positions}
     for start in range(0, len(positions), _COLUMNS_AT_ONCE):
         some = positions[start : start + _COLUMNS_AT_ONCE]
-        batch = first.parse(dict.fromkeys(some, TEXT))
+        twins = header.twins(map(Found, some))
+        batch = first.parse(dict.fromkeys([*some, *twins], TEXT))
         for at in some:
+            cells = batch.columns[at][:_ROWS]
+            copies = (batch.columns[twin][:_ROWS] for twin, own in twins.items() if own == at)
             # A column that cannot even be read as text is no candidate for anything.
             with suppress(CellError):
-                parts = _parts(names[at].strip(), batch.columns[at][:_ROWS], gaps)
-                found += islice(parts, _MOST_MEMBERS)
+                differs = any(not as_bytes(copy).equals(as_bytes(cells)) for copy in copies)
+                parts = islice(_parts(header.names[at].strip(), cells, gaps), _MOST_MEMBERS)
+                found[at] = [replace(part, has_unlike_twin=differs) for part in parts]
     return found
 
 

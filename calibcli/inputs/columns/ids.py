@@ -12,15 +12,17 @@ from calibcli.inputs.arrays import (
     from_mask,
     from_numpy,
     from_texts,
+    matches,
     pc,
     to_mask,
     to_numpy,
     whole,
 )
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
-from calibcli.inputs.columns.spellings import MISSING
+from calibcli.inputs.columns.spellings import MISSING, MISSING_PATTERN, name_key
 from calibcli.inputs.columns.texts import id_sample, to_ids
 from calibcli.inputs.raw_table import RowPlaces
+from calibcli.inputs.roles import IMPUTATION
 from calibcli.limits import IDS_CHECKED
 from calibcli.notes import Note, listed, quoted
 from calibcli.parallel import thread_map
@@ -32,6 +34,8 @@ _MASKS = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _EXAMPLES = 3
 _MANY_IDS = 50_000
+# Fewer values than the first, with more rows each than the second, are sites or folds, not cases.
+_MANY_VALUES, _FEW_ROWS = 20, 5
 # Up to 15 digits, which a float holds exactly. "1e5", with no sign, may be hexadecimal.
 _AS_FLOAT = r"^-?((0|[1-9]\d{0,14})\.0+|\d(\.\d+)?[eE]\+(0?\d|1[0-4]))$"
 
@@ -154,15 +158,32 @@ class IdCollector(Collector):
         if not might_repeat(ids):
             return 0
         codes, distinct = encoded(ids)
-        if (repeated := np.bincount(codes) > 1).any():
+        repeated = np.bincount(codes) > 1
+        if self.options.id is None and name_key(self.name) not in ("id", ".id"):
+            # A column such as site_id was taken for the id by its name alone.
+            repeated &= ~matches(distinct, MISSING_PATTERN)
+            is_category = len(distinct) < _MANY_VALUES and len(codes) > _FEW_ROWS * len(distinct)
+            if is_category or len(distinct) == 1:
+                return 0
+        if repeated.any():
             message = (
                 f"Column {quoted(self.name)} repeats ({examples(distinct, repeated)}), so it does "
                 "not identify rows. Every row is kept, and intervals assume that rows are "
-                "independent. If rows with one id belong together, as in repeated "
-                f"cross-validation, add --cluster {shlex.quote(self.name)}."
+                f"independent. {self._advice_on_repeats()}"
             )
             self.notes.append(Note("repeated_ids", message))
         return float(repeated[codes].mean())
+
+    def _advice_on_repeats(self) -> str:
+        cluster = f"--cluster {shlex.quote(self.name)}"
+        if sets := self.slot.header.could_be.get(IMPUTATION):
+            return (
+                f"If {quoted(sets[0])} numbers imputed data sets, add --imputation "
+                f"{shlex.quote(sets[0])}. Only for other repeats is {cluster} right."
+            )
+        return (
+            f"If rows with one id belong together, as in repeated cross-validation, add {cluster}."
+        )
 
 
 class KeyCollector(IdCollector):

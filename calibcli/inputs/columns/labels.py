@@ -7,7 +7,7 @@ from calibcli.errors import InputError, Place, Remedy, Setting
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
 from calibcli.inputs.columns.numbers import as_missing
-from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, label_key
+from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, WEKA_UNKNOWN, label_key
 from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import RowPlaces
@@ -44,6 +44,13 @@ class OutcomeCollector(CategoryCollector):
             return None
         return None if key in MISSING and key not in (self._positive, *self._competing) else key
 
+    def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
+        for code, text in enumerate(categories.values):
+            if table[code] != UNKNOWN and WEKA_UNKNOWN.fullmatch(text):
+                problem = f"found {quoted(text)}, which is how Weka writes an unknown label."
+                place = places.of(categories.first_row(code))
+                raise InputError("bad_label", problem, place, self.name, [as_missing(text)])
+
     def finish(self) -> CaseColumn:
         texts = from_texts(list(self.codes))
         return CaseColumn(self._rows.filled(), texts, spellings=self._spellings)
@@ -58,6 +65,7 @@ class LabelCollector(OutcomeCollector):
         return {key for key in self.codes if key not in self._competing}
 
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
+        super()._check(categories, table, places)
         if len(self.classes) <= 2:
             return
         codes = sorted(self.codes[key] for key in self.classes)

@@ -15,7 +15,7 @@ from calibcli.inputs.columns.usual_names import (
     words_of,
 )
 from calibcli.inputs.group_forms import Form, combined_parts, split_form
-from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
+from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column, Role
 from calibcli.limits import MAX_COLUMNS, MAX_TITLE_LINES
 
 _VECTOR_ELEMENT = re.compile(r"(.+?)\s*\[\s*([0-9]{1,3})\s*\]\s*")
@@ -65,6 +65,8 @@ class Names:
     ) -> None:
         self.stand_ins, self._placed = stand_ins, placed
         self.names = list(names)
+        # The unused columns whose name and first rows fit a role, once they have been looked at.
+        self.could_be: Mapping[Role, Sequence[str]] = {}
         self._keys = [name_key(name) for name in names]
         self._positions = {key: at for at, key in reversed(list(enumerate(self._keys)))}
 

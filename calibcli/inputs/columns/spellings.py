@@ -7,6 +7,8 @@ from decimal import Decimal
 # What R, pandas, SAS, Stata, Weka, Excel and databases write for "no value", in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "?", "\\n")
 MISSING_PATTERN = "(?i)^(" + "|".join(map(re.escape, (*MISSING, "none"))) + ")$"
+# Weka numbers every label, even the one that it does not know.
+WEKA_UNKNOWN = re.compile(r"\d+:\?")
 NUMERAL = re.compile(r"[+-]?([0-9]{1,20}([.,][0-9]{0,40})?|[.,][0-9]{1,20})(e[+-]?[0-9]{1,2})?")
 
 _SCORE = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s?%?|\[\s*[+-]?\.?\d[-+\d.,;e\s]*\]")

@@ -41,6 +41,8 @@ RAW_OUTPUT = _any_word("logits?|raw|margin|odds|decision_function")
 DIAGNOSTIC = _any_word("se|sd|std|var|lower|upper|resid|residuals?|cooksd|^hat$|loss|threshold")
 NEGATION = _any_word("not|non|no")
 DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte|follow_?up")
+# As mice, SAS, SPSS and Stata number the completed data sets.
+IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
 _PREDICTED_CLASS = (
@@ -63,6 +65,12 @@ def is_telling(name: str) -> bool:
     """Whether it sounds like an outcome or a score."""
     words = words_of(name)
     return any(pattern.search(words) for pattern in (OUTCOME, *_OF_SCORES))
+
+
+def may_name_an_outcome(name: str) -> bool:
+    words = words_of(name)
+    is_named = any(pattern.search(words) for pattern in (OUTCOME, PERHAPS_OUTCOME, CORRECTNESS))
+    return is_named and not PROBABILITY.search(words)
 
 
 def names_a_probability(name: str) -> bool:

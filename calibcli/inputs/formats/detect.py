@@ -24,6 +24,9 @@ _STORED_RESULT = (
     rb'[^{\w"]*\{\s*("schema_version"\s*:\s*\d+\s*,\s*"calibcli"'
     rb'|"calibcli"\s*:\s*"[^"]*"\s*,\s*"(schema_version|checks)")'
 )
+_LARGE_FILE_POINTER = rb"version https://(git-lfs|hawser)\.github\.com/spec/"
+# The first line is a lone bracket, or an object that breaks off after a comma or a bracket.
+_INDENTED_JSON = rb'\s*([{\[]|\{\s*".*([{\[]|[^}\s],))[ \t\r]*\n'
 _ARFF_HEADER_BYTES = 1 << 14
 _NOT_READ = {
     rb"FEA1.*\x00": "a Feather file of version 1",
@@ -85,14 +88,24 @@ def _text_table(stream: ByteStream, columns: Sequence[Column], options: ReadOpti
     chunks = text_chunks(stream, options.encoding)
     first = next(chunks, b"")
     chunks = chain([first], chunks)
+    if re.match(_LARGE_FILE_POINTER, first):
+        problem = "is a Git LFS pointer, not the file that it stands for. Run `git lfs pull`."
+        raise InputError("unsupported_format", problem, Place(stream.source))
+    if re.match(rb"\s*\[\s*\{", first):
+        problem = "is a JSON array. Write JSON Lines instead, or pipe it through `jq -c '.[]'`."
+        raise InputError("unsupported_format", problem, Place(stream.source))
+    if re.match(_INDENTED_JSON, first):
+        problem = (
+            "is indented JSON, but JSON Lines has the whole object of each row on one line. If "
+            "each object is a row, pipe it through `jq -c .`; if the rows are a list of objects "
+            "under a key, through `jq -c '.KEY[]'`."
+        )
+        raise InputError("unsupported_format", problem, Place(stream.source))
     # Also under a comment, which that reader then names as the fault.
     if re.match(rb'\s*(?:[#/`].*\n)?\{\s*["}]', first):
         from calibcli.inputs.formats.json_lines import json_lines_table
 
         return json_lines_table(chunks, source=stream.source)
-    if re.match(rb"\s*\[\s*\{", first):
-        problem = "is a JSON array. Write JSON Lines instead, or pipe it through `jq -c '.[]'`."
-        raise InputError("unsupported_format", problem, Place(stream.source))
     if re.search(rb"(?ims)^@relation\s.*?^@attribute\s", first[:_ARFF_HEADER_BYTES]):
         raise _not_read("an ARFF file", stream)
     return delimited_table(chunks, columns, source=stream.source, options=options)

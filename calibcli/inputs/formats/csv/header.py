@@ -16,7 +16,8 @@ from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.formats.csv.lines import (
     DELIMITERS,
-    count_words,
+    ROWS_AROUND,
+    header_likeness,
     is_data,
     records,
     rows_agree,
@@ -164,13 +165,15 @@ class _HeaderSearch(Struct, frozen=True):
     def _likeliest(self, tried: list[_Attempt]) -> _Attempt:
         from calibcli.inputs.formats.csv import headerless
 
-        def likeness(one: _Attempt) -> tuple[bool, int, int]:
+        def likeness(one: _Attempt) -> tuple[int, ...]:
             cells = one.names.names
             width = sum(bool(cell.strip()) for cell in cells)
             if is_data(cells):
                 return False, 0, width
             if self._heads_a_table(one):
-                return True, one.names.likeness(self.columns), count_words(cells)
+                above = self.lines[max(one.start - ROWS_AROUND, 0) : one.start]
+                around = records(above + self._below(one.end)[:ROWS_AROUND], one.mark)
+                return True, *header_likeness(cells, list(around), self.columns)
             return False, one.names.likeness(self.columns), width
 
         filled = self._filled()

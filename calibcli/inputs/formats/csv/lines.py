@@ -6,12 +6,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import is_score
+from calibcli.inputs.roles import Column
 
 DELIMITERS = ",;\t|"
 # Stands for any run of spaces and tabs, in columns that are lined up.
 ALIGNED = "  "
-_ROWS_TO_AGREE = 20
+_ROWS_TO_AGREE, _CELLS_COMPARED = 20, 100
+# On each side of a row that may be the header.
+ROWS_AROUND = 10
 
 
 def split_record(lines: Sequence[str], delimiter: str) -> tuple[list[str], int]:
@@ -61,6 +65,28 @@ def is_numbering(cells: Sequence[str]) -> bool:
 def count_words(cells: Sequence[str]) -> int:
     """A header has more than a row of data, even if it leaves the row names unnamed."""
     return sum(bool(cell.strip()) and not is_score(cell) for cell in cells)
+
+
+def header_likeness(
+    cells: Sequence[str], around: Sequence[Sequence[str]], columns: Sequence[Column]
+) -> tuple[int, bool, int, int]:
+    """How much a row looks like the header, among the rows `around` it. The highest wins.
+
+    A cell that its column has again, as the y of y and n, is a value and no name. And a row that
+    has its numbers in the same places as another row is likely data.
+    """
+    others = [row for row in around if len(row) == len(cells) and list(row) != list(cells)]
+    recurring = {at for row in others for at, cell in enumerate(cells) if cell == row[at]}
+    own = ["" if at in recurring else cell for at, cell in enumerate(cells)]
+    kinds = _kinds(cells)
+    is_like_data = any(kinds) and any(_kinds(row) == kinds for row in others)
+    names = Names(own)
+    return len(names.present(*columns)), not is_like_data, names.likeness(columns), count_words(own)
+
+
+def _kinds(cells: Sequence[str]) -> list[bool]:
+    """Which of the first cells are whole numbers. A row with fractions is data anyway."""
+    return [cell.strip().removeprefix("-").isdecimal() for cell in cells[:_CELLS_COMPARED]]
 
 
 def is_data(cells: Sequence[str]) -> bool:

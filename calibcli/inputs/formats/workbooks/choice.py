@@ -13,7 +13,7 @@ from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
-from calibcli.inputs.formats.csv.lines import count_words, is_data
+from calibcli.inputs.formats.csv.lines import ROWS_AROUND, header_likeness, is_data
 from calibcli.inputs.formats.workbooks.sheets import (
     DateText,
     Saved,
@@ -99,10 +99,12 @@ def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> lis
 def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) -> _Headed:
     """Takes the row that looks most like one; the reader then says what it lacks."""
 
-    def likeness(at: int) -> tuple[bool, int, int]:
-        cells = read[at].spelt_out()
-        is_named = len(read[at].cells) > 1 and not is_data(cells)
-        return is_named, Names(cells).likeness(columns), count_words(cells)
+    rows = [row.spelt_out() for row in read]
+
+    def likeness(at: int) -> tuple[int, ...]:
+        is_named = len(read[at].cells) > 1 and not is_data(rows[at])
+        near = rows[max(at - ROWS_AROUND, 0) : at + ROWS_AROUND + 1] if is_named else []
+        return is_named, *header_likeness(rows[at], near, columns)
 
     at = max(range(len(read)), key=likeness)
     rest = sheet._replace(rows=chain(read[at + 1 :], sheet.rows))

@@ -1,0 +1,56 @@
+"""Checks that an unused column fits the role that its name suggests, before a note says so."""
+
+from collections.abc import Mapping, Sequence
+
+from calibcli.errors import InputError
+from calibcli.inputs.advice.preview import Preview, previews_at
+from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Piece
+from calibcli.inputs.roles import ID, LABEL, PREDICTED, SCORE, Column, Role
+
+
+def fitting_columns(
+    header: Names,
+    first: Piece,
+    named: Mapping[Role, Sequence[int]],
+    wanted: Sequence[Column],
+    options: ReadOptions,
+) -> dict[Role, list[str]]:
+    """For each role, those of the columns `named` like it whose first rows fit it."""
+    in_use = {
+        column.role: found.position
+        for column, found in header.present(*wanted).items()
+        if column.role in (ID, LABEL) and found.is_whole_cell
+    }
+    positions = {*in_use.values(), *(at for own in named.values() for at in own)}
+    try:
+        columns = previews_at(header, first, sorted(positions), options.missing)
+    except InputError:
+        # Reading meets the same fault, and reports it.
+        return {}
+    used = {role: columns[at][0] for role, at in in_use.items() if columns[at]}
+    return {
+        role: [one.name for at in own for one in columns[at] if _fits(role, one, used, options)]
+        for role, own in named.items()
+    }
+
+
+def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: ReadOptions) -> bool:
+    if column.has_unlike_twin or not column.values:
+        return False
+    if role == SCORE:
+        has_scale = column.holds_probabilities or column.holds_percentages or options.scale
+        return bool(has_scale) and column.holds_numbers
+    if column.parent or column.has_fractions:
+        return False
+    if role == LABEL:
+        competing = set(map(label_key, options.competing_labels))
+        return len(column.values - competing) <= 2 or options.takes_any_labels
+    if role == PREDICTED:
+        # The first rows may hold only one of the labels.
+        return len(column.values | (used[LABEL].values if LABEL in used else set())) <= 2
+    # Each imputed set has a case once.
+    pairs = list(zip(used[ID].texts, column.texts, strict=True)) if ID in used else []
+    return all(column.texts) and len(set(pairs)) == len(pairs)
