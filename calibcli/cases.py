@@ -98,6 +98,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     repeated_ids: float = 0
     # The names of the file's columns besides the scores.
     other_columns: Sequence[str] = ()
+    # Those of them that are named like scores, and hold some.
+    other_scores: Sequence[str] = ()
 
 
 class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):

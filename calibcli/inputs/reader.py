@@ -24,6 +24,7 @@ from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.unused import look_at_unused, with_sole_id
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions, Stated
@@ -134,6 +135,10 @@ class _Reader:
                 return table
             header.stand_ins = find_stand_ins(header, first, request.columns, request.options, path)
             table = table._replace(pieces=chain([first] if first else [], table.pieces))
+        if not (request.to_join or request.keep_cells):
+            columns = with_sole_id(header, request.columns, request.options.model)
+            self._request = request = replace(request, columns=columns)
+        table = look_at_unused(table, header, request.columns, request.options)
         # In a join by id, another file may have the column of a condition.
         needed = [c for c in self._chooser.conditions if c.is_exact or not request.joins_by_id]
         self._header, self._conditions = header, list(self._chooser.locate(header, path, needed))
@@ -265,6 +270,7 @@ class _Reader:
             edges=edges,
             header=self._header.names,
             stand_ins=self._header.stand_ins,
+            could_be=self._header.could_be,
             label_gaps=self._label_gaps,
             ids=ids,
             repeated_ids=repeats,

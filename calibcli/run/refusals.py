@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from calibcli.cases import BinaryCases, Cases
 from calibcli.errors import InputError, Place, Remedy
-from calibcli.inputs.columns.usual_names import names_a_probability
 from calibcli.inputs.options import ReadOptions
 from calibcli.notes import Note, listed, quoted
 from calibcli.run.plan import Plan
@@ -27,7 +26,7 @@ def refuse_unusable(cases: BinaryCases, plan: Plan) -> None:
 def refuse_unscaled(cases: BinaryCases) -> None:
     if cases.scale is None:
         note = next(note for note in cases.notes if note.code == "not_probabilities")
-        problem = note.message + _other_scores(cases.other_columns)
+        problem = note.message + _other_scores(cases.other_scores)
         raise InputError(note.code, problem, Place(cases.source))
 
 
@@ -36,7 +35,7 @@ def naming_other_scores(result: Result, cases: Cases | None) -> Result:
     if result.by is not None or cases is None or cases.classes:
         return result
     notes = (
-        Note(note.code, note.message + _other_scores(cases.other_columns))
+        Note(note.code, note.message + _other_scores(cases.other_scores))
         if note.code in _OF_DOUBTFUL_SCORES
         else note
         for note in result.notes
@@ -44,8 +43,7 @@ def naming_other_scores(result: Result, cases: Cases | None) -> Result:
     return replace(result, notes=tuple(notes))
 
 
-def _other_scores(columns: Sequence[str]) -> str:
-    names = [name.strip() for name in columns[:1000] if names_a_probability(name)]
+def _other_scores(names: Sequence[str]) -> str:
     if len(names) == 1:
         return f" If {quoted(names[0])} holds the risks, use --score {shlex.quote(names[0])}."
     return f" The file also has {listed(names)}, which --score could name." if names else ""

@@ -16,7 +16,7 @@ from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
 from calibcli.inputs.group_forms import FORMS_ADVICE
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, ID, LABEL, PREDICTED, Column
+from calibcli.inputs.roles import BY, CASE_ROLES, ID, IMPUTATION, LABEL, PREDICTED, Column
 from calibcli.inputs.rows.choosing import no_such_column
 from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
 from calibcli.inputs.rows.record import Rows
@@ -127,6 +127,8 @@ def _index(
             "and the repeat together), or put the labels and all the scores in one file; then add "
             f"--cluster {shlex.quote(name)}."
         )
+        for sets in rows.could_be.get(IMPUTATION, ())[:1]:
+            problem += f" For imputed data sets, add --imputation {shlex.quote(sets)} instead."
         raise InputError("repeated_ids", problem, rows.locator.of(second), name)
     return index
 

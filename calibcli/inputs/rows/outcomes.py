@@ -9,7 +9,7 @@ from calibcli.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
-from calibcli.inputs.columns.spellings import label_key, name_key
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
 from calibcli.inputs.rows.record import Rows
@@ -49,7 +49,7 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
-    others = (name for name in rows.header if name_key(name) != name_key(label))
+    others = rows.could_be.get(PREDICTED, ())
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),

@@ -47,6 +47,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     # All the names in the file, for advice; and those that stand in for "label" and "score".
     header: Sequence[str] = ()
     stand_ins: Mapping[str, str] = {}
+    # As in `Names`.
+    could_be: Mapping[Role, Sequence[str]] = {}
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None

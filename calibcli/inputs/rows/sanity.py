@@ -1,6 +1,5 @@
 """Notes on data that can be evaluated but look like a mistake."""
 
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,8 +9,6 @@ from numpy.typing import NDArray
 
 from calibcli.cases import EVENT, UNKNOWN, Floats
 from calibcli.inputs.columns.names import Names
-from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, names_predicted_class, words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, Column
 from calibcli.notes import Note, counted, quoted
@@ -40,14 +37,12 @@ def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) 
         read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
         flags = shlex.join(word for role, name in stand_ins for word in (f"--{role}", name))
         return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
-    return _rival_label_notes(header.names, options) if Column(LABEL, LABEL.name) in wanted else []
+    return _rival_label_notes(header, options) if Column(LABEL, LABEL.name) in wanted else []
 
 
-def _rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note]:
+def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
     """Text classifiers and PyCaret give the name "label" to the predicted class."""
-    # The cheap test first, since a header may have many thousands of names.
-    near = (name.strip() for name in header if re.search("(?i)tru|actual|gold", name))
-    rival = next((name for name in near if TRUE_OUTCOME.search(words_of(name))), None)
+    rival = next(iter(header.could_be.get(LABEL, ())), None)
     if rival is None or options.labels:
         return []
     message = (
@@ -60,7 +55,7 @@ def _rival_label_notes(header: Sequence[str], options: ReadOptions) -> list[Note
 def score_notes(
     scores: Floats, scale: Scale | None, column: str, others: Iterable[str]
 ) -> list[Note]:
-    """`others` are the names in the file besides that of the outcome."""
+    """`others` are the unused columns that could hold the predicted class."""
     name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
     if low == high and len(scores) > 1:
         return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]
@@ -83,8 +78,7 @@ def score_notes(
             f"{name} is never below {top / 2:g}. It may be the confidence in the predicted class "
             "rather than the probability of the event."
         )
-        guesses = (one for one in others if names_predicted_class(one) or name_key(one) == "label")
-        if predicted := next((one for one in guesses if name_key(one) != name_key(column)), None):
+        if predicted := next(iter(others), None):
             message += f" If so, add --predicted {shlex.quote(predicted.strip())}."
         notes.append(Note("never_below_half", message))
     return notes + scale_doubts(scores, scale, column)

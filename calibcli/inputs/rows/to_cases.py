@@ -12,7 +12,7 @@ from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, WEIGHT
+from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
@@ -97,4 +97,5 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],
+        other_scores=rows.could_be.get(SCORE, ()),
     )
