@@ -48,15 +48,16 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
-    others = _besides(rows, label)
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),
         *([_IGNORES_COMPETING] if scale in ("cox", "survival") and options.competing else []),
-        *score_notes(scores, scale, rows.name_in_file(model), others),
+        *score_notes(scores, scale, rows.name_in_file(model), rows.could_be.get(PREDICTED, ())),
     )
     known = slice(None) if outcomes.min() != UNKNOWN else outcomes != UNKNOWN
-    notes += (*leaks.of_one_score(outcomes[known] == EVENT, scores[known], label, others),)
+    notes += (
+        *leaks.of_one_score(outcomes[known] == EVENT, scores[known], label, _besides(rows, label)),
+    )
     return Cases(
         model=model,
         source=rows.source,
