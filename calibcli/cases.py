@@ -84,6 +84,13 @@ class Sampling(Struct, Generic[T], frozen=True, eq=False):
         return Sampling(**{k: one[chosen] for k, one in asdict(self).items() if one is not None})
 
 
+class Unscored(NamedTuple):
+    """The rows that were left out for want of a score: their groups and their counts."""
+
+    groups: Mapping[str, Grouping]
+    counts: Floats
+
+
 class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     """`scale` is None if the scores only rank. `dropped` counts the rows left out, by group."""
 
@@ -95,6 +102,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     dropped: Counter[Key] = field(default_factory=Counter)
     # Those of `dropped` that have an outcome, and lack this model's score.
     unscored: Counter[Key] = field(default_factory=Counter)
+    # For a monitor, which asks when they were lost and needs no outcome.
+    unscored_rows: Unscored | None = None
     notes: tuple[Note, ...] = ()
     notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # The share of the rows whose id is not theirs alone, unless there are clusters.

@@ -13,7 +13,7 @@ class Doubt(NamedTuple):
     on: Literal["values", "intervals"]
     # Says so to people.
     claim: str
-    # The topics or families of the metrics that it bears on. With none, it bears on all.
+    # The names, families or topics of the metrics that it bears on. With none, it bears on all.
     only: tuple[str, ...] = ()
     # It is no doubt where a rule puts an upper bound on one of these metrics, and holds.
     unless_bounded: tuple[str, ...] = ()
@@ -26,7 +26,9 @@ _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
     # Rows that should have been judged were not.
-    "scores_missing": _EVERY_VALUE._replace(unless_bounded=("share_dropped", "n_dropped")),
+    "scores_missing": Doubt(
+        "values", "Scores are missing", unless_bounded=("share_dropped", "n_dropped")
+    ),
     "group_missing": _EVERY_VALUE,
     "not_read": _EVERY_VALUE,
     "value_not_found": _EVERY_VALUE,
@@ -51,6 +53,14 @@ DOUBTS = {
     "stored_other_label": _EVERY_VALUE,
     "stored_other_rows": _EVERY_VALUE,
     "stored_other_scores": _EVERY_VALUE,
+    # What a monitor could not see.
+    "log_stopped": Doubt("values", "The log has stopped", only=("monitor",)),
+    "rows_undated": Doubt("values", "Many rows have no usable date", only=("monitor",)),
+    "labels_overdue": Doubt(
+        "values", "Labels are overdue", only=("alarms",), unless_bounded=("unsettled_periods",)
+    ),
+    "signals_not_watched": Doubt("values", "Some signals are not watched", only=("alarms",)),
+    "groups_not_watched": Doubt("values", "A large group is not watched", only=("alarms",)),
     # A method's assumption does not hold.
     "censoring_depends_on_risk": Doubt("values", "Calibration is in doubt", only=("reliability",)),
     "repeated_ids": Doubt(
@@ -92,8 +102,8 @@ REMARKS = {
     "resamples_left_out", "segments_overlap", "several_thresholds", "small_expected",
     "small_pilot", "stored_other_alpha", "weighted",
     # Of a monitor.
-    "groups_not_watched", "groups_partly_watched", "labels_overdue", "no_labels",
-    "short_reference", "signals_not_watched",
+    "groups_partly_watched", "no_labels", "odd_periods", "short_reference", "stray_rows",
+    "stray_scores",
     # Of `recalibrate`, which has no gate.
     "fitted_on_same_rows", "map_of_confidences", "new_columns", "new_scale", "ranking_reversed",
     "scale_from_map", "some_labels",

@@ -13,14 +13,6 @@ _FORM = (
     "--where once for each condition, and put double quotes around a name or value that is empty "
     "or holds one of , < > = !"
 )
-# The period that a date names, by its shape.
-_UNITS = {
-    "hour": r"\d{4}-\d\d-\d\d[T ]\d\d(:00){0,2}",
-    "day": r"\d{4}-\d\d-\d\d",
-    "week": r"\d{4}-W\d\d",
-    "month": r"\d{4}-\d\d",
-    "quarter": r"\d{4}-?Q[1-4]",
-}
 
 
 class Filter(NamedTuple):
@@ -35,10 +27,6 @@ class Filter(NamedTuple):
     @property
     def orders(self) -> bool:
         return self.op not in ("=", "!=")
-
-
-def unit_of(date: str) -> str | None:
-    return next((unit for unit, shape in _UNITS.items() if re.fullmatch(shape, date)), None)
 
 
 def parse_filter(text: str) -> Filter:

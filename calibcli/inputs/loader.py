@@ -32,7 +32,8 @@ def wanted_columns(
     by_id = to_join and not options.by_position
     columns = [Column(ID, options.id or "id", required=by_id or options.id is not None)]
     if labels:
-        is_needed = not (options.awaits_labels and scores and options.label == LABEL.name)
+        may_lack = options.label == LABEL.name or options.labels_file is not None
+        is_needed = not (options.awaits_labels and scores and may_lack)
         columns += options.columns_for(LABEL, required=is_needed)
     if scores:
         columns += options.columns_for(SCORE, CLASSES, PREDICTED)
@@ -222,7 +223,9 @@ class Loader:
     def read(self, sources: Sequence[Source], *, keep_cells: bool = False) -> list[Rows]:
         options = self.options
         to_join = len(sources) + len(self._outcomes) > 1
-        columns = wanted_columns(options, labels=not self._outcomes, to_join=to_join)
+        # In a log, a row that the file of outcomes lacks keeps its own.
+        with_labels = options.awaits_labels or not self._outcomes
+        columns = wanted_columns(options, labels=with_labels, to_join=to_join)
         gaps = {gap for outcomes in self._outcomes for gap in outcomes.label_gaps}
         request = Request(columns, options, to_join=to_join, keep_cells=keep_cells, label_gaps=gaps)
         files, edges = [], options.shared_edges(self._edges)

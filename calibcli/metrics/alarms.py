@@ -30,11 +30,11 @@ LABEL_DELAY = Option(
     Metric(
         "unsettled_periods",
         "Unsettled",
-        "Periods since the newest settled one, or since the labels of any group dried up",
+        "The newest periods whose labels are not in, for all rows or the worst group",
         "lower",
         "count",
     ),
     options=[REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD],
 )
-def alarms(tally: Tally, **options: object) -> Measurement:
+def monitoring(tally: Tally, **options: object) -> Measurement:
     return Measurement()

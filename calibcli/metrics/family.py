@@ -48,6 +48,11 @@ class Metric(Struct, frozen=True, dict=True):
         return self.interval in ("influence", "bootstrap")
 
     @property
+    def is_exact(self) -> bool:
+        """Whether it counts what is there, and so needs no evidence."""
+        return self.kind == "count" or self.name == "share_dropped"
+
+    @property
     def has_test(self) -> bool:
         return self.has_se and self.difference_of is not None
 

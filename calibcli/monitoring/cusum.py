@@ -12,6 +12,8 @@ from calibcli.stats.pooling import moment_tau
 _PERIODS_WITHOUT_ALARM = 365
 # However far off one period is, an alarm takes this many. A storm is no fault of the model.
 FEWEST_STEPS = 3
+# Keeps a reference with no variation at all from dividing by zero.
+_LEAST_VARIANCE = 1e-8
 
 
 class Spell(NamedTuple):
@@ -27,38 +29,49 @@ def limit_for(tests: int, alpha: float) -> float:
     return math.log(_PERIODS_WITHOUT_ALARM * tests / alpha)
 
 
-def evidence(values: Floats, variances: Floats, reference: int, slight: float) -> Floats:
-    """For each period, the log-likelihood ratio of a rise worth finding over one to tolerate.
+class Scale(NamedTuple):
+    """What the reference says of a reading: its usual value, its scatter, and what rise counts."""
 
-    NaN where the period has no value, and in the reference, which gives the usual level and the
-    variance between periods.
-    """
-    known = ~np.isnan(values[:reference])
-    usual, noise = values[:reference][known], variances[:reference][known]
-    between = moment_tau(usual, noise) ** 2
-    weights = 1 / (noise + between)
-    tolerated = max(slight, 2 / math.sqrt(weights.sum()))
-    sought = 2 * max(tolerated, math.sqrt(float(np.median(noise)) + between))
-    # The variance is itself an estimate from so few periods.
-    variance = (variances + between) * (1 + 1.5 * math.sqrt(2 / len(usual)))
-    rise = values - np.average(usual, weights=weights)
-    steps: Floats = (sought - tolerated) * (rise - (sought + tolerated) / 2) / variance
-    steps[:reference] = np.nan
-    return steps
+    usual: float
+    between: float
+    tolerated: float
+    sought: float
+    # The variance is itself an estimate from so few periods, and is raised by this factor.
+    caution: float
+
+    @classmethod
+    def of(cls, values: Floats, variances: Floats, slight: float) -> "Scale":
+        noise = variances + _LEAST_VARIANCE
+        between = moment_tau(values, noise) ** 2
+        weights = 1 / (noise + between)
+        tolerated = max(slight, 2 / math.sqrt(weights.sum()))
+        sought = 2 * max(tolerated, math.sqrt(float(np.median(noise)) + between))
+        usual = float(np.average(values, weights=weights))
+        return cls(usual, between, tolerated, sought, 1 + 1.5 * math.sqrt(2 / len(values)))
+
+    def evidence(self, values: Floats, variances: Floats) -> Floats:
+        """The log-likelihood ratio of the rise that is sought over the one that is tolerated."""
+        excess = values - self.usual - (self.sought + self.tolerated) / 2
+        variance = (variances + _LEAST_VARIANCE + self.between) * self.caution
+        return (self.sought - self.tolerated) * excess / variance
 
 
 def spells(tests: Sequence[Floats], limit: float) -> Iterator[Spell]:
     """Of one signal: on from when any test's sum reaches the limit until those that did are 0.
 
-    >>> list(spells([np.array([-1.0, 5, 5, 5, -9, -9, -9])], limit=9))
+    A test has a step for each period, or NaN.
+
+    >>> list(spells([np.array([-1.0, 3, 3, 3, -3, -3, -3])], limit=9))
     [Spell(test=0, began=1, raised=3, cleared=6)]
     """
-    most = limit / FEWEST_STEPS
-    sums, began = [0.0] * len(tests), [0] * len(tests)
+    alive = [test for test, steps in enumerate(tests) if _highest_sum(steps) > limit - 1e-9]
+    sums, began = dict.fromkeys(alive, 0.0), dict.fromkeys(alive, 0)
     ringing: set[int] = set()
     spell = None
-    for period, steps in enumerate(np.clip(tests, -most, most).T.tolist()):
-        for test, step in ((at, one) for at, one in enumerate(steps) if not math.isnan(one)):
+    for period, steps in enumerate(zip(*(tests[test].tolist() for test in alive), strict=True)):
+        for test, step in zip(alive, steps, strict=True):
+            if math.isnan(step):
+                continue
             began[test] = began[test] if sums[test] else period
             sums[test] += step
             if sums[test] > limit - 1e-9:
@@ -73,3 +86,9 @@ def spells(tests: Sequence[Floats], limit: float) -> Iterator[Spell]:
             spell = None
     if spell:
         yield spell
+
+
+def _highest_sum(steps: Floats) -> float:
+    """Most tests never reach the limit, and this spares them the loop."""
+    totals = np.nancumsum(np.append(0, steps))
+    return float((totals - np.minimum.accumulate(totals)).max())

@@ -1,233 +1,161 @@
-"""What some rows show, set against the reference: values for people, and readings for the tests.
+"""What the tests go by: a reading for every block of periods, all taken in one pass over the rows.
 
-A reading's variance is what the reference implies for so many rows. The period's own would be
-no guide where it has an event or two.
+A reading's variance is what the reference implies for so many rows. The block's own would be no
+guide where it has an event or two.
 """
 
-import math
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from calibcli.cases import BinaryCases, Floats, Integers
-from calibcli.metrics.ranking import concordance
-from calibcli.metrics.thresholds import Cut, Threshold, find_cut
-from calibcli.stats.chunk import ScoreForms
-from calibcli.stats.designs import Design, design_of
-from calibcli.stats.influence import Influence, Smooth, Statistic
-from calibcli.stats.logistic import LineFit, LineFitter
-from calibcli.stats.scales import expit
-from calibcli.stats.tally import Chunk, Tally
+from calibcli.cases import Floats
+from calibcli.monitoring.blocks import Blocks, blocks_of
+from calibcli.monitoring.calendar import FEWEST_PERIODS
+from calibcli.monitoring.reference import Reference
+from calibcli.monitoring.series import Series, ratio, totals
 
-_RANKS = 200
-_SIDES: tuple[Literal["left"], Literal["right"]] = "left", "right"
-# A score's place among the reference's, from 0 to 1, and how far that is from the middle.
-_PLACES = np.linspace(0, 1, 2 * (_RANKS + 1) + 1)
-_OF_RANKS = {"position": _PLACES, "spread": np.abs(_PLACES - 0.5)}
-# The usual floor under a bin's share, without which an empty bin would make PSI infinite.
-_LEAST_SHARE = 1e-4
-_FEWEST_OF_A_CLASS = 10
+# What a block needs: rows, for its scores; and for its outcomes, expected rows of each class.
+_ROWS, _EXPECTED = 30, 3
+# Blocks show a ranking if their mean AUC lies above 0.5 by this much of what the reference's does,
+# or by so many of their standard deviations.
+_SHOWN, _PLAIN = 0.9, 4
 # Squared log-odds. Scores that vary less say nothing about a slope.
 _NO_SPREAD = 1e-9
 
 
-class Reading(NamedTuple):
-    """`variance` is that on independent, equal rows."""
+class Readings(NamedTuple):
+    """One for each block. NaN where it has none."""
 
-    statistic: Statistic
-    variance: float
-    design: Design
-
-
-class Sample:
-    """Rows of one group in some periods. `labelled` is None if none is to be judged on outcomes."""
-
-    def __init__(self, cases: BinaryCases, *, settled: bool) -> None:
-        # A period of percentages must not cost the others their calibration.
-        if cases.scale is None and 0 <= cases.scores.min() <= cases.scores.max() <= 1:
-            cases = replace(cases, scale="probability")
-        self.scored = design_of(cases)
-        self.labelled: Design | None = None
-        if settled and (cases.known is None or cases.known.all()):
-            self.labelled = self.scored
-        elif settled and cases.known is not None and cases.known.any():
-            self.labelled = design_of(cases.subgroup(cases.known))
-
-    @cached_property
-    def auc(self) -> Statistic | None:
-        return concordance(self.labelled.tally).statistics().get("auc") if self.labelled else None
-
-    @cached_property
-    def line(self) -> LineFit | None:
-        tally = self.labelled.tally if self.labelled else None
-        return LineFitter(tally).fit(free_slope=True) if tally and tally.scale else None
-
-    def values(self) -> dict[str, float | None]:
-        tally, ratio = self.scored.tally, None
-        mean = _mean(tally, _shown)
-        if self.labelled and tally.scale:
-            known = self.labelled.tally
-            expected = mean if known is tally else _mean(known, _shown)
-            ratio = known.total_positives / known.total / expected if expected else None
-        return {
-            "mean_score": mean,
-            "auc": self.auc.value if self.auc else None,
-            "oe_ratio": ratio,
-            "cal_slope": self.line.slope if self.line else None,
-        }
-
-    def outline(self) -> dict[str, float | None]:
-        """The scores are tested by their ranks, which the mean may not follow."""
-        tally = self.scored.tally
-        mean, median = _mean(tally, _shown), _shown(tally.forms(tally.quantiles(2)))[1]
-        sd = math.sqrt(_mean(tally, lambda c: (_shown(c) - mean) ** 2))
-        return {"median_score": float(median), "score_sd": sd}
+    blocks: Blocks
+    values: Floats
+    variances: Floats
 
 
-def _shown(scores: ScoreForms) -> Floats:
-    return scores.probability if scores.scale else scores.score
+def of_scores(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+    """Where the scores lie among the reference's, and how far from its middle."""
+    blocks = blocks_of([series.rows()], [_ROWS], periods)
+    series, found = series.regrouped(blocks.of_periods), {}
+    places, usual = reference.places(series.scores), reference.places(reference.scored.scores)
+    for name, own, its in (
+        ("position", places, usual),
+        ("spread", abs(places - 0.5), abs(usual - 0.5)),
+    ):
+        variances = ratio(
+            np.full(series.size, _variance(its, reference.scored.mass)), series.rows()
+        )
+        influence = own / series.sums()[series.parts]
+        found[name] = _readings(blocks, series, series.means(own), variances, influence)
+    return found
 
 
-def _mean(tally: Tally, term: Callable[[ScoreForms], Floats]) -> float:
-    return float(tally.add_up(lambda c: [c.size @ term(c)])[0] / tally.total)
+def of_ranking(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+    """AUC. `series` has the labelled rows of the settled periods."""
+    if reference.settled is None:
+        return {}
+    whole = reference.settled.regrouped(np.zeros(reference.settled.size, np.int64))
+    (usual,), placed = whole.concordance(whole.events), _placements(whole)
+    blocks = _blocks_that_rank(series, reference.settled, usual, periods)
+    series = series.regrouped(blocks.of_periods)
+    # DeLong's variances of the events and the non-events, in the reference as a whole.
+    of_events, of_others = (
+        _variance(placed[one], whole.mass[one]) for one in (whole.events, ~whole.events)
+    )
+    m, n = series.rows(series.events), series.rows(~series.events)
+    variances = ratio((n - 1) * of_events + (m - 1) * of_others + usual * (1 - usual), m * n)
+    auc = series.concordance(series.events)
+    influence = (_placements(series) - auc[series.parts]) / _of_own_class(series)
+    return {"auc": _readings(blocks, series, auc, variances, influence)}
 
 
-class Reference:
-    """What is normal for one group."""
+def _blocks_that_rank(series: Series, usual: Series, auc: float, periods: int) -> Blocks:
+    """Blocks with both classes, and long enough to show the ranking that the reference has.
 
-    def __init__(self, scored: Sample, settled: Sample | None, threshold: Threshold) -> None:
-        tally = scored.scored.tally
-        self._edges, self._deciles = tally.quantiles(_RANKS), np.unique(tally.quantiles(10)[1:-1])
-        self._shares = self._by_decile(tally)
-        self._variances = {
-            name: _variance(self._by_place(tally), steps) for name, steps in _OF_RANKS.items()
-        }
-        known = settled.labelled.tally if settled and settled.labelled else None
-        counted = known.counted if known else None
-        if counted and min(counted.total_positives, counted.total_negatives) < _FEWEST_OF_A_CLASS:
-            known = None
-        self.auc, self._line = (settled.auc, settled.line) if settled and known else (None, None)
-        if known and self.auc:
-            self._placements = _placement_variances(known, self.auc)
-        of_cut = known if _needs_labels(threshold) else tally
-        self._cut = find_cut(of_cut, threshold) if of_cut and threshold is not None else None
-
-    def _half_step(self, scores: Floats) -> Integers:
-        """Twice the number of the reference's edges below each, an equal one counting half."""
-        return self._edges.searchsorted(scores) + self._edges.searchsorted(scores, side="right")
-
-    def _by_place(self, tally: Tally) -> Floats:
-        """The share of the mass at each half step."""
-        cuts = np.sort([tally.scores.searchsorted(self._edges, side) for side in _SIDES], None)
-        below = np.append(0, np.add(tally.positives, tally.negatives, dtype=float).cumsum())
-        return np.asarray(np.diff(below[cuts], prepend=0, append=below[-1]) / below[-1])
-
-    def _by_decile(self, tally: Tally) -> Floats:
-        cuts = tally.scores.searchsorted(self._deciles, side="right").tolist()
-        above = [tally.total, *(sum(tally.above(cut)) for cut in cuts), 0]
-        return np.asarray((-np.diff(above) / tally.total).clip(_LEAST_SHARE))
-
-    def _risks(self, scores: ScoreForms) -> tuple[Floats, Floats]:
-        """As recalibrated on the reference, with the log-odds about the pivot of that line."""
-        assert self._line is not None
-        log_odds = scores.log_odds.clip(-40, 40)
-        risks = expit(self._line.intercept + self._line.slope * log_odds)
-        return risks, log_odds - self._line.pivot
-
-    def values(self, sample: Sample) -> dict[str, float | None]:
-        tally = sample.scored.tally
-        shares = self._by_decile(tally)
-        psi = float((shares - self._shares) @ np.log(shares / self._shares))
-        expected = self._expected_auc(tally) if self._line and tally.scale else None
-        flagged = None
-        if isinstance(self._cut, Cut):
-            flagged = sum(tally.above(tally.first_at(self._cut.threshold))) / tally.total
-        return sample.values() | {"psi": psi, "expected_auc": expected, "flagged": flagged}
-
-    def _expected_auc(self, tally: Tally) -> float | None:
-        def masses(c: Chunk) -> Floats:
-            events = c.size * self._risks(c)[0]
-            return np.array([events, c.size - events])
-
-        events, others = np.hstack(tally.map(masses))
-        pairs = events.sum() * others.sum()
-        return float(events @ (others.cumsum() - others / 2) / pairs) if pairs > 0 else None
-
-    def readings(self, sample: Sample) -> dict[str, Reading]:
-        shares = self._by_place(sample.scored.tally)
-        found = {name: self._of_scores(sample.scored, name, shares) for name in _OF_RANKS}
-        if sample.labelled and self._line and sample.labelled.tally.scale:
-            found |= self._of_calibration(sample.labelled)
-        if sample.labelled and sample.auc and self.auc:
-            counted, auc = sample.labelled.tally.counted, self.auc.value
-            m, n = counted.total_positives, counted.total_negatives
-            squares = (
-                (n - 1) * self._placements[0] + (m - 1) * self._placements[1] + auc * (1 - auc)
-            )
-            found["auc"] = Reading(sample.auc, squares / (m * n), sample.labelled)
-        return found
-
-    def _of_scores(self, design: Design, name: str, shares: Floats) -> Reading:
-        tally, steps = design.tally, _OF_RANKS[name]
-        mean = float(shares @ steps)
-
-        def influence(c: ScoreForms) -> Influence:
-            either = (steps[self._half_step(c.score)] - mean) / tally.total
-            return Influence(either, either)
-
-        variance = self._variances[name] / tally.counted.total
-        return Reading(Statistic(mean, Smooth(influence)), variance, design)
-
-    def _of_calibration(self, design: Design) -> dict[str, Reading]:
-        """How far one step of Fisher scoring moves the reference's intercept, and its slope."""
-
-        def sums(c: Chunk) -> list[Any]:
-            risks, x = self._risks(c)
-            residuals, weights = c.positives - c.size * risks, c.size * risks * (1 - risks)
-            return [residuals.sum(), residuals @ x, weights.sum(), weights @ x, weights @ (x * x)]
-
-        tally = design.tally
-        excess, tilt, weight, weight_x, weight_xx = tally.add_up(sums)
-        if not weight > 0:
-            return {}
-        centre = weight_x / weight
-
-        def reading(
-            score: float, information: float, leverage: Callable[[Floats], Floats]
-        ) -> Reading:
-            def influence(c: ScoreForms) -> Influence:
-                risks, x = self._risks(c)
-                return Influence(*((y - risks) * leverage(x) / information for y in (1, 0)))
-
-            statistic = Statistic(score / information, Smooth(influence))
-            return Reading(statistic, tally.total / tally.counted.total / information, design)
-
-        found = {"level": reading(excess, weight, np.ones_like)}
-        if (information := weight_xx - centre * weight_x) > _NO_SPREAD * weight:
-            found["slope"] = reading(tilt - centre * excess, information, lambda x: x - centre)
-        return found
+    Where a day's outcomes go together, a model may tell days apart and not the rows within one.
+    """
+    amounts = [series.rows(), series.rows(series.events), series.rows(~series.events)]
+    rows, most = _rows_needed(usual), usual.copies.sum() / FEWEST_PERIODS
+    while True:
+        blocks = blocks_of(amounts, [rows, 1, 1], periods)
+        if rows >= most or not blocks.reference:
+            return blocks
+        pooled = usual.regrouped(blocks.of_periods)
+        within = pooled.concordance(pooled.events)[: blocks.reference]
+        if within.mean() - 0.5 >= min(_SHOWN * (auc - 0.5), _PLAIN * within.std()):
+            return blocks
+        rows *= 1.5
 
 
-def _needs_labels(threshold: Threshold) -> bool:
-    return isinstance(threshold, str) and not threshold.startswith(("top=", "cost="))
+def of_calibration(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+    """How far one step of Fisher scoring moves the reference's intercept, and its slope."""
+    if reference.settled is None or reference.line is None:
+        return {}
+    # By rows alone, or a block would never end once the events stop.
+    blocks = blocks_of([series.calibrated.rows()], [_rows_needed(reference.settled)], periods)
+    series = series.calibrated.regrouped(blocks.of_periods)
+    risks, log_odds = reference.recalibrated(series)
+    residuals, weights = series.events - risks, risks * (1 - risks)
+    of_level = series.sums(weights)
+    centred = log_odds - ratio(series.sums(weights * log_odds), of_level)[series.parts]
+    of_slope = series.sums(weights * centred**2)
+    of_slope[~(of_slope > _NO_SPREAD * of_level)] = 0
+
+    def readings(score: Floats, information: Floats) -> Readings:
+        influence = ratio(score, information[series.parts])
+        variances = ratio(series.sums() / series.rows(), information)
+        return _readings(
+            blocks, series, ratio(series.sums(score), information), variances, influence
+        )
+
+    return {
+        "level": readings(residuals, of_level),
+        "slope": readings(residuals * centred, of_slope),
+    }
 
 
-def _variance(shares: Floats, values: Floats) -> float:
-    return float(shares @ (values - shares @ values) ** 2)
+def _rows_needed(settled: Series) -> float:
+    share = float(np.average(settled.events, weights=settled.copies))
+    return _EXPECTED / min(share, 1 - share)
 
 
-def _placement_variances(tally: Tally, auc: Statistic) -> list[float]:
-    """DeLong's, of events and of non-events."""
+def _variance(values: Floats, mass: Floats) -> float:
+    return float(np.average((values - np.average(values, weights=mass)) ** 2, weights=mass))
 
-    def squares(c: Chunk) -> list[float]:
-        assert callable(auc.influence)
-        event, other = auc.influence(c)
-        return [
-            c.positives @ event**2 * tally.total_positives,
-            c.negatives @ other**2 * tally.total_negatives,
-        ]
 
-    return tally.add_up(squares)
+def _of_own_class(series: Series) -> Floats:
+    """For each row, the mass of its class in its part."""
+    events, others = (series.sums(one)[series.parts] for one in (series.events, ~series.events))
+    return np.where(series.events, events, others)
+
+
+def _placements(series: Series) -> Floats:
+    """For each row, the share of the other class in its part that it is rightly ordered with."""
+    rivals = series.sums()[series.parts] - _of_own_class(series)
+    below = np.where(
+        series.events, series.mass_below(~series.events), series.mass_below(series.events)
+    )
+    share = ratio(below, rivals)
+    return np.where(series.events, share, 1 - share)
+
+
+def _readings(
+    blocks: Blocks, series: Series, values: Floats, variances: Floats, influence: Floats
+) -> Readings:
+    """With the `variances` of independent, equal rows scaled by the reference's design effect."""
+    if not series.cases.sampling.is_independent:
+        by_design = _design_variances(series, np.nan_to_num(influence))[: blocks.reference]
+        assumed = variances[: blocks.reference]
+        if (usable := (by_design > 0) & (assumed > 0)).any():
+            variances = variances * by_design[usable].sum() / assumed[usable].sum()
+    return Readings(blocks, values, variances)
+
+
+def _design_variances(series: Series, influence: Floats) -> Floats:
+    """By part, from the sums of the influence over its clusters. NaN if it has only one."""
+    pull = series.mass * (influence - series.means(influence)[series.parts])
+    if (clusters := series.cases.sampling.cluster) is None:
+        parts, copies = series.parts, series.copies
+    else:
+        pairs, of_rows = np.unique(clusters * series.size + series.parts, return_inverse=True)
+        parts, copies, pull = pairs % series.size, np.ones(len(pairs)), totals(of_rows, pull)
+    units = totals(parts, copies, series.size)
+    return ratio(units * totals(parts, pull**2 / copies, series.size), units - 1)

@@ -4,45 +4,81 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Integers, Mask
+from calibcli.monitoring.blocks import blocks_of
 from calibcli.monitoring.calendar import Calendar
-from calibcli.stats.sorting import Counts
+from calibcli.monitoring.readings import Readings
+from calibcli.monitoring.series import NO_PART
 
-# A lull has under this much of the median of like periods, where that is at least so many rows.
-_LULL, _BUSY = 0.25, 12
-# Of the reference. More lulls than this are a rhythm.
-_MOST_LULLS = 0.1
+# A period is odd with this many times fewer or more rows than like ones, if either has so many.
+_ODD, _BUSY = 4, 12
+# Of the reference. More odd periods than this are a rhythm.
+_MOST_ODD = 0.1
 
 
 class Volume(NamedTuple):
-    """By period: the log of its rows over the usual, and the usual rows. NaN if there are none."""
+    """By period: its rows, the rows of like periods in the reference, and which those are."""
 
-    gaps: Floats
+    rows: Floats
     usual: Floats
+    slots: Integers
+    # Periods of the reference that are set aside: holidays and outages, and backfills.
+    is_lull: Mask
+    is_flood: Mask
+
+    def readings(self, reference: int) -> Readings:
+        """The log of a block's rows over the usual."""
+        counts = ~(self.is_lull | self.is_flood)
+        blocks = blocks_of([self.usual * counts], [_BUSY], reference)
+        used = blocks.of_periods != NO_PART
+        rows, usual = (
+            np.bincount(blocks.of_periods[used], one[used]) for one in (self.rows, self.usual)
+        )
+        gaps = np.log((rows + 0.5) / (usual + 0.5))
+        # The reference's periods helped to set the usual, so they lie nearer to it.
+        alike = np.bincount(self.slots[:reference][used[:reference]])
+        if len(alike) and (each := alike[alike > 0].mean()) > 1:
+            gaps[: blocks.reference] *= np.sqrt((each + 1) / (each - 1))
+        return Readings(blocks, gaps, 1 / usual)
+
+    def absences(self, reference: int) -> list[Floats]:
+        """For each slot that ever goes missing after the reference: 1 then, and 0 when it is back.
+
+        The other periods are NaN, so that sound weekdays cannot excuse a weekend that is gone.
+        """
+        is_later = np.arange(len(self.rows)) >= reference
+        is_absent = is_later & (self.usual >= _BUSY) & (self.rows * _ODD < self.usual)
+        slots = np.unique(self.slots[is_absent]) if self.slots.any() else ()
+        return [np.where(is_later & (self.slots == slot), is_absent, np.nan) for slot in slots]
 
 
-def volume_of(rows: Counts, first: int, calendar: Calendar) -> Volume:
-    """`first` is the first period with rows."""
-    reference = calendar.reference
-    cycle = calendar.cycle if first + 2 * calendar.cycle <= reference else 1
-    lulls = _lulls(rows[:reference], first, cycle)
-    volume = Volume(np.full(len(rows), np.nan), np.full(len(rows), np.nan))
-    for start in range(first, first + cycle):
-        alike = np.setdiff1d(np.arange(start, len(rows), cycle), lulls)
-        usual = rows[alike[alike < reference]]
-        if len(usual) > 1 and usual.any():
-            gaps = np.log(rows[alike] + 0.5) - np.log(usual + 0.5).mean()
-            # The reference's periods helped to set the mean, so they lie nearer to it.
-            gaps[: len(usual)] *= np.sqrt((len(usual) + 1) / (len(usual) - 1))
-            volume.gaps[alike], volume.usual[alike] = gaps, usual.mean()
-    return volume
+def volume_of(rows: Floats, calendar: Calendar) -> Volume:
+    """`rows` are those of one group, whose own history may begin late."""
+    periods = np.arange(len(rows))
+    busy = np.quantile(rows[: calendar.reference], 0.9) / _ODD
+    first = int(np.argmax(rows > busy)) if busy >= _BUSY else int(np.argmax(rows > 0))
+    is_usual = (periods >= first) & (periods < calendar.reference)
+    has_rhythm = first + 2 * calendar.cycle <= calendar.reference
+    slots = calendar.slots * has_rhythm
+    medians = _medians(rows[is_usual], slots[is_usual], calendar.cycle)[slots]
+    is_lull = is_usual & (medians >= _BUSY) & (rows * _ODD < medians)
+    is_flood = is_usual & (rows > _ODD * np.maximum(medians, _BUSY))
+    is_lull, is_flood = (
+        odd & (odd.sum() <= _MOST_ODD * is_usual.sum()) for odd in (is_lull, is_flood)
+    )
+    counted = is_usual & ~is_lull & ~is_flood
+    totals, sizes = (
+        np.bincount(slots[counted], one, calendar.cycle) for one in (rows[counted], None)
+    )
+    usual = (totals / np.maximum(sizes, 1))[slots] * (periods >= first)
+    return Volume(rows, usual, slots, is_lull, is_flood)
 
 
-def _lulls(rows: Counts, first: int, cycle: int) -> list[int]:
-    """One holiday in the reference would make any fall look usual."""
-    lulls = []
-    for start in range(first, min(first + cycle, len(rows))):
-        alike = np.arange(start, len(rows), cycle)
-        if (median := np.median(rows[alike])) >= _BUSY:
-            lulls += alike[rows[alike] < _LULL * median].tolist()
-    return lulls if len(lulls) <= _MOST_LULLS * (len(rows) - first) else []
+def _medians(rows: Floats, slots: Integers, cycle: int) -> Floats:
+    """By slot. Between two middle values, that of all the slots decides."""
+    medians = np.zeros(cycle)
+    overall = np.median(rows) if len(rows) else 0
+    for slot in np.unique(slots):
+        own = rows[slots == slot]
+        medians[slot] = np.median(own if len(own) % 2 else np.append(own, overall))
+    return medians

@@ -1,6 +1,6 @@
 """Gives a result its doubts: those of its own notes, of its file and of its baseline."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -11,30 +11,35 @@ from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
 
 
-def with_doubts(result: Result, plan: Plan, inherited: Iterable[str] = ()) -> Result:
-    """With the codes of all its doubts, and a finding for each of its own that is not accepted."""
+def with_doubts(result: Result, plan: Plan, inherited: Sequence[str] = ()) -> Result:
+    """With the codes of all its doubts, and findings that report those of its own."""
     own = [note for note in result.notes if _is_a_doubt(note.code, result, plan)]
     codes = tuple(dict.fromkeys([*(note.code for note in own), *inherited]))
     if not codes:
         return result
-    # Small groups often have a doubt on their intervals, which a gate heeds and a note reports.
-    is_part = result.by is not None or result.question.is_one_class
-    findings = [
-        _finding(note)
-        for note in own
-        if note.code not in plan.gate.accepted and (not is_part or DOUBTS[note.code].on == "values")
-    ]
+    reported = [note for note in own if note.code not in plan.gate.accepted]
+    if result.by is not None or result.question.is_one_class:
+        # Small groups often have a doubt on their intervals. A gate heeds it, and a note suffices.
+        reported = [
+            n for n in reported if DOUBTS[n.code].on == "values" and n.code not in inherited
+        ]
     others = [one for one in result.findings if one.standing is not Standing.DOUBT]
-    return replace(result, doubts=codes, findings=(*findings, *others))
+    return replace(result, doubts=codes, findings=(*map(_finding, reported), *others))
 
 
 def bears_on(code: str, metric: Metric) -> bool:
-    only = DOUBTS[code].only
-    return not only or metric.topic in only or metric.family in only
+    doubt = DOUBTS[code]
+    if doubt.on == "intervals" and metric.is_exact:
+        return False
+    return not doubt.only or not {metric.name, metric.family, metric.topic}.isdisjoint(doubt.only)
 
 
 def _is_a_doubt(code: str, result: Result, plan: Plan) -> bool:
-    if code not in DOUBTS or not any(bears_on(code, metric) for metric in plan.metrics):
+    if code not in DOUBTS:
+        return False
+    # The sizes of the sample come with every command, and matter only if they are asked for.
+    wanted = (one for one in plan.metrics if one.topic != "all" or one.name in plan.asked)
+    if not any(bears_on(code, metric) for metric in wanted):
         return False
     bounds = (
         (rule, result.metrics.get(rule.metric))

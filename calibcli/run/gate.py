@@ -52,7 +52,7 @@ def _check(rule: Rule, result: Result, basis: Support, widened_for: int) -> Chec
     if outcome == "pass" and bounds is None and gate.unsure == "pass" and basis.metric.has_se:
         remark = "no interval: judged by value" if rule.metric == basis.metric.name else ""
     is_on_an_interval = rule.metric != basis.metric.name or basis.metric.kind == "p"
-    on_intervals = is_on_an_interval or (gate.unsure == "fail" and not basis.is_exact)
+    on_intervals = is_on_an_interval or gate.unsure == "fail"
     doubts = [] if outcome == "skipped" else basis.doubts(on_intervals=on_intervals)
     return Check(
         rule=rule,

@@ -32,22 +32,27 @@ def with_missing_scores(models: Sequence[Cases], *, paired: bool) -> list[Cases]
 
 
 def _on_missing_scores(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
-    if not cases.unscored:
-        return
-    rows = _sizes(cases) + cases.unscored
-    usual = cases.unscored[OVERALL] / rows[OVERALL]
-    beyond_chance = quantile(_FALSE_DOUBTS / len(rows))
-    for key, gaps in cases.unscored.items():
-        share = gaps / rows[key]
-        stands_out = key == OVERALL or signed_root(share, usual, rows[key]) > beyond_chance
-        if is_much(gaps, of=rows[key]) and stands_out:
-            whose = f" from {quoted(cases.model)}" if named else ""
-            message = (
-                f"{gaps:,} of {rows[key]:,} rows ({share:.1%}) have no score{whose} and were left "
-                "out, and they may be the hard ones. Score them, or bound their share with a rule "
-                "on share_dropped."
-            )
-            yield key, Note("scores_missing", message)
+    rows = _sizes(cases) + cases.unscored if cases.unscored else Counter()
+    for key in with_many_gaps(cases.unscored, rows):
+        whose = f" from {quoted(cases.model)}" if named else ""
+        yield key, on_missing_scores(cases.unscored[key], rows[key], f"have no score{whose}")
+
+
+def with_many_gaps(gaps: Counter[Key], rows: Counter[Key]) -> Iterator[Key]:
+    """All rows, if many of them are gaps; and each group in which gaps gather beyond chance."""
+    for key, own in gaps.items():
+        if is_much(own, of=rows[key]):
+            excess = signed_root(own / rows[key], gaps[OVERALL] / rows[OVERALL], rows[key])
+            if key == OVERALL or excess > quantile(_FALSE_DOUBTS / len(rows)):
+                yield key
+
+
+def on_missing_scores(gaps: int, rows: int, lack: str) -> Note:
+    message = (
+        f"{gaps:,} of {rows:,} rows ({gaps / rows:.1%}) {lack} and were left out. They may be the "
+        "hard ones: score them, or bound their share with a rule on share_dropped."
+    )
+    return Note("scores_missing", message)
 
 
 def with_missing_groups(models: Sequence[Cases], stored: StoredModel | None) -> list[Cases]:

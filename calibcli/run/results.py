@@ -19,6 +19,8 @@ from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.pooling import Pooled
 
 Op = Literal["=", ">=", "<="]
+# The topic of a finding that opens the output, even before the doubts: a monitor's state.
+STATE = "state"
 Outcome = Literal["pass", "fail", "skipped"]
 
 

@@ -52,11 +52,6 @@ class Support(NamedTuple):
         ]
 
     @property
-    def is_exact(self) -> bool:
-        """Whether the metric counts what is there, and so needs no evidence."""
-        return self.metric.kind == "count" or self.metric.name == "share_dropped"
-
-    @property
     def can_show_a_fault(self) -> bool:
         return self._worth >= _TO_TEST
 
@@ -74,14 +69,14 @@ class Support(NamedTuple):
     @property
     def lack(self) -> str | None:
         """Why this is no clear evidence, or None if it is. Whatever reassures needs that."""
-        if doubts := self.doubts(on_intervals=not self.is_exact):
+        if doubts := self.doubts(on_intervals=True):
             return f"it is in doubt ({', '.join(doubts)})"
         return self.weakness
 
     @property
     def weakness(self) -> str | None:
         """Why this is no clear evidence, doubts apart."""
-        return None if self.is_exact else self.shortage or self._fault_of_the_interval()
+        return None if self.metric.is_exact else self.shortage or self._fault_of_the_interval()
 
     @property
     def shortage(self) -> str | None:

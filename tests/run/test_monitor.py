@@ -79,11 +79,10 @@ def test_the_values_of_a_period():
 
 def test_all_is_well_in_one_line_even_if_miscalibrated():
     text = history().assign(score=lambda f: f["score"] / 3).to_csv(index=False)
-    lines = run("monitor", "-", *WATCH, stdin=text).stdout.splitlines()
-    assert lines[:2] == [
-        "No alarm at 2024-02-29: watched every signal; labels settled to 2024-02-29.",
-        "",
-    ]
+    assert words(run("monitor", "-", *WATCH, stdin=text).stdout.partition("\n\n")[0]) == (
+        "No alarm at 2024-02-29: watched every signal; labels settled to 2024-02-29; the "
+        "reference is 2024-01-01 to 2024-01-30."
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,7 +98,7 @@ def test_a_lost_ranking_is_its_groups(design):
 def test_a_brief_fault_clears_and_passes_the_gate():
     text = with_lost_ranking(history(80), "2024-02-15").to_csv(index=False)
     args = "monitor", "-", *WATCH, "--by", "site", "--require", "alarms < 1"
-    (result,) = run_json(*args, stdin=text)["results"]
+    (result,) = run_json(*args, "--where", "ts <= 2024-03-20", stdin=text)["results"]
     assert ("ranking", "b") in signals(result)
     assert all(one["cleared"] for one in result["tables"]["alarms"])
     assert run(*args, "--where", "ts < 2024-02-16", stdin=text).exit_code == 1
@@ -112,7 +111,8 @@ def test_a_brief_fault_clears_and_passes_the_gate():
         (lambda late: late.assign(score=late["score"] * 100), "scores", "rose"),
         (lambda late: late.assign(score=0.27), "scores", "narrowed"),
         (lambda late: late[::5], "volume", "rows per period 60 "),
-        (lambda late: late[-1:], "volume", "rows per period 0 "),
+        (lambda late: late[-900::300], "volume", "rows per period 0 "),
+        (lambda late: late.loc[late.index.repeat(3)], "volume", "rows per period 900 "),
     ],
 )
 def test_faults_that_need_no_labels(change, signal, said):
@@ -194,7 +194,8 @@ def test_no_gate_passes_before_an_alarm_is_possible(last, alarms):
     frame = history()
     assert watched(frame[frame["ts"] <= last])["metrics"]["alarms"] == alarms
     frame.loc[frame["ts"] > last, "label"] = np.nan
-    assert ("every signal" in watched(frame)["findings"][0]["message"]) == (alarms == 0)
+    said = watched(frame[frame["ts"] <= "2024-02-05"])["findings"][0]["message"]
+    assert ("every signal" in said) == (alarms == 0)
 
 
 @pytest.mark.parametrize(
@@ -230,12 +231,12 @@ def test_labels_that_dry_up_in_one_small_group_are_counted(delay):
     frame.loc[(frame["site"] == "b") & (frame["ts"] >= FAULT), "label"] = np.nan
     result = watched(frame, "--by", "site", *delay)
     assert result["metrics"]["unsettled_periods"] == 20
-    assert result["findings"][0]["message"].endswith("but lacking of late for site=b.")
+    assert result["findings"][0]["message"].count("but lacking of late for site=b;")
     assert "labels_overdue" in [note["code"] for note in result["notes"]]
 
 
-@pytest.mark.parametrize(("days", "is_overdue"), [(5, False), (6, True)])
-def test_labels_are_overdue_three_periods_after_their_delay(days, is_overdue):
+@pytest.mark.parametrize(("days", "is_overdue"), [(9, False), (10, True)])
+def test_labels_are_overdue_seven_periods_after_their_delay(days, is_overdue):
     frame = history()
     frame.loc[frame.index[-300 * days :], "label"] = np.nan
     notes = watched(frame, "--label-delay", 2)["notes"]
@@ -291,10 +292,10 @@ def test_a_steady_sample_of_labels_is_not_lacking():
 
 def test_scores_that_stop_being_probabilities_pass_no_gate():
     frame = history()
-    frame.loc[frame["ts"].between(FAULT, "2024-02-28") & (frame["id"] % 300 == 0), "score"] = -1
+    frame.loc[frame["ts"].between(FAULT, "2024-02-28") & (frame["id"] % 60 == 0), "score"] = -1
     result = watched(frame)
-    assert result["metrics"]["alarms"] is None
-    assert result["findings"][0]["message"].startswith("Level and slope are no longer watched")
+    assert (result["metrics"]["alarms"], result["doubts"]) == (0, ["signals_not_watched"])
+    assert result["findings"][0]["message"].startswith("Not all was watched")
 
 
 def test_a_holiday_in_the_reference_does_not_hide_a_fall_in_volume():
@@ -309,7 +310,7 @@ def test_a_gap_in_the_labels_is_named():
     frame = history()
     frame.loc[frame["ts"].between(FAULT, "2024-02-28"), "label"] = np.nan
     said = watched(frame)["findings"][0]["message"]
-    assert said.endswith("labels settled to 2024-02-29, apart from 19 earlier periods.")
+    assert "labels settled to 2024-02-29, apart from 19 earlier periods;" in said
 
 
 def test_an_alarm_claims_only_the_change_that_its_numbers_show():
@@ -329,9 +330,9 @@ def test_every_output(tmp_path):
     files = [tmp_path / f"m.{ending}" for ending in ("html", "md", "xml", "csv")]
     outputs = [word for file in files for word in ("-o", file)]
     run("monitor", SAMPLES / "flights.csv", *args, *outputs, "--plot", tmp_path / "m.svg")
-    page, chat, _, table = (file.read_text(encoding="utf-8") for file in files)
+    page, markdown, _, table = (file.read_text(encoding="utf-8") for file in files)
     assert "Ranking fell for origin=EWR since 2013-06-05" in page
-    assert ("Ranking fell for origin=EWR" in chat, len(chat) < 2000) == (True, True)
+    assert ("Ranking fell for origin=EWR" in markdown, len(markdown) < 2000) == (True, True)
     assert len(list(csv.DictReader(io.StringIO(table)))) == 4 * 91
     assert 'id="alarm"' in (tmp_path / "m.svg").read_text(encoding="utf-8")
 

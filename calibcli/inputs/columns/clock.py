@@ -230,7 +230,7 @@ def date_span(text: str, options: ReadOptions, unit: str | None = None) -> DateS
     # An hour in another zone need not begin on the hour here.
     is_as_written = unit is None and own == "hour"
     start = moment if is_as_written else _period_starts(np.array([moment]), unit or own)[0]
-    return DateSpan(start.item(), _end_of(start.item(), unit or own), unit or own)
+    return DateSpan(start.item(), period_end(start.item(), unit or own), unit or own)
 
 
 def _period_starts(moments: Moments, unit: str) -> Moments:
@@ -242,7 +242,7 @@ def _period_starts(moments: Moments, unit: str) -> Moments:
     return np.asarray(moments - past, "M8[s]")
 
 
-def _end_of(start: datetime, unit: str) -> datetime:
+def period_end(start: datetime, unit: str) -> datetime:
     try:
         if unit in _SECONDS:
             return start + timedelta(seconds=_SECONDS[unit])
@@ -250,12 +250,6 @@ def _end_of(start: datetime, unit: str) -> datetime:
         return datetime(start.year + years, month + 1, 1)
     except (OverflowError, ValueError):
         return datetime.max
-
-
-def period_start(text: str, unit: str) -> datetime | None:
-    """The start of the period that a date with the year first falls in, or None."""
-    span = date_span(text, ReadOptions(), unit)
-    return span and span.start
 
 
 def period_name(start: datetime, unit: str) -> str:

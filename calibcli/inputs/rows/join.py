@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, UNKNOWN, Integers, Key, Mask
+from calibcli.cases import EVENT, OVERALL, UNKNOWN, Integers, Key, Mask
 from calibcli.errors import InputError, Place, Remedy
 from calibcli.inputs.arrays import from_mask, pc, to_mask
 from calibcli.inputs.columns.collectors import CaseColumn
@@ -17,6 +17,7 @@ from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, e
 from calibcli.inputs.group_forms import FORMS_ADVICE
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, ID, IMPUTATION, LABEL, PREDICTED, Column
+from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.choosing import no_such_column
 from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
 from calibcli.inputs.rows.record import Rows
@@ -48,8 +49,7 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     orders = row_of_id if is_whole else [index[common] for index in row_of_id]
     aligned = [rows.take(order) for rows, order in zip(files, orders, strict=True)]
     if awaited:
-        for labels in aligned[-1].columns.values():
-            labels.values[orders[-1] < 0] = UNKNOWN
+        aligned = _with_newest_labels(*aligned, is_in_file=orders[-1] >= 0)
     for rows in aligned if options.where and not options.drop_missing else ():
         refuse_missing(gaps_in_rows(rows, options), rows.place_of, options)
     without_id: Counter[Key] = Counter()
@@ -70,6 +70,21 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         replace(rows, dropped=dropped, unscored=own)
         for rows, own in zip(shared, lacked, strict=True)
     ]
+
+
+def _with_newest_labels(log: Rows, outcomes: Rows, *, is_in_file: Mask) -> list[Rows]:
+    """The file of outcomes has the last word. A row that it lacks or leaves blank keeps its own."""
+    notes = []
+    for column, labels in outcomes.columns.items():
+        labels.values[~is_in_file] = UNKNOWN
+        if (own := log.columns.get(column._replace(required=False))) is not None:
+            np.copyto(labels.values, own.values, where=labels.values == UNKNOWN)
+            for scores in log.scores.values():
+                known = (own.values != UNKNOWN) & ~np.isnan(scores.values)
+                events = own.values[known] == EVENT
+                notes += leaks.of_one_score(events, scores.values[known], column.name, others=())
+    others = {column: own for column, own in log.columns.items() if column.role != LABEL}
+    return [replace(log, columns=others, notes=(*log.notes, *notes)), outcomes]
 
 
 def _lacked(

@@ -4,7 +4,6 @@ Tools that label rows often call their own prediction "label", and a join can co
 the scores. Either makes any model look perfect.
 """
 
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,9 +60,10 @@ def _rival(names: Sequence[str]) -> str | None:
 
 
 def _note(label: str, found: str, others: Sequence[str]) -> Note:
-    rival = _rival(others)
-    advice = "Check that it holds the true outcomes."
-    if rival is not None:
-        advice = f"If {quoted(rival)} holds the true outcomes, add --label {shlex.quote(rival)}."
-    message = f"Column {quoted(label)} {found}, so one may have been made from the other. {advice}"
+    message = (
+        f"Column {quoted(label)} {found}, as if one was made from the other or the errors were "
+        "left out. Check that it holds the true outcomes."
+    )
+    if rival := _rival(others):
+        message += f" The file also has {quoted(rival)}."
     return Note("doubtful_label", message)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import UNKNOWN, Cases, Key, Mask, Sampling
+from calibcli.cases import UNKNOWN, Cases, Key, Mask, Sampling, Unscored
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
@@ -55,22 +55,34 @@ def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
     return name, replace(rows, classes={column: ordered}), column
 
 
-def _unscored(rows: Rows, column: str) -> Counter[Key]:
-    """The rows that have an outcome, but not this model's score or answer."""
+def _lacks_a_score(rows: Rows, column: str) -> Mask:
+    """The rows without this model's score, or without its answer."""
     outputs = [*(own.values for own in rows.scores_of(column)), rows.values(PREDICTED)]
     lacking = np.zeros(rows.size, bool)
     for gaps in (gaps_in(values) for values in outputs if values is not None):
         lacking |= False if gaps is None else gaps
-    if rows.labels is not None:
-        lacking &= rows.labels != UNKNOWN
-    return +sizes_of([rows], [np.flatnonzero(lacking)])
+    return lacking
+
+
+def _unscored(rows: Rows, lacking: Mask) -> Unscored:
+    lost = rows.take(np.flatnonzero(lacking))
+    counts = np.ones(lost.size) if lost.counts is None else np.nan_to_num(lost.counts, nan=1)
+    return Unscored(lost.groups, counts)
 
 
 def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases:
     name, rows, column = model
-    unscored = rows.unscored
+    unscored: Counter[Key] = Counter() if options.awaits_labels else rows.unscored
+    unscored_rows = None
     if gaps is not None:
-        unscored, rows = unscored + _unscored(rows, column), without(rows, gaps)
+        lacking = _lacks_a_score(rows, column)
+        if options.awaits_labels:
+            unscored_rows = _unscored(rows, lacking)
+        elif rows.labels is not None:
+            unscored = unscored + sizes_of(
+                [rows], [np.flatnonzero(lacking & (rows.labels != UNKNOWN))]
+            )
+        rows = without(rows, gaps)
     # A count of 0 is no row at all.
     if rows.counts is not None and not rows.counts.all():
         rows = rows.take(np.flatnonzero(rows.counts))
@@ -110,6 +122,7 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         groups=groups,
         dropped=dropped,
         unscored=unscored,
+        unscored_rows=unscored_rows,
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],

@@ -48,20 +48,27 @@ def set_metric_axis(
     low, high = _span(scaled, ideal, least=0.1 if is_ratio else 1e-6)
     if is_ratio:
         low, high = np.exp(np.clip([low, high], -25, 25)).tolist()
-        getattr(axes, f"set_{which}scale")("log")
-    axis = getattr(axes, f"{which}axis")
-    axis.set_minor_locator(NullLocator())
-    if is_ratio:
-        reaching = (one for one in _RATIO_TICKS if one[0] < 1.1 * low and high < 1.1 * one[-1])
-        ticks = [tick for tick in next(reaching, _RATIO_TICKS[-1]) if low <= tick <= high]
-        ticks = ticks[:: 1 + len(ticks) // 8]
-        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+        set_ratio_axis(axes, which, (low, high))
     else:
+        axis = getattr(axes, f"{which}axis")
+        axis.set_minor_locator(NullLocator())
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.set(**{f"{which}lim": (low, high)})
     if ideal:
         (axes.axvline if which == "x" else axes.axhline)(_IDEAL[metric], **REFERENCE)
     return low, high
+
+
+def set_ratio_axis(axes: Axes, which: str, limits: Limits, most_ticks: int = 8) -> None:
+    """Give the "x" or "y" axis a log scale, with round ticks."""
+    (low, high), axis = limits, getattr(axes, f"{which}axis")
+    getattr(axes, f"set_{which}scale")("log")
+    axis.set_minor_locator(NullLocator())
+    reaching = (one for one in _RATIO_TICKS if one[0] < 1.1 * low and high < 1.1 * one[-1])
+    ticks = [tick for tick in next(reaching, _RATIO_TICKS[-1]) if low <= tick <= high]
+    step = 1 + len(ticks) // most_ticks
+    ticks = ticks[(ticks.index(1) if 1 in ticks else 0) % step :: step]
+    axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
 
 
 def _span(estimates: Floats, ideal: Sequence[float], *, least: float) -> Limits:

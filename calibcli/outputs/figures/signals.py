@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
-from calibcli.cases import OVERALL, Floats, Key
+from calibcli.cases import OVERALL, Floats, Key, Mask
+from calibcli.outputs.figures.metric_axis import set_ratio_axis
 from calibcli.outputs.figures.style import (
     BAND,
     BORDER,
@@ -104,7 +105,8 @@ def _draw(
     strips = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
     for axes, signal in zip(strips, shown, strict=True):
         column, label, needs_labels = _STRIPS[signal]
-        _draw_values(axes, days, np.array([row[column] for row in periods], float), in_reference)
+        values = np.array([row[column] for row in periods], float)
+        _draw_values(axes, days, values, in_reference, is_ratio=column == "oe_ratio")
         axes.axvline(days[in_reference][-1] + step / 2, **BORDER)
         if needs_labels and unsettled.any():
             spans = [(day - step / 2, step) for day in days[unsettled]]
@@ -119,12 +121,24 @@ def _draw(
     figure.align_ylabels(strips)
 
 
-def _draw_values(axes: Axes, days: Floats, values: Floats, in_reference: Any) -> None:
+def _draw_values(
+    axes: Axes, days: Floats, values: Floats, in_reference: Mask, *, is_ratio: bool
+) -> None:
     """A few wild values, as of a slope on few rows, sit at the edge and do not squash the rest."""
-    low, high = np.nanquantile(values, [0.05, 0.95])
-    reach = 3 * (high - low) or np.inf
-    limits = low - reach, high + reach
-    axes.plot(days, clipped := values.clip(*limits), **_LINE)
-    mark_beyond(axes, "y", days, values, limits, color=COLOURS[0], markersize=4)
+    if is_ratio and (values > 0).any():
+        low, high = np.exp(_limits(np.log(values[values > 0]), least=0.05)).tolist()
+        set_ratio_axis(axes, "y", (low, high), most_ticks=5)
+        axes.set_ylim(low / (high / low) ** 0.05, high * (high / low) ** 0.05)
+    else:
+        low, high = _limits(values[~np.isnan(values)])
+    axes.plot(days, clipped := values.clip(low, high), **_LINE)
+    mark_beyond(axes, "y", days, values, (low, high), color=COLOURS[0], markersize=4)
     if not np.isnan(usual := clipped[in_reference]).all():
         axes.axhspan(*np.nanquantile(usual, [0.025, 0.975]), **_USUAL)
+
+
+def _limits(values: Floats, least: float = 0) -> tuple[float, float]:
+    """Around the values that lie near the middle nine tenths, with `least` to either side."""
+    low, high = np.quantile(values, [0.05, 0.95]).tolist()
+    reach = 3 * (high - low) or np.inf
+    return max(values.min(), low - reach) - least, min(values.max(), high + reach) + least

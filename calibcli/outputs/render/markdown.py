@@ -70,7 +70,7 @@ def render(run: Run) -> str:
     checks, findings = (
         [line.text for line in one] for one in (document.other_checks, document.findings)
     )
-    # A monitor's findings are its message, and chats do not fold.
+    # A monitor's alarms are its message, and must not be folded away.
     folds = bool(run.checks) and run.plan.command.main_table is None
     if folds:
         room = max(_CHECKS_UNFOLDED - len(failures), 0)

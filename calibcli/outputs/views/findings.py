@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from calibcli.outputs.views.classes import has_many_classes
 from calibcli.outputs.views.document import Line, Tone
+from calibcli.outputs.views.messages import opening_finding
 from calibcli.run.phrasing import group_name, result_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
 
@@ -105,10 +106,10 @@ def _lines(
     """The lines, and the findings about parts that are among them."""
     several = len({entry.model for entry in run.entries}) > 1
     leading = _leading(run)
-    wholes, parts = [], []
+    wholes, parts, opening = [], [], opening_finding(run)
     for result in run.results:
         for finding in filter(wanted, result.findings):
-            if finding.standing is Standing.DOUBT:
+            if finding.standing is Standing.DOUBT or finding is opening:
                 continue
             # A comparison names its models itself.
             place = _place(result, with_model=several and not finding.compares)
@@ -124,8 +125,8 @@ def _lines(
     leads = {Standing.PROBLEM, Standing.GAIN}
     if not any(one.finding.problem for one in parts):
         leads.add(Standing.SLIGHT)
-    opening = [one.line() for one in wholes if one.finding.topic == "classes"]
-    first = opening + [one.line() for one in wholes if one.finding.standing in leads]
+    of_classes = [one.line() for one in wholes if one.finding.topic == "classes"]
+    first = of_classes + [one.line() for one in wholes if one.finding.standing in leads]
     last = [one.line() for one in wholes if one.finding.standing not in leads]
     folded = _folded(parts, _SPELLED_OUT[full])
     return list(dict.fromkeys([*first, *folded, *last])), [one.finding for one in parts]

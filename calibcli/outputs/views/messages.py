@@ -6,9 +6,9 @@ from typing import NamedTuple
 from calibcli.metrics.catalog import OWNER
 from calibcli.notes import counted
 from calibcli.outputs.views.document import Line, Tone
-from calibcli.run.phrasing import at_threshold, by_time, joined, percent, result_name
+from calibcli.run.phrasing import at_threshold, by_time, capitalised, joined, percent, result_name
 from calibcli.run.plan import Plan
-from calibcli.run.results import Check, Run
+from calibcli.run.results import STATE, Check, Finding, Run, Standing
 
 
 class _Kind(NamedTuple):
@@ -77,6 +77,27 @@ def check_lines(run: Run, *kinds: str) -> list[Line]:
 
 
 def verdict(run: Run) -> Line | None:
+    """The first line: what the gate decided, and a monitor's state."""
+    decided, state = _decision(run), opening_finding(run)
+    if state is None:
+        return decided and Line(f"{decided.word}: {decided.reason}", decided.tone)
+    if decided is None:
+        return Line(state.message, "plain" if state.standing is Standing.FINE else "bad")
+    return Line(f"{decided.word}: {state.message} {capitalised(decided.reason)}", decided.tone)
+
+
+def opening_finding(run: Run) -> Finding | None:
+    states = [one for result in run.results for one in result.findings if one.topic == STATE]
+    return states[0] if len(states) == 1 and not run.failures else None
+
+
+class _Decision(NamedTuple):
+    word: str
+    reason: str
+    tone: Tone
+
+
+def _decision(run: Run) -> _Decision | None:
     kinds = Counter(map(_kind, run.checks))
     checks = counted(len(run.checks) - kinds["skipped"], "check")
     rest = f", {kinds['skipped']:,} skipped" if kinds["skipped"] else ""
@@ -84,19 +105,20 @@ def verdict(run: Run) -> Line | None:
         rest += f"; accepted {joined(accepted)}"
     failed = f"{kinds['fail'] + kinds['doubted']:,} of {checks} failed"
     if run.status == "error":
-        broken = f"ERROR: {counted(len(run.failures), 'input')} could not be evaluated"
-        return Line(f"{broken}; {failed}{rest}" if run.checks else broken, "bad")
+        broken = f"{counted(len(run.failures), 'input')} could not be evaluated"
+        return _Decision("ERROR", f"{broken}; {failed}{rest}" if run.checks else broken, "bad")
     if kinds["fail"]:
         doubted = f", {kinds['doubted']:,} of them only for a doubt" if kinds["doubted"] else ""
-        return Line(f"FAILED: {failed}{doubted}{rest}", "bad")
+        return _Decision("FAILED", f"{failed}{doubted}{rest}", "bad")
     if kinds["doubted"]:
         codes = dict.fromkeys(code for one in run.checks for code in one.doubts)
         options = " ".join(f"--accept {code}" for code in codes)
-        advice = f"Remove the cause below or, if you know that it is harmless, add {options}"
-        return Line(
-            f"FAILED, in doubt: {failed} for a doubt, not for the numbers{rest}. {advice}", "bad"
+        reason = (
+            f"{failed} for a doubt, not for the numbers{rest}. Remove the cause or, if you know "
+            f"that it is harmless, add {options}"
         )
+        return _Decision("FAILED, in doubt", reason, "bad")
     if kinds["unsure"]:
         unsure = f"in {kinds['unsure']:,} of {checks} the interval contains the limit"
-        return Line(f"PASSED, unsure: {unsure}{rest}", "plain")
-    return Line(f"PASSED: {checks} passed{rest}", "good") if run.status == "pass" else None
+        return _Decision("PASSED, unsure", f"{unsure}{rest}", "plain")
+    return _Decision("PASSED", f"{checks} passed{rest}", "good") if run.status == "pass" else None
