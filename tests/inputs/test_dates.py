@@ -277,7 +277,7 @@ def test_where_takes_a_date_for_its_span(condition, rows, form, tmp_path):
 
 
 def test_where_leaves_numbers_and_names_as_they_are(tmp_path):
-    path = table(tmp_path, batch=["2024-03-01", "pilot", "2024-03-02"], x=[20240301, 2024, 2024.5])
+    path = table(tmp_path, batch=["2024-03-01", "pilot", "1.2.10"], x=[20240301, 2024, 2024.5])
     assert metrics("auc", path, "--where", "batch != 2024-03-01")["n"] == 2
     assert metrics("auc", path, "--where", "batch = 2024-03-01,pilot")["n"] == 2
     assert metrics("auc", path, "--where", "x = 2024")["n"] == 1

@@ -30,7 +30,8 @@ from calibcli.options import to_float
 DOUBTFUL = "found {}, where the mark may be a thousands separator. Save the file without any."
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _VALUES_SHOWN = 12
-_YEAR_LAST = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ](\d\d){1,2}\b")
+# 1.2.10 is more likely a version.
+_YEAR_LAST = re.compile(r"\d\d?([-.]\d\d?[-.]\d{4}|/\d\d?/\d\d|[-/ ][A-Za-z]{3}[-/ ]\d\d)")
 _NUMBER_OR_GAP = rf"^\s*[+-]?\d*[.,]?\d*([eE][+-]?\d+)?\s*$|{MISSING_PATTERN}"
 
 
