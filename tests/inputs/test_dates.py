@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from calibcli.inputs.columns.clock import Clock, date_span, period_name
 from calibcli.inputs.options import ReadOptions
-from tests.helpers import metrics, note_codes, refusal, run, run_process
+from tests.helpers import draw, metrics, note_codes, refusal, run, run_process
 from tests.inputs.reading import read
 from tests.inputs.test_groups import of_rows, table
 
@@ -296,3 +296,14 @@ def test_where_without_dates_does_not_load_pandas(tmp_path):
     where = "--where", "year >= 2024", "--where", "site=a", "--where", "year=2024"
     done = run_process("auc", path, *where, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.returncode, b" pandas" in done.stderr) == (0, False)
+
+
+def test_recalibrate_copies_a_sheet_whose_dates_chose_the_rows(tmp_path):
+    labels, scores = draw(80)
+    days = [datetime(2024, 3, 1), "02/03/2024"] * 40
+    pd.DataFrame({"ts": days, "label": labels, "score": scores}).to_excel(tmp_path / "t.xlsx")
+    options = "--date-format", "%d/%m/%Y", "--where", "ts >= 2024-03-01"
+    result = run("recalibrate", tmp_path / "t.xlsx", *options, "-o", tmp_path / "new.parquet")
+    assert result.exit_code == 0, result.stderr
+    copied = pq.read_table(tmp_path / "new.parquet")["ts"].to_pylist()
+    assert copied == ["2024-03-01 00:00:00", "02/03/2024"] * 40
