@@ -81,13 +81,27 @@ def _classes(table):
     return pa.table({"id": table["id"], "label": labels, **columns})
 
 
-def _many_classes(table):
+def _thousand_shares(table):
+    """The labels, and a row of probabilities for each class."""
     rng = _rng(table)
     labels, logits = rng.integers(1000, size=len(table)), rng.normal(size=(1000, len(table)))
     logits[labels, np.arange(len(table))] += rng.normal(5, 2.5, len(table))
     shares = np.exp(logits, out=logits)
     shares /= shares.sum(axis=0)
+    return labels, shares
+
+
+def _many_classes(table):
+    labels, shares = _thousand_shares(table)
     return pa.table({"label": labels, **{f"p_{k}": own for k, own in enumerate(shares)}})
+
+
+def _class_vectors(table):
+    """As a network's output is saved: one vector of single precision on each row."""
+    labels, shares = _thousand_shares(table)
+    bounds = np.arange(len(labels) + 1) * len(shares)
+    vectors = pa.ListArray.from_arrays(bounds, shares.T.astype(np.float32).ravel())
+    return pa.table({"label": labels, "p": vectors})
 
 
 FORMS = {
@@ -95,6 +109,7 @@ FORMS = {
     "follow-up": _follow_up,
     "features": _features,
     "many-classes": _many_classes,
+    "class-vectors": _class_vectors,
     "year": _a_year,
     "classes": _classes,
     "small-groups": lambda t: _with(t, group=t["id"].to_numpy() // 500),

@@ -27,6 +27,19 @@ def sklearn_classes(path):
     print(sum(each) / frame.shape[1])
 
 
+def polars_vectors(path):
+    import polars as pl
+    from sklearn import metrics
+
+    frame = pl.read_parquet(path)
+    labels = frame["label"].to_numpy()
+    shares = frame["p"].explode().to_numpy().reshape(len(labels), -1)
+    metrics.accuracy_score(labels, shares.argmax(axis=1))
+    metrics.log_loss(labels, shares)
+    each = (metrics.roc_auc_score(labels == k, own) for k, own in enumerate(shares.T))
+    print(sum(each) / shares.shape[1])
+
+
 def _polars(path):
     import polars as pl
 

@@ -161,6 +161,13 @@ def classes():
     return Race(title, ["report", path, "--classes", "p_*"], "macro_auc", peers)
 
 
+def vectors():
+    path = data(50_000, "class-vectors", ending="parquet")
+    title = "`report`, 50,000 float32 vectors of 1,000 classes"
+    peers = {"polars + scikit-learn": python_peer("polars_vectors", path)}
+    return Race(title, ["report", path, "--classes", "p"], "macro_auc", peers)
+
+
 def scan():
     path = data(MILLION, "features")
     others = {**plain_report(path), "pandas + sliceline": python_peer("sliceline", path)}
@@ -202,6 +209,7 @@ RACES = {
         follow_up,
         harrell,
         classes,
+        vectors,
         scan,
         monitor,
         long_monitor,
