@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, BinaryCases, Cases
+from calibcli.cases import OVERALL, BinaryCases, Cases, Question
+from calibcli.parallel import thread_map
 from calibcli.run.differences import differences, holm_corrected
 from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
@@ -23,23 +25,30 @@ from calibcli.stats.measurement import Measurement
 
 # The results of some models on one question, given how many such questions share alpha.
 Answer = Callable[[Sequence[BinaryCases], Plan, int], list[Result]]
+# Fewer rows sort too quickly for classes to gain by threads, and more use threads within a class.
+_ROWS_FOR_THREADS = range(20_000, 300_000)
 
 
 def evaluate(
     models: Sequence[Cases], plan: Plan, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Model by model. Several are compared with the first."""
-    questions, results = questions_of(models, horizon), []
+    questions = questions_of(models, horizon)
     of_one_class = plan.for_one_class(len(questions) - 1)
-    for question in questions:
+
+    def answered(question: Question) -> list[Result]:
         asked = [as_binary(cases, question) for cases in models]
         refuse_unlike_sets(asked)
         for cases in asked:
             refuse_unusable(cases, plan)
         if question.is_one_class:
-            results += answer(asked, of_one_class, len(questions) - 1)
-        else:
-            results += answer(asked, plan, 1)
+            return answer(asked, of_one_class, len(questions) - 1)
+        return answer(asked, plan, 1)
+
+    *of_classes, last = questions
+    is_plain = not (models[0].groups or plan.settings.bootstrap)
+    each = thread_map if is_plain and len(models[0].outcomes) in _ROWS_FOR_THREADS else map
+    results = [*chain.from_iterable(each(answered, of_classes)), *answered(last)]
     by_name = {cases.model: cases for cases in models}
     results = [naming_other_scores(one, by_name.get(one.model)) for one in results]
     order = list(dict.fromkeys(result.model for result in results))

@@ -12,7 +12,7 @@ from calibcli.cases import Floats, Integers
 from calibcli.notes import Note
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
-from calibcli.stats.first_use import remembered
+from calibcli.stats.first_use import OnFirstUse, remembered
 from calibcli.stats.influence import (
     ByRow,
     FittedRates,
@@ -32,7 +32,7 @@ _ONE_ROW = Note("single_row", "One row gives no standard errors.")
 
 
 class Independent(Design):
-    @cached_property
+    @OnFirstUse
     def tally(self) -> Tally:
         cases = self.cases
         if self.sampling.count is None:
