@@ -46,9 +46,10 @@ def restore_meant_values(values: Floats) -> None:
         rounding = _meant_rounding(values)
         restored = values if is_exact else values.copy()
         for part in _parts(restored):
-            single, meant = _single(part), rounding(_single(part))
+            single = part if is_exact else _single(part)
+            meant = rounding(single)
             # 0.5 needs no mending, and what lies beside it is not 0.5.
-            np.copyto(part, meant, where=(_single(meant) == single) & (meant != single))
+            np.copyto(part, meant, where=(meant.astype(np.float32) == single) & (meant != single))
         if not is_exact and _keeps_values_apart(values, restored):
             values[:] = restored
 
@@ -95,10 +96,13 @@ def _single(values: Floats) -> Floats:
 
 
 def _to_digits(values: Floats, digits: int) -> Floats:
-    decimals = digits - 1 - np.floor(np.log10(np.abs(values)))
-    scale = _POWERS_OF_TEN.take(decimals.astype(np.int64), mode="clip")
-    rounded: Floats = np.rint(values * scale) / scale
-    return rounded
+    # In place, since a thousand classes send 50 million values through here.
+    powers = np.abs(values)
+    np.floor(np.log10(powers, out=powers), out=powers)
+    decimals = np.subtract(digits - 1, powers, out=powers).astype(np.int64)
+    scale = _POWERS_OF_TEN.take(decimals, mode="clip", out=powers)
+    rounded: Floats = values * scale
+    return np.divide(np.rint(rounded, out=rounded), scale, out=rounded)
 
 
 def _to_decimals(values: Floats, decimals: int) -> Floats:

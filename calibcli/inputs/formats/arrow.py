@@ -27,6 +27,8 @@ _PIECE_ROWS = 1 << 16
 _BUFFER_BYTES = 1 << 16
 # The reader keeps its scratch space for each column until all of them are read.
 _COLUMNS_AT_ONCE = 32
+# For a column of vectors, that space is several times as large as the values.
+_VALUES_AT_ONCE = 1 << 20
 
 
 def _range_index(schema: pa.Schema, rows: int) -> dict[str, range]:
@@ -129,6 +131,27 @@ def loaded_table(stream: ByteStream, kind: str, load: Load) -> RawTable:
     return array_table(names, arrays, stream.source)
 
 
+def _row_group(parquet: Any, group: int, names: list[str] | None) -> pa.Table:
+    """These columns of one row group, or all of them."""
+    described, use_threads = parquet.metadata.row_group(group), parquet.num_row_groups == 1
+    leaves = map(described.column, range(described.num_columns) if _has_lists(parquet) else ())
+    values = max((leaf.num_values for leaf in leaves), default=0)
+    if values > max(_VALUES_AT_ONCE, described.num_rows) and names != []:
+        rows = max(described.num_rows * _VALUES_AT_ONCE // values, 1)
+        batches = parquet.iter_batches(rows, [group], names, use_threads=use_threads)
+        part = pa.Table.from_batches(batches)
+    else:
+        part = parquet.read_row_group(group, names, use_threads=use_threads)
+    part.validate(full=True)
+    if part.num_rows != described.num_rows:
+        raise ValueError("rows are missing")
+    return part
+
+
+def _has_lists(parquet: Any) -> bool:
+    return any(leaf.max_repetition_level for leaf in parquet.schema)
+
+
 def parquet_table(stream: ByteStream) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
@@ -166,14 +189,11 @@ def parquet_table(stream: ByteStream) -> RawTable:
         columns: dict[int, pa.Array] = {}
         positions = list(types)
         with reading("Parquet", stream.source), opened() as file:
-            read = open_parquet(file, metadata=metadata).read_row_group
+            parquet = open_parquet(file, metadata=metadata)
             for start in range(0, len(positions), _COLUMNS_AT_ONCE):
                 some = positions[start : start + _COLUMNS_AT_ONCE]
                 wanted = list(dict.fromkeys(names[at] for at in some if at < len(names)))
-                part = read(group, wanted, use_threads=len(sizes) == 1)
-                part.validate(full=True)
-                if part.num_rows != sizes[group]:
-                    raise ValueError("rows are missing")
+                part = _row_group(parquet, group, wanted)
                 columns |= {position: cells(part, position, first_row) for position in some}
         return Batch(columns, RowPlaces(stream.source, first_row, unit="row"))
 
