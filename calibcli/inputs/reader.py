@@ -58,6 +58,8 @@ class Request(Struct, frozen=True):
     options: ReadOptions
     to_join: bool = False
     keep_cells: bool = False
+    # As `Rows.logits`, which only a map needs. They are also kept with the cells.
+    keep_logits: bool = False
     scales: Mapping[str, Stated] = {}
     # Of the bands that an earlier file has settled.
     edges: Mapping[str, Edges] = {}
@@ -246,7 +248,9 @@ class _Reader:
         if "comma" in marks:
             self._chooser.refuse_points(locator.source)
         columns, edges = collectors.others(request.edges)
-        scores, classes = collectors.scores(request.scales)
+        found = collectors.scores(
+            request.scales, keep_logits=request.keep_cells or request.keep_logits
+        )
         # A join by id refuses repeats itself, and --cluster accounts for them.
         by_id = request.joins_by_id
         imputed = columns.get(Column(IMPUTATION, str(request.options.imputation)))
@@ -259,8 +263,7 @@ class _Reader:
             source=locator.source,
             size=locator.size,
             locator=locator,
-            scores=scores,
-            classes=classes,
+            **found._asdict(),
             columns=with_combinations(columns, request.options.names(BY), locator.source),
             edges=edges,
             header=self._header.names,

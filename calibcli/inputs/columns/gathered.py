@@ -1,20 +1,22 @@
 """The collectors of one source: one for each column, of the kind that its role needs."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
+from calibcli.cases import Floats, Integers
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
 from calibcli.inputs.columns.groups import BandCollector, GroupCollector, PeriodCollector, cut
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
+from calibcli.inputs.columns.imputations import ImputationCollector
 from calibcli.inputs.columns.labels import LabelCollector, OutcomeCollector
 from calibcli.inputs.columns.numbers import AmountCollector, NumberCollector
 from calibcli.inputs.columns.score_sets import ScoreSetCollector
 from calibcli.inputs.columns.scores import Scores, of_one_event
 from calibcli.inputs.group_forms import Edges, Period
 from calibcli.inputs.options import Stated
-from calibcli.inputs.roles import CLASSES, COUNT, ID, LABEL, Column, Kind
+from calibcli.inputs.roles import CLASSES, COUNT, ID, IMPUTATION, LABEL, Column, Kind
 from calibcli.notes import Note
 
 C = TypeVar("C", bound=Collector)
@@ -33,6 +35,8 @@ def collector_for(slot: Slot, all_ids: bool) -> Collector:
     role, form = slot.role, slot.found.form
     if role == ID:
         return IdCollector(slot, all_ids)
+    if role == IMPUTATION:
+        return ImputationCollector(slot)
     if role == CLASSES or slot.found.chosen is not None:
         return ScoreSetCollector(slot)
     if role == LABEL and not slot.options.takes_any_labels:
@@ -40,6 +44,15 @@ def collector_for(slot: Slot, all_ids: bool) -> Collector:
     if isinstance(form, Period):
         return PeriodCollector(slot, form.unit)
     return _COLLECTORS[role.kind](slot) if form is None else BandCollector(slot)
+
+
+class AllScores(NamedTuple):
+    """The fields of `Rows` that have these names."""
+
+    scores: dict[str, Scores]
+    classes: dict[str, dict[str, str]]
+    logits: dict[str, Floats]
+    choices: dict[str, Integers]
 
 
 class Gathered(dict[Column, Collector]):
@@ -64,23 +77,22 @@ class Gathered(dict[Column, Collector]):
         ids = pa.chunked_array(one.batches) if one.keeps_all and one.batches else None
         return ids, one.share_repeated() if look_for_repeats else 0
 
-    def scores(
-        self, scales: Mapping[str, Stated]
-    ) -> tuple[dict[str, Scores], dict[str, dict[str, str]]]:
-        """As `Rows.scores` and `Rows.classes`."""
-        scores: dict[str, Scores] = {}
-        classes = {}
+    def scores(self, scales: Mapping[str, Stated], *, keep_logits: bool) -> AllScores:
+        found = AllScores({}, {}, {}, {})
         for (role, name, _), one in self.items():
             stated = scales.get(name, Stated())
             if isinstance(one, ScoreSetCollector) and role == CLASSES:
-                found = one.probabilities(stated.scale)
-                classes[name] = {outcome: one.members[outcome].name for outcome in found}
-                scores |= {classes[name][outcome]: own for outcome, own in found.items()}
+                each, logits, choices = one.score_set(stated.scale, keep_logits=keep_logits)
+                keys = found.classes[name] = {key: one.members[key].name for key in each}
+                found.scores.update(zip(keys.values(), each.values(), strict=True))
+                found.logits.update(zip(keys.values(), logits, strict=False))
+                if choices is not None:
+                    found.choices[name] = choices
             elif isinstance(one, ScoreSetCollector):
-                scores[name] = one.log_odds()
+                found.scores[name] = one.log_odds()
             elif isinstance(one, NumberCollector) and role.kind == "score":
-                scores[name] = of_one_event(one, stated)
-        return scores, classes
+                found.scores[name] = of_one_event(one, stated)
+        return found
 
     def others(
         self, settled: Mapping[str, Edges]

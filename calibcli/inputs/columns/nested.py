@@ -3,12 +3,11 @@
 import json
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Integers, Mask
+from calibcli.cases import Mask
 from calibcli.errors import Remedy, Setting
-from calibcli.inputs.arrays import from_texts, is_text, matches, pc, to_mask, to_numpy
+from calibcli.inputs.arrays import from_texts, is_text, matches, pc, to_mask
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.spellings import (
     MISSING_PATTERN,
@@ -19,9 +18,10 @@ from calibcli.inputs.columns.spellings import (
 )
 from calibcli.inputs.columns.texts import json_text, trimmed
 from calibcli.inputs.columns.usual_names import EVENT_ENDINGS
+from calibcli.inputs.columns.vectors import Vectors
 from calibcli.inputs.raw_table import TEXT, Batch, CellError
 from calibcli.limits import MAX_CLASSES
-from calibcli.notes import counted, listed, quoted
+from calibcli.notes import listed, quoted
 
 _VECTOR = printed(r"\[\s*([^\[\]]*?)\s*\]")
 _SEPARATOR = r"\s*[,;]\s*|\s+"
@@ -57,9 +57,10 @@ def _element_of(cells: pa.Array, element: int) -> pa.Array:
     nested = _spark_values(_decoded(cells))
     if pa.types.is_struct(nested.type) and str(element) in nested.type.names:
         return _fields(nested)[str(element)]
-    vectors = _vectors(nested, expected)
-    _refuse(~_is_null(vectors) & (_lengths(vectors) <= element), cells, expected)
-    return pc.list_element(vectors, element)
+    lists = _lists(nested, expected)
+    vectors = Vectors.of(lists)
+    _refuse(~_is_null(lists) & (vectors.lengths <= element), cells, expected)
+    return vectors.element(element)
 
 
 def _field_of(cells: pa.Array, path: str) -> pa.Array:
@@ -83,20 +84,26 @@ def _field_of(cells: pa.Array, path: str) -> pa.Array:
 
 def members_of(cells: pa.Array) -> dict[str, pa.Array]:
     """The fields of objects by name, or the elements of vectors by index. None if all are gaps."""
+    return by_key(taken_apart(cells))
+
+
+def taken_apart(cells: pa.Array) -> dict[str, pa.Array] | Vectors:
+    """The fields of objects by name, or else the vectors that the cells hold."""
     nested = _spark_values(_decoded(cells))
     if pa.types.is_struct(nested.type):
         return _fields(nested)
-    vectors = _vectors(nested, "a vector or object with a score for each class")
-    filled, lengths = ~_is_null(vectors), _lengths(vectors)
-    if not filled.any():
-        return {}
-    length = int(lengths[filled.argmax()])
-    if length > MAX_CLASSES:
+    vectors = Vectors.of(_lists(nested, "a vector or object with a score for each class"))
+    if vectors.longest > MAX_CLASSES:
         problem = f"has more scores than the limit of {MAX_CLASSES:,} classes."
-        raise CellError(int(filled.argmax()), problem, "limit_exceeded")
-    expected = f"a vector of {counted(length, 'score')}, as above"
-    _refuse(filled & (lengths != length), cells, expected)
-    return {str(index): pc.list_element(vectors, index) for index in range(length)}
+        raise CellError(int((vectors.lengths > MAX_CLASSES).argmax()), problem, "limit_exceeded")
+    return vectors
+
+
+def by_key(parts: dict[str, pa.Array] | Vectors) -> dict[str, pa.Array]:
+    """A column for each field or index. It is null where a vector is too short."""
+    if isinstance(parts, Vectors):
+        return {str(index): parts.element(index) for index in range(parts.longest)}
+    return parts
 
 
 def member_name(column: str, key: str) -> str:
@@ -152,7 +159,7 @@ def _spark_values(cells: pa.Array) -> pa.Array:
     return fields["values"]
 
 
-def _vectors(cells: pa.Array, expected: str) -> pa.Array:
+def _lists(cells: pa.Array, expected: str) -> pa.Array:
     """As lists, with null for a gap."""
     if "list" in str(cells.type).partition("<")[0]:
         return cells
@@ -162,10 +169,6 @@ def _vectors(cells: pa.Array, expected: str) -> pa.Array:
     inner = pc.replace_substring_regex(text, _VECTOR, r"\1")
     gaps = pa.nulls(len(text), text.type)
     return pc.split_pattern_regex(pc.if_else(is_vector, inner, gaps), _SEPARATOR)
-
-
-def _lengths(vectors: pa.Array) -> Integers:
-    return to_numpy(pc.list_value_length(vectors).cast(pa.int64()), np.int64)
 
 
 def _is_null(cells: pa.Array) -> Mask:

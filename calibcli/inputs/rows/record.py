@@ -42,6 +42,10 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     columns: Mapping[Column, CaseColumn]
     # For each of --classes: the key in `scores` of each class.
     classes: Mapping[str, Mapping[str, str]] = {}
+    # By the same keys, if they were asked for and the classes came as logits or logarithms.
+    logits: Mapping[str, Floats] = {}
+    # For each of --classes whose vectors differ in length: the number of classes on each row.
+    choices: Mapping[str, Integers] = {}
     # Of the --by columns that are cut into bands.
     edges: Mapping[str, tuple[float, ...]] = {}
     # All the names in the file, for advice; and those that stand in for "label" and "score".
@@ -90,6 +94,10 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     def scores_of(self, model: str) -> list[Scores]:
         return [self.scores[key] for key in self.keys_of(model)]
 
+    def logits_of(self, model: str) -> list[Floats]:
+        """Of each class, or none if they were not kept."""
+        return [self.logits[key] for key in self.keys_of(model) if key in self.logits]
+
     def keys_of(self, model: str) -> list[str]:
         return list(self.classes.get(model, {"": model}).values())
 
@@ -111,6 +119,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
             self,
             size=len(rows),
             scores={k: s._replace(values=s.values[rows]) for k, s in self.scores.items()},
+            logits={key: own[rows] for key, own in self.logits.items()},
+            choices={model: own[rows] for model, own in self.choices.items()},
             columns={column: own.take(rows) for column, own in self.columns.items()},
             origins=rows if self.origins is None else self.origins[rows],
         )
