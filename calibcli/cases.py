@@ -96,6 +96,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     repeated_ids: float = 0
     # The names of the file's columns besides the scores.
     other_columns: Sequence[str] = ()
+    # Of each class, where a map is to be fitted and the scores came as logits or logarithms.
+    logits: Sequence[Floats] = ()
 
 
 class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):

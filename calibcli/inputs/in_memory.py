@@ -47,6 +47,7 @@ def read_models(
     *,
     paired: bool = True,
     edges: dict[str, Edges] | None = None,
+    keep_logits: bool = False,
     **reading: Any,
 ) -> tuple[list[Cases], ReadOptions]:
     """The models on the rows that all of them can use, and the options that `reading` amounts to.
@@ -65,7 +66,7 @@ def read_models(
     mappings = (one for one in map(reading.get, _GROUP_KEYWORDS) if isinstance(one, Mapping))
     keys = [str(key) for one in mappings for key in one]
     formed = {part.strip() for key in keys for part in (key, *key.split("+"))}
-    request = _request(arrays, options, formed)
+    request = replace(_request(arrays, options, formed), keep_logits=keep_logits)
     if options.model is not None:
         return _in_long_format(arrays, request, paired), options
     edges = {} if edges is None else edges
@@ -146,7 +147,8 @@ def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:
     """
     arrays, options = _arrays({}, {SCORE.name: scores}, reading)
     try:
-        return _read(arrays, _request(arrays, options, labels=False)), options
+        request = replace(_request(arrays, options, labels=False), keep_logits=True)
+        return _read(arrays, request), options
     except InputError as error:
         # They all leave rows out, which would shift the scores against their cases.
         error.remedies = ()

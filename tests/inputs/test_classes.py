@@ -121,7 +121,7 @@ def test_shares_that_do_not_add_up_and_ties_get_notes(tmp_path):
 
 @pytest.mark.parametrize(
     ("row", "named"),
-    [("3,[.1 .2 .7]", '"3"'), ("1,[.1 .2 .3 .4]", ""), ("1,[.1 x .7]", '"x"'), ("1,", "missing")],
+    [("3,[.1 .2 .7]", '"3"'), ("2,[.1 .9]", "2 scores"), ("1,[.1 x .7]", '"x"'), ("1,", "missing")],
 )
 def test_a_bad_row_of_classes_is_refused_with_its_line(row, named, tmp_path, block_size):
     path = saved(tmp_path, "label,p\n" + "0,[.5 .2 .3]\n" * 9 + row)

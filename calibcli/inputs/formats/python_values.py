@@ -78,10 +78,12 @@ def _flat(name: str, array: Any) -> Any:
 
 
 def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
-    """A struct with a field for each class.
+    """A struct with a field for each class, or vectors if the rows differ in length.
 
     `classes` names the columns of `scores` in order. True takes their own names, or their indexes.
     """
+    if classes is True and (vectors := _uneven_vectors(scores)) is not None:
+        return vectors
     columns = named_columns(scores) or _matrix_columns(name, scores)
     if classes is not True:
         if isinstance(classes, str | set) or not hasattr(classes, "__len__"):
@@ -101,6 +103,18 @@ def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
     if len(set(map(len, arrays))) > 1:
         raise InputError("unequal_lengths", "the lengths differ.", Place(SOURCE), name)
     return pa.StructArray.from_arrays(arrays, list(columns))
+
+
+def _uneven_vectors(scores: Any) -> pa.Array | None:
+    """None unless the rows are sequences of numbers that differ in length."""
+    if named_columns(scores) is not None or getattr(scores, "ndim", 1) != 1:
+        return None
+    try:
+        if len(set(map(len, scores))) < 2:
+            return None
+        return pa.array([np.asarray(row, float) for row in scores], pa.large_list(pa.float64()))
+    except (TypeError, ValueError):
+        return None
 
 
 def logit_pairs(name: str, logits: Any) -> pa.Array:
@@ -129,7 +143,11 @@ def _matrix_columns(name: str, scores: Any) -> dict[str, Any]:
     except ValueError:
         matrix = np.empty(0)
     if matrix.ndim != 2 or not matrix.shape[1]:
-        raise _bad_shape(name, "must have a row for each case and a column for each class.")
+        problem = (
+            "must have a row for each case and a column for each class. Rows that differ in length "
+            "need classes=True."
+        )
+        raise _bad_shape(name, problem)
     return {str(index): matrix[:, index] for index in range(matrix.shape[1])}
 
 

@@ -12,6 +12,7 @@ from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
+from calibcli.inputs.rows.choices import refuse_absent_choice
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.sanity import label_notes, scale_doubts, score_notes
 from calibcli.notes import Note, counted, listed, quoted
@@ -81,6 +82,7 @@ def _each_class(rows: Rows, model: str) -> Cases:
     truth = labels.within([label_key(outcome) for outcome in outcomes])
     if truth.min() < 0:
         raise _unscored_label(rows, labels, truth < 0, outcomes)
+    refuse_absent_choice(rows, model, truth, labels.name)
     members = rows.scores_of(model)
     columns = [member.values for member in members]
     notes = _sum_notes(rows, model, columns, np.bincount(truth, minlength=len(outcomes)) > 0)
@@ -91,6 +93,7 @@ def _each_class(rows: Rows, model: str) -> Cases:
         scores=columns,
         scale="probability",
         classes=outcomes,
+        logits=rows.logits_of(model),
         notes=(*notes, *(note for member in members for note in member.notes)),
     )
 
