@@ -14,7 +14,7 @@ from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.notes import Note
 from calibcli.outputs.files import write_file
 from calibcli.recalibration import score_maps
-from calibcli.recalibration.fitting import Given, Recipe, fit_on, to_correct
+from calibcli.recalibration.fitting import Given, Recipe, fit_on, to_correct, unfitted_notes
 from calibcli.recalibration.rescoring import refuse_unsuited, reversal_notes
 from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap
 from calibcli.run.plan import check_follow_up
@@ -45,11 +45,14 @@ class Map:
         """Scores of another scale, other `classes` or another horizon are refused.
 
         A temperature map takes a column for each class, in its own order unless they are named.
+        A row of zeros stays as it is.
         With `drop_missing`, a missing score keeps its place and stays NaN.
         """
         if isinstance(self._map, TemperatureMap):
+            classes = self._map.classes
+            are_indexes = classes == list(map(str, range(len(classes))))
             is_named = named_columns(scores) is not None
-            reading = {"classes": is_named or self._map.classes} | reading
+            reading = {"classes": is_named or are_indexes or classes} | reading
         rows, options = read_scores(scores, scale=scale, **reading)
         given = Given.of(rows, options)
         refuse_unsuited(self._map, given, options, HORIZON.read(horizon), SOURCE)
@@ -90,11 +93,13 @@ def fit_map(
         reading.get("by") is None and reading.get("model") is None,
         "A map has no groups. Fit one for each group's rows",
     )
-    (cases,), options = read_models(labels, {"score": scores}, **reading)
+    (cases,), options = read_models(labels, {"score": scores}, keep_logits=True, **reading)
     recipe = Recipe.read(chosen, has_classes=bool(options.classes))
     check_follow_up(options, recipe.horizon)
     scale = options.scale[0] if options.predicted and options.scale else None
-    return Map(fit_on(to_correct(cases, recipe.horizon), options, recipe, scale), cases.notes)
+    training = to_correct(cases, recipe.horizon)
+    score_map = fit_on(training, options, recipe, scale)
+    return Map(score_map, (*cases.notes, *unfitted_notes(training, recipe.method)))
 
 
 def load_map(path: str | os.PathLike[str]) -> Map:

@@ -16,13 +16,15 @@ from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.metrics.thresholds import THRESHOLD, Threshold, find_cut
 from calibcli.notes import Note, counted
+from calibcli.recalibration.errors import NoMapError
 from calibcli.recalibration.options import BINS, FOLDS, METHOD
-from calibcli.recalibration.score_maps import NoMapError, ScoreMap, TemperatureMap, fit_map
-from calibcli.recalibration.temperature import best_temperature
+from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap, fit_map
+from calibcli.recalibration.temperature import best_temperature, can_move, logits_of
 from calibcli.run.questions import as_binary
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
 from calibcli.settings import HORIZON, SEED, Method, Scale
 from calibcli.stats.designs import design_of
+from calibcli.stats.scales import to_log_odds
 from calibcli.stats.sorting import Counts
 
 ONE_SET = "A map is fitted to one data set. Choose it with --where, in place of --imputation"
@@ -52,7 +54,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
 
 class Given(NamedTuple):
-    """A model's scores; with `classes`, a row for each."""
+    """A model's scores as a map takes them; with `classes`, a row of logits for each."""
 
     values: Floats
     scale: Scale | None
@@ -61,10 +63,13 @@ class Given(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, options: ReadOptions) -> "Given":
-        first, *others = each = rows.scores_of(options.models[0])
-        values = np.array([one.values for one in each]) if others else first.values
+        model = options.models[0]
+        first, *others = each = rows.scores_of(model)
+        values = first.values
+        if others:
+            values = logits_of([one.values for one in each], rows.logits_of(model))
         notes = tuple(note for one in each for note in one.notes)
-        return cls(values, first.scale, notes, list(rows.classes.get(options.models[0], ())))
+        return cls(values, first.scale, notes, list(rows.classes.get(model, ())))
 
 
 def binary_cases(rows: Rows, options: ReadOptions, horizon: float | None) -> BinaryCases:
@@ -88,7 +93,12 @@ def fit_on(
     assert training.scale is not None
     facts, threshold = design.facts(), None
     if recipe.threshold is not None:
-        threshold = _threshold(score_map, training, recipe.threshold)
+        new = score_map.apply(_taken_by_a_map(training), training.scale)
+        threshold = threshold_among(new, training, recipe.threshold)
+    if isinstance(score_map, TemperatureMap) and any(
+        note.code == "uneven_vectors" for note in training.notes
+    ):
+        score_map = dataclasses.replace(score_map, uneven=True)
     return dataclasses.replace(
         score_map,
         scale=scale or training.scale,
@@ -102,18 +112,40 @@ def fit_on(
     )
 
 
-def _threshold(score_map: ScoreMap, training: BinaryCases, wanted: Threshold) -> float:
-    """Among the new scores of the training rows."""
-    assert training.scale is not None
-    each = training.answers.scores if training.answers else ()
-    new = score_map.apply(np.array(each or [training.scores]), training.scale).max(axis=0)
-    tally = design_of(replace(training, scores=new, scale="probability")).tally
+def _taken_by_a_map(training: BinaryCases) -> Floats:
+    """As `Given.values`."""
+    if training.answers and training.answers.scores:
+        return logits_of(training.answers.scores, training.logits)
+    return training.scores
+
+
+def threshold_among(new: Floats, training: BinaryCases, wanted: Threshold) -> float:
+    """Where `wanted` falls among the `new` scores of these rows, or their highest for classes."""
+    highest = np.atleast_2d(new).max(axis=0)
+    tally = design_of(replace(training, scores=highest, scale="probability")).tally
     with blaming(training.source):
         cut = find_cut(tally, wanted)
     if isinstance(cut, Note) or cut.threshold > 1:
         problem = f"no new score meets --threshold {wanted}, so none can be stored."
         raise InputError("bad_threshold", problem, Place(training.source))
     return cut.threshold
+
+
+def unfitted_notes(training: BinaryCases, method: Method) -> list[Note]:
+    """Counts the rows that take no part in the fit, since no map of this kind can move them."""
+    answers = training.answers
+    if method in ("isotonic", "binning") or training.scale is None:
+        return []
+    if method == "temperature" and answers is not None:
+        is_fixed = ~can_move(_taken_by_a_map(training), answers.truth)
+        cause = "the true class has a probability of 0, which no temperature can move"
+    else:
+        is_fixed = np.isinf(to_log_odds(training.scores, training.scale))
+        cause = "the score is exactly 0 or 1, which has no log-odds"
+    counts = training.sampling.count
+    size = int(is_fixed.sum() if counts is None else counts[is_fixed].sum())
+    message = f"The fit leaves out {counted(size, 'row')} on which {cause}."
+    return [Note("rows_not_fitted", message)] if size else []
 
 
 def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> tuple[Floats, list[ScoreMap]]:
@@ -134,16 +166,13 @@ def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:
     design, answers = design_of(training), training.answers
     try:
         if design.obstacle:
-            raise NoMapError("no row is followed to the horizon")
+            raise NoMapError("no row is followed to the horizon", "Try an earlier --horizon")
         if recipe.method != "temperature" or answers is None:
             return fit_map(design.tally, method=recipe.method, bins=recipe.bins)
-        if (temperature := best_temperature(answers, design.mass)) is None:
-            raise NoMapError("the answers are all right, or no better than guessing")
+        temperature = best_temperature(_taken_by_a_map(training), answers.truth, design.mass)
         return TemperatureMap(recipe.method, "probability", list(answers.classes), temperature)
-    except NoMapError as reason:
-        problem = (
-            f"no {recipe.method} map can be fitted{where}: {reason}. Try more rows or --method."
-        )
+    except NoMapError as error:
+        problem = f"no {recipe.method} map can be fitted{where}: {error.reason}. {error.advice}."
         raise InputError("no_fit", problem, Place(training.source)) from None
 
 

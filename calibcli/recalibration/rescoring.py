@@ -1,5 +1,6 @@
 """New scores for a file, from a map that was not fitted on the rows it is applied to."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,16 @@ from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted, listed
 from calibcli.recalibration import score_maps
-from calibcli.recalibration.fitting import ONE_SET, Given, Recipe, binary_cases, cross_fit, fit_on
+from calibcli.recalibration.fitting import (
+    ONE_SET,
+    Given,
+    Recipe,
+    binary_cases,
+    cross_fit,
+    fit_on,
+    threshold_among,
+    unfitted_notes,
+)
 from calibcli.recalibration.score_maps import KnotMap, ScoreMap, TemperatureMap
 from calibcli.run.commands import REPORT
 from calibcli.run.pipeline import measured_alone
@@ -30,6 +40,8 @@ from calibcli.settings import Method
 
 SHOWN = ("auc", "oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece", "hl_c_stat")
 _OF_CLASSES = ("multi_accuracy", "multi_log_loss", "multi_brier", "oe_ratio", "cal_slope", "ece")
+# Rounded probabilities may miss a sum of 1 by about this much.
+_ROUNDED_SUM = 0.03
 
 
 class Recalibrated(NamedTuple):
@@ -57,7 +69,20 @@ def cross_fitted(
     description = f"{recipe.method}, cross-fitted over {recipe.folds} folds"
     is_needed = keep_map or recipe.threshold is not None
     of_all = fit_on(everyone, options, recipe, Given.of(rows, options).scale) if is_needed else None
-    return _rescored(rows, new, maps, description, options, recipe.horizon, of_all)
+    flagging = of_all
+    if isinstance(of_all, KnotMap) and recipe.threshold is not None:
+        # The stored threshold is one of this map's steps, and those of the folds scatter around it.
+        threshold = threshold_among(new, everyone, recipe.threshold)
+        flagging = dataclasses.replace(of_all, threshold=threshold)
+    done = _rescored(rows, new, maps, description, options, recipe.horizon, flagging)
+    notes = [*done.notes, *unfitted_notes(everyone, recipe.method)]
+    if keep_map and of_all and flagging and of_all.threshold != flagging.threshold:
+        message = (
+            f"The saved map has other steps than the folds' maps, and meets --threshold "
+            f"{of_all.target} from {of_all.threshold}."
+        )
+        notes.append(Note("saved_threshold", message))
+    return done._replace(notes=notes, score_map=of_all)
 
 
 def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recipe) -> Recalibrated:
@@ -73,9 +98,10 @@ def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recip
     description = f"{recipe.method} fitted on {train.path}: {score_map.description}"
     new = score_map.apply(scores, scale)
     done = _rescored(rows, new, [score_map], description, options, recipe.horizon, score_map)
-    unsaid = [note for note in training.notes if note not in done.notes]
+    of_training = [*training.notes, *unfitted_notes(training, recipe.method)]
+    unsaid = [note for note in of_training if note not in done.notes]
     notes = [*done.notes, *(Note(note.code, f"{train.path}: {note.message}") for note in unsaid)]
-    notes += _overlap_notes(shared_rows(rows, train_rows, options), rows.size)
+    notes += _overlap_notes(shared_rows(rows, train_rows, options), rows.size, options)
     return done._replace(notes=notes)
 
 
@@ -116,6 +142,8 @@ def refuse_unsuited(
     if score_map.scale == "cox" and stated != score_map.baseline_survival:
         problem = f"the map needs --scale cox --baseline-survival {score_map.baseline_survival}."
         raise InputError("other_scale", problem, Place(source))
+    if given.classes:
+        return
     # Scores of no stated scale take the map's, where they could be on no other.
     scale, low, high = given.scale, np.nanmin(given.values), np.nanmax(given.values)
     could_be_percent = low >= 0 and high <= 100
@@ -134,7 +162,10 @@ def _refuse_other_outcome(
     score_map: ScoreMap, classes: Sequence[str], horizon: float | None, source: str
 ) -> None:
     own = score_map.classes if isinstance(score_map, TemperatureMap) else []
-    if set(map(label_key, own)) != set(map(label_key, classes)):
+    takes_any_length = isinstance(score_map, TemperatureMap) and score_map.uneven
+    is_vector = classes and list(classes) == list(map(str, range(len(classes))))
+    is_same = set(map(label_key, own)) == set(map(label_key, classes))
+    if not (is_same or (takes_any_length and is_vector)):
         then, now = (
             f"the classes {listed(one, most=10)}" if one else "one score" for one in (own, classes)
         )
@@ -159,7 +190,10 @@ def _rescored(
 ) -> Recalibrated:
     model, given = options.models[0], Given.of(rows, options)
     notes = [*rows.notes, *given.notes]
-    notes += [] if options.classes else _certainty_notes(new, maps[0].method) + reversal_notes(maps)
+    if options.classes:
+        notes += _sum_notes(rows, model, new)
+    else:
+        notes += _certainty_notes(new, maps[0].method) + reversal_notes(maps)
     keys = zip(rows.keys_of(model), np.atleast_2d(new), strict=True)
     rescored = replace(rows, scores={key: Scores(own, "probability") for key, own in keys})
     before, after = (_labelled(one, options, horizon) for one in (rows, rescored))
@@ -179,21 +213,20 @@ def _rescored(
             f"The old scores are kept, and the new probabilities are in {listed(added, most=3)}."
         )
         notes.append(Note("new_columns", message))
-    elif given.scale != "probability":
-        message = f"The new scores are probabilities, so read them without --scale {given.scale}."
+    elif (scale := next(iter(options.scale), given.scale or maps[0].scale)) != "probability":
+        message = f"The new scores are probabilities, so read them without --scale {scale}."
         notes.append(Note("new_scale", message))
     if of_all and of_all.threshold is not None:
-        if isinstance(of_all, KnotMap) and len(maps) > 1:
-            # The threshold is one of its steps, and those of the folds' maps scatter around that.
-            new = of_all.apply(given.values, given.scale or of_all.scale)
         verbatim = with_flags(verbatim, of_all.flags(new), rows.source)
-        description += f"; flagged from {of_all.threshold:.6g} (--threshold {of_all.target})"
+        # Many rows share the score of a step, which a rounded threshold could seem to leave out.
+        lowest = str(of_all.threshold) if isinstance(of_all, KnotMap) else f"{of_all.threshold:.6g}"
+        description += f"; flagged from {lowest} (--threshold {of_all.target})"
     return Recalibrated(verbatim, description, effect, notes, of_all)
 
 
 def _usable(rows: Rows, options: ReadOptions, *, all_are_fitted: bool = False) -> Rows:
     """Less the rows that --drop-missing lets through but that cannot be given a score."""
-    unscored = np.isnan(np.atleast_2d(Given.of(rows, options).values).sum(axis=0))
+    unscored = np.isnan(sum(own.values for own in rows.scores_of(options.models[0])))
     gaps = gaps_of([("", rows, options.models[0])]) if all_are_fitted else unscored
     if gaps is None or not gaps.any():
         return rows
@@ -215,13 +248,14 @@ def _labelled(rows: Rows, options: ReadOptions, horizon: float | None) -> Binary
     return binary_cases(rows, options, horizon)
 
 
-def _overlap_notes(shared: int, size: int) -> list[Note]:
+def _overlap_notes(shared: int, size: int, options: ReadOptions) -> list[Note]:
     if not shared:
         return []
     extent = "the same rows" if shared == size else f"{shared:,} of the {size:,} rows"
+    # Rows that stand for many cannot be cross-fitted.
+    advice = "Give --fit other rows" if options.count else "Leave out --fit to cross-fit"
     message = (
-        f"The map was fitted on {extent} that it corrects, so the gain is optimistic. "
-        "Leave out --fit to cross-fit."
+        f"The map was fitted on {extent} that it corrects, so the gain is optimistic. {advice}."
     )
     return [Note("fitted_on_same_rows", message)]
 
@@ -231,17 +265,36 @@ def reversal_notes(maps: list[ScoreMap]) -> list[Note]:
     where = f" in {reversing} of the {len(maps)} folds" if len(maps) > 1 else ""
     message = (
         f"The fitted slope is negative{where}, which reverses the ranking. Check --score and "
-        "--positive; --method intercept keeps the order."
+        "--positive; a map fitted with --method intercept keeps the order."
     )
     return [Note("ranking_reversed", message)] if reversing else []
 
 
+def _sum_notes(rows: Rows, model: str, new: Floats) -> list[Note]:
+    """On the rows whose old probabilities do not add up to 1."""
+    notes = []
+    if (is_zero := ~new.any(axis=0)).any():
+        message = (
+            f"Every class has a probability of 0 on {counted(int(is_zero.sum()), 'row')}, first at "
+            f"{rows.place_of(is_zero.argmax())}. There is nothing to rescale, so the zeros stay."
+        )
+        notes.append(Note("rows_of_zeros", message))
+    total = sum(own.values for own in rows.scores_of(model))
+    if (is_off := ~is_zero & (np.abs(total - 1) > _ROUNDED_SUM)).any():
+        message = (
+            f"The old probabilities do not add up to 1 on {counted(int(is_off.sum()), 'row')}, "
+            f"first at {rows.place_of(is_off.argmax())}. They are also rescaled so that they do."
+        )
+        notes.append(Note("rescaled_to_one", message))
+    return notes
+
+
 def _certainty_notes(new: Floats, method: Method) -> list[Note]:
     certain = int(((new == 0) | (new == 1)).sum())
-    cause = "such scores have no log-odds to adjust, and take no part in the fit"
-    remedy = "--method isotonic or --method binning can move them"
+    cause = "such scores have no log-odds to adjust"
+    remedy = "A map fitted with --method isotonic or --method binning can move them"
     if method in ("isotonic", "binning"):
         cause = "the training rows near them are all of one class"
-        remedy = "--method platt keeps a score between 0 and 1 from reaching either"
+        remedy = "A map fitted with --method platt keeps other scores from reaching 0 or 1"
     message = f"The new score is exactly 0 or 1 on {counted(certain, 'row')}: {cause}. {remedy}."
     return [Note("exact_zero_or_one", message)] if certain else []

@@ -10,7 +10,9 @@ from calibcli import __version__
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place, read_bytes
 from calibcli.limits import MAX_MAP_BYTES
+from calibcli.recalibration.errors import NoMapError
 from calibcli.recalibration.temperature import at_temperature
+from calibcli.recalibration.ties import pool_near_ties
 from calibcli.settings import Method, Scale
 from calibcli.stats.binning import score_bins
 from calibcli.stats.logistic import LineFitter
@@ -90,14 +92,16 @@ class KnotMap(_AnyMap):
 
 @dataclass(frozen=True)
 class TemperatureMap(_AnyMap):
-    """It takes and gives a row of probabilities for each class."""
+    """It takes a row of logits for each class, and gives a row of probabilities."""
 
     classes: list[str]
     temperature: float
+    # Whether it was fitted on vectors that differ in length, and so takes those of any length.
+    uneven: bool | None = None
     reverses = False
 
-    def apply(self, scores: Floats, scale: Scale) -> Floats:
-        return at_temperature(scores, self.temperature)
+    def apply(self, logits: Floats, scale: Scale) -> Floats:
+        return at_temperature(logits, self.temperature)
 
     @property
     def description(self) -> str:
@@ -105,10 +109,6 @@ class TemperatureMap(_AnyMap):
 
 
 ScoreMap = LineMap | KnotMap | TemperatureMap
-
-
-class NoMapError(Exception):
-    """These rows determine no map; the message says why."""
 
 
 def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
@@ -120,21 +120,23 @@ def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
     """
     assert tally.scale is not None
     if not tally.pairs:
-        raise NoMapError("only one class occurs")
+        raise NoMapError("only one class occurs", "Fit on more rows of each class")
     if method == "isotonic":
-        steps = score_bins(tally.probabilities, bins=0, binning="isotonic")
-        ends = np.column_stack([steps.lower, steps.upper]).ravel()
+        pooled, lowest = pool_near_ties(tally.probabilities)
+        steps = score_bins(pooled, bins=0, binning="isotonic")
+        ends = np.column_stack([lowest[steps.starts], steps.upper]).ravel()
         knots, firsts = np.unique(ends, return_index=True)
         rates = (steps.observed / steps.size).repeat(2)[firsts]
         return KnotMap(method, tally.scale, knots.tolist(), rates.tolist())
     if method == "binning":
-        found = score_bins(tally.probabilities, bins=bins, binning="quantile")
+        pooled, _ = pool_near_ties(tally.probabilities)
+        found = score_bins(pooled, bins=bins, binning="quantile")
         rates = found.observed / found.size
         return KnotMap(method, tally.scale, found.upper[:-1].tolist(), rates.tolist())
     lines = LineFitter(tally)
     fitted = lines.fit(free_slope=method == "platt")
     if fitted is None:
-        raise NoMapError(lines.why_no_fit())
+        raise NoMapError(lines.why_no_fit(), "Try more rows, or --method isotonic")
     return LineMap(method, tally.scale, fitted.intercept, fitted.slope)
 
 
@@ -154,6 +156,7 @@ def load(path: str) -> ScoreMap:
     method, scale = stored["method"], stored["scale"]
     more = {one.name: stored.get(one.name) for one in fields(_AnyMap) if one.kw_only}
     if method == "temperature":
+        more["uneven"] = stored.get("uneven")
         return TemperatureMap(method, scale, stored["classes"], stored["temperature"], **more)
     if method in ("platt", "intercept"):
         if max(abs(stored["intercept"]), abs(stored["slope"])) > 1e300:

@@ -141,4 +141,5 @@ def test_cross_fitted_rows_are_flagged_as_the_target_asks(tmp_path):
     labels, scores = draw(2000)
     path = write_csv(tmp_path / "a.csv", label=labels, score=scores)
     written = run("recalibrate", path, "--method", "binning", "--threshold", "top=10%").stdout
-    assert sum(line.endswith(",1") for line in written.splitlines()) == 200
+    # A step of one fold holds about 40 rows, and ties are never split.
+    assert 150 < sum(line.endswith(",1") for line in written.splitlines()) <= 200
