@@ -69,6 +69,14 @@ def from_texts(cells: Sequence[str]) -> pa.Array:
     return from_bytes([cell.encode(errors="surrogatepass") for cell in cells])
 
 
+def as_strings(cells: pa.Array) -> pa.Array:
+    """Bytes as strings, if all are UTF-8. Other cells stay as they are."""
+    try:
+        return cells.cast(pa.large_string()) if pa.types.is_large_binary(cells.type) else cells
+    except pa.ArrowInvalid:
+        return cells
+
+
 def widened(cells: pa.Array) -> pa.Array:
     """Half precision as the shortest decimals that mean it, so that 0.4 stays 0.4."""
     if not pa.types.is_float16(cells.type):

@@ -70,6 +70,8 @@ class Piece(NamedTuple):
 
     rows: int
     parse: Callable[[WantedTypes], Batch]
+    # If the format has types: the same rows with every column in its own type, to be copied.
+    stored: Callable[[], pa.Table] | None = None
 
 
 class TitleRow(NamedTuple):

@@ -26,6 +26,14 @@ from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Edges
+from calibcli.inputs.kept_cells import (
+    KeptColumn,
+    Verbatim,
+    joined,
+    kept_part,
+    partition_columns,
+    untyped_positions,
+)
 from calibcli.inputs.options import ReadOptions, Stated
 from calibcli.inputs.raw_table import (
     TEXT,
@@ -41,7 +49,7 @@ from calibcli.inputs.roles import BY, ID, IMPUTATION, LABEL, SCORE, Column
 from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
-from calibcli.inputs.rows.record import Rows, Verbatim
+from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.sanity import header_notes
 from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.notes import quoted
@@ -92,8 +100,10 @@ class _Converted(NamedTuple):
     size: int
     places: RowPlaces
     columns: Mapping[Column, Any]
-    cells: list[pa.Array]
     captions: list[strays.Caption]
+    # With `keep_cells`: every column, and the metadata of its file.
+    cells: Sequence[KeptColumn] = ()
+    metadata: Mapping[bytes, bytes] = {}
 
 
 def read_rows(source: str, files: Iterable[TableFile], request: Request, chooser: Chooser) -> Rows:
@@ -117,7 +127,8 @@ class _Reader:
         self._locator, self._request, self._chooser = Locator(source), request, chooser
         self._header, self._collectors = Names([]), Gathered()
         self._label_gaps = set(request.label_gaps)
-        self._verbatim: list[list[pa.Array]] = []
+        self._kept: list[list[KeptColumn]] = []
+        self._metadata: Mapping[bytes, bytes] = {}
         self._titles: list[tuple[TitleRow, dict[Column, Found]]] = []
         self.captions: list[strays.Caption] = []
 
@@ -180,7 +191,10 @@ class _Reader:
             self.captions += [one._replace(row=start + one.row) for one in batch.captions]
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
-            self._verbatim += [batch.cells] if batch.cells else []
+            if batch.cells:
+                keys = partition_columns(self._locator.source, path, batch.cells)
+                self._kept.append([*batch.cells, *keys])
+                self._metadata = self._metadata or batch.metadata
             self._locator.add(batch.size, batch.places)
         if len(table.names) == 1 and not conditions:
             self._notes += blank_line_notes(self._locator, first_row)
@@ -208,14 +222,18 @@ class _Reader:
 
     def _convert(self, job: _Job) -> _Converted:
         """Runs in a worker thread, so it changes nothing in the reader."""
-        types = self._types(job)
+        types, stored, names = self._types(job), None, job.header.names
+        if self._request.keep_cells:
+            stored = job.piece.stored() if job.piece.stored else None
+            types = dict.fromkeys([*types, *untyped_positions(names, stored)], TEXT)
         twins = job.header.twins([*job.found.values(), *job.conditions.values()])
         batch = job.piece.parse(types | {at: types[first] for at, first in twins.items()})
+        parsed = batch.places
         if job.conditions:
             id_position = job.id_position if self._request.joins_by_id else None
             batch = self._chooser.sift(batch, job.conditions, id_position)
         if not batch.size:
-            return _Converted(0, batch.places, {}, [], [])
+            return _Converted(0, batch.places, {}, [])
         _refuse_unequal(batch, twins, job.header)
         captions = strays.find_captions(batch, job.searched, job.id_position)
         columns = {}
@@ -224,12 +242,13 @@ class _Reader:
                 columns[column] = self._collectors[column].convert(cells_at(batch, place))
             except CellError as error:
                 raise strays.explained(_located(error, batch, column, job), captions) from None
-        cells = [as_bytes(batch.columns[i]) for i in types] if self._request.keep_cells else []
-        return _Converted(batch.size, batch.places, columns, cells, captions)
+        converted = _Converted(batch.size, batch.places, columns, captions)
+        if not self._request.keep_cells:
+            return converted
+        metadata = (stored is not None and stored.schema.metadata) or {}
+        return converted._replace(cells=kept_part(names, stored, parsed, batch), metadata=metadata)
 
     def _types(self, job: _Job) -> dict[int, pa.DataType]:
-        if self._request.keep_cells:
-            return dict.fromkeys(range(len(job.header.names)), TEXT)
         types: dict[int, pa.DataType] = {}
         for column, place in job.found.items():
             for position in place.positions:
@@ -259,6 +278,7 @@ class _Reader:
         )
         if by_id and ids is not None and imputed:
             ids = within_sets(ids, imputed)
+        verbatim = self._verbatim(marks == {"comma"}) if request.keep_cells else None
         rows = Rows(
             source=locator.source,
             size=locator.size,
@@ -273,7 +293,7 @@ class _Reader:
             repeated_ids=repeats,
             conditions=self._conditions,
             ids_passed_over=self._chooser.ids_passed_over,
-            verbatim=self._kept_cells(marks == {"comma"}) if request.keep_cells else None,
+            verbatim=verbatim,
         )
         labels = {key for one in collectors.every(OutcomeCollector) for key in one.codes}
         strays.refuse_data(self._titles, rows, labels)
@@ -287,11 +307,15 @@ class _Reader:
             refuse_missing(gaps, locator.of, request.options)
         return replace(rows, notes=tuple(dict.fromkeys(notes)))
 
-    def _kept_cells(self, has_commas: bool) -> Verbatim:
-        columns = [pa.chunked_array(batches) for batches in zip(*self._verbatim, strict=True)]
-        found = self._header.locate(self._request.columns, self._locator.source)
-        texts = {at.position for c, at in found.items() if c.role.kind not in ("score", "amount")}
-        return Verbatim(self._header.names, columns, has_commas, texts)
+    def _verbatim(self, has_commas: bool) -> Verbatim:
+        source = self._locator.source
+        columns, notes = joined(self._kept, source)
+        self._notes += notes
+        for column, place in self._header.locate(self._request.columns, source).items():
+            if column.role.kind in ("score", "amount") and place.is_whole_cell:
+                for position in place.positions:
+                    columns[position] = columns[position]._replace(is_number=True)
+        return Verbatim(source, columns, self._metadata, has_commas)
 
 
 def _refuse_unequal(batch: Batch, twins: Mapping[int, int], header: Names) -> None:

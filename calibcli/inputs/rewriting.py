@@ -1,23 +1,39 @@
 """Reads a file so that it can be written again with other scores."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from calibcli.cases import Floats, Mask
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_numpy, pc, places_in, whole
+from calibcli.inputs.arrays import from_numpy, is_text, pc, places_in, whole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import to_numbers
+from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.kept_cells import KeptColumn, Verbatim
 from calibcli.inputs.loader import Loader, read_source, wanted_columns
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import CellError
+from calibcli.inputs.raw_table import TEXT, CellError
 from calibcli.inputs.reader import Request
 from calibcli.inputs.roles import CLASSES, ID, SCORE, Column
-from calibcli.inputs.rows.record import Rows, Verbatim
+from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.sources import Source
+from calibcli.notes import quoted
 from calibcli.settings import Scale
+
+# Keys of a file's metadata under which a library lists the columns, and trusts that over the file.
+_COPIES_OF_THE_SCHEMA = {
+    b"org.apache.spark.sql.parquet.row.metadata",
+    b"parquet.avro.schema",
+    b"avro.schema",
+    b"iceberg.schema",
+    b"huggingface",
+    b"r",
+}
 
 
 def read_to_copy(source: Source, options: ReadOptions, *, needs_labels: bool) -> Rows:
@@ -38,51 +54,83 @@ def with_scores(rows: Rows, column: str, scores: Floats, stated: Sequence[Scale]
     A column of vectors or objects is kept, and the new one named as the user named its part, so
     that the same --score reads both files. With classes, `scores` has a row for each.
     """
-    assert rows.verbatim is not None
-    names, columns = list(rows.verbatim.names), _current(rows)
-    found = Names(names, rows.stand_ins).find(Column(CLASSES if rows.classes else SCORE, column))
+    verbatim = _current(rows)
+    found = Names(rows.header, rows.stand_ins).find(
+        Column(CLASSES if rows.classes else SCORE, column)
+    )
     assert found is not None
-    if rows.verbatim.decimal_commas:
-        columns = [
-            cells if position in rows.verbatim.texts else _unambiguous(cells)
-            for position, cells in enumerate(columns)
-        ]
+    columns = list(
+        map(_unambiguous, verbatim.columns) if verbatim.decimal_commas else verbatim.columns
+    )
     # Read by the same options, a probability in the place of these would be misread.
     is_kept = bool({"softmax", "cox", "survival"} & {*stated})
+    replaced, added = {}, {}
     if rows.classes:
         positions = {} if is_kept else {one.outcome: one.position for one in found.members}
         for outcome, own in zip(rows.classes[column], scores, strict=True):
-            if outcome not in positions:
-                names.append(f"recalibrated_{outcome}")
-                columns.append(columns[0])
-            columns[positions.get(outcome, -1)] = pa.chunked_array([from_numpy(own)])
-        return Verbatim(names, columns)
-    new = pa.chunked_array([from_numpy(scores)])
-    if found.is_whole_cell and is_kept:
-        return Verbatim([*names, f"recalibrated_{rows.name_in_file(column)}"], [*columns, new])
-    if not found.is_whole_cell:
-        return Verbatim([*names, rows.name_in_file(column)], [*columns, new])
-    columns[found.position] = new
-    return Verbatim(names, columns)
+            if outcome in positions:
+                replaced[positions[outcome]] = own
+            else:
+                added[f"recalibrated_{outcome}"] = own
+    elif not found.is_whole_cell:
+        added[rows.name_in_file(column)] = scores
+    elif is_kept:
+        added[f"recalibrated_{rows.name_in_file(column)}"] = scores
+    else:
+        replaced[found.position] = scores
+    metadata = verbatim.metadata
+    for position, own in replaced.items():
+        old, new = columns[position], KeptColumn.typed(columns[position].name, from_numpy(own))
+        # Single precision would round a new score to 0 or 1, or past the threshold.
+        keeps_type = old.field is not None and old.field.type == new.cells.type
+        columns[position] = new._replace(field=old.field) if keeps_type else new
+    retyped = [
+        columns[at].name for at in replaced if columns[at].field is not verbatim.columns[at].field
+    ]
+    if retyped:
+        metadata = _without_descriptions(metadata, retyped)
+    verbatim = verbatim._replace(columns=columns, metadata=metadata)
+    return _extended(verbatim, added, "the new scores")
 
 
-def with_flags(verbatim: Verbatim, flags: Mask, source: str) -> Verbatim:
-    if Names(verbatim.names).find(Column(SCORE, "flagged")):
-        problem = 'already has a column "flagged", which the threshold would add. Rename it.'
-        raise InputError("duplicate_column", problem, Place(source))
-    cells = pa.chunked_array([from_numpy(flags.astype(np.int8))])
-    return Verbatim([*verbatim.names, "flagged"], [*verbatim.columns, cells])
+def with_flags(verbatim: Verbatim, flags: Mask) -> Verbatim:
+    return _extended(verbatim, {"flagged": flags.astype(np.int8)}, "the threshold")
 
 
-def _unambiguous(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """1,101 becomes 1.101 if only the old scores showed that its comma is a decimal one."""
+def _extended(verbatim: Verbatim, added: Mapping[str, NDArray[Any]], cause: str) -> Verbatim:
+    if not added:
+        return verbatim
+    taken = set(map(name_key, verbatim.names))
+    for name in (name for name in added if name_key(name) in taken):
+        problem = f"already has a column {quoted(name)}, which {cause} would add. Rename it."
+        raise InputError("duplicate_column", problem, Place(verbatim.source))
+    columns = [KeptColumn.typed(name, from_numpy(values)) for name, values in added.items()]
+    metadata = _without_descriptions(verbatim.metadata, list(added))
+    return verbatim._replace(columns=[*verbatim.columns, *columns], metadata=metadata)
+
+
+def _without_descriptions(metadata: Mapping[bytes, bytes], names: list[str]) -> dict[bytes, bytes]:
+    """Less what would make a library read these new or retyped columns as the old file had them."""
+    kept = {key: value for key, value in metadata.items() if key not in _COPIES_OF_THE_SCHEMA}
+    if b"pandas" in kept:
+        described = json.loads(kept[b"pandas"])
+        others = [one for one in described.get("columns", []) if one.get("field_name") not in names]
+        kept[b"pandas"] = json.dumps(described | {"columns": others}).encode()
+    return kept
+
+
+def _unambiguous(column: KeptColumn) -> KeptColumn:
+    """A weight of 1,101 becomes 1.101 if only the old scores showed that its comma is decimal."""
+    if not column.is_number or not is_text(column.cells.type):
+        return column
     try:
-        styles = {style for chunk in cells.chunks for style in to_numbers(chunk).styles}
+        styles = {style for chunk in column.cells.chunks for style in to_numbers(chunk).styles}
     except CellError:
-        return cells
+        return column
     if "doubtful comma" in styles and "comma" not in styles:
-        return pc.replace_substring(cells, ",", ".")
-    return cells
+        plain = pc.replace_substring(column.cells.cast(TEXT), ",", ".")
+        return column._replace(cells=plain.cast(column.cells.type))
+    return column
 
 
 def shared_rows(rows: Rows, train: Rows, options: ReadOptions) -> int:
@@ -99,12 +147,17 @@ def shared_rows(rows: Rows, train: Rows, options: ReadOptions) -> int:
 
 def _ids(rows: Rows, name: str) -> pa.Array | None:
     assert rows.verbatim is not None
-    found = Names(rows.verbatim.names).find(Column(ID, name))
-    return None if found is None else whole(_current(rows)[found.position])
+    if (found := Names(rows.header).find(Column(ID, name))) is None:
+        return None
+    ids = whole(rows.verbatim.columns[found.position].texts(rows.source))
+    return ids if rows.origins is None else ids.take(from_numpy(rows.origins))
 
 
-def _current(rows: Rows) -> list[pa.ChunkedArray]:
+def _current(rows: Rows) -> Verbatim:
+    """Of the rows that are left, in their order."""
     assert rows.verbatim is not None
     if rows.origins is None:
-        return list(rows.verbatim.columns)
-    return [cells.take(from_numpy(rows.origins)) for cells in rows.verbatim.columns]
+        return rows.verbatim
+    chosen = from_numpy(rows.origins)
+    columns = [one._replace(cells=one.cells.take(chosen)) for one in rows.verbatim.columns]
+    return rows.verbatim._replace(columns=columns)

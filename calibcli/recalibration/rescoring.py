@@ -11,11 +11,12 @@ from calibcli.cases import BinaryCases, Floats
 from calibcli.errors import InputError, Place, UsageError, demand
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_flags, with_scores
 from calibcli.inputs.roles import FOLLOW_UP, PREDICTED
 from calibcli.inputs.rows.incomplete import without
-from calibcli.inputs.rows.record import Rows, Verbatim
+from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.notes import Note, counted, listed
@@ -208,7 +209,8 @@ def _rescored(
             message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))
     verbatim = with_scores(rows, model, new, options.scale)
-    if added := verbatim.names[len(rows.header) :]:
+    assert rows.verbatim is not None
+    if added := verbatim.names[len(rows.verbatim.columns) :]:
         message = (
             f"The old scores are kept, and the new probabilities are in {listed(added, most=3)}."
         )
@@ -217,10 +219,9 @@ def _rescored(
         message = f"The new scores are probabilities, so read them without --scale {scale}."
         notes.append(Note("new_scale", message))
     if of_all and of_all.threshold is not None:
-        verbatim = with_flags(verbatim, of_all.flags(new), rows.source)
-        # Many rows share the score of a step, which a rounded threshold could seem to leave out.
-        lowest = str(of_all.threshold) if isinstance(of_all, KnotMap) else f"{of_all.threshold:.6g}"
-        description += f"; flagged from {lowest} (--threshold {of_all.target})"
+        verbatim = with_flags(verbatim, of_all.flags(new))
+        # Unrounded, or it could seem to leave out the rows whose score it is.
+        description += f"; flagged from {of_all.threshold} (--threshold {of_all.target})"
     return Recalibrated(verbatim, description, effect, notes, of_all)
 
 

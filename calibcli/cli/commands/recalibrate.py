@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +17,13 @@ from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.remedies import ReadingCommand
 from calibcli.errors import RunError, demand
 from calibcli.inputs.sources import find_sources, would_be_read
+from calibcli.notes import Note
 from calibcli.outputs.files import check_targets, write_file
 from calibcli.recalibration.options import BINS, FOLDS, METHOD
 from calibcli.settings import HORIZON, SEED
 
 if TYPE_CHECKING:
+    from calibcli.inputs.kept_cells import Verbatim
     from calibcli.recalibration.rescoring import Recalibrated
 
 _NO_LABELS = "The file has no outcomes yet, so the effect cannot be measured."
@@ -53,7 +55,6 @@ def recalibrate(**given: Any) -> None:
       calibcli recalibrate tomorrow.csv --map map.json
     """
     from calibcli.inputs.loader import model_sources
-    from calibcli.outputs.render.prediction_csv import as_parquet, data_lines, header_line
     from calibcli.recalibration import rescoring, score_maps
     from calibcli.recalibration.fitting import Recipe
     from calibcli.run.plan import check_follow_up
@@ -87,14 +88,27 @@ def recalibrate(**given: Any) -> None:
             done = rescoring.fitted_on(sources[0], sources[1], options, recipe)
         else:
             done = rescoring.cross_fitted(sources[0], options, recipe, keep_map=bool(save))
+    # Before anything is stored, since a column may turn out to have no form in the format.
+    chunks, notes = _rendered(done.verbatim, target)
     if save and done.score_map:
         write_file(save, [score_maps.to_json(done.score_map)])
-    names, columns, *_ = done.verbatim
+    csv_target.send(chunks, target)
+    _explain(done._replace(notes=[*done.notes, *notes]), save)
+
+
+def _rendered(verbatim: "Verbatim", target: str | None) -> tuple[Iterable[bytes], list[Note]]:
     if str(target).lower().endswith(".parquet"):
-        csv_target.send([as_parquet(names, columns)], target)
-    else:
-        csv_target.send(chain([header_line(names)], data_lines(columns)), target)
-    _explain(done, save)
+        from calibcli.outputs.render.prediction_parquet import as_parquet
+
+        content, notes = as_parquet(verbatim)
+        return [content], notes
+    from calibcli.outputs.render.prediction_csv import data_lines, header_line
+
+    # Numbers always have a text, so they can wait for the threads that write the lines.
+    columns = [
+        one.cells if one.is_float else one.texts(verbatim.source) for one in verbatim.columns
+    ]
+    return chain([header_line(verbatim.names)], data_lines(columns)), []
 
 
 def _refuse_conflicts(given: Mapping[str, Any]) -> None:

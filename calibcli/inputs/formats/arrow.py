@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from calibcli.inputs.arrays import from_numpy, from_texts, is_text, to_mask, to_numpy, whole
+from calibcli.inputs.arrays import from_numpy, from_texts, is_text, pc, to_mask, to_numpy, whole
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
 
@@ -71,6 +71,48 @@ def readable(cells: pa.Array, field: pa.Field | None = None) -> pa.Array:
     return uuid_texts(cells) if name == "arrow.uuid" else cells
 
 
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """The same in Parquet, but Arrow can choose rows from it and write it. polars stores views."""
+    types = pa.types
+    if types.is_string_view(kind) or types.is_binary_view(kind):
+        return pa.large_string() if types.is_string_view(kind) else pa.large_binary()
+    if types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+    if types.is_map(kind):
+        keys, items = (
+            one.with_type(_without_views(one.type)) for one in (kind.key_field, kind.item_field)
+        )
+        return pa.map_(keys, items, kind.keys_sorted)
+    inner = [
+        one.with_type(_without_views(one.type)) for one in map(kind.field, range(kind.num_fields))
+    ]
+    if types.is_struct(kind):
+        return pa.struct(inner)
+    if types.is_fixed_size_list(kind):
+        return pa.list_(inner[0], kind.list_size)
+    if types.is_list(kind) or types.is_large_list(kind):
+        return pa.list_(inner[0]) if types.is_list(kind) else pa.large_list(inner[0])
+    return kind
+
+
+def _to_copy(table: pa.Table, index: dict[str, range]) -> pa.Table:
+    """As `Piece.stored` gives it. `index` is as from `_range_index`, for these rows."""
+    for position, field in enumerate(table.schema):
+        cells = table.column(position)
+        if pa.types.is_run_end_encoded(field.type):
+            cells = pc.run_end_decode(cells)
+        if (kind := _without_views(cells.type)) != field.type:
+            table = table.set_column(position, field.with_type(kind), cells.cast(kind))
+    for name, values in index.items():
+        # Bounds would not survive --where or --pool, so the index is stored as a column.
+        described = table.schema.pandas_metadata | {"index_columns": [name]}
+        entry = {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}
+        described["columns"].append(entry | {"metadata": None})
+        metadata = table.schema.metadata | {b"pandas": json.dumps(described)}
+        table = table.append_column(name, _counting(values)).replace_schema_metadata(metadata)
+    return table
+
+
 def uuid_texts(cells: pa.Array) -> pa.Array:
     """16 bytes each, to the usual form with dashes."""
     size = len(cells)
@@ -91,9 +133,13 @@ def _period_texts(ordinals: pa.Array, frequency: str) -> pa.Array:
 
 
 def array_table(
-    names: list[str], arrays: Sequence[Any], source: str, first_row: int = 1
+    names: list[str],
+    arrays: Sequence[Any],
+    source: str,
+    first_row: int = 1,
+    stored: Callable[[int], pa.Table] | None = None,
 ) -> RawTable:
-    """`arrays` are Arrow arrays of one length."""
+    """`arrays` are Arrow arrays of one length. `stored` gives the piece from a row on."""
     columns = [readable(whole(cells)) for cells in arrays]
     size = len(columns[0]) if columns else 0
 
@@ -102,7 +148,10 @@ def array_table(
         return Batch(part, RowPlaces(source, first_row + start, unit="row"))
 
     starts = range(0, size, _PIECE_ROWS)
-    pieces = (Piece(min(_PIECE_ROWS, size - i), partial(parse, i)) for i in starts)
+    pieces = (
+        Piece(min(_PIECE_ROWS, size - i), partial(parse, i), stored and partial(stored, i))
+        for i in starts
+    )
     return RawTable(names, pieces)
 
 
@@ -128,28 +177,32 @@ def loaded_table(stream: ByteStream, kind: str, load: Load) -> RawTable:
         arrays = [*map(readable, map(whole, table.columns), table.schema)]
         arrays += map(_counting, index.values())
         names = [*table.column_names, *index]
-    return array_table(names, arrays, stream.source)
+
+    def stored(start: int) -> pa.Table:
+        own = {name: values[start:][:_PIECE_ROWS] for name, values in index.items()}
+        with reading(kind, stream.source):
+            return _to_copy(table.slice(start, _PIECE_ROWS), own)
+
+    return array_table(names, arrays, stream.source, stored=stored)
 
 
-def _row_group(parquet: Any, group: int, names: list[str] | None) -> pa.Table:
-    """These columns of one row group, or all of them."""
+def _row_group(parquet: Any, group: int, fields: Sequence[pa.Field]) -> pa.Table:
+    """The columns of one row group that have the names of these fields."""
+    names = list(dict.fromkeys(field.name for field in fields))
     described, use_threads = parquet.metadata.row_group(group), parquet.num_row_groups == 1
-    leaves = map(described.column, range(described.num_columns) if _has_lists(parquet) else ())
-    values = max((leaf.num_values for leaf in leaves), default=0)
-    if values > max(_VALUES_AT_ONCE, described.num_rows) and names != []:
-        rows = max(described.num_rows * _VALUES_AT_ONCE // values, 1)
-        batches = parquet.iter_batches(rows, [group], names, use_threads=use_threads)
+    values = rows = described.num_rows
+    if any(field.type.num_fields for field in fields):
+        values = max(described.column(leaf).num_values for leaf in range(described.num_columns))
+    if values > max(_VALUES_AT_ONCE, rows):
+        size = max(rows * _VALUES_AT_ONCE // values, 1)
+        batches = parquet.iter_batches(size, [group], names, use_threads=use_threads)
         part = pa.Table.from_batches(batches)
     else:
         part = parquet.read_row_group(group, names, use_threads=use_threads)
     part.validate(full=True)
-    if part.num_rows != described.num_rows:
+    if part.num_rows != rows:
         raise ValueError("rows are missing")
     return part
-
-
-def _has_lists(parquet: Any) -> bool:
-    return any(leaf.max_repetition_level for leaf in parquet.schema)
 
 
 def parquet_table(stream: ByteStream) -> RawTable:
@@ -177,13 +230,25 @@ def parquet_table(stream: ByteStream) -> RawTable:
         if position == len(names):
             (values,) = index.values()
             return _counting(values[first_row - 1 :][: part.num_rows])
+        return readable(whole(column_at(part, position)), schema.field(position))
+
+    def column_at(part: pa.Table, position: int) -> pa.ChunkedArray:
+        """With what Parquet says of its type, and Arrow leaves out."""
         name = names[position]
-        column = part.schema.get_all_field_indices(name)[names[:position].count(name)]
-        stored = readable(whole(part.column(column)), schema.field(position))
-        if name in instants and pa.types.is_timestamp(stored.type) and not stored.type.tz:
-            return stored.cast(pa.timestamp(stored.type.unit, "UTC"))
-        is_bare_uuid = name in uuids and stored.type == pa.binary(16)
-        return uuid_texts(stored) if is_bare_uuid else stored
+        column = part.column(part.schema.get_all_field_indices(name)[names[:position].count(name)])
+        if name in instants and pa.types.is_timestamp(column.type) and not column.type.tz:
+            return column.cast(pa.timestamp(column.type.unit, "UTC"))
+        is_bare_uuid = name in uuids and column.type == pa.binary(16)
+        return column.cast(pa.uuid()) if is_bare_uuid else column
+
+    def stored(group: int, first_row: int) -> pa.Table:
+        with reading("Parquet", stream.source), opened() as file:
+            part = _row_group(open_parquet(file, metadata=metadata), group, list(schema))
+            columns = [column_at(part, position) for position in range(len(names))]
+            fields = [one.with_type(own.type) for one, own in zip(schema, columns, strict=True)]
+            part = pa.Table.from_arrays(columns, schema=pa.schema(fields, schema.metadata))
+            own = {name: values[first_row - 1 :][: len(part)] for name, values in index.items()}
+            return _to_copy(part, own)
 
     def parse(group: int, first_row: int, types: WantedTypes) -> Batch:
         columns: dict[int, pa.Array] = {}
@@ -192,12 +257,16 @@ def parquet_table(stream: ByteStream) -> RawTable:
             parquet = open_parquet(file, metadata=metadata)
             for start in range(0, len(positions), _COLUMNS_AT_ONCE):
                 some = positions[start : start + _COLUMNS_AT_ONCE]
-                wanted = list(dict.fromkeys(names[at] for at in some if at < len(names)))
+                wanted = [schema.field(at) for at in some if at < len(names)]
                 part = _row_group(parquet, group, wanted)
                 columns |= {position: cells(part, position, first_row) for position in some}
         return Batch(columns, RowPlaces(stream.source, first_row, unit="row"))
 
     firsts = enumerate(zip(accumulate(sizes, initial=1), sizes, strict=False))
-    pieces = (Piece(size, partial(parse, group, first)) for group, (first, size) in firsts if size)
+    pieces = (
+        Piece(size, partial(parse, group, first), partial(stored, group, first))
+        for group, (first, size) in firsts
+        if size
+    )
     has_captions = bool(names) and is_text(schema.field(0).type) and names.count(names[0]) == 1
     return RawTable([*names, *index], pieces, starts_with_text=has_captions)

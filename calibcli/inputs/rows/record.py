@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,20 +16,10 @@ from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.filters import Filter
+from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import BY, COUNT, LABEL, PREDICTED, Column, ColumnNames, Role
 from calibcli.notes import Note
-
-
-class Verbatim(NamedTuple):
-    """Every column as written, for commands that copy the file."""
-
-    names: list[str]
-    columns: list[pa.ChunkedArray]
-    # The numbers that were read had decimal commas, and no decimal points.
-    decimal_commas: bool = False
-    # The positions of the columns that were read as text, such as the id.
-    texts: Set[int] = frozenset()
 
 
 class Rows(Struct, frozen=True, kw_only=True, eq=False):
