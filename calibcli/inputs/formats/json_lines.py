@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from calibcli.errors import InputError
+from calibcli.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts, whole
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import json_text
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
+from calibcli.inputs.formats.json_columns import typed_table
 from calibcli.inputs.formats.text_blocks import TextBlock, cut_blocks
 from calibcli.inputs.raw_table import NUMBER, Batch, Piece, RawTable, WantedTypes
 
@@ -35,7 +36,18 @@ def json_lines_table(chunks: Iterator[bytes], *, source: str) -> RawTable:
             examples[name] = _merged(examples.get(name), value)
     columns = list(names.values())
     parse = partial(_parse, [(name, examples[name]) for name in columns])
-    pieces = (Piece(block.records, partial(parse, block)) for block in chain([first], blocks))
+
+    def stored(block: TextBlock) -> pa.Table:
+        try:
+            return typed_table(columns, [record for _, record in _records(block)])
+        except UnicodeError:
+            problem = f"has a key that is not valid UTF-8. {ENCODING_ADVICE}"
+            raise InputError("bad_encoding", problem, Place(source)) from None
+
+    pieces = (
+        Piece(block.records, partial(parse, block), partial(stored, block))
+        for block in chain([first], blocks)
+    )
     starts_with_text = bool(columns) and isinstance(examples[columns[0]], str)
     return RawTable(columns, pieces, starts_with_text=starts_with_text)
 

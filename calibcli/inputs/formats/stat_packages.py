@@ -10,9 +10,9 @@ from warnings import catch_warnings
 import pyarrow as pa
 
 from calibcli.errors import InputError, Place
-from calibcli.inputs.arrays import from_bytes
+from calibcli.inputs.arrays import as_strings, from_bytes
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE, ByteStream
-from calibcli.inputs.raw_table import Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
+from calibcli.inputs.raw_table import TEXT, Batch, Piece, RawTable, RowPlaces, WantedTypes, reading
 
 
 class Package(NamedTuple):
@@ -89,7 +89,12 @@ def package_table(stream: ByteStream, package: Package, encoding: str | None) ->
         return Batch(columns, RowPlaces(stream.source, 1, unit="row"))
 
     names = [name.decode(errors="replace") for name in map(file.utf8, stored_names)]
-    return RawTable(names, iter([Piece(size, parse)]))
+
+    def stored() -> pa.Table:
+        columns = parse(dict.fromkeys(range(len(names)), TEXT)).columns.values()
+        return pa.Table.from_arrays(list(map(as_strings, columns)), names)
+
+    return RawTable(names, iter([Piece(size, parse, stored)]))
 
 
 class _File:
