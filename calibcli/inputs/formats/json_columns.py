@@ -3,19 +3,31 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from calibcli.inputs.arrays import as_strings, from_mask, from_texts, pc, whole
+from calibcli.inputs.arrays import as_strings, from_mask, from_numpy, from_texts, pc, whole
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import json_text
 
 
 def typed_table(names: Sequence[str], records: Sequence[Mapping[str, Any]]) -> pa.Table:
     """A column for each of `names`, and then for any other key that the records have."""
+    if {*names}.issuperset(chain.from_iterable(records)):
+        columns = {name: [record.get(name) for record in records] for name in names}
+    else:
+        columns = _with_other_keys(names, records)
+    return pa.Table.from_arrays(list(map(_column, columns.values())), list(columns))
+
+
+def _with_other_keys(
+    names: Sequence[str], records: Sequence[Mapping[str, Any]]
+) -> dict[str, list[Any]]:
     by_key = {name_key(name): name for name in reversed(names)}
     # A key in another letter case belongs to the same column, unless one record has both.
     columns: dict[str, list[Any]] = {name: [None] * len(records) for name in names}
@@ -26,18 +38,22 @@ def typed_table(names: Sequence[str], records: Sequence[Mapping[str, Any]]) -> p
             if name not in columns:
                 columns[name] = [None] * len(records)
             columns[name][row] = value
-    return pa.Table.from_arrays(list(map(_column, columns.values())), list(columns))
+    return columns
 
 
 def _column(values: list[Any]) -> pa.Array:
     """As text, if there is no such type."""
-    is_there = np.array([value is not None for value in values], bool)
-    if not is_there.any():
+    kinds = set(map(type, values))
+    if kinds <= {NoneType}:
         return pa.nulls(len(values))
-    if not all(isinstance(value, str | None) for value in values):
+    if kinds in ({int}, {float}):
+        with suppress(OverflowError):
+            return from_numpy(np.array(values, np.int64 if int in kinds else np.float64))
+    elif str not in kinds:
         with suppress(pa.ArrowException, RecursionError):
             if _is_exact(cells := _inferred(values), values):
                 return cells
+    is_there = np.array([value is not None for value in values], bool)
     texts = as_strings(from_texts(list(map(json_text, values))))
     return pc.if_else(from_mask(is_there), texts, pa.nulls(len(values), texts.type))
 
