@@ -16,14 +16,14 @@ from calibcli.stats.tally import Tally
 _NEAR_ONE, _DECIMALS_NEAR_ONE = 0.9999, 15
 
 
-class Pooled(NamedTuple):
+class TiedScores(NamedTuple):
     """`tally` has the highest probability of each pool, and `lowest` the lowest."""
 
     tally: Tally
     lowest: Floats
 
 
-def pool_near_ties(tally: Tally) -> Pooled:
+def pool_near_ties(tally: Tally) -> TiedScores:
     """Probabilities are tied if they agree to the 24 bits of single precision, however small.
 
     >>> tally = Tally.from_rows(labels=[0, 1, 1], scores=[0.3, 0.1 + 0.2, 0.4])
@@ -35,7 +35,9 @@ def pool_near_ties(tally: Tally) -> Pooled:
     rounded = np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
     differs_near_one = (rounded > _NEAR_ONE) & run_starts_mask(scores.round(_DECIMALS_NEAR_ONE))
     starts = np.flatnonzero(run_starts_mask(rounded) | differs_near_one)
-    return Pooled(tally if len(starts) == len(tally) else _merged(tally, starts), scores[starts])
+    return TiedScores(
+        tally if len(starts) == len(tally) else _merged(tally, starts), scores[starts]
+    )
 
 
 def _merged(tally: Tally, starts: Integers) -> Tally:

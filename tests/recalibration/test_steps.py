@@ -25,7 +25,7 @@ def votes():
 @pytest.mark.parametrize("method", ["isotonic", "binning"])
 def test_no_step_lies_between_scores_that_differ_by_rounding(method):
     labels, meant, given = votes()
-    new = calibcli.fit_map(labels, given, method=method).apply(given)
+    new = calibcli.fit_map(labels, given, method=method, bins=40).apply(given)
     assert pd.Series(new).groupby(meant).nunique().max() == 1
 
 
