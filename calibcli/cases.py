@@ -112,6 +112,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     other_columns: Sequence[str] = ()
     # Those of them that are named like scores, and hold some.
     other_scores: Sequence[str] = ()
+    # Of each class, where a map is to be fitted and the scores came as logits or logarithms.
+    logits: Sequence[Floats] = ()
 
 
 class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):

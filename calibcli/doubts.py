@@ -80,7 +80,7 @@ REMARKS = {
     "ambiguous_number", "doubtful_cluster", "doubtful_imputation", "doubtful_stratum",
     "fewer_bands", "guessed_columns", "ids_respelt", "missing_code", "mixed_offsets", "no_zone",
     "not_classes", "parts_skipped", "repeated_option", "rounding_overshoot", "similar_groups",
-    "similar_values", "softmax_columns", "totals_row",
+    "similar_values", "softmax_columns", "totals_row", "uneven_vectors",
     # Rows that were left out as the user asked. For want of a score, they are also a doubt.
     "excluded_value_not_found", "ids_left_out", "many_rows_left_out", "rows_left_out",
     "rows_not_chosen",
@@ -106,7 +106,8 @@ REMARKS = {
     "stray_scores",
     # Of `recalibrate`, which has no gate.
     "fitted_on_same_rows", "map_of_confidences", "new_columns", "new_scale", "ranking_reversed",
-    "scale_from_map", "some_labels",
+    "kept_as_text", "mixed_types", "rescaled_to_one", "rows_not_fitted", "rows_of_zeros",
+    "saved_threshold", "scale_from_map", "some_labels",
 }
 # fmt: on
 
