@@ -111,6 +111,7 @@ FORMS = {
     "many-classes": _many_classes,
     "class-vectors": _class_vectors,
     "year": _a_year,
+    "year-of-groups": lambda t: _with(_a_year(t), group=t["id"].to_numpy() % 200),
     "classes": _classes,
     "small-groups": lambda t: _with(t, group=t["id"].to_numpy() // 500),
     "text-ids": lambda t: _changed(t, "id", pc.utf8_lpad(_text(t["id"]), 16, "x")),

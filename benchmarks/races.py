@@ -192,6 +192,13 @@ def long_monitor():
     return Race(title, ours, others=plain_report(path))
 
 
+def monitored_groups():
+    path, by = data(MILLION, "year-of-groups"), ["--by", "group"]
+    ours = ["monitor", path, "--time", "ts:day", "--reference-until", "2024-02-29", *by]
+    title = "`monitor`, a million rows, a year, 200 groups"
+    return Race(title, ours, others={"`report --by`": [CALIBCLI, "report", path, *by]})
+
+
 RACES = {
     race.__name__.replace("_", "-"): race
     for race in (
@@ -213,5 +220,6 @@ RACES = {
         scan,
         monitor,
         long_monitor,
+        monitored_groups,
     )
 }

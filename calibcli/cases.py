@@ -21,6 +21,7 @@ Selection = Mask | Integers
 # A part of the rows: (by, group), both None for all of them.
 Key = tuple[str | None, str | None]
 OVERALL: Key = (None, None)
+BY_WEIGHT: Key = (None, "weight")
 # Stands for a class: the event is that the most probable class was right.
 TOP = "(top)"
 # The outcomes of two classes.
@@ -84,6 +85,17 @@ class Sampling(Struct, Generic[T], frozen=True, eq=False):
         return Sampling(**{k: one[chosen] for k, one in asdict(self).items() if one is not None})
 
 
+class Losses(NamedTuple):
+    """Cases with an outcome: left out for want of this model's score, for another gap, or kept.
+
+    Besides the groups, the keys are (None, "events") and the like for each outcome, and BY_WEIGHT.
+    """
+
+    unscored: Counter[Key]
+    incomplete: Counter[Key]
+    kept: Counter[Key]
+
+
 class Unscored(NamedTuple):
     """The rows that were left out for want of a score: their groups and their counts."""
 
@@ -100,9 +112,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     sampling: Sampling[NDArray[Any]] = field(default_factory=Sampling)
     groups: Mapping[str, Grouping] = {}
     dropped: Counter[Key] = field(default_factory=Counter)
-    # Those of `dropped` that have an outcome, and lack this model's score.
-    unscored: Counter[Key] = field(default_factory=Counter)
-    # For a monitor, which asks when they were lost and needs no outcome.
+    losses: Losses | None = None
+    # In place of those for a monitor, which asks when they were lost and needs no outcome.
     unscored_rows: Unscored | None = None
     notes: tuple[Note, ...] = ()
     notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
@@ -110,8 +121,9 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     repeated_ids: float = 0
     # The names of the file's columns besides the scores.
     other_columns: Sequence[str] = ()
-    # Those of them that are named like scores, and hold some.
+    # Those of them that are named like scores or outcomes, and hold some.
     other_scores: Sequence[str] = ()
+    other_outcomes: Sequence[str] = ()
     # Of each class, where a map is to be fitted and the scores came as logits or logarithms.
     logits: Sequence[Floats] = ()
 

@@ -21,6 +21,11 @@ class Doubt(NamedTuple):
     finding: str | None = None
 
 
+# In `only`, for every difference between two models.
+DIFFERENCES = "differences"
+# Of the rows. A smaller share is overlooked.
+MUCH = 0.01
+
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
@@ -29,9 +34,14 @@ DOUBTS = {
     "scores_missing": Doubt(
         "values", "Scores are missing", unless_bounded=("share_dropped", "n_dropped")
     ),
+    "rows_incomplete": Doubt(
+        "values", "Many rows were left out", unless_bounded=("share_dropped", "n_dropped")
+    ),
+    "groups_blank": _EVERY_VALUE,
     "group_missing": _EVERY_VALUE,
     "not_read": _EVERY_VALUE,
     "value_not_found": _EVERY_VALUE,
+    "value_respelt": _EVERY_VALUE,
     "certain_errors_left_out": Doubt(
         "values", "Intercept and slope are in doubt", only=("logistic_calibration",)
     ),
@@ -47,6 +57,8 @@ DOUBTS = {
     "classes_do_not_sum": Doubt(
         "values", "The model's log loss and Brier score are in doubt", only=("losses_of_classes",)
     ),
+    "doubtful_threshold": Doubt("values", "The threshold is in doubt", only=("confusion",)),
+    "baseline_reversed": Doubt("values", "The differences are in doubt", only=(DIFFERENCES,)),
     "competing_absent": _EVERY_VALUE,
     "ids_differ": _EVERY_VALUE,
     "other_sheets": _EVERY_VALUE,
@@ -114,4 +126,4 @@ REMARKS = {
 
 def is_much(rows: float, of: float) -> bool:
     """Whether so many rows are too many to overlook: over 1%, and at least 3."""
-    return rows >= 3 and rows > 0.01 * of
+    return rows >= 3 and rows > MUCH * of

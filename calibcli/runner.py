@@ -14,7 +14,7 @@ from calibcli.notes import listed, quoted
 from calibcli.parallel import can_spawn, process_map, workers
 from calibcli.run.commands import MONITOR, PLAN
 from calibcli.run.gate import judge
-from calibcli.run.lost_rows import with_missing_groups, with_missing_scores
+from calibcli.run.lost_rows import with_lost_rows, with_missing_groups
 from calibcli.run.pipeline import Answer, by_group, evaluate
 from calibcli.run.plan import OfModel, Plan
 from calibcli.run.refusals import refuse_unlike_scales
@@ -71,7 +71,7 @@ def _results(
 ) -> list[Result]:
     if plan.command.compares:
         return _compared_results(models, plan, given, baseline)
-    (cases,), answer = with_missing_scores(_named(models, given), paired=False), _answer_of(plan)
+    (cases,), answer = with_lost_rows(_named(models, given), paired=False), _answer_of(plan)
     if not cases.has_rows and answer is not by_group:
         raise _no_rows(cases)
     return evaluate([cases], plan, given[0].horizon, answer)
@@ -112,9 +112,9 @@ def _compared_results(
         from calibcli.run.stored.agreement import fit_to_compare
 
         answer = partial(_after_stored, fit_to_compare(stored, filled, plan))
-    models = with_missing_scores(models, paired=not plan.settings.unpaired)
+    models = with_lost_rows(models, paired=not plan.settings.unpaired)
     if plan.settings.unpaired:
-        models = with_missing_groups(models, stored)
+        models = with_missing_groups(models, stored, plan.gate)
     return evaluate(models, plan, given[0].horizon, answer)
 
 

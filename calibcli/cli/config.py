@@ -11,7 +11,7 @@ from calibcli.notes import suggestion
 
 # What --require-overall yields when no rule follows it.
 BARE = "\0bare"
-CONFIG_RULES = "config_rules"
+CONFIG_RULES, RULES_ELSEWHERE = "config_rules", "rules_elsewhere"
 _RULES = ("require", "require_overall")
 
 
@@ -28,6 +28,7 @@ def load_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) 
     tables = {name: _defaults(path, name, table, group) for name, table in _read(path).items()}
     if ctx.command.name not in tables:
         tell(f"note: {path} has no [{ctx.command.name}] table, so nothing in it applies.")
+        ctx.meta[RULES_ELSEWHERE] = [name for name, one in tables.items() if one.keys() & {*_RULES}]
     defaults = tables.get(ctx.command.name or "", {})
     # Rules add to those on the command line, where other values give way.
     ctx.meta[CONFIG_RULES] = {key: defaults.pop(key) for key in _RULES if key in defaults}

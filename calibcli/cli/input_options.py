@@ -36,6 +36,7 @@ def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOpt
     own = {
         "label": labels[-1] if labels else None,
         "labels": labels if len(set(labels)) > 1 else (),
+        "label_is_named": bool(labels),
         "guess_columns": not (is_gated or insists),
     }
     repeats = ReadOptions.from_repeats(given["competing"], given["baseline_survival"])

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from calibcli.cli.config import BARE, CONFIG_RULES, load_config
+from calibcli.cli.config import BARE, CONFIG_RULES, RULES_ELSEWHERE, load_config
 from calibcli.cli.console import tell
 from calibcli.errors import UsageError
 from calibcli.options import Option
@@ -110,8 +110,15 @@ CONFIG = Flag("Other", "--config", "TOML file of defaults, with a table for each
 
 
 def build_gate(given: Mapping[str, Any]) -> Gate:
-    stored = click.get_current_context().meta.get(CONFIG_RULES, {})
-    return Gate.read(_rules(stored) + _rules(given), given)
+    ctx = click.get_current_context()
+    rules = _rules(ctx.meta.get(CONFIG_RULES, {})) + _rules(given)
+    if not rules and (others := ctx.meta.get(RULES_ELSEWHERE)):
+        name = ctx.command.name
+        raise UsageError(
+            f"{given['config']} has its rules under [{others[0]}], so `{name}` would check "
+            f"nothing. Run `{others[0]}`, or give the file a [{name}] table, which may be empty."
+        )
+    return Gate.read(rules, given)
 
 
 def _rules(source: Mapping[str, Sequence[str]]) -> list[Rule]:

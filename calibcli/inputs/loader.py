@@ -20,9 +20,10 @@ from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
-from calibcli.inputs.sources import Source, find_sources, held, is_marked_finished, regular_size
+from calibcli.inputs.sources import Source, find_sources, held, regular_size
+from calibcli.inputs.unread import on_unread
 from calibcli.limits import MAX_MODELS
-from calibcli.notes import Note, listed
+from calibcli.notes import Note
 
 
 def wanted_columns(
@@ -53,7 +54,7 @@ def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -
     wanted = [*request.columns, *also, *chooser.columns]
     # A file of outcomes must learn which of its ids are not wanted.
     can_skip = chooser.conditions and options.labels_file is None
-    empty = list(_chosen_files(source._replace(files=tuple(empty)), options))
+    empty = list(_chosen_files(source._replace(files=(*empty, *source.empty_partitions)), options))
 
     @contextmanager
     def opened(file: str) -> Iterator[RawTable]:
@@ -69,32 +70,13 @@ def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -
         if not (can_skip and chooser.rules_out(folder_keys(file), file))
     )
     rows = read_rows(source.path, parts, request, chooser)
-    return replace(rows, notes=(*rows.notes, *_on_unread(source, empty, options)))
+    return replace(rows, notes=(*rows.notes, *on_unread(source, empty, options)))
 
 
 def _counting(pieces: Iterator[Piece], sizes: list[int]) -> Iterator[Piece]:
     for piece in pieces:
         sizes.append(piece.rows)
         yield piece
-
-
-def _on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
-    # A monitor sees an empty part as a fall in volume.
-    harmless = [file for file in empty if options.awaits_labels or is_marked_finished(file)]
-    if source.passed_over:
-        message = (
-            f"Subfolders and the parts of unfinished jobs are not read: "
-            f"{listed(source.passed_over)}. Name what belongs to the data, or move it away."
-        )
-        yield Note("not_read", message)
-    if doubtful := [file for file in empty if file not in harmless]:
-        message = (
-            f"Some parts are empty, and no _SUCCESS file shows that their job finished: "
-            f"{listed(doubtful)}. Write them again or, if they should be empty, delete them."
-        )
-        yield Note("not_read", message)
-    if harmless:
-        yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
 
 
 def model_sources(

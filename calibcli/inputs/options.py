@@ -24,6 +24,7 @@ FOR_FILES_ONLY = (
     "columns",
     "by_position",
     "guess_columns",
+    "label_is_named",
 )
 # The forms of --date-format that count from 1970, with their ticks in a second.
 EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -68,6 +69,8 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     missing: tuple[str, ...] = ()
     # Whether a column with a usual name may stand in for a lacking "label" or "score".
     guess_columns: bool = False
+    # Whether --label was given, so that even the default name is meant.
+    label_is_named: bool = False
     where: tuple[str, ...] = ()
     # In long format, the column whose values are the models.
     model: str | None = None

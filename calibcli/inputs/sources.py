@@ -13,6 +13,8 @@ from calibcli.errors import InputError, Place, UsageError
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".lz4", ".xz"}
+# What Hadoop, Spark and Flink call the parts that a job has not finished.
+_BEING_WRITTEN = ("_temporary/*", ".*.inprogress*", ".spark-staging-*")
 # What marks each format, within the table's folder.
 _LOGS = {
     "Delta": "_delta_log",
@@ -37,6 +39,8 @@ class Source(NamedTuple):
     model: str | None = None
     # False for such a model if --where leaves none of its rows.
     has_rows: bool = True
+    # The `key=value` folders that have no files, each as the pattern folder/*.
+    empty_partitions: tuple[str, ...] = ()
 
     def require_files(self) -> tuple[str, ...]:
         if self.fault is not None:
@@ -76,7 +80,8 @@ def _pooled(sources: list[Source]) -> Source:
     for folder in dict.fromkeys(Path(file).parent for file in files if file != STDIN):
         if fault := _unread_log(folder, str(folder)):
             return Source("pooled", str(folder), (), fault=fault)
-    return Source("pooled", f"{files[0]} and {len(files) - 1} more", tuple(files), subfolders)
+    pooled = Source("pooled", f"{files[0]} and {len(files) - 1} more", tuple(files), subfolders)
+    return pooled._replace(empty_partitions=sum((one.empty_partitions for one in sources), ()))
 
 
 def _source(argument: str) -> Source:
@@ -87,23 +92,31 @@ def _source(argument: str) -> Source:
     try:
         entries = sorted(e for e in Path(argument).iterdir() if not _is_hidden(e.name, e.is_dir()))
         replaced, uncommitted = _not_current(Path(argument), entries)
+        being_written = [str(one) for name in _BEING_WRITTEN for one in Path(argument).glob(name)]
     except (OSError, ValueError):
         return single
     if fault := _unread_log(Path(argument), argument):
         return single._replace(files=(), fault=fault)
     files: list[str] = []
-    subfolders: list[str] = []
+    subfolders, empty = being_written, list[str]()
     for entry in (one for one in entries if one not in replaced):
         # Subfolders are not entered, except the key=value ones that Spark and Hive write.
         if entry in uncommitted or (entry.is_dir() and "=" not in entry.name):
-            subfolders.append(str(entry))
+            subfolders += [] if _is_an_empty_folder(entry) else [str(entry)]
         else:
             inner = _source(str(entry))
             if inner.fault is not None:
                 return inner
             files += inner.files
             subfolders += inner.passed_over
-    return single._replace(files=tuple(files), passed_over=tuple(subfolders))
+            empty += inner.empty_partitions if inner.files else [str(entry / "*")]
+    return single._replace(
+        files=tuple(files), passed_over=tuple(subfolders), empty_partitions=tuple(empty)
+    )
+
+
+def _is_an_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.glob("*"))
 
 
 def _is_hidden(name: str, is_folder: bool) -> bool:
@@ -122,16 +135,6 @@ def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[
         replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
     failed = {e for e in entries if any(f"-tid-{job}-" in e.name for job in started)}
     return {e for e in entries if e.name in replaced}, failed
-
-
-def is_marked_finished(part: str) -> bool:
-    """Whether the job that wrote this part left a mark of success, beside it or its partition."""
-    folder = Path(part).parent
-    while not (any(folder.glob("_SUCCESS")) or any(folder.glob("_committed_*"))):
-        if "=" not in folder.name:
-            return False
-        folder = folder.parent
-    return True
 
 
 class HeldPipe(str):

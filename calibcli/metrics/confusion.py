@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formulas_at, table_at
@@ -22,13 +23,16 @@ _CHOSEN_HERE = Note(
 )
 # As a ratio of odds: 0.93 is that far below 0.95, and 0.73 below 0.8.
 _WELL_BELOW = 2 / 3
+_FAR_FROM_RISKS = 1.5
 _NO_ODDS = Note(
     "net_benefit_undefined", "Net benefit needs a threshold that is a probability below 1."
 )
 
 
 def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
-    return Metric(name, title, meaning, "higher", interval="influence", aliases=aliases)
+    return Metric(
+        name, title, meaning, "higher", interval="influence", is_share=True, aliases=aliases
+    )
 
 
 @family(
@@ -50,12 +54,18 @@ def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
         "higher",
         interval="bootstrap",
         aliases=["f1_score"],
+        is_share=True,
     ),
     Metric(
         "mcc", "MCC", "Matthews correlation of calls and outcomes", "higher", interval="bootstrap"
     ),
     Metric(
-        "flagged", "Flagged", "Share of rows called positive", interval="influence", compared=True
+        "flagged",
+        "Flagged",
+        "Share of rows called positive",
+        interval="influence",
+        compared=True,
+        is_share=True,
     ),
     Metric("lift", "Lift", "PPV over the prevalence", "higher", "ratio", interval="influence"),
     Metric(
@@ -103,11 +113,23 @@ def confusion(tally: Tally, *, threshold: Threshold = None, alpha: float = 0.05)
             by_population=gradient.by_population(cut),
             resampled=partial(value_on_resample, name),
         )
+    notes = [*_notes(threshold, cut, formulas), *_on_the_scale(tally, threshold)]
     precision = values.get("ppv") if target and target.metric == "ppv" else None
     if target and isinstance(precision, Statistic):
         doubts = partial(_on_precision, target.share, precision, alpha)
-        return Measurement(values, _notes(threshold, cut, formulas), remarks=doubts)
-    return Measurement(values, _notes(threshold, cut, formulas))
+        return Measurement(values, notes, remarks=doubts)
+    return Measurement(values, notes)
+
+
+def _on_the_scale(tally: Tally, threshold: Threshold) -> list[Note]:
+    is_like_a_risk = isinstance(threshold, float) and 0 < threshold < 1
+    if tally.scale or not is_like_a_risk or np.abs(tally.scores[[0, -1]]).max() < _FAR_FROM_RISKS:
+        return []
+    message = (
+        f"It looks like a probability, but the scores run from {tally.scores[0]:.4g} to "
+        f"{tally.scores[-1]:.4g}. If they are percentages or log-odds, say so with --scale."
+    )
+    return [Note("doubtful_threshold", message)]
 
 
 def _on_precision(

@@ -17,7 +17,12 @@ from calibcli.stats.tally import Tally
         "Rows left out by --drop-missing, --common-ids or a weight of 0",
         kind="count",
     ),
-    Metric("share_dropped", "Share dropped", "Those rows as a share of all that were read"),
+    Metric(
+        "share_dropped",
+        "Share dropped",
+        "Those rows as a share of all that were read",
+        is_share=True,
+    ),
     Metric("clusters", "Clusters", "Values of --cluster", kind="count", only_with="cluster"),
     Metric(
         "n_censored",

@@ -26,6 +26,8 @@ class Metric(Struct, frozen=True, dict=True):
     # Where its interval comes from. With --bootstrap, "bootstrap" ones get percentiles in place
     # of their influence; "own" ones come with an interval but no standard error.
     interval: Literal["influence", "bootstrap", "own"] | None = None
+    # Whether it lies between 0 and 1, so that a limit such as 5 must be meant in percent.
+    is_share: bool = False
     # What people may call it. They are told our name.
     aliases: Sequence[str] = ()
     # Whether `report` shows it to people, and `compare` its difference, besides their usual ones.

@@ -35,6 +35,7 @@ def _surprise(chance: Floats) -> Floats:
         "lower",
         interval="influence",
         aliases=["brier_score", "brier_score_loss", "mse"],
+        is_share=True,
     ),
     Metric(
         "brier_skill",

@@ -29,6 +29,7 @@ MAX_FPR = Option(
         "higher",
         interval="bootstrap",
         aliases=["pauc", "partial_auc"],
+        is_share=True,
     ),
     Metric(
         "pauc_mcclish",
@@ -36,6 +37,7 @@ MAX_FPR = Option(
         "That area rescaled: 0.5 is guessing, 1 is perfect",
         "higher",
         interval="bootstrap",
+        is_share=True,
     ),
     options=[MAX_FPR],
     only_with=MAX_FPR,

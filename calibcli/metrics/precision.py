@@ -58,6 +58,7 @@ class _ChunkSums(NamedTuple):
         "higher",
         interval="bootstrap",
         aliases=["ap", "pr_auc", "auprc", "auc_pr", "aucpr"],
+        is_share=True,
     ),
 )
 def average_precision(tally: Tally) -> Measurement:

@@ -34,6 +34,7 @@ _TOO_SURE = Note(
         interval="influence",
         aliases=["roc_auc", "auroc", "auc_roc", "roc_auc_score", "c_index", "c_statistic"],
         welch=True,
+        is_share=True,
     ),
     Metric(
         "pairs_concordant",
@@ -53,7 +54,7 @@ _TOO_SURE = Note(
         aliases=["gini", "dxy"],
         welch=True,
     ),
-    Metric("ks", "KS", "Largest gap between TPR and FPR", "higher"),
+    Metric("ks", "KS", "Largest gap between TPR and FPR", "higher", is_share=True),
     options=[ALPHA],
 )
 def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:

@@ -23,12 +23,17 @@ BINNING = choice("binning", "How the bins are cut.", BINNINGS, default="uniform"
 @family(
     "reliability",
     Metric(
-        "ece", "ECE", "Mean gap between event rate and score over the bins", "lower", compared=True
+        "ece",
+        "ECE",
+        "Mean gap between event rate and score over the bins",
+        "lower",
+        compared=True,
+        is_share=True,
     ),
     Metric(
         "ece_noise", "ECE by chance", "ECE that a calibrated model with these scores would show"
     ),
-    Metric("mce", "MCE", "Largest gap in any bin", "lower"),
+    Metric("mce", "MCE", "Largest gap in any bin", "lower", is_share=True),
     options=[BINS, BINNING],
     needs_scale=True,
 )
@@ -73,7 +78,12 @@ def rates_table(tally: Tally, found: Bins) -> Table:
 @family(
     "reliability",
     Metric(
-        "ici", "ICI", "Mean gap between the score and the smooth curve", "lower", aliases=["eavg"]
+        "ici",
+        "ICI",
+        "Mean gap between the score and the smooth curve",
+        "lower",
+        aliases=["eavg"],
+        is_share=True,
     ),
     needs_scale=True,
 )
@@ -86,7 +96,9 @@ def smooth_calibration(tally: Tally) -> Measurement:
 
 
 @family(
-    "reliability", Metric("e90", "E90", "90th percentile of that gap", "lower"), needs_scale=True
+    "reliability",
+    Metric("e90", "E90", "90th percentile of that gap", "lower", is_share=True),
+    needs_scale=True,
 )
 def large_gaps(tally: Tally) -> Measurement:
     risks = tally.probabilities
@@ -126,6 +138,7 @@ def _ninetieth_percentile(errors: Floats, tally: Tally) -> float:
         "Miscalibration (MCB)",
         "Part of the Brier score that isotonic recalibration removes",
         "lower",
+        is_share=True,
     ),
     Metric(
         "corp_dsc",

@@ -28,6 +28,7 @@ def _index(name: str, title: str, meaning: str, *, in_summary: bool = False) -> 
         meaning,
         "higher",
         interval="influence",
+        is_share=True,
         only_with="follow_up",
         in_summary=in_summary,
     )

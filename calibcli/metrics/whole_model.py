@@ -36,7 +36,8 @@ _NO_SUM = Note(
 
 
 def _metric(name: str, title: str, meaning: str, better: str = "higher") -> Metric:
-    return Metric(name, title, meaning, better, interval="influence")
+    # The losses are the ones for which lower is better.
+    return Metric(name, title, meaning, better, interval="influence", is_share=better == "higher")
 
 
 def _answers(design: Design) -> Answers:

@@ -7,13 +7,12 @@ import numpy as np
 
 from calibcli.cases import OVERALL, BinaryCases, Key
 from calibcli.doubts import is_much
-from calibcli.inputs.columns.usual_names import OUTCOME, words_of
 from calibcli.monitoring.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
 from calibcli.monitoring.cusum import FEWEST_STEPS
 from calibcli.monitoring.log import Log, place_name, places
 from calibcli.monitoring.watching import SIGNALS, History
 from calibcli.notes import Note, counted, listed
-from calibcli.run.lost_rows import on_missing_scores, with_many_gaps
+from calibcli.run.lost_rows import amount_of, on_missing_scores, with_many_gaps
 from calibcli.run.phrasing import joined
 from calibcli.run.plan import Plan
 
@@ -80,14 +79,13 @@ def _on_missing_scores(
     rows = Counter({one.key: int(one.volume.rows[recent].sum()) for one in histories}) + gaps
     for key in with_many_gaps(gaps, rows):
         where = "" if key == OVERALL else f" of {place_name(key)}"
-        lack = f"in the last {len(periods)} periods{where} have no score"
-        yield on_missing_scores(gaps[key], rows[key], lack)
+        amount = amount_of(gaps[key], rows[key], f"rows{where} in the last {len(periods)} periods")
+        yield on_missing_scores(f"{amount} have no score")
 
 
 def _on_labels(cases: BinaryCases, histories: Sequence[History], plan: Plan) -> Iterator[Note]:
     if not histories[0].labels.known.any():
-        names = (name for name in cases.other_columns[:1000] if name.casefold() != "label")
-        named = [name for name in names if OUTCOME.search(words_of(name))]
+        named = cases.other_outcomes
         message = "There are no labels, so only the scores and the volume are watched."
         if plan.reading.labels_file is not None:
             yield Note("signals_not_watched", f"{message} --labels-file has none for these ids.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibcli.cases import Floats, Integers
 from calibcli.monitoring.calendar import FEWEST_PERIODS
-from calibcli.monitoring.series import NO_PART
+from calibcli.monitoring.log_rows import NO_PART
 
 _EASING = 0.8
 

@@ -29,7 +29,7 @@ def limit_for(tests: int, alpha: float) -> float:
     return math.log(_PERIODS_WITHOUT_ALARM * tests / alpha)
 
 
-class Scale(NamedTuple):
+class Yardstick(NamedTuple):
     """What the reference says of a reading: its usual value, its scatter, and what rise counts."""
 
     usual: float
@@ -40,7 +40,7 @@ class Scale(NamedTuple):
     caution: float
 
     @classmethod
-    def of(cls, values: Floats, variances: Floats, slight: float) -> "Scale":
+    def of(cls, values: Floats, variances: Floats, slight: float) -> "Yardstick":
         noise = variances + _LEAST_VARIANCE
         between = moment_tau(values, noise) ** 2
         weights = 1 / (noise + between)

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibcli.cases import OVERALL, BinaryCases, Integers, Key, Mask
 from calibcli.monitoring.calendar import NO_PERIOD, Calendar, calendar_of
-from calibcli.monitoring.series import Series
+from calibcli.monitoring.log_rows import LogRows
 from calibcli.run.phrasing import group_label, joined
 from calibcli.run.plan import Plan
 
@@ -23,7 +23,7 @@ class Log(NamedTuple):
     calendar: Calendar
     periods: Integers
     order: Integers
-    series: Series
+    series: LogRows
 
     @classmethod
     def of(cls, cases: BinaryCases, plan: Plan) -> "Log":
@@ -32,7 +32,7 @@ class Log(NamedTuple):
         order = np.argsort(cases.scores, kind="stable")
         order = order[periods[order] != NO_PERIOD]
         dated, parts = cases.subgroup(order), periods[order]
-        series = Series(dated, parts, len(calendar.names), _are_risks(dated, parts, calendar))
+        series = LogRows(dated, parts, len(calendar.names), _are_risks(dated, parts, calendar))
         return cls(cases, calendar, periods, order, series)
 
     def members(self, by: Sequence[str]) -> Iterator[tuple[Key, Integers]]:

@@ -11,8 +11,8 @@ import numpy as np
 from calibcli.cases import Floats
 from calibcli.monitoring.blocks import Blocks, blocks_of
 from calibcli.monitoring.calendar import FEWEST_PERIODS
+from calibcli.monitoring.log_rows import LogRows, ratio, totals
 from calibcli.monitoring.reference import Reference
-from calibcli.monitoring.series import Series, ratio, totals
 
 # What a block needs: rows, for its scores; and for its outcomes, expected rows of each class.
 _ROWS, _EXPECTED = 30, 3
@@ -31,7 +31,7 @@ class Readings(NamedTuple):
     variances: Floats
 
 
-def of_scores(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+def of_scores(series: LogRows, reference: Reference, periods: int) -> dict[str, Readings]:
     """Where the scores lie among the reference's, and how far from its middle."""
     blocks = blocks_of([series.rows()], [_ROWS], periods)
     series, found = series.regrouped(blocks.of_periods), {}
@@ -48,7 +48,7 @@ def of_scores(series: Series, reference: Reference, periods: int) -> dict[str, R
     return found
 
 
-def of_ranking(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str, Readings]:
     """AUC. `series` has the labelled rows of the settled periods."""
     if reference.settled is None:
         return {}
@@ -67,7 +67,7 @@ def of_ranking(series: Series, reference: Reference, periods: int) -> dict[str, 
     return {"auc": _readings(blocks, series, auc, variances, influence)}
 
 
-def _blocks_that_rank(series: Series, usual: Series, auc: float, periods: int) -> Blocks:
+def _blocks_that_rank(series: LogRows, usual: LogRows, auc: float, periods: int) -> Blocks:
     """Blocks with both classes, and long enough to show the ranking that the reference has.
 
     Where a day's outcomes go together, a model may tell days apart and not the rows within one.
@@ -85,7 +85,7 @@ def _blocks_that_rank(series: Series, usual: Series, auc: float, periods: int) -
         rows *= 1.5
 
 
-def of_calibration(series: Series, reference: Reference, periods: int) -> dict[str, Readings]:
+def of_calibration(series: LogRows, reference: Reference, periods: int) -> dict[str, Readings]:
     """How far one step of Fisher scoring moves the reference's intercept, and its slope."""
     if reference.settled is None or reference.line is None:
         return {}
@@ -112,7 +112,7 @@ def of_calibration(series: Series, reference: Reference, periods: int) -> dict[s
     }
 
 
-def _rows_needed(settled: Series) -> float:
+def _rows_needed(settled: LogRows) -> float:
     share = float(np.average(settled.events, weights=settled.copies))
     return _EXPECTED / min(share, 1 - share)
 
@@ -121,13 +121,13 @@ def _variance(values: Floats, mass: Floats) -> float:
     return float(np.average((values - np.average(values, weights=mass)) ** 2, weights=mass))
 
 
-def _of_own_class(series: Series) -> Floats:
+def _of_own_class(series: LogRows) -> Floats:
     """For each row, the mass of its class in its part."""
     events, others = (series.sums(one)[series.parts] for one in (series.events, ~series.events))
     return np.where(series.events, events, others)
 
 
-def _placements(series: Series) -> Floats:
+def _placements(series: LogRows) -> Floats:
     """For each row, the share of the other class in its part that it is rightly ordered with."""
     rivals = series.sums()[series.parts] - _of_own_class(series)
     below = np.where(
@@ -138,7 +138,7 @@ def _placements(series: Series) -> Floats:
 
 
 def _readings(
-    blocks: Blocks, series: Series, values: Floats, variances: Floats, influence: Floats
+    blocks: Blocks, series: LogRows, values: Floats, variances: Floats, influence: Floats
 ) -> Readings:
     """With the `variances` of independent, equal rows scaled by the reference's design effect."""
     if not series.cases.sampling.is_independent:
@@ -149,7 +149,7 @@ def _readings(
     return Readings(blocks, values, variances)
 
 
-def _design_variances(series: Series, influence: Floats) -> Floats:
+def _design_variances(series: LogRows, influence: Floats) -> Floats:
     """By part, from the sums of the influence over its clusters. NaN if it has only one."""
     pull = series.mass * (influence - series.means(influence)[series.parts])
     if (clusters := series.cases.sampling.cluster) is None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from calibcli.cases import Floats, Integers
 from calibcli.metrics.thresholds import Cut, Threshold, find_cut
-from calibcli.monitoring.series import Series
+from calibcli.monitoring.log_rows import LogRows
 from calibcli.stats.logistic import LineFit, LineFitter
 from calibcli.stats.scales import expit, to_log_odds
 
@@ -15,7 +15,7 @@ _FEWEST_OF_A_CLASS = 10
 class Reference:
     """`scored` has the rows of the reference, and `settled` those that count on outcomes."""
 
-    def __init__(self, scored: Series, settled: Series, threshold: Threshold) -> None:
+    def __init__(self, scored: LogRows, settled: LogRows, threshold: Threshold) -> None:
         self.scored, self._edges = scored, scored.tally.quantiles(_RANKS)
         self.deciles = np.unique(scored.tally.quantiles(10)[1:-1])
         # None where the outcomes are too few to go by.
@@ -36,14 +36,14 @@ class Reference:
         )
         return steps / (2 * len(self._edges))
 
-    def recalibrated(self, series: Series) -> tuple[Floats, Floats]:
+    def recalibrated(self, series: LogRows) -> tuple[Floats, Floats]:
         """The risks by the reference's line, and the log-odds about the pivot of that line."""
         assert self.line is not None
         log_odds = to_log_odds(series.scores, series.cases.scale or "probability").clip(-40, 40)
         return expit(self.line.intercept + self.line.slope * log_odds), log_odds - self.line.pivot
 
 
-def _has_both_classes(series: Series) -> bool:
+def _has_both_classes(series: LogRows) -> bool:
     events = float(series.copies @ series.events)
     return min(events, float(series.copies.sum()) - events) >= _FEWEST_OF_A_CLASS
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from calibcli.cases import Floats
+from calibcli.monitoring.log_rows import LogRows, ratio, totals
 from calibcli.monitoring.reference import Reference
-from calibcli.monitoring.series import Series, ratio, totals
 from calibcli.stats.logistic import LineFitter
 
 VALUES = ("mean_score", "psi", "expected_auc", "auc", "oe_ratio", "cal_slope", "flagged")
@@ -14,7 +14,7 @@ VALUES = ("mean_score", "psi", "expected_auc", "auc", "oe_ratio", "cal_slope", "
 _LEAST_SHARE = 1e-4
 
 
-def values_of(scored: Series, settled: Series, reference: Reference | None) -> dict[str, Floats]:
+def values_of(scored: LogRows, settled: LogRows, reference: Reference | None) -> dict[str, Floats]:
     """By part, with NaN where there is none. `settled` has the rows that count on outcomes."""
     risks = settled.calibrated
     found = dict.fromkeys(VALUES, np.full(scored.size, np.nan)) | {
@@ -35,7 +35,7 @@ def values_of(scored: Series, settled: Series, reference: Reference | None) -> d
     return found
 
 
-def outline(scored: Series) -> dict[str, float]:
+def outline(scored: LogRows) -> dict[str, float]:
     """Of all its parts together. The scores are tested by ranks, which the mean may not follow."""
     middle = scored.tally.forms(scored.tally.quantiles(2))
     deviations = scored.risks - np.average(scored.risks, weights=scored.mass)
@@ -45,7 +45,7 @@ def outline(scored: Series) -> dict[str, float]:
     }
 
 
-def _slopes(risks: Series) -> Floats:
+def _slopes(risks: LogRows) -> Floats:
     slopes, order = np.full(risks.size, np.nan), np.argsort(risks.parts, kind="stable")
     ends = np.bincount(risks.parts, minlength=risks.size).cumsum()
     for part, rows in enumerate(np.split(order, ends[:-1])):
@@ -54,11 +54,11 @@ def _slopes(risks: Series) -> Floats:
     return slopes
 
 
-def _psi(scored: Series, reference: Reference) -> Floats:
+def _psi(scored: LogRows, reference: Reference) -> Floats:
     """The population stability index, in the reference's deciles."""
     bins = len(reference.deciles) + 1
 
-    def masses(series: Series) -> Floats:
+    def masses(series: LogRows) -> Floats:
         cells = series.parts * bins + reference.deciles.searchsorted(series.scores)
         return totals(cells, series.mass, series.size * bins).reshape(-1, bins)
 

@@ -7,8 +7,8 @@ import numpy as np
 from calibcli.cases import Floats, Integers, Mask
 from calibcli.monitoring.blocks import blocks_of
 from calibcli.monitoring.calendar import Calendar
+from calibcli.monitoring.log_rows import NO_PART
 from calibcli.monitoring.readings import Readings
-from calibcli.monitoring.series import NO_PART
 
 # A period is odd with this many times fewer or more rows than like ones, if either has so many.
 _ODD, _BUSY = 4, 12

@@ -8,11 +8,11 @@ import numpy as np
 from calibcli.cases import Floats, Key, Mask
 from calibcli.metrics.thresholds import Threshold
 from calibcli.monitoring.calendar import FEWEST_PERIODS, Calendar
-from calibcli.monitoring.cusum import FEWEST_STEPS, Scale, Spell, spells
+from calibcli.monitoring.cusum import FEWEST_STEPS, Spell, Yardstick, spells
 from calibcli.monitoring.labels import Labels
+from calibcli.monitoring.log_rows import LogRows
 from calibcli.monitoring.readings import Readings, of_calibration, of_ranking, of_scores
 from calibcli.monitoring.reference import Reference
-from calibcli.monitoring.series import Series
 from calibcli.monitoring.values import outline, values_of
 from calibcli.monitoring.volume import volume_of
 
@@ -66,7 +66,7 @@ class Terms(NamedTuple):
     threshold: Threshold
 
 
-class _Evidence(NamedTuple):
+class _Steps(NamedTuple):
     """A test's step in each period, or NaN; and for each period, the first of its block."""
 
     test: Test
@@ -81,7 +81,7 @@ class History:
     the periods to raise an alarm.
     """
 
-    def __init__(self, key: Key, series: Series, terms: Terms) -> None:
+    def __init__(self, key: Key, series: LogRows, terms: Terms) -> None:
         self.key, self._scored, self._terms = key, series, terms
         self._periods, self._usual = np.arange(series.size), terms.calendar.reference
         self.volume = volume_of(rows := series.rows(), terms.calendar)
@@ -120,7 +120,7 @@ class History:
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
-    def _evidence(self, test: Test, readings: Readings | None) -> _Evidence | None:
+    def _evidence(self, test: Test, readings: Readings | None) -> _Steps | None:
         """None if the reference has too few readings, or they vary too much to show anything."""
         if readings is None:
             return None
@@ -132,29 +132,29 @@ class History:
         (usual,) = np.nonzero(~np.isnan(values[: blocks.reference]))
         if len(usual) < FEWEST_PERIODS:
             return None
-        scale = Scale.of(values[usual], variances[usual], test.slight)
-        if test is _VOLUME_FELL and not _would_miss_its_rows(scale, variances[usual]):
+        yardstick = Yardstick.of(values[usual], variances[usual], test.slight)
+        if test is _VOLUME_FELL and not _would_miss_its_rows(yardstick, variances[usual]):
             return None
         most = self._terms.limit / FEWEST_STEPS
         steps, later = np.full(len(self._periods), np.nan), slice(blocks.reference, None)
-        steps[blocks.lasts[later]] = scale.evidence(values[later], variances[later]).clip(
+        steps[blocks.lasts[later]] = yardstick.evidence(values[later], variances[later]).clip(
             -most, most
         )
-        return _Evidence(
+        return _Steps(
             test, steps, dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True))
         )
 
-    def _absences(self) -> list[_Evidence]:
+    def _absences(self) -> list[_Steps]:
         """A weekday alarms once it is missing three times in a row, and until it is back."""
         limit = self._terms.limit
         return [
-            _Evidence(
+            _Steps(
                 _VOLUME_FELL, np.where(is_absent == 0, -limit, is_absent * limit / FEWEST_STEPS), {}
             )
             for is_absent in self.volume.absences(self._usual)
         ]
 
-    def _alarm(self, signal: str, evidence: _Evidence, spell: Spell) -> Alarm:
+    def _alarm(self, signal: str, evidence: _Steps, spell: Spell) -> Alarm:
         spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
         # An alarm outlasts its fault, so later periods would dilute the value.
         since = (self._periods >= spell.began) & (self._periods <= spell.raised)
@@ -182,7 +182,7 @@ class History:
         )
 
 
-def _would_miss_its_rows(scale: Scale, variances: Floats) -> bool:
+def _would_miss_its_rows(yardstick: Yardstick, variances: Floats) -> bool:
     """Whether a usual block without any rows would be evidence of a fall."""
     variance = np.median(variances, keepdims=True)
-    return bool(scale.evidence(np.log(2 / variance + 1), variance)[0] > 0)
+    return bool(yardstick.evidence(np.log(2 / variance + 1), variance)[0] > 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from calibcli.doubts import DOUBTS
+from calibcli.doubts import DIFFERENCES, DOUBTS
 from calibcli.metrics.family import Metric
 from calibcli.notes import Note
 from calibcli.run.plan import Plan
@@ -31,7 +31,8 @@ def bears_on(code: str, metric: Metric) -> bool:
     doubt = DOUBTS[code]
     if doubt.on == "intervals" and metric.is_exact:
         return False
-    return not doubt.only or not {metric.name, metric.family, metric.topic}.isdisjoint(doubt.only)
+    kinds = {metric.name, metric.family, metric.topic, metric.difference_of and DIFFERENCES}
+    return not doubt.only or not kinds.isdisjoint(doubt.only)
 
 
 def _is_a_doubt(code: str, result: Result, plan: Plan) -> bool:

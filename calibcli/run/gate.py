@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
+
+from msgspec.structs import replace
 
 from calibcli.cases import TOP
 from calibcli.notes import counted
@@ -24,22 +27,22 @@ def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
         # A metric of the whole model is not among those of one class.
         if (result.by is None or not rule.overall_only) and rule.metric in result.metrics
     ]
-    # The groups that could fail share the chance of a false alarm.
-    shares_alpha = [
-        gate.unsure == "pass"
-        and result.by is not None
-        and (not _small_sample(basis, gate) or _is_small_by_its_answers(basis, gate))
-        for _, result, basis in trials
+    could_fail = [
+        not _small_sample(basis, gate) or _is_small_by_its_answers(basis, gate)
+        for *_, basis in trials
     ]
-    groups = Counter(
-        (rule, result.model)
-        for (rule, result, _), shares in zip(trials, shares_alpha, strict=True)
-        if shares
-    )
-    checks = [
-        _check(rule, result, basis, widened_for=groups[rule, result.model] if shares else 1)
-        for (rule, result, basis), shares in zip(trials, shares_alpha, strict=True)
-    ]
+    judged = [(rule, result) for rule, result, _ in compress(trials, could_fail) if result.by]
+    groups = Counter((rule, result.model) for rule, result in judged)
+    columns = {(rule, result.model, result.by) for rule, result in judged}
+    checks = []
+    for (rule, result, basis), is_judged in zip(trials, could_fail, strict=True):
+        # The groups that could fail share the chance of a false alarm.
+        is_widened = gate.unsure == "pass" and result.by is not None and is_judged
+        check = _check(rule, result, basis, groups[rule, result.model] if is_widened else 1)
+        if result.by is not None and (rule, result.model, result.by) not in columns:
+            remark = "every group is too small for --min-per-class, so none was tested"
+            check = replace(check, outcome="fail", remark=remark)
+        checks.append(check)
     return sorted(checks, key=lambda check: (_ORDER[check.outcome], check.fails_by_doubt_alone))
 
 
@@ -94,7 +97,11 @@ def _outcome(
 def _small_sample(basis: Support, gate: Gate) -> Result | None:
     """The group, or its baseline's, if it has too few of a class even with the rows it lost."""
     for sample in basis.samples:
-        sizes = (sample.metrics[name] or 0 for name in ("positives", "negatives"))
+        sizes = [sample.metrics[name] or 0 for name in ("positives", "negatives")]
+        if basis.metric.topic == "reliability" and (risk := sample.measured.value("mean_score")):
+            # Events that were promised and did not come are what such a rule is there to find.
+            rows = sum(sizes)
+            sizes = [max(sizes[0], risk * rows), max(sizes[1], (1 - risk) * rows)]
         lacking = sum(max(gate.min_per_class - size, 0) for size in sizes)
         lost = sample.metrics["n_dropped"] or 0
         if sample.metrics["prevalence"] is None:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, Cases, Key
-from calibcli.doubts import is_much
+from calibcli.cases import BY_WEIGHT, OVERALL, Cases, Key
+from calibcli.doubts import MUCH, is_much
+from calibcli.inputs.group_forms import Period, split_form
 from calibcli.notes import Note, quoted
+from calibcli.rules import Gate
 from calibcli.run.phrasing import group_label, joined
 from calibcli.run.stored.result import StoredModel
 from calibcli.stats.intervals import quantile
@@ -19,27 +21,53 @@ _FALSE_DOUBTS = 0.002
 # A group is missing if it has under this much of the rows that the other sample leads to expect,
 # and those are at least so many.
 _VANISHED, _LARGE = 0.1, 30
+# Where no rule judges the groups, it must also be this much of the rows.
+_WEIGHTY = 0.05
+# Lost rows are heavy if their share of the weight is this many times their share of the rows.
+_HEAVY = 2
 _GROUPS_NAMED = 5
 
 
-def with_missing_scores(models: Sequence[Cases], *, paired: bool) -> list[Cases]:
-    """With a note for each part that lacks many scores. Paired models lose the same rows."""
-    each = [list(_on_missing_scores(cases, named=paired)) for cases in models]
-    shared = [one for own in each for one in own]
+def with_lost_rows(models: Sequence[Cases], *, paired: bool) -> list[Cases]:
+    """With a note for each part that lost many rows. Paired models lose the same ones."""
+    each = [list(_on_losses(cases, named=paired)) for cases in models]
+    shared = list(dict.fromkeys(one for own in each for one in own))
     return [
         _noted(cases, shared if paired else own) for cases, own in zip(models, each, strict=True)
     ]
 
 
-def _on_missing_scores(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
-    rows = _sizes(cases) + cases.unscored if cases.unscored else Counter()
-    for key in with_many_gaps(cases.unscored, rows):
-        whose = f" from {quoted(cases.model)}" if named else ""
-        yield key, on_missing_scores(cases.unscored[key], rows[key], f"have no score{whose}")
+def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
+    if cases.losses is None:
+        return
+    unscored, incomplete, kept = cases.losses
+    whose = f" from {quoted(cases.model)}" if named else ""
+    for key, amount in _much_lost(unscored, kept + unscored, cases):
+        yield key, on_missing_scores(f"{amount} have no score{whose}")
+    for key, amount in _much_lost(incomplete, kept + incomplete, cases):
+        message = (
+            f"{amount} have an outcome, but were left out for a gap in another column or file. "
+            "Fill it in, or bound their share with a rule on share_dropped."
+        )
+        yield key, Note("rows_incomplete", message)
+
+
+def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator[tuple[Key, str]]:
+    """Where much was lost, and how much in words. A loss of one outcome is one of the whole."""
+    counts = Counter({key: n for key, n in gaps.items() if key != BY_WEIGHT})
+    found = list(with_many_gaps(counts, rows))
+    if wholes := [key for key in (OVERALL, *found) if key in found and key[0] is None]:
+        yield OVERALL, amount_of(gaps[wholes[0]], rows[wholes[0]], wholes[0][1] or "rows")
+    elif gaps[BY_WEIGHT]:
+        share = gaps[BY_WEIGHT] / rows[BY_WEIGHT]
+        if share > max(MUCH, _HEAVY * gaps[OVERALL] / rows[OVERALL]):
+            yield OVERALL, f"Rows with {share:.1%} of the weight"
+    for key in (key for key in found if key[0] in cases.groups):
+        yield key, amount_of(gaps[key], rows[key], "rows")
 
 
 def with_many_gaps(gaps: Counter[Key], rows: Counter[Key]) -> Iterator[Key]:
-    """All rows, if many of them are gaps; and each group in which gaps gather beyond chance."""
+    """All rows, if many of them are gaps; and each part in which gaps gather beyond chance."""
     for key, own in gaps.items():
         if is_much(own, of=rows[key]):
             excess = signed_root(own / rows[key], gaps[OVERALL] / rows[OVERALL], rows[key])
@@ -47,36 +75,47 @@ def with_many_gaps(gaps: Counter[Key], rows: Counter[Key]) -> Iterator[Key]:
                 yield key
 
 
-def on_missing_scores(gaps: int, rows: int, lack: str) -> Note:
+def amount_of(gaps: int, rows: int, noun: str) -> str:
+    return f"{gaps:,} of {rows:,} {noun} ({gaps / rows:.1%})"
+
+
+def on_missing_scores(found: str) -> Note:
     message = (
-        f"{gaps:,} of {rows:,} rows ({gaps / rows:.1%}) {lack} and were left out. They may be the "
-        "hard ones: score them, or bound their share with a rule on share_dropped."
+        f"{found} and were left out. They may be the hard ones: score them, or bound their share "
+        "with a rule on share_dropped."
     )
     return Note("scores_missing", message)
 
 
-def with_missing_groups(models: Sequence[Cases], stored: StoredModel | None) -> list[Cases]:
+def with_missing_groups(
+    models: Sequence[Cases], stored: StoredModel | None, gate: Gate
+) -> list[Cases]:
     """Of separate samples: with a note on each candidate that differs from the baseline in kind."""
     baseline, candidates = (stored, models) if stored else (models[0], models[1:])
+    least = _WEIGHTY if all(rule.overall_only for rule in gate.rules) else 0
     noted = [
-        _noted(cases, [*_on_missing_groups(cases, baseline), *_on_missing_groups(baseline, cases)])
+        _noted(
+            cases,
+            [
+                *_on_missing_groups(cases, baseline, least),
+                *_on_missing_groups(baseline, cases, least),
+            ],
+        )
         for cases in candidates
     ]
     return noted if stored else [models[0], *noted]
 
 
 def _on_missing_groups(
-    model: Cases | StoredModel, other: Cases | StoredModel
+    model: Cases | StoredModel, other: Cases | StoredModel, least_share: float
 ) -> Iterator[tuple[Key, Note]]:
-    # Separate samples are often of different times.
-    groupings = (one.groups for one in (model, other) if isinstance(one, Cases))
-    periods = {by for groups in groupings for by, grouping in groups.items() if grouping.starts}
     own, its = _sizes(model), _sizes(other)
     expected = {key: size * own[OVERALL] / (its[OVERALL] or 1) for key, size in its.items()}
     names = [
         group_label(by, str(group))
         for (by, group), size in expected.items()
-        if by and by not in periods and size >= _LARGE and own[by, group] < _VANISHED * size
+        if by and not _has_periods(by) and size >= max(_LARGE, least_share * own[OVERALL])
+        if own[by, group] < _VANISHED * size
     ]
     if len(names) > _GROUPS_NAMED:
         names[_GROUPS_NAMED:] = [f"{len(names) - _GROUPS_NAMED:,} more groups"]
@@ -87,6 +126,11 @@ def _on_missing_groups(
             "the two on the same groups."
         )
         yield OVERALL, Note("group_missing", message)
+
+
+def _has_periods(by: str) -> bool:
+    """Separate samples are often of different times."""
+    return any(isinstance(split_form(part)[1], Period) for part in by.split("+"))
 
 
 def _sizes(model: Cases | StoredModel) -> Counter[Key]:

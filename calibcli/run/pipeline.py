@@ -10,8 +10,7 @@ from calibcli.cases import OVERALL, TOP, BinaryCases, Cases, Question
 from calibcli.parallel import thread_map
 from calibcli.run.differences import differences, holm_corrected
 from calibcli.run.doubting import with_doubts
-from calibcli.run.findings import dropout, with_findings
-from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
 from calibcli.run.imputation import combined
 from calibcli.run.plan import Plan
@@ -23,6 +22,7 @@ from calibcli.run.results import Result
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subjects_of
+from calibcli.run.suspicions import suspicions
 from calibcli.stats.measurement import Measurement
 
 # The results of some models on one question, given how many such questions share alpha.
@@ -101,10 +101,8 @@ def _results_of(
     for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
         baseline = results[0] if results else None
         result = subject.result(measured, plan, baseline)
-        if result.by is None and (
-            on_dropout := dropout.notes(Inquiry(result, plan, plan.settings.alpha))
-        ):
-            result = replace(result, notes=(*result.notes, *on_dropout))
+        if result.by is None:
+            result = replace(result, notes=(*result.notes, *suspicions(result, plan)))
         result = with_doubts(result, plan, [*of_file, *(baseline.doubts if baseline else ())])
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(subject.data, StoredResult):

@@ -17,7 +17,7 @@ from calibcli.metrics.family import Family, Metric
 from calibcli.metrics.sizes import USUAL_WIDTHS
 from calibcli.notes import Note, counted
 from calibcli.options import Option
-from calibcli.rules import Gate
+from calibcli.rules import Gate, Rule
 from calibcli.run.commands import COMMANDS, MONITOR, PLAN, REPORT, Command
 from calibcli.settings import ALPHA, Settings
 
@@ -44,6 +44,16 @@ def could_give(command: Command, metric: Metric) -> bool:
     """With the right options."""
     in_topic = metric.topic in ("all", *command.topics, *command.optional_topics)
     return in_topic and (command.compares or metric.difference_of is None)
+
+
+def _cannot_fail(rule: Rule) -> bool:
+    """Whether the limit on a share, or on its difference, lies past the worst possible."""
+    metric = OWNER[rule.metric]
+    if not metric.is_share or rule.metric.endswith(("_se", "_p", "_p_holm")):
+        return False
+    if rule.op in (">", ">="):
+        return metric.difference_of is not None and rule.limit < -1
+    return rule.limit > 1 and (metric.better == "lower" or rule.metric == "share_dropped")
 
 
 def _of_topic(topic: str) -> list[Family]:
@@ -107,6 +117,11 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
             )
         for rule in plan.gate.rules:
             plan.require(rule.metric)
+            demand(
+                not _cannot_fail(rule),
+                f'The rule "{rule.text}" could never fail, as the size of a share is at most 1. '
+                "Write 5% as 0.05",
+            )
         return plan
 
     def _check_design(self) -> None:
@@ -157,18 +172,17 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         names = [*names, *self.asked]
         if "findings" in wants:
             names += self.command.evidence(at_threshold=self.is_set("threshold"))
-        elif self._gates_censored_calibration:
-            names.append("oe_ratio")
+        # A gate's doubts and sizes rest on these, so that the output cannot change its verdict.
+        names += ["oe_ratio"] if self._gates_calibration else []
+        names += ["auc"] if self.gate.rules and self.command.compares else []
         owners = [OWNER[name] for name in names]
         needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
         kept = (m for m in self.metrics if m.name in needed or m.topic == "all")
         return replace(self, metrics=tuple(kept), wants=frozenset(wants))
 
     @property
-    def _gates_censored_calibration(self) -> bool:
-        """If so, dropout must be examined although no finding is shown: it may be a doubt."""
-        gated = (OWNER[rule.metric].topic for rule in self.gate.rules)
-        return self.is_set("follow_up") and "reliability" in gated
+    def _gates_calibration(self) -> bool:
+        return any(OWNER[rule.metric].topic == "reliability" for rule in self.gate.rules)
 
     def for_one_class(self, classes: int) -> "Plan":
         """Of many classes, a screen lists only the worst, by these metrics."""
@@ -284,7 +298,7 @@ class Plan(Struct, frozen=True, kw_only=True, dict=True):
         # A run that counts its rows but does not show AUC still warns of reversed scores.
         unseen = "counts" in measured and "concordance" not in measured
         serving = self.panels | {"direction"} if unseen else self.panels
-        if "findings" in self.wants or self._gates_censored_calibration:
+        if "findings" in self.wants or (self._gates_calibration and self.is_set("follow_up")):
             serving |= {f"{name}_findings" for name in self.command.findings}
 
         def wanted(family: Family) -> bool:

@@ -50,6 +50,14 @@ class Suspect(NamedTuple):
     factor: float
 
 
+class Shortlist(NamedTuple):
+    """The suspects, the number of segments tried, and the columns of which none could be."""
+
+    suspects: list[Suspect]
+    tried: int
+    unsearched: list[str]
+
+
 class _Screened(NamedTuple):
     """The segments of one column or of one pair."""
 
@@ -63,10 +71,8 @@ def evidence(statistic: float, factor: float) -> float:
     return statistic - 2 * math.log(factor)
 
 
-def shortlist(
-    sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float
-) -> tuple[list[Suspect], int]:
-    """With the number of segments tried. `line` is the fit to all of `sample`."""
+def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float) -> Shortlist:
+    """`line` is the fit to all of `sample`."""
     terms, keys = _terms_by_cell(sample, columns, line)
     allowed = [_has_enough_clusters(column, sample.design.sampling.cluster) for column in columns]
     families = []
@@ -87,7 +93,10 @@ def shortlist(
     needed = -2 * math.log(alpha)
     near = [c for c in suspects if evidence(c.statistic / _NEAR_ENOUGH, c.factor) > needed]
     near.sort(key=lambda c: -evidence(c.statistic, c.factor))
-    return near[:_KEPT_IN_ALL], sum(family.tried for family in families)
+    unsearched = [
+        one.name for one, alone in zip(columns, families, strict=False) if not alone.tried
+    ]
+    return Shortlist(near[:_KEPT_IN_ALL], sum(family.tried for family in families), unsearched)
 
 
 def _terms_by_cell(

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.cases import BinaryCases, Floats, Integers, Mask
-from calibcli.notes import Note
+from calibcli.notes import Note, listed
 from calibcli.parallel import thread_map
 from calibcli.run.results import Condition
 from calibcli.scanning import screening
 from calibcli.scanning.binned import Binned
 from calibcli.scanning.conditions import Feature, Selector, meeting, name_of
-from calibcli.scanning.screening import Suspect, evidence, shortlist
+from calibcli.scanning.screening import Shortlist, Suspect, evidence, shortlist
 from calibcli.scanning.verifying import fit_apart, p_value
 
 _MORE_SEGMENTS = Note(
@@ -65,7 +65,7 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
     sample = Binned.of(cases)
     if not columns or sample.design.obstacle:
         return _untestable(cases)
-    found, tried = _strongest(sample, columns, alpha)
+    found, (_, tried, unsearched) = _strongest(sample, columns, alpha)
     if not tried:
         return _untestable(cases)
     if not found and (unknown := _cut_short(sample, columns, alpha)):
@@ -99,7 +99,11 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
         unexplained &= ~inside
         sample, columns = sample.take(left), [column.take(left) for column in columns]
         found, _ = _strongest(sample, columns, alpha)
-    return Search(segments, tried, [_MORE_SEGMENTS] if found else [])
+    notes = [_MORE_SEGMENTS] if found else []
+    if unsearched:
+        message = f"No segment of {listed(unsearched)} could be tested: {_needs(cases)}."
+        notes.append(Note("groups_not_searched", message))
+    return Search(segments, tried, notes)
 
 
 def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:
@@ -114,18 +118,18 @@ def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:
 
 def _strongest(
     sample: Binned, columns: Sequence[Feature], alpha: float
-) -> tuple[_Strongest | None, int]:
-    """The best segment that is significant, and the number tried."""
+) -> tuple[_Strongest | None, Shortlist]:
+    """The best segment that is significant, and what was tried."""
     line = sample.histogram.fit(sample.ideal)
-    suspects, tried = shortlist(sample, columns, line, alpha)
-    return (_first_to_pass(sample, suspects, line, alpha) if suspects else None), tried
+    short = shortlist(sample, columns, line, alpha)
+    return (_first_to_pass(sample, short.suspects, line, alpha) if short.suspects else None), short
 
 
 def _cut_short(sample: Binned, columns: Sequence[Feature], alpha: float) -> list[Selector] | None:
     """A suspect whose risk by the horizon is unknown, so that finding nothing proves nothing."""
     if not sample.is_censored:
         return None
-    suspects, _ = shortlist(sample, columns, sample.histogram.fit(sample.ideal), alpha)
+    suspects = shortlist(sample, columns, sample.histogram.fit(sample.ideal), alpha).suspects
     return next((list(c.rules) for c in suspects if not sample.split(meeting(c.rules))), None)
 
 
@@ -149,8 +153,12 @@ def _first_to_pass(
 
 
 def _untestable(cases: BinaryCases) -> Search:
+    message = f"No segment could be tested: {_needs(cases)}."
+    return Search(None, 0, [Note("no_segment_tested", message)])
+
+
+def _needs(cases: BinaryCases) -> str:
     needs = f"expect {screening.LEAST_EXPECTED} events and as many non-events"
     if cases.sampling.cluster is not None:
         needs += f", in at least {screening.LEAST_CLUSTERS} clusters"
-    message = f"No segment could be tested: both it and the other rows must {needs}."
-    return Search(None, 0, [Note("no_segment_tested", message)])
+    return f"both it and the other rows must {needs}"

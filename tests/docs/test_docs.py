@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 from typing import get_args
 
@@ -19,7 +20,7 @@ import yaml
 from calibcli.cli.main import cli
 from calibcli.metrics.catalog import CATALOG
 from calibcli.settings import Method
-from tests.helpers import CASES, CLEAN, ROOT, SAMPLES, draw, run, write_csv
+from tests.helpers import CASES, CLEAN, ROOT, SAMPLES, draw, run, words, write_csv
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
@@ -155,3 +156,21 @@ def test_the_formula_serves_logarithms_and_sets_of_logits(method, scale, tmp_pat
     given = event if scale == "log" else event - other
     ours = names["apply_map"](json.loads(path.read_text()), given)
     assert ours == pytest.approx(pd.read_csv(io.StringIO(written)).iloc[:, -1], rel=1e-9)
+
+
+@pytest.mark.parametrize(("last_day", "said"), [(-1, ""), (-9, "the log has stopped")])
+def test_the_cron_line_speaks_only_if_something_is_wrong(last_day, said, shell, tmp_path):
+    """The one test by the real clock: its log is dated from today, whichever day that is."""
+    labels, scores = draw(60 * 90)
+    days = np.datetime64(date.today()) + last_day - np.arange(len(labels)) // 90
+    (tmp_path / "log").mkdir()
+    write_csv(
+        tmp_path / "log/a.csv",
+        label=labels,
+        score=scores,
+        ts=days.astype(str),
+        site=["a"] * len(days),
+    )
+    line = blocks("monitoring", "cron")[0].split(maxsplit=5)[5]
+    result = shell(line.replace("2024-03-31", str(days[-1] + 39)))
+    assert (said in words(result.stdout), bool(result.stdout + result.stderr)) == (True, bool(said))

@@ -121,7 +121,7 @@ def test_what_is_said_of_a_condition(tmp_path):
     path = saved(table(), tmp_path / "m.csv")
     assert '"a", "b", "c"' in refusal("auc", path, "--where", "site=A")["message"]
     assert "runs from 20 to 89" in refusal("auc", path, "--where", "age>99")["message"]
-    assert note_codes("auc", path, "--where", "site!=C") == ["excluded_value_not_found"]
+    assert note_codes("auc", path, "--where", "site!=z") == ["excluded_value_not_found"]
     error = refusal("auc", path, "--where", "site>1")
     assert (error["line"], error["column"]) == (2, "site")
     assert refusal("auc", path, "--model", "nothing")["code"] == "missing_column"

@@ -173,6 +173,7 @@ def test_ids_that_differ_only_far_from_their_start_stay_apart(tmp_path):
 
 def test_what_a_folder_leaves_unread_is_named(tmp_path):
     (tmp_path / "late").mkdir()
+    FRAME.to_csv(tmp_path / "late/part.csv")
     (tmp_path / "empty.csv.gz").touch()
     FRAME.to_csv(tmp_path / "part.csv")
     notes = run_json("auc", tmp_path, "--pool")["results"][0]["notes"]

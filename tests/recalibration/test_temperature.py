@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -99,8 +100,7 @@ def test_a_row_of_zeros_stays_and_is_no_gain(tmp_path):
     result = recalibrated(path, "--map", saved)
     assert new_scores(result) == pytest.approx(shares)
     assert calibcli.load_map(saved).apply(shares) == pytest.approx(shares)
-    loss = -np.log(shares[np.arange(200), TRUTH].clip(2.0**-52)).mean()
-    assert f"Model log loss {loss:.4f} {loss:.4f}" in words(result.stderr)
+    assert not re.search(r"Model log loss \d", words(result.stderr))
     assert "probability of 0 on 50 rows, first at line 2" in words(result.stderr).replace(
         f"{path}, ", ""
     )

@@ -10,8 +10,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import calibcli
-from calibcli.doubts import DOUBTS, REMARKS
-from calibcli.metrics.catalog import FAMILIES
+from calibcli.doubts import DIFFERENCES, DOUBTS, REMARKS
+from calibcli.metrics.catalog import CATALOG, FAMILIES
 from tests.helpers import ROOT, run, run_json, words
 
 FLOOR = ["--require", "auc >= 0.6"]
@@ -89,7 +89,7 @@ def test_every_code_is_declared_once_and_used():
 
 
 def test_a_doubt_names_only_topics_and_families_that_exist():
-    known = {*FAMILIES, *(family.topic for family in FAMILIES.values())}
+    known = {*CATALOG, DIFFERENCES, *FAMILIES, *(family.topic for family in FAMILIES.values())}
     assert {name for doubt in DOUBTS.values() for name in doubt.only} <= known
 
 
@@ -232,7 +232,6 @@ def test_a_doubtful_scale_leaves_the_ranking_alone(save):
             id="rounded",
         ),
         pytest.param(lambda r: r.assign(score=r["label"]), True, id="a-copy"),
-        pytest.param(lambda r: r.assign(y_true=r["label"]), True, id="a-rival"),
         pytest.param(
             lambda r: r.assign(score=r["label"] * (r["score"] > 0.4)), False, id="no-false-calls"
         ),
@@ -274,7 +273,7 @@ def test_an_empty_part_is_a_doubt_unless_its_job_finished(content, save, tmp_pat
     assert doubts(*args) == {"not_read"}
     (tmp_path / "parts/_SUCCESS").touch()
     assert doubts(*args) == set()
-    (tmp_path / "parts/late").mkdir()
+    save(cases(), "parts/late/a.csv")
     assert doubts(*args) == {"not_read"}
 
 
@@ -452,7 +451,7 @@ def test_a_metric_without_an_interval_needs_the_rows_too(rule, code, save):
 def test_fifteen_events_make_no_winner(save):
     rows = cases(600, seed=1)
     rows = pd.concat([rows[rows["label"] == 0], rows[rows["label"] == 1][:15]])
-    path = save(rows.assign(a=1 - rows["score"], b=rows["score"]))
+    path = save(rows.assign(a=rows["id"] % 10 / 10, b=rows["score"]))
     args = "compare", path, "--score", "a", "--score", "b", "--require", "auc_diff > 0"
     shown = words(run(*args, "--unsure", "fail").stdout)
     assert shown.count("only 15 events, where 30 are needed") > 1
@@ -490,3 +489,180 @@ def test_accept_is_checked_and_may_stand_in_a_config(save, tmp_path):
     (tmp_path / "c.toml").write_text('[auc]\naccept = ["scores_missing"]\nrequire = "auc > 0.6"')
     assert run_json(*args, "--config", "c.toml")["settings"]["accept"] == ["scores_missing"]
     assert run(*args, "--config", "c.toml", "--require", "auc > 0.95").exit_code == 1
+
+
+def test_missing_scores_count_by_outcome_and_by_weight(save):
+    rows = cases(6000)
+    rare = rows.drop(rows[rows["label"] == 1].index[100:])
+    hardest = rare[rare["label"] == 1].nsmallest(20, "score").index
+    assert doubts(
+        "auc", save(blanked(rare, rare.index.isin(hardest))), "--drop-missing", *FLOOR
+    ) == {"scores_missing"}
+    pair = save(rare, "old.csv"), save(rare.drop(hardest))
+    assert doubts("compare", *pair, "--common-ids", *NO_WORSE) == {"scores_missing"}
+    gaps = rows["id"] < 25
+    for weight, expected in ((1.5, set()), (60, {"scores_missing"})):
+        path = save(blanked(rows, gaps).assign(w=np.where(gaps, weight, 1)))
+        assert doubts("auc", path, "--drop-missing", "--weight", "w", *FLOOR) == expected
+
+
+@pytest.mark.parametrize("flag", ["--cluster", "--weight", "--stratum"])
+def test_rows_that_are_lost_for_another_gap(flag, save):
+    rows = cases().assign(k=lambda rows: 1 + rows["id"] % 50)
+    args = (
+        "auc",
+        save(blanked(rows, rows["id"] % 10 == 0, "k")),
+        flag,
+        "k",
+        "--drop-missing",
+        *FLOOR,
+    )
+    assert doubts(*args) == {"rows_incomplete"}
+    assert doubts(*args, "--require", "share_dropped < 0.2") == set()
+
+
+def test_a_candidate_that_blanks_labels_which_the_baseline_has(save):
+    rows = cases()
+    gaps = rows["id"] % 10 == 0
+    pair = save(rows, "old.csv"), save(blanked(blanked(rows, gaps), gaps, "label"))
+    assert doubts("compare", *pair, "--drop-missing", *NO_WORSE) == {"rows_incomplete"}
+
+
+def test_files_that_disagree_on_which_rows_to_choose(save):
+    rows = cases().assign(split="test")
+    pair = save(rows, "old.csv"), save(blanked(rows, rows["id"] % 10 == 0, "split"))
+    args = "compare", *pair, "--where", "split=test", *NO_WORSE
+    assert run(*args).exit_code == 3
+    assert doubts(*args, "--common-ids") == {"scores_missing"}
+    save(rows.drop(columns="split"), "old.csv")
+    assert doubts(*args) == set()
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("split=test,Test", set()),
+        ("split=test", {"value_respelt"}),
+        ("split=test,Test,tset", {"value_not_found"}),
+        ("split!=trian", {"value_not_found"}),
+        ("split!=Train", {"value_respelt"}),
+        ("split!=error", set()),
+        ("score>=0", {"scores_missing"}),
+        ('score!=""', {"scores_missing"}),
+    ],
+)
+def test_a_condition_that_misses_rows_which_were_meant(condition, expected, save):
+    rows = cases().assign(split=lambda rows: np.array(["test", "Test", "train"])[rows["id"] % 3])
+    rows = blanked(rows, (rows["id"] % 10 == 0) & condition.startswith("score"))
+    assert doubts("auc", save(rows), "--where", condition, *FLOOR) == expected
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_doubted"),
+    [
+        ("_temporary/0/p.csv", True),
+        (".p.csv.inprogress", True),
+        ("p-1-of-3.csv", True),
+        ("site=b/", True),
+        ("plots/", False),
+        (".hidden", False),
+    ],
+)
+def test_a_folder_that_shows_itself_to_be_incomplete(extra, is_doubted, save, tmp_path):
+    rows = cases()
+    save(rows[:1000], "parts/a.csv")
+    if extra.endswith("/"):
+        (tmp_path / "parts" / extra).mkdir()
+    else:
+        save(rows[1000:], f"parts/{extra}")
+    assert doubts("auc", "parts", "--pool", *FLOOR) == ({"not_read"} if is_doubted else set())
+
+
+@pytest.mark.parametrize("output", [["--json"], ["--get", "n"]])
+def test_a_baseline_that_ranks_backwards(output, save):
+    rows = cases()
+    pair = save(rows.assign(score=1 - rows["score"]), "old.csv"), save(rows)
+    result = run("compare", *pair, "--require", "brier_diff < 0", *output)
+    assert (result.exit_code, "--accept baseline_reversed" in result.stderr) == (1, True)
+    assert doubts("compare", *pair, *FLOOR) == set()
+    save(rows.assign(score=0.4), "old.csv")
+    assert doubts("compare", *pair, *NO_WORSE) == set()
+
+
+def test_a_threshold_on_another_scale_than_the_scores(save):
+    rows = cases()
+    args = (
+        "confusion",
+        save(rows.assign(score=100 * rows["score"])),
+        "--require",
+        "sensitivity > 0.4",
+    )
+    assert doubts(*args, "--threshold", 0.5) == {"doubtful_threshold"}
+    assert (
+        doubts(*args, "--threshold", 50)
+        == doubts(*args, "--threshold", 0.5, "--scale", "percent")
+        == set()
+    )
+
+
+def test_a_rule_on_groups_must_be_tested_in_some(save):
+    assert doubts("auc", save(cases().assign(site="")), "--by", "site", *FLOOR) == {"groups_blank"}
+    args = "auc", save(cases()), "--by", "site", *FLOOR, "--min-per-class"
+    assert (run(*args, 100).exit_code, run(*args, 1000).exit_code) == (0, 1)
+
+
+def test_a_scan_must_have_searched_every_column(save):
+    path = save(cases().assign(user=lambda rows: rows["id"] % 500))
+    args = "scan", path, "--by", "site", "--require", "segments_found < 1"
+    assert (doubts(*args), doubts(*args, "--by", "user")) == (set(), {"groups_not_searched"})
+
+
+@pytest.mark.parametrize("output", [["--json"], ["--get", "n"]])
+def test_a_group_whose_promised_events_never_came_is_not_small(output, save):
+    rows = cases()
+    path = save(rows.assign(label=rows["label"] * (rows["site"] != "c")))
+    args = "report", path, "--by", "site", "--min-per-class", 10, *output, "--require"
+    assert (run(*args, "ece < 0.2").exit_code, run(*args, "auc > 0.6").exit_code) == (1, 0)
+
+
+def test_a_label_that_was_made_from_the_score_and_then_mended(save):
+    rows = cases().assign(label=lambda rows: 1 * ((rows["score"] >= 0.5) ^ (rows["id"] < 3)))
+    assert doubts("auc", save(rows), *FLOOR) == {"doubtful_label"}
+
+
+def test_a_label_that_is_named_or_agrees_with_its_rival_is_meant(save):
+    rows = cases()
+    assert doubts("auc", save(rows.assign(y_true=rows["label"])), *FLOOR) == set()
+    path = save(rows.assign(y_true=1 - rows["label"]))
+    assert doubts("auc", path, *FLOOR) == {"doubtful_label"}
+    assert doubts("auc", path, *FLOOR, "--label", "label") == set()
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [
+        ("ece < 5", 2),
+        ("share_dropped < 5", 2),
+        ("auc_diff >= -2", 2),
+        ("brier_diff < 2", 2),
+        ("auc < 1", 0),
+        ("log_loss < 2", 0),
+    ],
+)
+def test_a_rule_that_could_never_fail_is_refused(rule, code, save):
+    assert run("compare", save(cases()), "new.csv", "--require", rule).exit_code == code
+
+
+def test_a_config_whose_rules_are_all_for_another_command_is_refused(save, tmp_path):
+    (tmp_path / "c.toml").write_text('[report]\nrequire = "auc > 0.9"')
+    args = "auc", save(cases()), "--config", "c.toml"
+    assert (run(*args).exit_code, run(*args, *FLOOR).exit_code) == (2, 0)
+
+
+def test_samples_of_other_times_or_with_a_small_new_site_are_alike(save):
+    rows = cases().assign(ts="2024-01-01")
+    later = rows.assign(ts="2024-02-01", site=rows["site"].mask(rows["id"] < 60, "new"))
+    args = "compare", save(rows, "old.csv"), save(later), "--unpaired"
+    overall = "--require-overall", NO_WORSE[1]
+    assert doubts(*args, "--by", "site+ts:month", "--by", "site", *overall) == set()
+    assert doubts(*args, "--by", "site", "--min-per-class", 5, *NO_WORSE) == {"group_missing"}

@@ -38,7 +38,9 @@ def doubts_on(name, result, document, *, on_interval):
         code
         for code in codes & DOUBTS.keys() - set(accepted)
         if on_interval or DOUBTS[code].on == "values"
-        if not DOUBTS[code].only or {metric.topic, metric.family} & set(DOUBTS[code].only)
+        if not DOUBTS[code].only
+        or {metric.topic, metric.family, metric.difference_of and "differences"}
+        & set(DOUBTS[code].only)
     }
 
 

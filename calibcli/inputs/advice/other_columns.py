@@ -46,6 +46,11 @@ def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: Re
     if column.parent or column.has_fractions:
         return False
     if role == LABEL:
+        # One that says the same as the label is no rival.
+        if LABEL in used and list(map(label_key, column.texts)) == list(
+            map(label_key, used[LABEL].texts)
+        ):
+            return False
         competing = set(map(label_key, options.competing_labels))
         return len(column.values - competing) <= 2 or options.takes_any_labels
     if role == PREDICTED:

@@ -7,10 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.cases import Integers, Mask
+from calibcli.doubts import is_much
 from calibcli.errors import InputError, Place, UsageError
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
+from calibcli.inputs.columns.numbers import to_numbers
+from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import to_ids
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Period
@@ -36,6 +39,8 @@ class Chooser:
         self._files_passed_over = 0
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
+        self._rows_kept: list[int] = []
+        self._blank_scores: list[int] = []
         self.ids_passed_over: list[pa.Array] = []
 
     @property
@@ -71,6 +76,7 @@ class Chooser:
         """May run in a thread. With an `id_position`, notes the ids that it passes over."""
         kept, others = self._tested(batch, found)
         self._rows_passed_over.append(int(np.count_nonzero(others)))
+        self._rows_kept.append(len(kept))
         if id_position is not None and others.any():
             try:
                 ids = to_ids(batch.columns[id_position].filter(from_mask(others)))
@@ -87,7 +93,9 @@ class Chooser:
             sieve, is_whole = self._sieves[condition], len(kept) == batch.size
             try:
                 cells = cells_at(_some(batch, kept, place.positions), place)
-                kept = kept[sieve.passes(cells)] if len(kept) else kept
+                passes = sieve.passes(cells) if len(kept) else np.zeros(0, bool)
+                self._count_blank_scores(condition, cells, passes)
+                kept = kept[passes]
             except CellError as error:
                 where = batch.places.of(kept[error.row])
                 # A remedy such as --missing is for the columns that are read.
@@ -102,6 +110,13 @@ class Chooser:
         others[own], others[kept] = True, False
         return kept, others
 
+    def _count_blank_scores(self, condition: Filter, cells: pa.Array, passes: Mask) -> None:
+        """A condition on the score passes over the rows that have none, as --drop-missing would."""
+        if name_key(condition.column) in map(name_key, self._options.score) and not passes.all():
+            with suppress(CellError):
+                values = to_numbers(cells, self._options.missing).values
+                self._blank_scores.append(int(np.count_nonzero(np.isnan(values) & ~passes)))
+
     def refuse_points(self, source: str) -> None:
         """For a file of decimal commas, where 1.234 may be over a thousand."""
         for one, sieve in self._sieves.items():
@@ -115,6 +130,12 @@ class Chooser:
         for one, sieve in self._sieves.items():
             self._refuse_near_miss(one, sieve)
             notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
+        if is_much(blank := sum(self._blank_scores), of=blank + sum(self._rows_kept)):
+            message = (
+                f"--where passes over {counted(blank, 'row')} for having no score. They may be the "
+                "hard ones: score them, or leave them to --drop-missing, which counts them."
+            )
+            notes.append(Note("scores_missing", message))
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
@@ -150,13 +171,19 @@ def _notes_on_values(condition: Filter, sieve: Sieve) -> list[Note]:
         Note("similar_values", f"In column {quoted(condition.column)}: {_other_spelling(*pair)}")
         for pair in sorted(sieve.near_misses.items())
     ]
-    unmet = [value for value in condition.values if value in sieve.unmet]
+    for value, cell in sorted(sieve.respelt.items()):
+        message = f"In column {quoted(condition.column)}: {_other_spelling(value, cell)}"
+        notes.append(Note("value_respelt", f"{message} Name both, or mend the column."))
+    unmet = [one for one in condition.values if one in sieve.unmet and one not in sieve.respelt]
     if not unmet or condition.is_exact:
         return notes
     found = f"{listed(unmet)}, which {quoted(condition.column)} never holds."
-    if condition.op == "!=":
+    close = next(filter(None, map(sieve.close_to, unmet)), None)
+    # It is usual to leave out a value, such as "error", that some days do not have.
+    if condition.op == "!=" and close is None:
         return [*notes, Note("excluded_value_not_found", f"--where leaves out {found}")]
-    return [*notes, Note("value_not_found", f"--where names {found}")]
+    hint = f" Did you mean {quoted(close)}?" if close else ""
+    return [*notes, Note("value_not_found", f"--where names {found}{hint}")]
 
 
 def _other_spelling(value: str, cell: str) -> str:

@@ -20,6 +20,7 @@ from calibcli.inputs.roles import BY, CASE_ROLES, ID, IMPUTATION, LABEL, PREDICT
 from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.choosing import no_such_column
 from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
+from calibcli.inputs.rows.losses import sizes_by_part
 from calibcli.inputs.rows.record import Rows
 from calibcli.notes import Note, counted, quoted
 
@@ -39,7 +40,7 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         present[-1] = present[-1] | present[0]
     common = np.logical_and.reduce(present)
     if options.where:
-        is_wanted = common | ~_passed_over(files, ids, options)
+        is_wanted = common | ~_passed_over(files, present, ids, options)
         present = [has & is_wanted for has in present]
     unmatched = np.flatnonzero(np.logical_or.reduce(present) & ~common)
     if len(unmatched) and not (options.common_ids and common.any()):
@@ -65,9 +66,10 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         notes.append(Note("rows_left_out", message))
     ids = ids if is_whole else ids.filter(from_mask(common))
     lacked = _lacked(files, row_of_id, unmatched)
+    blanked = _blanked(aligned)
     shared = _sharing(aligned, ids, notes, options)
     return [
-        replace(rows, dropped=dropped, unscored=own)
+        replace(rows, dropped=dropped, unscored=own, incomplete=blanked)
         for rows, own in zip(shared, lacked, strict=True)
     ]
 
@@ -77,12 +79,12 @@ def _with_newest_labels(log: Rows, outcomes: Rows, *, is_in_file: Mask) -> list[
     notes = []
     for column, labels in outcomes.columns.items():
         labels.values[~is_in_file] = UNKNOWN
-        if (own := log.columns.get(column._replace(required=False))) is not None:
+        if (own := log.columns.get(column)) is not None:
             np.copyto(labels.values, own.values, where=labels.values == UNKNOWN)
             for scores in log.scores.values():
                 known = (own.values != UNKNOWN) & ~np.isnan(scores.values)
                 events = own.values[known] == EVENT
-                notes += leaks.of_one_score(events, scores.values[known], column.name, others=())
+                notes += leaks.of_one_score(events, scores.values[known], column.name, rivals=())
     others = {column: own for column, own in log.columns.items() if column.role != LABEL}
     return [replace(log, columns=others, notes=(*log.notes, *notes)), outcomes]
 
@@ -96,17 +98,38 @@ def _lacked(
     for rows, own in zip(files, places, strict=True):
         if rows.labels is not None:
             is_known |= (own >= 0) & (rows.labels[own] != UNKNOWN)
-    return [+sizes_of(files, [one[is_known & (own < 0)] for one in places]) for own in places]
+    return [sizes_by_part(files, [one[is_known & (own < 0)] for one in places]) for own in places]
 
 
-def _passed_over(files: Sequence[Rows], ids: pa.Array, options: ReadOptions) -> Mask:
-    """The ids that fail --where in some file. The others need not have its column."""
+def _blanked(aligned: Sequence[Rows]) -> Counter[Key]:
+    """The cases whose outcome one file has and another leaves blank."""
+    each = [rows.labels for rows in aligned if rows.labels is not None]
+    if len(each) < 2 or all(labels.min(initial=0) != UNKNOWN for labels in each):
+        return Counter()
+    is_known = np.array(each) != UNKNOWN
+    chosen = np.flatnonzero(is_known.any(axis=0) & ~is_known.all(axis=0))
+    return sizes_by_part(aligned, [chosen] * len(aligned))
+
+
+def _passed_over(
+    files: Sequence[Rows], present: Sequence[Mask], ids: pa.Array, options: ReadOptions
+) -> Mask:
+    """The ids that fail --where in some file. The others need not have its column.
+
+    An id that meets the same conditions in another file is wanted, and the first file lacks it.
+    """
     for condition in options.filters:
         if not any(condition in rows.conditions for rows in files):
             names = dict.fromkeys(name for rows in files for name in rows.header)
             raise no_such_column(condition, list(names), files[0].source)
-    failed = pa.concat_arrays([ids[:0], *(some for rows in files for some in rows.ids_passed_over)])
-    return to_mask(pc.is_in(as_whole_numbers(ids), value_set=as_whole_numbers(failed)))
+    known, passed_over = as_whole_numbers(ids), np.zeros(len(ids), bool)
+    tested = [{one for one in rows.conditions if not one.is_exact} for rows in files]
+    for rows, own in zip(files, tested, strict=True):
+        if rows.ids_passed_over:
+            failed = as_whole_numbers(pa.concat_arrays(rows.ids_passed_over))
+            alike = [has for has, its in zip(present, tested, strict=True) if its >= own]
+            passed_over |= to_mask(pc.is_in(known, value_set=failed)) & ~np.logical_or.reduce(alike)
+    return passed_over
 
 
 def _id_codes(files: Sequence[Rows]) -> tuple[list[Integers], pa.Array]:
@@ -177,7 +200,9 @@ def _unmatched_error(
         for does, first_does, odd in sides
         if odd.any()
     ]
-    problem = f"{' and '.join(clauses)}."
+    problem = (
+        f"{' and '.join(clauses)}{', among the rows that meet --where' if options.where else ''}."
+    )
     remedies = [Remedy("To use only the ids that all files have", [("--common-ids",)])]
     if not np.logical_and.reduce(present).any():
         also = ", and that each has the column of --imputation" if options.imputation else ""

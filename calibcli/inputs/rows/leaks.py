@@ -4,66 +4,84 @@ Tools that label rows often call their own prediction "label", and a join can co
 the scores. Either makes any model look perfect.
 """
 
+import shlex
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from calibcli.cases import Floats, Mask
-from calibcli.inputs.columns.usual_names import OUTCOME, words_of
-from calibcli.notes import Note, quoted
+from calibcli.notes import Note, counted, quoted
 
 # A model that is merely very good gets some of so many close calls wrong.
 _CLOSE_CALLS = 10
 # Of the range of the scores: how near to each other those on both sides of the cut must lie.
 _CLOSE = 0.1
 _MOST_TIED = 0.15
+# Of the rarer outcome: how many labels may have been put right by hand.
+_MOST_MENDED = 0.01
 _UNSURE_BELOW = 0.6
 _ROWS_OF_A_COPY = 30
 _FIRST_LOOK = 1000
 
 
-def of_one_score(events: Mask, scores: Floats, label: str, others: Sequence[str]) -> list[Note]:
-    """`others` are the names in the file besides that of the outcome."""
-    # Nearly every file shows an overlap at once, and is spared a pass over all its rows.
-    if _overlap(events[:_FIRST_LOOK], scores[:_FIRST_LOOK]) or _overlap(events, scores):
+def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
+    """`rivals` are the other columns that could hold the outcome."""
+    # Nearly every file shows many errors at once, and is spared sorting all its rows.
+    step = 1 + len(scores) // _FIRST_LOOK
+    if _best_cut(events[::step], scores[::step]).errors > 2 * _MOST_MENDED * _FIRST_LOOK:
         return []
-    below, above = np.sort(scores[~events]), np.sort(scores[events])
-    if (fewer := min(len(below), len(above))) < _CLOSE_CALLS:
+    ordered, is_event, at, errors = _best_cut(events, scores)
+    fewer = min(int(events.sum()), int((~events).sum()))
+    if min(at, len(scores) - at, fewer) < _CLOSE_CALLS or errors > _MOST_MENDED * fewer:
         return []
     # Rounding ties a few rows at the cut. If many are, the scores just tell them nothing.
-    if below[-1] == above[0] and np.mean(scores == above[0]) > _MOST_TIED:
+    if ordered[at - 1] == ordered[at] and np.mean(scores == ordered[at]) > _MOST_TIED:
         return []
     if fewer >= _ROWS_OF_A_COPY and np.array_equal(events, scores):
-        return [_note(label, "equals the score on every row", others)]
-    is_close = above[_CLOSE_CALLS - 1] - below[-_CLOSE_CALLS] < _CLOSE * (above[-1] - below[0])
-    if is_close or _rival(others):
-        return [_note(label, f"is an event just where the score reaches {above[0]:.4g}", others)]
+        return [_note(label, "equals the score on every row", rivals)]
+    # Each error asks for more close calls that are right.
+    calls = _CLOSE_CALLS * (1 + min(errors, 2))
+    nearest = slice(max(at - calls, 0), at + calls)
+    is_close = np.ptp(ordered[nearest]) < _CLOSE * np.ptp(ordered)
+    is_clean = not is_event[nearest.start : at].any() and is_event[at : nearest.stop].all()
+    if (is_close and is_clean) or (rivals and not errors):
+        but = f", but for {counted(errors, 'row')}" if errors else ""
+        return [
+            _note(label, f"is an event just where the score reaches {ordered[at]:.4g}{but}", rivals)
+        ]
     return []
 
 
-def of_answers(confidence: Floats, label: str, others: Sequence[str]) -> list[Note]:
+class _Split(NamedTuple):
+    """The rows by score, the first of them to call an event, and the fewest errors possible."""
+
+    scores: Floats
+    events: Mask
+    at: int
+    errors: int
+
+
+def _best_cut(events: Mask, scores: Floats) -> _Split:
+    order = np.lexsort((events, scores))
+    missed = np.append(0, np.cumsum(events[order]))
+    errors = 2 * missed - np.arange(len(missed)) + np.count_nonzero(~events)
+    return _Split(scores[order], events[order], int(errors.argmin()), int(errors.min()))
+
+
+def of_answers(confidence: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
     """For a model whose every answer agrees with the label."""
     has_close_calls = np.count_nonzero(confidence < _UNSURE_BELOW) >= _CLOSE_CALLS
-    if has_close_calls or (len(confidence) >= _CLOSE_CALLS and _rival(others)):
-        return [_note(label, "is the model's answer on every row", others)]
+    if has_close_calls or (len(confidence) >= _CLOSE_CALLS and rivals):
+        return [_note(label, "is the model's answer on every row", rivals)]
     return []
 
 
-def _overlap(events: Mask, scores: Floats) -> bool:
-    return bool(
-        scores.max(where=~events, initial=-np.inf) > scores.min(where=events, initial=np.inf)
-    )
-
-
-def _rival(names: Sequence[str]) -> str | None:
-    return next((name.strip() for name in names if OUTCOME.search(words_of(name))), None)
-
-
-def _note(label: str, found: str, others: Sequence[str]) -> Note:
+def _note(label: str, found: str, rivals: Sequence[str]) -> Note:
     message = (
         f"Column {quoted(label)} {found}, as if one was made from the other or the errors were "
         "left out. Check that it holds the true outcomes."
     )
-    if rival := _rival(others):
-        message += f" The file also has {quoted(rival)}."
+    if rivals:
+        message += f" If {quoted(rivals[0])} does, add --label {shlex.quote(rivals[0])}."
     return Note("doubtful_label", message)

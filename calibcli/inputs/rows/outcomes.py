@@ -9,7 +9,7 @@ from calibcli.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
-from calibcli.inputs.columns.spellings import label_key, name_key
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, PREDICTED, Role
 from calibcli.inputs.rows import leaks
@@ -57,7 +57,9 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     )
     known = slice(None) if outcomes.min() != UNKNOWN else outcomes != UNKNOWN
     notes += (
-        *leaks.of_one_score(outcomes[known] == EVENT, scores[known], label, _besides(rows, label)),
+        *leaks.of_one_score(
+            outcomes[known] == EVENT, scores[known], label, rows.could_be.get(LABEL, ())
+        ),
     )
     return Cases(
         model=model,
@@ -67,10 +69,6 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         scale=scale,
         notes=notes,
     )
-
-
-def _besides(rows: Rows, label: str) -> list[str]:
-    return [name for name in rows.header if name_key(name) != name_key(label)]
 
 
 def _classes(rows: Rows, role: Role) -> _Classes:
@@ -112,7 +110,7 @@ def _leak_notes(rows: Rows, label: str, truth: Integers, columns: list[Floats]) 
     # Ties count as right, but scores that are all alike are no answer.
     if any((scores > chance).any() for scores in columns) or chance.min() == chance.max():
         return []
-    return leaks.of_answers(chance, label, _besides(rows, label))
+    return leaks.of_answers(chance, label, rows.could_be.get(LABEL, ()))
 
 
 def _unscored_label(rows: Rows, labels: _Classes, bad: Mask, outcomes: list[str]) -> InputError:
@@ -178,7 +176,7 @@ def _with_confidence(rows: Rows, model: str, options: ReadOptions) -> Cases:
         notes += _low_confidence_notes(rows, model, confidence, said == EVENT)
         notes += (*label_notes(outcomes, labels.name, options),)
     if np.array_equal(outcomes, said):
-        notes += (*leaks.of_answers(confidence, labels.name, _besides(rows, labels.name)),)
+        notes += (*leaks.of_answers(confidence, labels.name, rows.could_be.get(LABEL, ())),)
     return Cases(
         model=model,
         source=rows.source,

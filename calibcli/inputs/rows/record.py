@@ -56,6 +56,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     dropped: Counter[Key] = field(default_factory=Counter)
     # Those of `dropped` that other files have with an outcome, but this one lacks.
     unscored: Counter[Key] = field(default_factory=Counter)
+    # The rows whose outcome one of the joined files has, and another leaves blank.
+    incomplete: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
 
     def values(self, role: Role) -> NDArray[Any] | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from calibcli.cases import EVENT, UNKNOWN, Floats
 from calibcli.inputs.columns.names import Names
+from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, Column
 from calibcli.notes import Note, counted, quoted
@@ -42,12 +43,14 @@ def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) 
 
 def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
     """Text classifiers and PyCaret give the name "label" to the predicted class."""
-    rival = next(iter(header.could_be.get(LABEL, ())), None)
-    if rival is None or options.labels:
+    rivals = (
+        name for name in header.could_be.get(LABEL, ()) if TRUE_OUTCOME.search(words_of(name))
+    )
+    if (rival := next(rivals, None)) is None or options.label_is_named:
         return []
     message = (
         f'Column "label" is read as the outcome. If it is the predicted class, add --label '
-        f"{shlex.quote(rival)}."
+        f"{shlex.quote(rival)}; if not, --label label."
     )
     return [Note("doubtful_label", message)]
 

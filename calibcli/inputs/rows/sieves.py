@@ -5,6 +5,7 @@ import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -51,6 +52,8 @@ class Sieve(ABC):
         self.unmet = set() if condition.orders else set(condition.values)
         # Each value, with a cell that is the same number but may be another code, as 3.1 for 3.10.
         self.near_misses: dict[str, str] = {}
+        # Each value, with a cell that it does not name but that differs only in letter case.
+        self.respelt: dict[str, str] = {}
         # A cell such as 1.234, which in a file of decimal commas may be over a thousand.
         self.doubtful_point: str | None = None
         self._has_read_dates = False
@@ -66,6 +69,10 @@ class Sieve(ABC):
     def look_for_unmet(self, cells: pa.Array) -> None:
         """Looks for the values among cells that include those of rows already passed over."""
         return
+
+    def close_to(self, value: str) -> str | None:
+        """A cell of which the value may be a misspelling."""
+        return None
 
     def notes(self) -> list[Note]:
         return self._clock.notes(self.condition.column) if self._has_read_dates else []
@@ -161,12 +168,18 @@ class _ValueSieve(Sieve):
         super().__init__(condition, unit, options)
         self._seen: set[str] = set()
         self._naming = lru_cache(MAX_GROUPS)(self._values_naming)
+        cased = (one for one in condition.values if one.lower() != one.upper())
+        self._folded = {} if condition.is_exact or unit else {one.casefold(): one for one in cased}
         self._by_key: dict[str, list[str]] = {}
         for value in condition.values:
             self._by_key.setdefault(self._key(value), []).append(value)
 
     def passes(self, cells: pa.Array) -> Mask:
         is_named = self._named(cells, self._seen)
+        if self._folded and is_text(getattr(cells.type, "value_type", cells.type)):
+            for text in to_categories(cells).values:
+                if (value := self._folded.get(text.casefold())) and not self._naming(text, False):
+                    self.respelt[value] = text
         return is_named if self.condition.op == "=" else ~is_named
 
     def look_for_unmet(self, cells: pa.Array) -> None:
@@ -175,6 +188,11 @@ class _ValueSieve(Sieve):
     def description(self) -> str | None:
         values = listed(sorted(self._seen)[:_VALUES_SHOWN], most=_VALUES_SHOWN)
         return f"has values such as {values}" if values else None
+
+    def close_to(self, value: str) -> str | None:
+        # Codes and dates that differ in a digit are other values, not typing errors.
+        words = [] if re.search(r"\d", value) else sorted(self._seen)
+        return next(iter(get_close_matches(value, words, n=1, cutoff=0.75)), None)
 
     def _named(self, cells: pa.Array, seen: set[str]) -> Mask:
         """The rows that one of the values names. Adds some of the cells to `seen`."""

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import UNKNOWN, Cases, Key, Mask, Sampling, Unscored
+from calibcli.cases import Cases, Mask, Sampling, Unscored
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, PREDICTED, SCORE, WEIGHT
-from calibcli.inputs.rows.incomplete import sizes_of, without
+from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
+from calibcli.inputs.rows.incomplete import without
+from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import listed, quoted
+from calibcli.notes import Note, listed, quoted
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
@@ -38,7 +39,8 @@ def to_cases(models: Sequence[NamedScores], options: ReadOptions) -> list[Cases]
     if options.classes:
         models = [_with_classes_of(models[0], model) for model in models]
     gaps = gaps_of(models, awaits_labels=options.awaits_labels)
-    return [_cases(model, gaps, options) for model in models]
+    each = [] if gaps is None else [lacks_a_score(rows, column) for _, rows, column in models]
+    return [_cases(model, gaps, np.logical_or.reduce(each), options) for model in models]
 
 
 def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
@@ -55,33 +57,29 @@ def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
     return name, replace(rows, classes={column: ordered}), column
 
 
-def _lacks_a_score(rows: Rows, column: str) -> Mask:
-    """The rows without this model's score, or without its answer."""
-    outputs = [*(own.values for own in rows.scores_of(column)), rows.values(PREDICTED)]
-    lacking = np.zeros(rows.size, bool)
-    for gaps in (gaps_in(values) for values in outputs if values is not None):
-        lacking |= False if gaps is None else gaps
-    return lacking
-
-
 def _unscored(rows: Rows, lacking: Mask) -> Unscored:
     lost = rows.take(np.flatnonzero(lacking))
     counts = np.ones(lost.size) if lost.counts is None else np.nan_to_num(lost.counts, nan=1)
     return Unscored(lost.groups, counts)
 
 
-def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases:
+def _on_blank_groups(by: str) -> Note:
+    return Note(
+        "groups_blank", f"Column {quoted(by)} is blank on every row, so there are no groups."
+    )
+
+
+def _cases(
+    model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
+) -> Cases:
     name, rows, column = model
-    unscored: Counter[Key] = Counter() if options.awaits_labels else rows.unscored
-    unscored_rows = None
+    losses, unscored_rows = None, None
+    lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
+    if not options.awaits_labels:
+        losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)
+    elif gaps is not None:
+        unscored_rows = _unscored(rows, lacking)
     if gaps is not None:
-        lacking = _lacks_a_score(rows, column)
-        if options.awaits_labels:
-            unscored_rows = _unscored(rows, lacking)
-        elif rows.labels is not None:
-            unscored = unscored + sizes_of(
-                [rows], [np.flatnonzero(lacking & (rows.labels != UNKNOWN))]
-            )
         rows = without(rows, gaps)
     # A count of 0 is no row at all.
     if rows.counts is not None and not rows.counts.all():
@@ -95,11 +93,9 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
     # The rows also hold the parts of each combination.
     held = rows.groups
     groups = {by: held[by] for by in (*options.by, options.time) if by}
-    dropped, unscored = (
-        Counter({key: n for key, n in lost.items() if key[0] in (None, *groups)})
-        for lost in (rows.dropped, unscored)
-    )
+    dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
+    notes += [_on_blank_groups(by) for by in options.by if held[by].values == ("",)]
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
     sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}
@@ -121,10 +117,11 @@ def _cases(model: NamedScores, gaps: Mask | None, options: ReadOptions) -> Cases
         sampling=Sampling(**sampling),
         groups=groups,
         dropped=dropped,
-        unscored=unscored,
+        losses=losses,
         unscored_rows=unscored_rows,
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],
+        other_outcomes=rows.could_be.get(LABEL, ()),
         other_scores=rows.could_be.get(SCORE, ()),
     )

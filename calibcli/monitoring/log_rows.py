@@ -13,7 +13,7 @@ from calibcli.stats.tally import Tally
 NO_PART = -1
 
 
-class Series:
+class LogRows:
     """`parts` numbers each row's period, or its block of periods, from 0 to below `size`.
 
     `is_risk` marks the rows whose score is a probability.
@@ -26,27 +26,27 @@ class Series:
     def __len__(self) -> int:
         return len(self.parts)
 
-    def take(self, chosen: Selection) -> "Series":
+    def take(self, chosen: Selection) -> "LogRows":
         if chosen.dtype == bool and chosen.all():
             return self
-        return Series(
+        return LogRows(
             self.cases.subgroup(chosen), self.parts[chosen], self.size, self.is_risk[chosen]
         )
 
-    def within(self, parts: Mask) -> "Series":
+    def within(self, parts: Mask) -> "LogRows":
         return self.take(parts[self.parts])
 
-    def regrouped(self, blocks: Integers) -> "Series":
+    def regrouped(self, blocks: Integers) -> "LogRows":
         """With each part in its block. Those in NO_PART are left out."""
         kept = self.within(blocks != NO_PART)
-        return Series(kept.cases, blocks[kept.parts], int(blocks.max()) + 1, kept.is_risk)
+        return LogRows(kept.cases, blocks[kept.parts], int(blocks.max()) + 1, kept.is_risk)
 
     @cached_property
-    def labelled(self) -> "Series":
+    def labelled(self) -> "LogRows":
         return self if self.cases.known is None else self.take(self.cases.known)
 
     @cached_property
-    def calibrated(self) -> "Series":
+    def calibrated(self) -> "LogRows":
         return self.take(self.is_risk)
 
     @cached_property

@@ -1,0 +1,58 @@
+"""Notes on the parts of a source that were not read, or that show it to be incomplete."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.sources import Source
+from calibcli.notes import Note, counted, listed
+
+_NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
+
+
+def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
+    """`empty` are its files that have no rows."""
+    # A monitor sees an empty part as a fall in volume.
+    harmless = [file for file in empty if options.awaits_labels or _is_marked_finished(file)]
+    if source.passed_over:
+        message = (
+            f"Subfolders and the parts of unfinished jobs are not read: "
+            f"{listed(source.passed_over)}. Name what belongs to the data, or move it away."
+        )
+        yield Note("not_read", message)
+    if doubtful := [file for file in empty if file not in harmless]:
+        message = (
+            f"Some parts are empty, and no _SUCCESS file shows that their job finished: "
+            f"{listed(doubtful)}. Write them again or, if they should be empty, delete them."
+        )
+        yield Note("not_read", message)
+    if harmless:
+        yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
+    if options.pool:
+        yield from _on_numbered_parts(source.files)
+
+
+def _is_marked_finished(part: str) -> bool:
+    """Whether the job that wrote this part left a mark of success, beside it or its partition."""
+    folder = Path(part).parent
+    while not (any(folder.glob("_SUCCESS")) or any(folder.glob("_committed_*"))):
+        if "=" not in folder.name:
+            return False
+        folder = folder.parent
+    return True
+
+
+def _on_numbered_parts(files: Sequence[str]) -> Iterator[Note]:
+    """A name such as part-00002-of-00008 says how many there should be."""
+    sets = defaultdict(list)
+    for file in files:
+        if found := _NUMBERED.fullmatch(Path(file).name):
+            sets[found[1], int(found[3])].append(file)
+    for (_, total), parts in sets.items():
+        if len(parts) < total:
+            message = (
+                f"{parts[0]} is one of {counted(total, 'part')}, and only {len(parts):,} were read."
+            )
+            yield Note("not_read", message)
