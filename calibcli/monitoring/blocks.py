@@ -12,7 +12,7 @@ from calibcli.monitoring.log_rows import NO_PART
 _EASING = 0.8
 
 
-class Blocks(NamedTuple):
+class PeriodBlocks(NamedTuple):
     """`of_periods` has each period's block, or NO_PART. The first `reference` blocks are normal."""
 
     of_periods: Integers
@@ -21,7 +21,7 @@ class Blocks(NamedTuple):
     reference: int
 
 
-def blocks_of(amounts: Sequence[Floats], needs: Sequence[float], reference: int) -> Blocks:
+def blocks_of(amounts: Sequence[Floats], needs: Sequence[float], reference: int) -> PeriodBlocks:
     """A block ends once it has what it `needs` of each of the `amounts`, which are by period.
 
     The needs are eased until the reference has enough blocks. Later periods have no say in that,
@@ -41,7 +41,7 @@ def blocks_of(amounts: Sequence[Floats], needs: Sequence[float], reference: int)
     of_periods[is_left | ~table.any(axis=0)] = NO_PART
     used = np.flatnonzero(of_periods != NO_PART)
     firsts = used[of_periods[used].searchsorted(np.arange(len(lasts)))]
-    return Blocks(of_periods, firsts, lasts, len(usual))
+    return PeriodBlocks(of_periods, firsts, lasts, len(usual))
 
 
 def _ends(table: Floats, needs: Floats) -> list[int]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.cases import Floats
-from calibcli.monitoring.blocks import Blocks, blocks_of
+from calibcli.monitoring.blocks import PeriodBlocks, blocks_of
 from calibcli.monitoring.calendar import FEWEST_PERIODS
 from calibcli.monitoring.log_rows import LogRows, ratio, totals
 from calibcli.monitoring.reference import Reference
@@ -26,7 +26,7 @@ _NO_SPREAD = 1e-9
 class Readings(NamedTuple):
     """One for each block. NaN where it has none."""
 
-    blocks: Blocks
+    blocks: PeriodBlocks
     values: Floats
     variances: Floats
 
@@ -67,7 +67,7 @@ def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str,
     return {"auc": _readings(blocks, series, auc, variances, influence)}
 
 
-def _blocks_that_rank(series: LogRows, usual: LogRows, auc: float, periods: int) -> Blocks:
+def _blocks_that_rank(series: LogRows, usual: LogRows, auc: float, periods: int) -> PeriodBlocks:
     """Blocks with both classes, and long enough to show the ranking that the reference has.
 
     Where a day's outcomes go together, a model may tell days apart and not the rows within one.
@@ -138,7 +138,7 @@ def _placements(series: LogRows) -> Floats:
 
 
 def _readings(
-    blocks: Blocks, series: LogRows, values: Floats, variances: Floats, influence: Floats
+    blocks: PeriodBlocks, series: LogRows, values: Floats, variances: Floats, influence: Floats
 ) -> Readings:
     """With the `variances` of independent, equal rows scaled by the reference's design effect."""
     if not series.cases.sampling.is_independent:

@@ -66,7 +66,7 @@ class Terms(NamedTuple):
     threshold: Threshold
 
 
-class _Steps(NamedTuple):
+class _TestSteps(NamedTuple):
     """A test's step in each period, or NaN; and for each period, the first of its block."""
 
     test: Test
@@ -120,7 +120,7 @@ class History:
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
-    def _evidence(self, test: Test, readings: Readings | None) -> _Steps | None:
+    def _evidence(self, test: Test, readings: Readings | None) -> _TestSteps | None:
         """None if the reference has too few readings, or they vary too much to show anything."""
         if readings is None:
             return None
@@ -140,21 +140,21 @@ class History:
         steps[blocks.lasts[later]] = yardstick.evidence(values[later], variances[later]).clip(
             -most, most
         )
-        return _Steps(
+        return _TestSteps(
             test, steps, dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True))
         )
 
-    def _absences(self) -> list[_Steps]:
+    def _absences(self) -> list[_TestSteps]:
         """A weekday alarms once it is missing three times in a row, and until it is back."""
         limit = self._terms.limit
         return [
-            _Steps(
+            _TestSteps(
                 _VOLUME_FELL, np.where(is_absent == 0, -limit, is_absent * limit / FEWEST_STEPS), {}
             )
             for is_absent in self.volume.absences(self._usual)
         ]
 
-    def _alarm(self, signal: str, evidence: _Steps, spell: Spell) -> Alarm:
+    def _alarm(self, signal: str, evidence: _TestSteps, spell: Spell) -> Alarm:
         spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
         # An alarm outlasts its fault, so later periods would dilute the value.
         since = (self._periods >= spell.began) & (self._periods <= spell.raised)

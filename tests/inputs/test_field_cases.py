@@ -16,7 +16,7 @@ CASES = json.loads((FOLDER / "cases.json").read_text())
 STUDIES = ROOT / "tests/data/studies"
 STUDY_CASES = json.loads((STUDIES / "cases.json").read_text())
 DESCRIPTIONS = {"name", "why", "kind"}
-ON_RESULTS = {"values", "each", "classes", "groups", "finds", "never_finds"}
+ON_RESULTS = {"values", "each", "classes", "groups", "in_groups", "finds", "never_finds"}
 ON_STDOUT = {"shows", "never_shows"}
 ON_STDERR = {"says", "says_pattern", "never_says", "refusal_says"}
 OTHER_KEYS = {"first", "run", "then", "exit", "tolerance", "scores"}
@@ -55,6 +55,8 @@ def assert_results(results, case):
             assert_metrics(by_class[name], expected, case)
     if "groups" in case:
         assert [result["group"] for result in results if result["by"]] == case["groups"]
+    for group, expected in case.get("in_groups", {}).items():
+        assert_metrics([one for one in results if one["group"] == group][-1], expected, case)
     found = {finding["code"] for result in results for finding in result["findings"]}
     assert found >= {*case.get("finds", [])}
     assert not found & {*case.get("never_finds", [])}
