@@ -96,11 +96,12 @@ class Losses(NamedTuple):
     kept: Counter[Key]
 
 
-class Unscored(NamedTuple):
-    """The rows that were left out for want of a score: their groups and their counts."""
+class LostRows(NamedTuple):
+    """The rows that were left out for a gap: their groups, their counts, and which lack a score."""
 
     groups: Mapping[str, Grouping]
     counts: Floats
+    lacks_score: Mask
 
 
 class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
@@ -114,7 +115,7 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     dropped: Counter[Key] = field(default_factory=Counter)
     losses: Losses | None = None
     # In place of those for a monitor, which asks when they were lost and needs no outcome.
-    unscored_rows: Unscored | None = None
+    lost_rows: LostRows | None = None
     notes: tuple[Note, ...] = ()
     notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # The share of the rows whose id is not theirs alone, unless there are clusters.

@@ -37,6 +37,7 @@ DOUBTS = {
     "rows_incomplete": Doubt(
         "values", "Many rows were left out", unless_bounded=("share_dropped", "n_dropped")
     ),
+    "one_class_left": _EVERY_VALUE,
     "groups_blank": _EVERY_VALUE,
     "group_missing": _EVERY_VALUE,
     "not_read": _EVERY_VALUE,

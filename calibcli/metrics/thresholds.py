@@ -50,6 +50,8 @@ def _parse(given: Any) -> Threshold:
         return kind
     if not is_named and math.isfinite(value := _share(kind)):
         return value
+    if kind in ("fpr", "top") and text == "1":
+        raise ValueError(f"{kind}=1% for one in a hundred, or {kind}=100% to flag every row")
     if kind in _TARGETS:
         if not 0 <= (level := _share(text)) <= 1:
             raise ValueError(f"a share from 0 to 1, as in {kind}=0.05 or {kind}=5%")

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from calibcli.cases import OVERALL, BinaryCases, Key
+from calibcli.cases import OVERALL, Floats, LostRows
 from calibcli.doubts import is_much
 from calibcli.monitoring.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
 from calibcli.monitoring.cusum import FEWEST_STEPS
 from calibcli.monitoring.log import Log, place_name, places
 from calibcli.monitoring.watching import SIGNALS, History
 from calibcli.notes import Note, counted, listed
-from calibcli.run.lost_rows import amount_of, on_missing_scores, with_many_gaps
+from calibcli.run.lost_rows import amount_of, on_incomplete_rows, on_missing_scores, with_many_gaps
 from calibcli.run.phrasing import joined
 from calibcli.run.plan import Plan
 
@@ -20,20 +20,19 @@ from calibcli.run.plan import Plan
 _OVERDUE = 7
 # The recent periods are a week's, or this many if that is more.
 _RECENT = 7
-# Of the recent rows.
-_LARGE_GROUP = 0.1
+# Of the recent rows: one group, and all the groups of a column that have no reference at all.
+_LARGE_GROUP, _LARGE_TOGETHER = 0.1, 1 / 3
 
 
 def blind_spots(log: Log, histories: Sequence[History], plan: Plan) -> list[Note]:
     """`histories` has that of all rows first."""
-    recent = slice(-max(_RECENT, log.calendar.cycle), None)
     called_for = _called_for(log)
     return [
         *_on_the_dates(log, str(plan.reading.time)),
-        *_on_missing_scores(log, histories, recent, plan),
-        *_on_labels(log.cases, histories, plan),
+        *_on_lost_rows(log, histories, plan),
+        *_on_labels(log, histories, plan),
         *_on_signals(log, histories[0], called_for),
-        *_on_groups(histories, recent, called_for),
+        *_on_groups(histories, _recent(log), called_for),
         *_on_the_reference(log.calendar, histories[0]),
     ]
 
@@ -55,7 +54,12 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
     kinds = ["no date"] if "" in dates else []
     kinds += [f"a date far from the rest ({listed(far, most=3)})"] if far else []
     message = f"{counted(strays, 'row')} with {' or '.join(kinds)} cannot be watched."
-    if is_much(strays, of=counts.sum()):
+    # In a log that is kept in order, undated rows among the recent ones are recent too.
+    tail = slice(int(np.argmax(log.periods >= _recent(log).start)), None)
+    parts = {OVERALL: slice(None), (None, "recent rows"): tail}
+    gaps = Counter({key: int(counts[rows] @ is_stray[rows]) for key, rows in parts.items()})
+    sizes = Counter({key: int(counts[rows].sum()) for key, rows in parts.items()})
+    if list(with_many_gaps(gaps, sizes)):
         yield Note(
             "rows_undated", f"{message} Mend the dates or, if those rows are old, delete them."
         )
@@ -63,38 +67,66 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
         yield Note("stray_rows", message)
 
 
-def _on_missing_scores(
-    log: Log, histories: Sequence[History], recent: slice, plan: Plan
-) -> Iterator[Note]:
-    if (lost := log.cases.unscored_rows) is None:
+def recent_losses(log: Log, plan: Plan) -> dict[str, float]:
+    """n_dropped and share_dropped in the recent periods, which is where a rule must bound them."""
+    if (lost := log.cases.lost_rows) is None:
+        return {}
+    gaps, kept = float(_recent_counts(lost, log, plan).sum()), log.series.rows()[_recent(log)].sum()
+    return {"n_dropped": gaps, "share_dropped": gaps / max(gaps + kept, 1)}
+
+
+def _recent(log: Log) -> slice:
+    return slice(max(len(log.calendar.names) - max(_RECENT, log.calendar.cycle), 0), None)
+
+
+def _recent_counts(lost: LostRows, log: Log, plan: Plan) -> Floats:
+    periods = log.calendar.periods_of(lost.groups[str(plan.reading.time)])
+    return np.where(periods >= _recent(log).start, lost.counts, 0)
+
+
+def _on_lost_rows(log: Log, histories: Sequence[History], plan: Plan) -> Iterator[Note]:
+    if (lost := log.cases.lost_rows) is None:
         return
-    periods = range(len(log.calendar.names))[recent]
-    counts = lost.counts * (
-        log.calendar.periods_of(lost.groups[str(plan.reading.time)]) >= periods.start
-    )
-    gaps = Counter({OVERALL: int(counts.sum())})
-    for by in plan.reading.by:
-        totals = np.bincount(lost.groups[by].codes, counts).tolist()
-        gaps.update({(by, lost.groups[by].values[code]): int(n) for code, n in enumerate(totals)})
-    rows = Counter({one.key: int(one.volume.rows[recent].sum()) for one in histories}) + gaps
-    for key in with_many_gaps(gaps, rows):
-        where = "" if key == OVERALL else f" of {place_name(key)}"
-        amount = amount_of(gaps[key], rows[key], f"rows{where} in the last {len(periods)} periods")
-        yield on_missing_scores(f"{amount} have no score")
+    recent, counts = _recent(log), _recent_counts(lost, log, plan)
+    kept = Counter({one.key: int(one.volume.rows[recent].sum()) for one in histories})
+    when = f"in the last {len(log.calendar.names[recent])} periods"
+    for lacks_score in (True, False):
+        own = counts * (lost.lacks_score == lacks_score)
+        gaps = Counter({OVERALL: int(own.sum())})
+        for by in plan.reading.by:
+            totals = np.bincount(lost.groups[by].codes, own).tolist()
+            gaps.update({(by, lost.groups[by].values[at]): int(n) for at, n in enumerate(totals)})
+        for key in with_many_gaps(gaps, rows := kept + gaps):
+            whose = "" if key == OVERALL else f" of {place_name(key)}"
+            amount = amount_of(gaps[key], rows[key], f"rows{whose} {when}")
+            yield (
+                on_missing_scores(f"{amount} have no score")
+                if lacks_score
+                else on_incomplete_rows(amount)
+            )
 
 
-def _on_labels(cases: BinaryCases, histories: Sequence[History], plan: Plan) -> Iterator[Note]:
+def _on_labels(log: Log, histories: Sequence[History], plan: Plan) -> Iterator[Note]:
     if not histories[0].labels.known.any():
-        named = cases.other_outcomes
+        named = log.cases.other_outcomes
         message = "There are no labels, so only the scores and the volume are watched."
         if plan.reading.labels_file is not None:
             yield Note("signals_not_watched", f"{message} --labels-file has none for these ids.")
+        elif plan.reading.label_is_named:
+            yield Note("signals_not_watched", f"{message} The column of --label is blank.")
         elif named:
             advice = f"If {listed(named)} holds the outcomes, name it with --label."
             yield Note("signals_not_watched", f"{message} {advice}")
         else:
             yield Note("no_labels", message)
         return
+    settled = histories[0].labels.settled[log.calendar.reference :]
+    if plan.settings["label_delay"] and len(settled) > _OVERDUE and not settled.any():
+        message = (
+            "No period after the reference is settled under this --label-delay, which counts "
+            "periods. Shorten it, or choose an earlier --reference-until."
+        )
+        yield Note("signals_not_watched", message)
     patience = (plan.settings["label_delay"] or 0) + _OVERDUE
     waits = {one.key: wait for one in histories if (wait := one.labels.lacking) > patience}
     if waits:
@@ -152,19 +184,27 @@ def _on_groups(
 ) -> Iterator[Note]:
     whole, *groups = histories
     wanted = set(called_for) & set(whole.usable)
-    blind: dict[bool, list[Key]] = {True: [], False: []}
-    for one in (group for group in groups if not wanted <= set(group.usable)):
-        rows = one.volume.rows[recent].sum()
-        blind[bool(rows and rows >= _LARGE_GROUP * whole.volume.rows[recent].sum())].append(one.key)
+    in_all = whole.volume.rows[recent].sum() or 1
+    blind = [one for one in groups if not wanted <= set(one.usable)]
+    shares = {one.key: one.volume.rows[recent].sum() / in_all for one in blind}
+    unseen = {one.key for one in blind if not one.usable}
+    by_column = {
+        by: sum(shares[key] for key in unseen if key[0] == by) for by in {by for by, _ in unseen}
+    }
+    large = [
+        key
+        for key, share in shares.items()
+        if share >= _LARGE_GROUP or (key in unseen and by_column[key[0]] >= _LARGE_TOGETHER)
+    ]
     cause = "the reference has too few of their rows or outcomes to watch every signal"
-    if blind[True]:
+    if large:
         message = (
-            f"For {places(blind[True])}, with a tenth or more of the recent rows, {cause}. Choose "
-            "a later --reference-until, once you trust the model there."
+            f"For {places(large)}, with a tenth or more of the recent rows, {cause}. Choose a "
+            "later --reference-until, once you trust the model there."
         )
         yield Note("groups_not_watched", message)
-    if blind[False]:
-        yield Note("groups_partly_watched", f"For {places(blind[False])}, {cause}.")
+    if small := sorted(shares.keys() - large, key=str):
+        yield Note("groups_partly_watched", f"For {places(small)}, {cause}.")
 
 
 def _on_the_reference(calendar: Calendar, whole: History) -> Iterator[Note]:
@@ -174,8 +214,6 @@ def _on_the_reference(calendar: Calendar, whole: History) -> Iterator[Note]:
             "not show how much they vary, so alarms come late or falsely."
         )
         yield Note("short_reference", message)
-    if odd := [
-        calendar.names[at] for at in np.flatnonzero(whole.volume.is_lull | whole.volume.is_flood)
-    ]:
-        message = f"The usual volume leaves out {listed(odd)}, with far more or fewer rows."
-        yield Note("odd_periods", message)
+    if odd := [calendar.names[at] for at in np.flatnonzero(whole.is_odd)]:
+        message = f"In the reference, {listed(odd)} lie far from the other periods"
+        yield Note("odd_periods", f"{message} on some signal, and do not count for that signal.")

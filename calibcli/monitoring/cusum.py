@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.cases import Floats, Mask
 from calibcli.stats.pooling import moment_tau
 
 _PERIODS_WITHOUT_ALARM = 365
@@ -14,6 +14,10 @@ _PERIODS_WITHOUT_ALARM = 365
 FEWEST_STEPS = 3
 # Keeps a reference with no variation at all from dividing by zero.
 _LEAST_VARIANCE = 1e-8
+# In standard deviations, as estimated from the median distance to the median.
+_FAR_OUT, _SD_PER_MEDIAN = 8, 1.4826
+# Of the reference. More odd periods than this are a rhythm.
+MOST_ODD = 0.1
 
 
 class Spell(NamedTuple):
@@ -23,6 +27,16 @@ class Spell(NamedTuple):
     began: int
     raised: int
     cleared: int | None
+
+
+def odd_ones(values: Floats, variances: Floats) -> Mask:
+    """The few readings of a reference that lie so far out that they would blunt every test."""
+    distances = np.abs(values - np.median(values))
+    scatter = np.maximum(
+        _SD_PER_MEDIAN * np.median(distances), np.sqrt(variances + _LEAST_VARIANCE)
+    )
+    is_odd: Mask = distances > _FAR_OUT * scatter
+    return is_odd if is_odd.sum() <= max(MOST_ODD * len(values), 1) else np.zeros_like(is_odd)
 
 
 def limit_for(tests: int, alpha: float) -> float:

@@ -73,7 +73,9 @@ def extent_of(
     for run in _runs([start for start in starts if start > last], patience + length):
         for place, start in enumerate(run):
             reach = patience + length if rows[start] >= least else usual_step
-            if start - last <= reach or place + 1 >= _A_RUN:
+            # After a closure, full periods are back at once if they are those of the present.
+            is_back = rows[start] >= least and (place > 0 if now is None else now - start <= reach)
+            if start - last <= reach or is_back or place + 1 >= _A_RUN:
                 last = start
     return Extent(first, last, patience)
 

@@ -9,8 +9,8 @@ from calibcli.cases import Floats, Mask
 
 # Of the reference's share of labels: what a period must reach, without --label-delay and with it.
 _SETTLED, _NOT_DRY = 0.95, 0.5
-# So many periods in a row show that labels are coming in. One may be a stray.
-_A_RUN = 3
+# So many periods in a row show that labels are coming in, and give an alarm time to rise.
+_A_RUN = 7
 _FEWEST_DUE = 10
 # In standard deviations. It is this many since the shortfall is picked from every group's.
 _BEYOND_CHANCE = 4.5

@@ -14,7 +14,7 @@ from calibcli.errors import InputError, Place, blaming
 from calibcli.limits import MAX_WATCHED_PERIODS
 from calibcli.metrics.alarms import RECENT_PERIODS
 from calibcli.monitoring import findings
-from calibcli.monitoring.blind_spots import blind_spots
+from calibcli.monitoring.blind_spots import blind_spots, recent_losses
 from calibcli.monitoring.calendar import Calendar
 from calibcli.monitoring.cusum import limit_for
 from calibcli.monitoring.log import Log
@@ -50,7 +50,9 @@ def monitor(models: Sequence[BinaryCases], plan: Plan, classes: int) -> list[Res
     if log.series.is_risk.any():
         # The reader's note speaks of the whole column, of which only some rows stray.
         cases = replace(cases, notes=tuple(n for n in cases.notes if n.code != "not_probabilities"))
-    result = with_doubts(Subject.of(cases, OVERALL, cases).result(measured, plan), plan)
+    result = Subject.of(cases, OVERALL, cases).result(measured, plan)
+    of_late = replace(result, metrics={**result.metrics, **recent_losses(log, plan)})
+    result = replace(with_doubts(of_late, plan), metrics=result.metrics)
     doubts = support(result, "alarms", plan).doubts(on_intervals=False)
     state = findings.state(histories, len(on), doubts, calendar)
     return [replace(result, findings=(state, *result.findings, *findings.of_alarms(on, calendar)))]

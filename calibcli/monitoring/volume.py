@@ -7,13 +7,12 @@ import numpy as np
 from calibcli.cases import Floats, Integers, Mask
 from calibcli.monitoring.blocks import blocks_of
 from calibcli.monitoring.calendar import Calendar
+from calibcli.monitoring.cusum import MOST_ODD
 from calibcli.monitoring.log_rows import NO_PART
 from calibcli.monitoring.readings import Readings
 
 # A period is odd with this many times fewer or more rows than like ones, if either has so many.
 _ODD, _BUSY = 4, 12
-# Of the reference. More odd periods than this are a rhythm.
-_MOST_ODD = 0.1
 
 
 class Volume(NamedTuple):
@@ -64,7 +63,7 @@ def volume_of(rows: Floats, calendar: Calendar) -> Volume:
     is_lull = is_usual & (medians >= _BUSY) & (rows * _ODD < medians)
     is_flood = is_usual & (rows > _ODD * np.maximum(medians, _BUSY))
     is_lull, is_flood = (
-        odd & (odd.sum() <= _MOST_ODD * is_usual.sum()) for odd in (is_lull, is_flood)
+        odd & (odd.sum() <= MOST_ODD * is_usual.sum()) for odd in (is_lull, is_flood)
     )
     counted = is_usual & ~is_lull & ~is_flood
     totals, sizes = (

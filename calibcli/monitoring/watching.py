@@ -8,7 +8,7 @@ import numpy as np
 from calibcli.cases import Floats, Key, Mask
 from calibcli.metrics.thresholds import Threshold
 from calibcli.monitoring.calendar import FEWEST_PERIODS, Calendar
-from calibcli.monitoring.cusum import FEWEST_STEPS, Spell, Yardstick, spells
+from calibcli.monitoring.cusum import FEWEST_STEPS, Spell, Yardstick, odd_ones, spells
 from calibcli.monitoring.labels import Labels
 from calibcli.monitoring.log_rows import LogRows
 from calibcli.monitoring.readings import Readings, of_calibration, of_ranking, of_scores
@@ -89,6 +89,8 @@ class History:
         self.labels = Labels.of(rows, series.labelled.rows(), is_usual, terms.label_delay)
         self._settled = series.labelled.within(self.labels.settled)
         self._reference = None
+        # The periods of the reference that some signal sets aside.
+        self.is_odd = self.volume.is_lull | self.volume.is_flood
         self.usable: list[str] = []
         self.signals: list[str] = []
         self.alarms: list[Alarm] = []
@@ -132,6 +134,10 @@ class History:
         (usual,) = np.nonzero(~np.isnan(values[: blocks.reference]))
         if len(usual) < FEWEST_PERIODS:
             return None
+        if test.reading != "volume":
+            is_odd = odd_ones(values[usual], variances[usual])
+            self.is_odd |= np.isin(blocks.of_periods, usual[is_odd])
+            usual = usual[~is_odd]
         yardstick = Yardstick.of(values[usual], variances[usual], test.slight)
         if test is _VOLUME_FELL and not _would_miss_its_rows(yardstick, variances[usual]):
             return None

@@ -45,11 +45,7 @@ def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
     for key, amount in _much_lost(unscored, kept + unscored, cases):
         yield key, on_missing_scores(f"{amount} have no score{whose}")
     for key, amount in _much_lost(incomplete, kept + incomplete, cases):
-        message = (
-            f"{amount} have an outcome, but were left out for a gap in another column or file. "
-            "Fill it in, or bound their share with a rule on share_dropped."
-        )
-        yield key, Note("rows_incomplete", message)
+        yield key, on_incomplete_rows(f"{amount} have an outcome, but")
 
 
 def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator[tuple[Key, str]]:
@@ -85,6 +81,14 @@ def on_missing_scores(found: str) -> Note:
         "with a rule on share_dropped."
     )
     return Note("scores_missing", message)
+
+
+def on_incomplete_rows(found: str) -> Note:
+    message = (
+        f"{found} were left out for a gap in another column or file. Fill it in, or bound their "
+        "share with a rule on share_dropped."
+    )
+    return Note("rows_incomplete", message)
 
 
 def with_missing_groups(

@@ -47,13 +47,15 @@ def could_give(command: Command, metric: Metric) -> bool:
 
 
 def _cannot_fail(rule: Rule) -> bool:
-    """Whether the limit on a share, or on its difference, lies past the worst possible."""
+    """Whether a share, or its difference, would meet the rule even at its worst."""
     metric = OWNER[rule.metric]
     if not metric.is_share or rule.metric.endswith(("_se", "_p", "_p_holm")):
         return False
     if rule.op in (">", ">="):
-        return metric.difference_of is not None and rule.limit < -1
-    return rule.limit > 1 and (metric.better == "lower" or rule.metric == "share_dropped")
+        return metric.difference_of is not None and rule.holds(-1)
+    if rule.metric == "share_dropped":
+        return rule.limit > 1
+    return metric.better == "lower" and rule.holds(1)
 
 
 def _of_topic(topic: str) -> list[Family]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from calibcli.doubts import is_much
 from calibcli.notes import Note
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
@@ -12,6 +13,14 @@ from calibcli.run.results import Result
 def suspicions(result: Result, plan: Plan) -> Iterator[Note]:
     inquiry = Inquiry(result, plan, plan.settings.alpha)
     yield from dropout.notes(inquiry)
+    dropped, rows = result.metrics["n_dropped"] or 0, result.metrics["n"] or 0
+    has_one_class = rows and not result.smaller_class and result.question.outcome_class is None
+    if has_one_class and is_much(dropped, of=dropped + rows):
+        message = (
+            "Only one class is left once the incomplete rows are left out. If a blank or absent "
+            "label means the other class, write that in."
+        )
+        yield Note("one_class_left", message)
     is_baseline = plan.command.compares and result.baseline is None
     if is_baseline and not result.question.is_one_class and _ranks_backwards(inquiry):
         message = (

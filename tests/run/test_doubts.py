@@ -642,6 +642,8 @@ def test_a_label_that_is_named_or_agrees_with_its_rival_is_meant(save):
     ("rule", "code"),
     [
         ("ece < 5", 2),
+        ("ece <= 1", 2),
+        ("auc_diff >= -1", 2),
         ("share_dropped < 5", 2),
         ("auc_diff >= -2", 2),
         ("brier_diff < 2", 2),
@@ -666,3 +668,22 @@ def test_samples_of_other_times_or_with_a_small_new_site_are_alike(save):
     overall = "--require-overall", NO_WORSE[1]
     assert doubts(*args, "--by", "site+ts:month", "--by", "site", *overall) == set()
     assert doubts(*args, "--by", "site", "--min-per-class", 5, *NO_WORSE) == {"group_missing"}
+
+
+def test_a_file_of_labels_that_lists_only_the_events(save):
+    rows = cases()
+    files = (
+        save(rows.drop(columns="label")),
+        "--labels-file",
+        save(rows[rows["label"] == 1], "y.csv"),
+    )
+    assert doubts("confusion", *files, "--common-ids", "--require", "ppv > 0.8") == {
+        "one_class_left"
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "code"), [("fpr=1", 2), ("top=1", 2), ("fpr=100%", 0), ("sensitivity=1", 0)]
+)
+def test_a_target_of_one_may_mean_one_percent(target, code, save):
+    assert run("confusion", save(cases()), "--threshold", target).exit_code == code

@@ -95,6 +95,8 @@ HARMLESS = {
     "a row in the future": lambda r: with_stray(r, DAYS + 3),
     "today has just begun": lambda r: with_stray(r, DAYS),
     "a backfill": lambda r: r.loc[r.index.repeat(1 + 30 * (r["day"] == 20))],
+    "a day of fallback scores": lambda r: changed(r, r["day"] == 11, score=0.01),
+    "a day of zeros": lambda r: changed(r, r["day"] == 11, score=0),
     "a holiday": lambda r: r[r["day"] != 15],
     "one old score is 1.001": lambda r: changed(r, r["id"] == 0, score=1.001),
     "one old day is in percent": lambda r: changed(r, r["day"] == 9, score=100 * r["score"]),
@@ -111,6 +113,14 @@ BLINDING = {
     "labels stop but for one row": (
         lambda r: with_stray(changed(r, late(r), label=np.nan), DAYS),
         "labels_overdue",
+    ),
+    "labels are short until three days ago": (
+        lambda r: changed(r, r["day"].between(BREAK, DAYS - 4) & (r["id"] % 12 == 0), label=np.nan),
+        "labels_overdue",
+    ),
+    "a few of the newest rows have no date": (
+        lambda r: changed(r, (r["day"] > DAYS - 6) & (r["id"] % 12 == 0), day=np.nan),
+        "rows_undated",
     ),
     "new rows have no date": (lambda r: changed(r, late(r), day=np.nan), "rows_undated"),
     "new rows are of 1970": (
@@ -322,3 +332,41 @@ def test_an_alarm_needs_more_evidence_among_more_groups():
     few, many = (np.log(365 * 9 * (2 + others) / 0.05) for others in (1, 60))
     assert raised(1) > 10
     assert raised(60) == pytest.approx(raised(1) * many / few, abs=1.5)
+
+
+def test_recent_losses_are_not_diluted_by_a_long_history(log):
+    rows = log.rows().assign(w=2.0)
+    gaps = (rows["day"] > DAYS - 6) & (rows["id"] % 12 == 0)
+    assert gaps.mean() < 0.01
+    lighter = log.watch(changed(rows, gaps, w=np.nan), "--drop-missing", "--weight", "w")[1]
+    assert lighter["doubts"] == ["rows_incomplete"]
+    for limit, code in ((0.01, 1), (0.1, 0)):
+        bound = "--drop-missing", "--require", f"share_dropped < {limit}"
+        assert log.watch(changed(rows, gaps, score=np.nan), *bound)[0] == code
+
+
+def test_small_new_groups_add_up(log):
+    rows = log.rows()
+    rows = changed(
+        rows, late(rows) & (rows["id"] % 20 < 8), site="new" + (rows["id"] % 20).astype(str)
+    )
+    assert log.watch(rows, "--by", "site")[1]["doubts"] == ["groups_not_watched"]
+
+
+def test_labels_that_are_named_but_blank_or_never_settled(log):
+    rows = log.rows()
+    assert log.watch(rows.assign(label=np.nan), "--label", "label")[1]["doubts"] == [
+        "signals_not_watched"
+    ]
+    assert log.watch(rows, "--label-delay", DAYS - REFERENCE)[1]["doubts"] == [
+        "signals_not_watched"
+    ]
+
+
+def test_a_log_that_is_back_after_a_closure_has_not_stopped(log):
+    rows = log.rows()
+    result = log.watch(rows[~rows["day"].between(DAYS - 6, DAYS - 2)])[1]
+    assert (result["doubts"], [one["signal"] for one in result["tables"]["alarms"]]) == (
+        [],
+        ["volume"],
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Cases, Mask, Sampling, Unscored
+from calibcli.cases import Cases, LostRows, Mask, Sampling
 from calibcli.errors import InputError, Place
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
@@ -57,10 +57,10 @@ def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
     return name, replace(rows, classes={column: ordered}), column
 
 
-def _unscored(rows: Rows, lacking: Mask) -> Unscored:
-    lost = rows.take(np.flatnonzero(lacking))
+def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
+    lost = rows.take(np.flatnonzero(gaps))
     counts = np.ones(lost.size) if lost.counts is None else np.nan_to_num(lost.counts, nan=1)
-    return Unscored(lost.groups, counts)
+    return LostRows(lost.groups, counts, lacking[gaps])
 
 
 def _on_blank_groups(by: str) -> Note:
@@ -73,12 +73,12 @@ def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
     name, rows, column = model
-    losses, unscored_rows = None, None
+    losses, lost_rows = None, None
     lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
     if not options.awaits_labels:
         losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)
     elif gaps is not None:
-        unscored_rows = _unscored(rows, lacking)
+        lost_rows = _lost_rows(rows, gaps, lacking)
     if gaps is not None:
         rows = without(rows, gaps)
     # A count of 0 is no row at all.
@@ -118,7 +118,7 @@ def _cases(
         groups=groups,
         dropped=dropped,
         losses=losses,
-        unscored_rows=unscored_rows,
+        lost_rows=lost_rows,
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],
