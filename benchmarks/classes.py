@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.population import candidate, print_table, shares_covered
-from calibcli.cases import TOP, Cases, Sampling
 from calibcli.inputs.options import ReadOptions
+from calibcli.stats.cases import TOP, Cases, Sampling
 
 CLASSES = list("abcde")
 METRICS = (

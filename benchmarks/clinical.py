@@ -13,8 +13,8 @@ from benchmarks.population import (
     print_table,
     shares_covered,
 )
+from calibcli.base.parallel import process_map
 from calibcli.inputs.options import ReadOptions
-from calibcli.parallel import process_map
 
 MEAN, HORIZON, SETS = -1.0, {"horizon": 1}, 10
 FOLLOWED = ReadOptions(follow_up="t")

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.population import NOISE, SPREAD, Truth, candidate, cases, covers, print_table
-from calibcli.cases import Grouping
-from calibcli.rules import Gate, Rule
+from calibcli.options.rules import Gate, Rule
 from calibcli.run.commands import COMPARE
-from calibcli.run.plan import Plan
-from calibcli.runner import run_in_memory
+from calibcli.run.job import Job
+from calibcli.run.runner import run_in_memory
+from calibcli.stats.cases import Grouping
 
 # This mean of the log-odds gives 15% events.
 MEAN, ROWS, SEGMENTS = -2.25, 5000, 8
@@ -52,7 +52,7 @@ def gate_failures(rows, repeats, seed=0):
     """Of a rule on sensitivity at 1% false positives, for two equally good models."""
     rng, failures = np.random.default_rng(seed), 0
     gate = Gate(rules=(Rule.parse("sensitivity_diff >= -0.02"),), unsure="pass")
-    plan = Plan.of(COMPARE, {"threshold": "fpr=1%"}, gate=gate).only([])
+    job = Job.of(COMPARE, {"threshold": "fpr=1%"}, gate=gate).only([])
     for _ in range(repeats):
         log_odds = rng.normal(MEAN, SPREAD, rows)
         drawn = cases(rng, rows, MEAN)._replace(
@@ -61,7 +61,7 @@ def gate_failures(rows, repeats, seed=0):
             rival=expit(log_odds + rng.normal(0, NOISE / 2, rows)),
         )
         segments = Grouping(tuple("ABCDEFGH"), rng.integers(SEGMENTS, size=rows).astype(np.uint16))
-        failures += run_in_memory(plan, drawn.models(groups={"segment": segments})).status == "fail"
+        failures += run_in_memory(job, drawn.models(groups={"segment": segments})).status == "fail"
     return failures / repeats
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 import calibcli
-from calibcli.parallel import process_map
+from calibcli.base.parallel import process_map
 
 # Name: sites, rows in each, and the mean log-odds of the scores.
 SITES = {

@@ -6,12 +6,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 
-from calibcli.cases import BinaryCases, Grouping
-from calibcli.rules import Gate, Rule
+from calibcli.options.rules import Gate, Rule
 from calibcli.run.commands import COMPARE
 from calibcli.run.gate import judge
+from calibcli.run.job import Job
 from calibcli.run.pipeline import by_group
-from calibcli.run.plan import Plan
+from calibcli.stats.cases import BinaryCases, Grouping
 
 LOGIT_MEAN, LOGIT_SD, NOISE, SEGMENTS = -0.5, 1.5, 0.4, 8
 RULE = Rule.parse("auc_diff >= -0.01")
@@ -30,7 +30,7 @@ def failure_rates(n, drop, repeats, seed=0):
     target = true_auc(NOISE) - drop
     candidate_noise = brentq(lambda noise: true_auc(noise) - target, 0.1, 5) if drop else NOISE
     rng = np.random.default_rng(seed)
-    plan = Plan.of(COMPARE, {}).only([RULE.metric])
+    job = Job.of(COMPARE, {}).only([RULE.metric])
     failures = dict.fromkeys(POLICIES, 0)
     for _ in range(repeats):
         logits = rng.normal(LOGIT_MEAN, LOGIT_SD, n)
@@ -47,9 +47,9 @@ def failure_rates(n, drop, repeats, seed=0):
             )
             for name, noise in (("baseline", NOISE), ("candidate", candidate_noise))
         ]
-        results = by_group(models, plan)
+        results = by_group(models, job)
         for policy in POLICIES:
-            checks = judge(results, replace(plan, gate=Gate(rules=(RULE,), unsure=policy)))
+            checks = judge(results, replace(job, gate=Gate(rules=(RULE,), unsure=policy)))
             failures[policy] += any(check.outcome == "fail" for check in checks)
     return {policy: count / repeats for policy, count in failures.items()}
 

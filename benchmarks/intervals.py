@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from calibcli.cases import BinaryCases
 from calibcli.run.commands import COMPARE
+from calibcli.run.job import Job
 from calibcli.run.pipeline import by_group
-from calibcli.run.plan import Plan
+from calibcli.stats.cases import BinaryCases
 
 COVERED = ("auc", "auc_diff", "brier", "oe_ratio", "cal_intercept", "cal_slope")
 TESTS = ("hl_c_p_external", "hl_c_p")
@@ -39,7 +39,7 @@ def truths(top):
 def study(n, top, repeats, seed=0):
     """Shares of the repeats. An undefined interval counts as a miss."""
     rng, truth = np.random.default_rng(seed), truths(top)
-    plan = Plan.of(COMPARE, {}).only([*COVERED, *TESTS, "ece", "ece_noise"])
+    job = Job.of(COMPARE, {}).only([*COVERED, *TESTS, "ece", "ece_noise"])
     outcomes = []
     for _ in range(repeats):
         scores = rng.random(n) * top
@@ -49,7 +49,7 @@ def study(n, top, repeats, seed=0):
             BinaryCases(model=name, source=name, labels=labels, scores=own, scale="probability")
             for name, own in (("rival", rival), ("calibrated", scores))
         ]
-        result = by_group(models, plan)[1]
+        result = by_group(models, job)[1]
         bounds = {name: result.interval(name) or (np.inf, -np.inf) for name in COVERED}
         outcomes.append(
             [bounds[name][0] <= truth[name] <= bounds[name][1] for name in COVERED]

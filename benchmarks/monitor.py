@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 
 import calibcli
 from benchmarks.datasets import FOLDER, write
-from calibcli.monitoring import extent
-from calibcli.parallel import process_map
+from calibcli.base.parallel import process_map
+from calibcli.commands.monitor import extent
 
 START, REFERENCE, FAULT = np.datetime64("2013-03-01"), 60, 150
 THIN_REFERENCE = 120

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from calibcli.cases import Cases, Sampling
-from calibcli.parallel import process_map
+from calibcli.base.parallel import process_map
 from calibcli.run.commands import COMPARE
-from calibcli.run.plan import Plan
-from calibcli.runner import run_in_memory
+from calibcli.run.job import Job
+from calibcli.run.runner import run_in_memory
+from calibcli.stats.cases import Cases, Sampling
 
 SPREAD, NOISE = 1.3, 0.8
 
@@ -74,7 +74,7 @@ class Truth:
 
 def candidate(models, names, options=None, reading=None):
     """The result of the second model against the first."""
-    return run_in_memory(Plan.of(COMPARE, options or {}, reading).only(names), models).results[-1]
+    return run_in_memory(Job.of(COMPARE, options or {}, reading).only(names), models).results[-1]
 
 
 def covers(result, name, truth):

@@ -5,10 +5,10 @@ import numpy as np
 from benchmarks.designs import COMMON, RARE, clustered, downsampled
 from benchmarks.population import Drawn, Truth, candidate, cases, covers, print_table
 from calibcli.inputs.options import ReadOptions
-from calibcli.rules import Gate, Rule
+from calibcli.options.rules import Gate, Rule
 from calibcli.run.commands import CONFUSION
-from calibcli.run.plan import Plan
-from calibcli.runner import run_in_memory
+from calibcli.run.job import Job
+from calibcli.run.runner import run_in_memory
 
 # Below this score only one row in a hundred is labelled. It is also the threshold.
 PHASE_CUT, PHASE_MEAN, PHASE_ROWS = 0.03, -3.17, 10_000
@@ -77,8 +77,8 @@ def two_phase_gate(repeats, seed=0):
     gate = Gate(rules=(Rule.parse("sensitivity >= 0.96"),), unsure="fail")
     for _ in range(repeats):
         models, _, reading = two_phase(rng)
-        plan = Plan.of(CONFUSION, {"threshold": PHASE_CUT}, reading, gate).only([])
-        (check,) = run_in_memory(plan, models[1:]).checks
+        job = Job.of(CONFUSION, {"threshold": PHASE_CUT}, reading, gate).only([])
+        (check,) = run_in_memory(job, models[1:]).checks
         passes.append((check.outcome == "pass", check.bounds[0] >= 0.96))
     return dict(zip(("Gate passes", "Interval clears it"), np.mean(passes, axis=0), strict=True))
 

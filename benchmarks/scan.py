@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from scipy.special import expit, logit, ndtr
 
 from benchmarks.population import SPREAD, print_table
-from calibcli.cases import BinaryCases, Grouping, Question, Sampling
+from calibcli.commands.scan.search import find_segments
 from calibcli.run.results import Condition
-from calibcli.scanning.search import find_segments
+from calibcli.stats.cases import BinaryCases, Grouping, Question, Sampling
 
 COMMON, RARE = -1.8, -5.4
 DAYS = [datetime(2024, 1, 1) + timedelta(days) for days in range(90)]

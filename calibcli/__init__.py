@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         plan,
         scan,
     )
-    from calibcli.errors import InputError, UsageError
+    from calibcli.base.errors import InputError, UsageError
 
 __version__ = "0.4.0"
 __all__ = [

@@ -14,7 +14,7 @@ def run() -> None:
     # BLAS threads cost start-up time, gain nothing on our short vectors, and change last digits.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-    from calibcli.parallel import tune_memory
+    from calibcli.base.parallel import tune_memory
 
     tune_memory()
 

@@ -14,8 +14,8 @@ import numpy as np
 from click.testing import CliRunner
 from jsonschema_rs import Draft202012Validator
 
+from calibcli.base.doubts import DOUBTS, REMARKS
 from calibcli.cli.main import cli
-from calibcli.doubts import DOUBTS, REMARKS
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"

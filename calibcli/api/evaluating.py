@@ -10,20 +10,20 @@ from msgspec.structs import replace
 
 from calibcli.api.results import Comparison, Curves, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
-from calibcli.cases import Cases
-from calibcli.errors import UsageError, demand, read_bytes
+from calibcli.base.errors import UsageError, demand, read_bytes
+from calibcli.base.text import quoted, suggestion
 from calibcli.inputs.formats.python_values import named_columns
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
-from calibcli.notes import quoted, suggestion
-from calibcli.rules import GATE_OPTIONS, Gate, Rule
+from calibcli.options.rules import GATE_OPTIONS, Gate, Rule
 from calibcli.run.commands import COMPARE, MONITOR, PLAN, REPORT, SCAN, Command
-from calibcli.run.plan import Plan, options_of
+from calibcli.run.job import Job, options_of
 from calibcli.run.results import Run
+from calibcli.run.runner import run_in_memory, run_without_rows
 from calibcli.run.stored.opening import open_baseline
 from calibcli.run.stored.result import StoredModel
-from calibcli.runner import run_in_memory, run_without_rows
+from calibcli.stats.cases import Cases
 
 Values = Collection[Any]
 Stored = Evaluation | Mapping[str, Any] | PathLike[str]
@@ -72,7 +72,7 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
     models: list[Cases] = []
     if scores is None:
         _refuse_unknown(options, _own_keywords(PLAN))
-        settled = Plan.of(PLAN, options, gate=_gate(options))
+        settled = Job.of(PLAN, options, gate=_gate(options))
     else:
         models, settled = _prepare(PLAN, labels, {"score": scores}, options)
     settled.check_pilot(is_given=bool(models))
@@ -82,8 +82,8 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
 def _of_one_model(
     command: Command, labels: Values | None, scores: Values, options: Mapping[str, Any]
 ) -> tuple[Run, Curves]:
-    models, plan = _prepare(command, labels, {"score": scores}, options)
-    return _measured([replace(cases, model="model") for cases in models], plan, options)
+    models, job = _prepare(command, labels, {"score": scores}, options)
+    return _measured([replace(cases, model="model") for cases in models], job, options)
 
 
 @naming_keywords()
@@ -103,9 +103,9 @@ def compare(
     0.25
     """
     if options.get("model") is not None:
-        models, plan = _prepare(COMPARE, labels, {"score": scores}, options)
+        models, job = _prepare(COMPARE, labels, {"score": scores}, options)
         demand(len(models) > 1, "compare needs two or more models, but --model has one value")
-        return Comparison(*_measured(models, plan, options))
+        return Comparison(*_measured(models, job, options))
     named = named_columns(scores) or {}
     if len(named) < 2:
         raise UsageError('compare needs two or more models, as in {"a": scores_a, "b": scores_b}.')
@@ -114,26 +114,26 @@ def compare(
         own_scale, scales = _baselines_scale(options.get("scale"), len(named))
         del named[baseline]
         read = partial(_separately, labels, named, options | {"scale": scales, "unpaired": True})
-        models, plan = read({})
-        opened = open_baseline(stored, Source(baseline, baseline, ()), plan, own_scale)
+        models, job = read({})
+        opened = open_baseline(stored, Source(baseline, baseline, ()), job, own_scale)
         if edges := opened.quantile_edges():
-            models, plan = read(dict(edges))
-        return Comparison(*_measured(models, plan, options, opened))
+            models, job = read(dict(edges))
+        return Comparison(*_measured(models, job, options, opened))
     if options.get("unpaired"):
-        models, plan = _separately(labels, named, options, {})
+        models, job = _separately(labels, named, options, {})
     else:
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
-        models, plan = _prepare(COMPARE, labels, named, options)
-    return Comparison(*_measured(models, plan, options))
+        models, job = _prepare(COMPARE, labels, named, options)
+    return Comparison(*_measured(models, job, options))
 
 
 def _measured(
-    models: list[Cases], plan: Plan, options: Mapping[str, Any], stored: StoredModel | None = None
+    models: list[Cases], job: Job, options: Mapping[str, Any], stored: StoredModel | None = None
 ) -> tuple[Run, Curves]:
     on_rows = partial(run_in_memory, models=models, baseline=stored)
     carry_out = on_rows if models else run_without_rows
     own_bins = any(options.get(name) is not None for name in ("bins", "binning"))
-    return carry_out(plan), Curves(carry_out, own_bins)
+    return carry_out(job), Curves(carry_out, own_bins)
 
 
 def _baselines_scale(given: Any, models: int) -> tuple[Any, Any]:
@@ -153,32 +153,32 @@ def _stored_content(baseline: Any) -> bytes | None:
 
 def _separately(
     labels: Any, scores: Mapping[str, Values], options: Mapping[str, Any], edges: dict[str, Edges]
-) -> tuple[list[Cases], Plan]:
+) -> tuple[list[Cases], Job]:
     """Independent samples, each with the columns that are given for it, and all in like bands."""
 
     def of_model(given: Any, model: str) -> Any:
         per_model = isinstance(given, Mapping) and scores.keys() <= set(map(str, given))
         return (named_columns(given) or {})[model] if per_model else given
 
-    models, plans = [], []
+    models, jobs = [], []
     for position, (name, values) in enumerate(scores.items()):
         own = {keyword: of_model(given, name) for keyword, given in options.items()}
         for keyword in ("scale", "baseline_survival"):
             if isinstance(each := own.get(keyword), list | tuple) and len(each) == len(scores):
                 own[keyword] = each[position]
-        read, plan = _prepare(COMPARE, of_model(labels, name), {name: values}, own, edges)
+        read, job = _prepare(COMPARE, of_model(labels, name), {name: values}, own, edges)
         models += read
-        plans.append(plan)
-        first = plans[0].reading
-        alike = replace(plan.reading, **{name: getattr(first, name) for name in _OF_ONE_MODEL})
+        jobs.append(job)
+        first = jobs[0].read_options
+        alike = replace(job.read_options, **{name: getattr(first, name) for name in _OF_ONE_MODEL})
         demand(
-            alike == plans[0].reading and plan.settings == plans[0].settings,
+            alike == jobs[0].read_options and job.settings == jobs[0].settings,
             f"The model {quoted(name)} needs the same options and names of groups as the first",
         )
-    stated = tuple(scale for plan in plans for scale in plan.reading.scale)
-    names: dict[str, Any] = {"classes" if plans[0].reading.classes else "score": tuple(scores)}
-    reading = replace(plans[0].reading, scale=stated, **names)
-    return models, replace(plans[0], reading=reading)
+    stated = tuple(scale for job in jobs for scale in job.read_options.scale)
+    names: dict[str, Any] = {"classes" if jobs[0].read_options.classes else "score": tuple(scores)}
+    read_options = replace(jobs[0].read_options, scale=stated, **names)
+    return models, replace(jobs[0], read_options=read_options)
 
 
 def _prepare(
@@ -187,15 +187,15 @@ def _prepare(
     scores: Mapping[str, Values],
     options: Mapping[str, Any],
     edges: dict[str, Edges] | None = None,
-) -> tuple[list[Cases], Plan]:
+) -> tuple[list[Cases], Job]:
     own = _own_keywords(command)
     _refuse_unknown(options, own | READING_KEYWORDS)
     gate = _gate(options)
-    reading = {name: value for name, value in options.items() if name not in own}
-    demand(command.compares or reading.get("model") is None, "Only compare takes --model")
+    reader_keywords = {name: value for name, value in options.items() if name not in own}
+    demand(command.compares or reader_keywords.get("model") is None, "Only compare takes --model")
     paired = not options.get("unpaired")
-    models, read = read_models(labels, scores, paired=paired, edges=edges, **reading)
-    return models, Plan.of(command, options, read, gate)
+    models, read = read_models(labels, scores, paired=paired, edges=edges, **reader_keywords)
+    return models, Job.of(command, options, read, gate)
 
 
 def _own_keywords(command: Command) -> set[str]:

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from calibcli.api.wording import naming_keywords, notes_with_keywords
-from calibcli.cases import Floats, Mask
-from calibcli.errors import demand
+from calibcli.base.errors import demand
+from calibcli.base.notes import Note
+from calibcli.commands.recalibrate import score_maps
+from calibcli.commands.recalibrate.fitting import Given, Recipe, fit_on, to_correct, unfitted_notes
+from calibcli.commands.recalibrate.rescoring import refuse_unsuited, reversal_notes
+from calibcli.commands.recalibrate.score_maps import ScoreMap, TemperatureMap
 from calibcli.inputs.formats.python_values import SOURCE, named_columns
 from calibcli.inputs.in_memory import read_models, read_scores
-from calibcli.notes import Note
+from calibcli.options.settings import HORIZON, Scale
 from calibcli.outputs.files import write_file
-from calibcli.recalibration import score_maps
-from calibcli.recalibration.fitting import Given, Recipe, fit_on, to_correct, unfitted_notes
-from calibcli.recalibration.rescoring import refuse_unsuited, reversal_notes
-from calibcli.recalibration.score_maps import ScoreMap, TemperatureMap
-from calibcli.run.plan import check_follow_up
-from calibcli.settings import HORIZON, Scale
+from calibcli.run.job import check_follow_up
+from calibcli.stats.cases import Floats, Mask
 
 Values = Collection[Any]
 
@@ -40,7 +40,7 @@ class Map:
         *,
         scale: Scale | None = None,
         horizon: float | None = None,
-        **reading: Any,
+        **reader_keywords: Any,
     ) -> Floats:
         """Scores of another scale, other `classes` or another horizon are refused.
 
@@ -52,8 +52,8 @@ class Map:
             classes = self._map.classes
             are_indexes = classes == list(map(str, range(len(classes))))
             is_named = named_columns(scores) is not None
-            reading = {"classes": is_named or are_indexes or classes} | reading
-        rows, options = read_scores(scores, scale=scale, **reading)
+            reader_keywords = {"classes": is_named or are_indexes or classes} | reader_keywords
+        rows, options = read_scores(scores, scale=scale, **reader_keywords)
         given = Given.of(rows, options)
         refuse_unsuited(self._map, given, options, HORIZON.read(horizon), SOURCE)
         new = self._map.apply(given.values, self._map.scale)
@@ -81,7 +81,7 @@ def fit_map(
     bins: int = 10,
     horizon: float | None = None,
     threshold: float | str | None = None,
-    **reading: Any,
+    **reader_keywords: Any,
 ) -> Map:
     """Learn a map from all these rows, as `calibcli recalibrate --save` does.
 
@@ -90,10 +90,10 @@ def fit_map(
     """
     chosen = {"method": method, "bins": bins, "horizon": horizon, "threshold": threshold}
     demand(
-        reading.get("by") is None and reading.get("model") is None,
+        reader_keywords.get("by") is None and reader_keywords.get("model") is None,
         "A map has no groups. Fit one for each group's rows",
     )
-    (cases,), options = read_models(labels, {"score": scores}, keep_logits=True, **reading)
+    (cases,), options = read_models(labels, {"score": scores}, keep_logits=True, **reader_keywords)
     recipe = Recipe.read(chosen, has_classes=bool(options.classes))
     check_follow_up(options, recipe.horizon)
     scale = options.scale[0] if options.predicted and options.scale else None

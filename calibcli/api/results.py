@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from calibcli.api.wording import notes_with_keywords
-from calibcli.cases import TOP
+from calibcli.base.notes import Note
 from calibcli.metrics.catalog import name_hint
-from calibcli.notes import Note
 from calibcli.outputs.figures.choice import serving
 from calibcli.outputs.render import json as json_format
 from calibcli.outputs.render.csv import KEY_COLUMNS, rows_of, value_columns
 from calibcli.outputs.views.compose import document
 from calibcli.run.findings import most_serious_first
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.results import Condition, Finding, Result, Run
+from calibcli.stats.cases import TOP
 from calibcli.stats.measurement import table_rows
 
 if TYPE_CHECKING:
@@ -28,27 +28,27 @@ if TYPE_CHECKING:
 class Curves:
     """`carry_out` holds the rows, and runs a plan on them again."""
 
-    carry_out: Callable[[Plan], Run]
+    carry_out: Callable[[Job], Run]
     own_bins: bool
     _last: Run | None = field(default=None, init=False)
 
     def added_to(self, part: Run, panels: Sequence[str] = ()) -> Run:
         """`part` has some or all of the results. Their numbers and findings stay as they are."""
-        plan = replace(
-            part.plan,
-            panels=serving(part.plan, panels, own_bins=self.own_bins),
+        job = replace(
+            part.job,
+            panels=serving(part.job, panels, own_bins=self.own_bins),
             # No curve rests on the resamples or the findings.
-            settings=replace(part.plan.settings, bootstrap=0),
-            wants=part.plan.wants - {"findings"},
+            settings=replace(part.job.settings, bootstrap=0),
+            wants=part.job.wants - {"findings"},
         )
         if not part.overall:
             # A group that is drawn alone may be any of them.
-            plan = replace(plan, wants=plan.wants | {"curves_of_every_group"})
-        if self._last is None or self._last.plan != plan:
-            self._last = self.carry_out(plan)
-        curves = {_key(result): result.measured.curves for result in self._last.results}
+            job = replace(job, wants=job.wants | {"curves_of_every_group"})
+        if self._last is None or self._last.job != job:
+            self._last = self.carry_out(job)
+        curves = {_key(result): result.measurement.curves for result in self._last.results}
         drawn = {
-            _key(one): replace(one, measured=replace(one.measured, curves=curves[_key(one)]))
+            _key(one): replace(one, measurement=replace(one.measurement, curves=curves[_key(one)]))
             for one in part.results
         }
         # Views find the result of a check by identity.
@@ -192,11 +192,11 @@ class Evaluation(_Results):
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
         self.notes: tuple[Note, ...] = notes_with_keywords(self._own.notes)
         self.findings: tuple[Finding, ...] = self._own.findings
-        self.doubts: list[str] = [c for c in self._own.doubts if c not in run.plan.gate.accepted]
+        self.doubts: list[str] = [c for c in self._own.doubts if c not in run.job.gate.accepted]
 
     @property
     def tables(self) -> dict[str, list[dict[str, Any]]]:
-        tables = self._own.measured.tables
+        tables = self._own.measurement.tables
         return {name: table_rows(table) for name, table in tables.items()}
 
     @property

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import get_args
 
-from calibcli.errors import InputError, UsageError
+from calibcli.base.errors import InputError, UsageError
+from calibcli.base.notes import Note
 from calibcli.inputs.roles import ROLES
-from calibcli.notes import Note
-from calibcli.settings import Method, Scale
+from calibcli.options.settings import Method, Scale
 
 _ARGUMENTS = {"label": "labels", "score": "scores"}
 # What a message shows after these flags, such as a column's name, is not what the keywords take.

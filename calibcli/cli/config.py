@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from calibcli.base.errors import UsageError, read_bytes
+from calibcli.base.text import suggestion
 from calibcli.cli.console import tell
-from calibcli.errors import UsageError, read_bytes
-from calibcli.notes import suggestion
 
 # What --require-overall yields when no rule follows it.
 BARE = "\0bare"

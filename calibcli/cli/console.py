@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from calibcli import progress
-from calibcli.errors import InputError, RunError
-from calibcli.notes import printable
+from calibcli.base import progress
+from calibcli.base.errors import InputError, RunError
+from calibcli.base.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

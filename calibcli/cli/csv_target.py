@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from calibcli.base.errors import UsageError
 from calibcli.cli.console import emit
 from calibcli.cli.options import FILE, own
-from calibcli.errors import UsageError
 from calibcli.outputs.files import check_targets, write_file
 
 OUTPUT = own("-o --output", "Write the CSV here, not to stdout.", type=FILE, metavar="FILE")

@@ -9,15 +9,15 @@ from click.core import ParameterSource
 from msgspec import Struct
 from msgspec.structs import replace
 
+from calibcli.base.errors import UsageError
 from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
-from calibcli.errors import UsageError
 from calibcli.outputs.figures.choice import Choice, serving
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.registry import FIGURES, REPORTS, by_ending, render
 from calibcli.run.commands import Command
 
 if TYPE_CHECKING:
-    from calibcli.run.plan import Plan
+    from calibcli.run.job import Job
     from calibcli.run.results import Run
 
 # The other formats have every metric.
@@ -74,19 +74,19 @@ class Delivery(Struct, frozen=True):
     def targets(self) -> list[str]:
         return [*self.reports, *self.figures]
 
-    def fitted(self, plan: "Plan", models: int) -> "Plan":
+    def fitted(self, job: "Job", models: int) -> "Job":
         """With what every output draws, and without what none shows."""
-        panels = list(self.choice.of(plan.command)) if self._has_figures else []
-        if plan.command.terminal_panel and models == 1 and self._draws():
-            panels.append(plan.command.terminal_panel)
-        served = serving(plan, panels, own_bins=self.own_bins) if panels else frozenset()
-        plan = replace(plan, panels=served, printed=self.get)
+        panels = list(self.choice.of(job.command)) if self._has_figures else []
+        if job.command.terminal_panel and models == 1 and self._draws():
+            panels.append(job.command.terminal_panel)
+        served = serving(job, panels, own_bins=self.own_bins) if panels else frozenset()
+        job = replace(job, panels=served, printed=self.get)
         if self.get and not self.reports:
-            without_tables = replace(plan, wants=plan.wants - {"long_tables"})
-            return without_tables if self.figures else plan.only(self.get)
+            without_tables = replace(job, wants=job.wants - {"long_tables"})
+            return without_tables if self.figures else job.only(self.get)
         is_brief = not self.figures and {self.format, *self.reports.values()} <= _BRIEF_FORMATS
-        shown = plan.shown_metrics() if is_brief else None
-        return plan if shown is None else plan.only(shown, "findings", "long_tables")
+        shown = job.shown_metrics() if is_brief else None
+        return job if shown is None else job.only(shown, "findings", "long_tables")
 
     def _draws(self) -> bool:
         terminal = self.format == "table" and sys.stdout is not None and sys.stdout.isatty()

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import click
 
+from calibcli.base.errors import InputError, RunError, UsageError
 from calibcli.cli.console import tell, tell_error
-from calibcli.errors import InputError, RunError, UsageError
 
 OF_STATUS = {"ok": 0, "pass": 0, "fail": 1, "error": 3}
 WRONG_USAGE, UNUSABLE, BUG = 2, 3, 4

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from calibcli.base.errors import UsageError
 from calibcli.cli.options import FILE, Flag, choice, flag_of
-from calibcli.errors import UsageError
 from calibcli.inputs import roles
 from calibcli.inputs.options import BASELINE_SURVIVAL, ReadOptions
 from calibcli.inputs.sources import STDIN, Source, find_sources
-from calibcli.settings import Scale
+from calibcli.options.settings import Scale
 
 _input, _files = partial(Flag, "Input"), partial(Flag, "Files and formats")
 _design = partial(Flag, roles.STUDY_DESIGN)

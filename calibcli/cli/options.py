@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 import click
 
+from calibcli.base.errors import UsageError
 from calibcli.cli.config import BARE, CONFIG_RULES, RULES_ELSEWHERE, load_config
 from calibcli.cli.console import tell
-from calibcli.errors import UsageError
-from calibcli.options import Option
+from calibcli.options.option import Option
+from calibcli.options.rules import GATE_OPTIONS, Gate, Rule
 from calibcli.outputs.figures.choice import PANEL, RISK_RANGE, SIZE, TITLE
 from calibcli.outputs.render.registry import NAMES
-from calibcli.rules import GATE_OPTIONS, Gate, Rule
 
 FILE = click.Path(readable=False)
 _SECTIONS = (

@@ -7,13 +7,13 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from calibcli.base.errors import InputError, Remedy
 from calibcli.cli.options import LazyCommand
-from calibcli.errors import InputError, Remedy
 
 _TYPED = "typed_words"
 
 
-class ReadingCommand(LazyCommand):
+class CommandWithRemedies(LazyCommand):
     """Remembers how it was typed, so that it can be suggested again with other options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from calibcli.cases import Integers, Mask
+from calibcli.stats.cases import Integers, Mask
 
 
 class _Compute:

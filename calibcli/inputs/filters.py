@@ -4,8 +4,8 @@ import csv
 import re
 from typing import NamedTuple
 
-from calibcli.errors import UsageError, demand
-from calibcli.notes import quoted
+from calibcli.base.errors import UsageError, demand
+from calibcli.base.text import quoted
 
 _CONDITION = re.compile(r'\s*("[^"]+"|[^<>=!"]+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\s*', re.DOTALL)
 _FORM = (

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from calibcli.cases import Cases
-from calibcli.errors import InputError, Place, UsageError, demand
+from calibcli.base.errors import InputError, Place, UsageError, demand
+from calibcli.base.text import listed, quoted, suggestion
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.formats.arrow import array_table
 from calibcli.inputs.formats.python_values import (
@@ -29,7 +29,7 @@ from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
-from calibcli.notes import listed, quoted, suggestion
+from calibcli.stats.cases import Cases
 
 Values = Collection[Any]
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from calibcli.errors import Place
+from calibcli.base.errors import Place
+from calibcli.base.notes import Note
+from calibcli.base.text import listed
 from calibcli.inputs.arrays import as_strings, from_numpy, from_texts, whole
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.folder_keys import folder_keys
 from calibcli.inputs.formats.arrow import readable
 from calibcli.inputs.raw_table import TEXT, Batch, CellError, RowPlaces
-from calibcli.notes import Note, listed
 
 
 class KeptColumn(NamedTuple):

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Cases
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_MODELS
+from calibcli.base.notes import Note
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.folder_keys import folder_keys, open_with_keys
 from calibcli.inputs.group_forms import Edges
@@ -22,8 +23,7 @@ from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
 from calibcli.inputs.sources import Source, find_sources, held, regular_size
 from calibcli.inputs.unread import on_unread
-from calibcli.limits import MAX_MODELS
-from calibcli.notes import Note
+from calibcli.stats.cases import Cases
 
 
 def wanted_columns(

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
-from calibcli.errors import UsageError, demand
+from calibcli.base.errors import UsageError, demand
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split_form
 from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
-from calibcli.options import Option, number
-from calibcli.settings import Scale
+from calibcli.options.option import Option, number
+from calibcli.options.settings import Scale
 
 # The fields that mean nothing for data in memory.
 FOR_FILES_ONLY = (

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Integers
-from calibcli.errors import InputError, Place, Remedy
-from calibcli.notes import Note
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
+from calibcli.stats.cases import Integers
 
 # By column position: the type to aim for. A format may deliver any other.
 WantedTypes = Mapping[int, pa.DataType]

@@ -13,7 +13,10 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.limits import IDS_CHECKED, MAX_COLUMNS
+from calibcli.base.parallel import thread_map
+from calibcli.base.text import quoted
 from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.gathered import Gathered, collector_for
 from calibcli.inputs.columns.groups import with_combinations
@@ -52,9 +55,6 @@ from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.incomplete import blank_line_notes, gaps_in_rows, refuse_missing
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.sanity import header_notes
-from calibcli.limits import IDS_CHECKED, MAX_COLUMNS
-from calibcli.notes import quoted
-from calibcli.parallel import thread_map
 
 # A file's path, and what opens it.
 TableFile = tuple[str, AbstractContextManager[RawTable]]
@@ -87,7 +87,7 @@ class Request(Struct, frozen=True):
         return self.to_join or self.options.id is not None
 
 
-class _Job(NamedTuple):
+class _Task(NamedTuple):
     piece: Piece
     header: Names
     found: Mapping[Column, Found]
@@ -191,7 +191,7 @@ class _Reader:
         conditions = self._chooser.locate(header, path, self._conditions)
         if list(conditions) != self._conditions:
             raise _other_columns(path)
-        for batch in thread_map(self._convert, self._jobs(table, header, found, conditions)):
+        for batch in thread_map(self._convert, self._tasks(table, header, found, conditions)):
             start = self._locator.size
             self.captions += [one._replace(row=start + one.row) for one in batch.captions]
             for column, values in batch.columns.items():
@@ -204,13 +204,13 @@ class _Reader:
         if len(table.names) == 1 and not conditions:
             self._notes += blank_line_notes(self._locator, first_row)
 
-    def _jobs(
+    def _tasks(
         self,
         table: RawTable,
         header: Names,
         found: dict[Column, Found],
         conditions: dict[Filter, Found],
-    ) -> Iterator[_Job]:
+    ) -> Iterator[_Task]:
         without_id = {column: place for column, place in found.items() if column.role != ID}
         id_position = next((at.position for column, at in found.items() if column.role == ID), None)
         captioned = {at.position for column, at in found.items() if column.role in (ID, LABEL)}
@@ -222,45 +222,45 @@ class _Reader:
             is_early = passed < IDS_CHECKED
             wanted = found if is_early or self._request.all_ids else without_id
             searched = sorted(captioned) if is_early or following is None else []
-            yield _Job(piece, header, wanted, conditions, searched, id_position)
+            yield _Task(piece, header, wanted, conditions, searched, id_position)
             passed += piece.rows
 
-    def _convert(self, job: _Job) -> _Converted:
+    def _convert(self, task: _Task) -> _Converted:
         """Runs in a worker thread, so it changes nothing in the reader."""
-        types, stored, names = self._types(job), None, job.header.names
+        types, stored, names = self._types(task), None, task.header.names
         if self._request.keep_cells:
-            stored = job.piece.stored() if job.piece.stored else None
+            stored = task.piece.stored() if task.piece.stored else None
             types = dict.fromkeys([*types, *untyped_positions(names, stored)], TEXT)
-        twins = job.header.twins([*job.found.values(), *job.conditions.values()])
-        batch = job.piece.parse(types | {at: types[first] for at, first in twins.items()})
+        twins = task.header.twins([*task.found.values(), *task.conditions.values()])
+        batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
-        if job.conditions:
-            id_position = job.id_position if self._request.joins_by_id else None
-            batch = self._chooser.sift(batch, job.conditions, id_position)
+        if task.conditions:
+            id_position = task.id_position if self._request.joins_by_id else None
+            batch = self._chooser.sift(batch, task.conditions, id_position)
         if not batch.size:
             return _Converted(0, batch.places, {}, [])
-        _refuse_unequal(batch, twins, job.header)
-        captions = strays.find_captions(batch, job.searched, job.id_position)
+        _refuse_unequal(batch, twins, task.header)
+        captions = strays.find_captions(batch, task.searched, task.id_position)
         columns = {}
-        for column, place in job.found.items():
+        for column, place in task.found.items():
             try:
                 columns[column] = self._collectors[column].convert(cells_at(batch, place))
             except CellError as error:
-                raise strays.explained(_located(error, batch, column, job), captions) from None
+                raise strays.explained(_located(error, batch, column, task), captions) from None
         converted = _Converted(batch.size, batch.places, columns, captions)
         if not self._request.keep_cells:
             return converted
         metadata = (stored is not None and stored.schema.metadata) or {}
         return converted._replace(cells=kept_part(names, stored, parsed, batch), metadata=metadata)
 
-    def _types(self, job: _Job) -> dict[int, pa.DataType]:
+    def _types(self, task: _Task) -> dict[int, pa.DataType]:
         types: dict[int, pa.DataType] = {}
-        for column, place in job.found.items():
+        for column, place in task.found.items():
             for position in place.positions:
                 as_text = not place.is_whole_cell or position in types
                 types[position] = TEXT if as_text else self._collectors[column].cell_type
-        tested = [place.position for place in job.conditions.values()]
-        return dict.fromkeys(job.searched, TEXT) | types | dict.fromkeys(tested, TEXT)
+        tested = [place.position for place in task.conditions.values()]
+        return dict.fromkeys(task.searched, TEXT) | types | dict.fromkeys(tested, TEXT)
 
     def finish(self) -> Rows:
         locator, request, collectors = self._locator, self._request, self._collectors
@@ -347,9 +347,9 @@ def _alone(column: Column, path: str) -> NoReturn:
     raise InputError("bad_score", problem, Place(path), column.name, [remedy])
 
 
-def _located(error: CellError, batch: Batch, column: Column, job: _Job) -> InputError:
-    found, name = job.found[column], job.header.name_of(column)
-    cell, title = batch.columns[found.position][error.row :][:1], job.header.names[found.position]
+def _located(error: CellError, batch: Batch, column: Column, task: _Task) -> InputError:
+    found, name = task.found[column], task.header.name_of(column)
+    cell, title = batch.columns[found.position][error.row :][:1], task.header.names[found.position]
     text = cell[0].as_py() if cell.type == TEXT else None
     if isinstance(text, bytes) and name_key(text.decode(errors="replace")) == name_key(title):
         problem = f"found {quoted(title)} again: the header repeats. To join files, use --pool."

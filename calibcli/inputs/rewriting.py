@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Floats, Mask
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_numpy, is_text, pc, places_in, whole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import to_numbers
@@ -22,8 +22,8 @@ from calibcli.inputs.reader import Request
 from calibcli.inputs.roles import CLASSES, ID, SCORE, Column
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.sources import Source
-from calibcli.notes import quoted
-from calibcli.settings import Scale
+from calibcli.options.settings import Scale
+from calibcli.stats.cases import Floats, Mask
 
 # Keys of a file's metadata under which a library lists the columns, and trusts that over the file.
 _COPIES_OF_THE_SCHEMA = {

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from calibcli.limits import MAX_TOTAL_COUNT
+from calibcli.base.limits import MAX_TOTAL_COUNT
 
 # How the cells are read. `columns/` has a module for each.
 Kind = Literal["id", "label", "class", "score", "group", "key", "amount"]

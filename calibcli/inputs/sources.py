@@ -9,7 +9,7 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from calibcli.errors import InputError, Place, UsageError
+from calibcli.base.errors import InputError, Place, UsageError
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".lz4", ".xz"}
@@ -133,7 +133,7 @@ def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[
 
         started.discard(path.name.removeprefix("_committed_"))
         replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
-    failed = {e for e in entries if any(f"-tid-{job}-" in e.name for job in started)}
+    failed = {e for e in entries if any(f"-tid-{task}-" in e.name for task in started)}
     return {e for e in entries if e.name in replaced}, failed
 
 

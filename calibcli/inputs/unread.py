@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, listed
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import Source
-from calibcli.notes import Note, counted, listed
 
 _NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
 

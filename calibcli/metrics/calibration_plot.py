@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.base.notes import Note
 from calibcli.metrics.family import family
 from calibcli.metrics.reliability import rates_table
-from calibcli.notes import Note
-from calibcli.settings import CURVE
+from calibcli.options.settings import CURVE
 from calibcli.stats.binning import Bins, bins_between, bins_from
+from calibcli.stats.cases import Floats
 from calibcli.stats.influence import FittedRates, Influence, Statistic
 from calibcli.stats.logistic import usable_log_odds
 from calibcli.stats.measurement import Measurement

@@ -7,9 +7,9 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from calibcli import metrics
+from calibcli.base.text import suggestion
+from calibcli.commands.plan.metrics import size_for
 from calibcli.metrics.family import DECLARED, Family, Metric
-from calibcli.metrics.sizes import size_for
-from calibcli.notes import suggestion
 
 # Lists and tables follow this order. A module that is not named here comes last.
 _ORDER = (

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.base.notes import Note
 from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formulas_at, table_at
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
-from calibcli.notes import Note
-from calibcli.settings import ALPHA
+from calibcli.options.settings import ALPHA
 from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Rate, Statistic
 from calibcli.stats.intervals import Estimate

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import Floats
 from calibcli.metrics.thresholds import Cut
+from calibcli.stats.cases import Floats
 from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Stepwise
 from calibcli.stats.intervals import Bounds

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, family
-from calibcli.settings import CURVE
+from calibcli.options.settings import CURVE
+from calibcli.stats.cases import Floats
 from calibcli.stats.measurement import Measurement, Table
 from calibcli.stats.scales import to_probability
 from calibcli.stats.tally import Chunk, Tally

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.notes import Note
-from calibcli.options import Option
+from calibcli.base.notes import Note
+from calibcli.options.option import Option
 from calibcli.stats.measurement import Measurement
 
 Kind = Literal["count", "p", "statistic", "ratio", "number"]

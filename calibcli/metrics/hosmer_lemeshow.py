@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calibcli.cases import Floats
-from calibcli.limits import MAX_BINS
+from calibcli.base.limits import MAX_BINS
+from calibcli.base.notes import Note
+from calibcli.base.text import counted
 from calibcli.metrics.family import Metric, family
-from calibcli.notes import Note, counted
-from calibcli.options import Option, number, whole
-from calibcli.settings import ALPHA
+from calibcli.options.option import Option, number, whole
+from calibcli.options.settings import ALPHA
 from calibcli.stats.binning import Bins, bins_between, score_bins
+from calibcli.stats.cases import Floats
 from calibcli.stats.intervals import chi_squared_p
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.tally import Tally

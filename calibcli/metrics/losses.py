@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.base.notes import Note
+from calibcli.base.text import counted
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.notes import Note, counted
+from calibcli.stats.cases import Floats
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.influence import Classical, Influence, Moments, Smooth, Statistic, influence_se
 from calibcli.stats.measurement import Measurement

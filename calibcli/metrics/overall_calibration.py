@@ -4,9 +4,9 @@ import math
 from functools import partial
 from typing import Any
 
-from calibcli.cases import Floats
+from calibcli.base.notes import Note
 from calibcli.metrics.family import Metric, family
-from calibcli.notes import Note
+from calibcli.stats.cases import Floats
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.influence import Influence, Smooth, Statistic
 from calibcli.stats.intervals import two_sided_p

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.options import Option, number
+from calibcli.options.option import Option, number
+from calibcli.stats.cases import Floats
 from calibcli.stats.influence import Classical, Influence, Statistic
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Chunk, Tally

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
 from calibcli.metrics.family import ONE_CLASS, Metric, family
+from calibcli.stats.cases import Floats
 from calibcli.stats.chunk import Steps
 from calibcli.stats.influence import Classical, Influence, Moments, Statistic, influence_se
 from calibcli.stats.measurement import Measurement

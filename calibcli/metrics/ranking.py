@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from calibcli.base.notes import Note
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.notes import Note
-from calibcli.settings import ALPHA
+from calibcli.options.settings import ALPHA
 from calibcli.stats.chunk import Steps
 from calibcli.stats.influence import Classical, Influence, Moments, Statistic
 from calibcli.stats.intervals import NO_WIDTH, Estimate

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from calibcli.doubts import is_much
+from calibcli.base.doubts import is_much
+from calibcli.base.notes import Note
+from calibcli.base.text import counted
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.notes import Note, counted
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
 from calibcli.stats.logistic import LineFit, LineFitter, certain_errors, certain_rows

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from calibcli.cases import Floats
-from calibcli.limits import MAX_BINS
+from calibcli.base.limits import MAX_BINS
 from calibcli.metrics.family import Metric, family
-from calibcli.options import Option, choice, whole
+from calibcli.options.option import Option, choice, whole
 from calibcli.stats.binning import BINNINGS, Binning, Bins, isotonic_blocks, score_bins
+from calibcli.stats.cases import Floats
 from calibcli.stats.influence import rate_between
 from calibcli.stats.lowess import lowess
 from calibcli.stats.measurement import Measurement, Table

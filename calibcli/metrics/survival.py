@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.base.notes import Note
 from calibcli.metrics.family import Metric, family
-from calibcli.notes import Note
+from calibcli.stats.cases import Floats
 from calibcli.stats.designs import Design, Survey
 from calibcli.stats.designs.censoring import Censoring
 from calibcli.stats.influence import ByRow, Statistic

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibcli.errors import UnfitOptionError
+from calibcli.base.errors import UnfitOptionError
+from calibcli.base.notes import Note
 from calibcli.metrics.family import ONE_CLASS
-from calibcli.notes import Note
-from calibcli.options import Option, to_float
+from calibcli.options.option import Option, to_float
 from calibcli.stats.intervals import wilson_bounds
 from calibcli.stats.scales import to_probability
 from calibcli.stats.tally import Chunk, Tally

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from calibcli.cases import Answers, Floats
-from calibcli.limits import MAX_CLASSES
+from calibcli.base.limits import MAX_CLASSES
+from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
+from calibcli.base.text import counted, listed
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.losses import EPSILON
-from calibcli.notes import Note, counted, listed
-from calibcli.options import Option, whole
-from calibcli.parallel import thread_map
+from calibcli.options.option import Option, whole
+from calibcli.stats.cases import Answers, Floats
 from calibcli.stats.designs import Design
 from calibcli.stats.influence import ByRow, Statistic, rate_between
 from calibcli.stats.intervals import Bounds

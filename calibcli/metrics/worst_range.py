@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from calibcli.cases import Integers
 from calibcli.metrics.family import family
 from calibcli.stats.binning import Bins, bins_between, bins_from, uniform_edges
+from calibcli.stats.cases import Integers
 from calibcli.stats.influence import rate_between
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tally import Tally

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from calibcli.errors import RunError
+from calibcli.base.errors import RunError
 
 _MOST_LINKS = 40
 

@@ -5,8 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from calibcli.options import Option
-from calibcli.settings import ALPHA, BASELINE, BOOTSTRAP, HORIZONS, META, NAME, SEED, UNPAIRED
+from calibcli.options.option import Option
+from calibcli.options.settings import (
+    ALPHA,
+    BASELINE,
+    BOOTSTRAP,
+    HORIZONS,
+    META,
+    NAME,
+    SEED,
+    UNPAIRED,
+)
 
 _CLASSES = {"classes": "takes_any_labels"}
 _USUAL = (ALPHA, BOOTSTRAP, SEED, HORIZONS, NAME)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from calibcli.base.notes import Note
 from calibcli.metrics.family import Metric
-from calibcli.notes import Note
-from calibcli.run.measure import Measured
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
+from calibcli.run.measure import Comparable
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.intervals import Estimate, Spread, tested_difference
 from calibcli.stats.measurement import Measurement
@@ -21,10 +21,10 @@ _NO_BASELINE = Note(
 )
 
 
-def holm_corrected(candidates: Sequence[Measurement], plan: Plan) -> list[Measurement]:
+def holm_corrected(candidates: Sequence[Measurement], job: Job) -> list[Measurement]:
     """With Holm's correction over them all."""
     corrected = list(candidates)
-    for name in (metric.name for metric in plan.metrics if metric.has_test):
+    for name in (metric.name for metric in job.metrics if metric.has_test):
         estimates = [(i, one.estimate(name)) for i, one in enumerate(corrected)]
         tested = [(i, one, one.p) for i, one in estimates if one and one.p is not None]
         for (i, estimate, _), p in zip(tested, holm([p for *_, p in tested]), strict=True):
@@ -32,10 +32,10 @@ def holm_corrected(candidates: Sequence[Measurement], plan: Plan) -> list[Measur
     return corrected
 
 
-def differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measurement:
+def differences(baseline: Comparable, candidate: Comparable, job: Job) -> Measurement:
     values: dict[str, Estimate] = {}
     notes = []
-    for metric in plan.metrics:
+    for metric in job.metrics:
         if (name := metric.difference_of) is None:
             continue
         old, new = baseline.estimates.estimate(name), candidate.estimates.estimate(name)
@@ -54,7 +54,7 @@ def differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measurem
             continue
         if old.se is None or new.se is None:
             spread = None
-        elif plan.settings.unpaired:
+        elif job.settings.unpaired:
             spread = _unpaired_spread(metric, [(old, baseline), (new, candidate)])
         else:
             spread = _paired_spread(name, baseline, candidate)
@@ -66,8 +66,8 @@ def differences(baseline: Measured, candidate: Measured, plan: Plan) -> Measurem
             within = candidate.statistics[name].within
             values[metric.name] = tested_difference(change, spread, within)
     measured = Measurement(values, list(dict.fromkeys(notes)))
-    if plan.settings.bootstrap:
-        measured |= _bootstrapped(values, baseline, candidate, plan)
+    if job.settings.bootstrap:
+        measured |= _bootstrapped(values, baseline, candidate, job)
     return measured
 
 
@@ -75,14 +75,14 @@ def _change(old: float, new: float) -> float:
     return new - old if abs(new - old) > _ROUNDING_NOISE * max(abs(old), abs(new)) else 0.0
 
 
-def _paired_spread(name: str, baseline: Measured, candidate: Measured) -> Spread | None:
+def _paired_spread(name: str, baseline: Comparable, candidate: Comparable) -> Spread | None:
     assert baseline.design is not None
     assert candidate.design is not None
     own, its = candidate.statistics[name], baseline.statistics[name]
     return candidate.design.paired_spread(own, baseline.design, its)
 
 
-def _unpaired_spread(metric: Metric, sides: Sequence[tuple[Estimate, Measured]]) -> Spread:
+def _unpaired_spread(metric: Metric, sides: Sequence[tuple[Estimate, Comparable]]) -> Spread:
     """The variances add, on Welch's degrees of freedom where the two sides have any."""
     se = math.hypot(*(estimate.se or 0.0 for estimate, _ in sides))
     concentration = 0.0
@@ -96,11 +96,11 @@ def _unpaired_spread(metric: Metric, sides: Sequence[tuple[Estimate, Measured]])
 
 
 def _bootstrapped(
-    estimates: Mapping[str, Estimate], baseline: Measured, candidate: Measured, plan: Plan
+    estimates: Mapping[str, Estimate], baseline: Comparable, candidate: Comparable, job: Job
 ) -> Measurement:
-    metrics = [plan.by_name[name] for name in estimates]
+    metrics = [job.by_name[name] for name in estimates]
     chosen = {m.name: str(m.difference_of) for m in metrics if m.interval == "bootstrap"}
-    old, new, settings = baseline.design, candidate.design, plan.settings
+    old, new, settings = baseline.design, candidate.design, job.settings
     if not (chosen and old and new and old.can_resample and new.can_resample):
         return Measurement()
     draws = [old.resampler(), new.resampler()] if settings.unpaired else [old.resampler(new)]

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from calibcli.doubts import DIFFERENCES, DOUBTS
+from calibcli.base.doubts import DIFFERENCES, DOUBTS
+from calibcli.base.notes import Note
 from calibcli.metrics.family import Metric
-from calibcli.notes import Note
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.results import Finding, Result, Standing
 
 
-def with_doubts(result: Result, plan: Plan, inherited: Sequence[str] = ()) -> Result:
+def with_doubts(result: Result, job: Job, inherited: Sequence[str] = ()) -> Result:
     """With the codes of all its doubts, and findings that report those of its own."""
-    own = [note for note in result.notes if _is_a_doubt(note.code, result, plan)]
+    own = [note for note in result.notes if _is_a_doubt(note.code, result, job)]
     codes = tuple(dict.fromkeys([*(note.code for note in own), *inherited]))
     if not codes:
         return result
-    reported = [note for note in own if note.code not in plan.gate.accepted]
+    reported = [note for note in own if note.code not in job.gate.accepted]
     if result.by is not None or result.question.is_one_class:
         # Small groups often have a doubt on their intervals. A gate heeds it, and a note suffices.
         reported = [
@@ -35,16 +35,16 @@ def bears_on(code: str, metric: Metric) -> bool:
     return not doubt.only or not kinds.isdisjoint(doubt.only)
 
 
-def _is_a_doubt(code: str, result: Result, plan: Plan) -> bool:
+def _is_a_doubt(code: str, result: Result, job: Job) -> bool:
     if code not in DOUBTS:
         return False
     # The sizes of the sample come with every command, and matter only if they are asked for.
-    wanted = (one for one in plan.metrics if one.topic != "all" or one.name in plan.asked)
+    wanted = (one for one in job.metrics if one.topic != "all" or one.name in job.asked)
     if not any(bears_on(code, metric) for metric in wanted):
         return False
     bounds = (
         (rule, result.metrics.get(rule.metric))
-        for rule in plan.gate.rules
+        for rule in job.gate.rules
         if rule.metric in DOUBTS[code].unless_bounded and rule.op in ("<", "<=")
     )
     return not any(value is not None and rule.holds(value) for rule, value in bounds)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 
+from calibcli.base.notes import Note
 from calibcli.metrics.family import Metric
-from calibcli.notes import Note
-from calibcli.options import Option
-from calibcli.run.plan import Plan
+from calibcli.options.option import Option
+from calibcli.run.job import Job
 from calibcli.stats.intervals import Estimate
 from calibcli.stats.measurement import Measurement
 
 
-def flattened(measured: Measurement, plan: Plan, with_differences: bool) -> dict[str, float | None]:
+def flattened(measured: Measurement, job: Job, with_differences: bool) -> dict[str, float | None]:
     """Each metric and each of its companions under a name of its own."""
     flat: dict[str, float | None] = {}
-    alpha = plan.settings.alpha
-    for metric in plan.metrics:
+    alpha = job.settings.alpha
+    for metric in job.metrics:
         if metric.difference_of and not with_differences:
             continue
         if metric.interval:
@@ -36,25 +36,25 @@ def _with_companions(
     return zip(metric.names, [estimate.value, *errors, *bounds, *tests], strict=True)
 
 
-def degrees_of_freedom(measured: Measurement, plan: Plan) -> dict[str, float]:
+def degrees_of_freedom(measured: Measurement, job: Job) -> dict[str, float]:
     """Of the intervals that are Student's."""
-    estimates = zip(plan.by_name, map(measured.values.get, plan.by_name), strict=True)
+    estimates = zip(job.by_name, map(measured.values.get, job.by_name), strict=True)
     return {name: one.df for name, one in estimates if isinstance(one, Estimate) and one.df}
 
 
 def repeat_table(
-    option: Option, plans: Sequence[Plan], measured: Sequence[Measurement], with_differences: bool
+    option: Option, jobs: Sequence[Job], measured: Sequence[Measurement], with_differences: bool
 ) -> Measurement:
     """A row for each value of the option: the value as `target`, then the metrics at it."""
     rows: list[dict[str, float | str | None]] = []
     notes = []
-    for plan, one in zip(plans, measured, strict=True):
-        target = str(plan.settings[option.name])
-        dfs = {f"{name}_df": df for name, df in degrees_of_freedom(one, plan).items()}
-        rows.append({"target": target, **flattened(one, plan, with_differences), **dfs})
+    for job, one in zip(jobs, measured, strict=True):
+        target = str(job.settings[option.name])
+        dfs = {f"{name}_df": df for name, df in degrees_of_freedom(one, job).items()}
+        rows.append({"target": target, **flattened(one, job, with_differences), **dfs})
         unsaid = (note for note in one.notes if note not in measured[-1].notes)
         notes += [Note(note.code, f"At {option.flag} {target}: {note.message}") for note in unsaid]
-    if len(plans) > 1:
+    if len(jobs) > 1:
         message = (
             f"The metrics by name, and so any rule, follow the last {option.flag}, {target}. "
             f"The table of {option.table} has them all."

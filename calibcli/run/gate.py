@@ -6,23 +6,23 @@ from itertools import compress
 
 from msgspec.structs import replace
 
-from calibcli.cases import TOP
-from calibcli.notes import counted
-from calibcli.rules import Gate, Rule
-from calibcli.run.plan import Plan
+from calibcli.base.text import counted
+from calibcli.options.rules import Gate, Rule
+from calibcli.run.job import Job
 from calibcli.run.results import Check, Outcome, Result, under_test
 from calibcli.run.support import Support, support
+from calibcli.stats.cases import TOP
 
 _ORDER = {"fail": 0, "skipped": 1, "pass": 2}
 
 
-def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
+def judge(results: Sequence[Result], job: Job) -> list[Check]:
     """Every rule on every result that it applies to, failures first."""
-    gate = plan.gate
-    baselines = {r.place: r for r in results if r.baseline is None and plan.command.compares}
+    gate = job.gate
+    baselines = {r.place: r for r in results if r.baseline is None and job.command.compares}
     trials = [
-        (rule, result, support(result, rule.metric, plan, baselines.get(result.place)))
-        for result in under_test(results, plan)
+        (rule, result, support(result, rule.metric, job, baselines.get(result.place)))
+        for result in under_test(results, job)
         for rule in gate.rules
         # A metric of the whole model is not among those of one class.
         if (result.by is None or not rule.overall_only) and rule.metric in result.metrics
@@ -47,8 +47,8 @@ def judge(results: Sequence[Result], plan: Plan) -> list[Check]:
 
 
 def _check(rule: Rule, result: Result, basis: Support, widened_for: int) -> Check:
-    gate, alpha = basis.plan.gate, basis.plan.settings.alpha / widened_for
-    value, estimate = result.metrics[rule.metric], result.measured.estimate(rule.metric)
+    gate, alpha = basis.job.gate, basis.job.settings.alpha / widened_for
+    value, estimate = result.metrics[rule.metric], result.measurement.estimate(rule.metric)
     bounds = estimate.interval(alpha) if estimate and estimate.interval else None
     unsure = bounds is not None and bounds[0] <= rule.limit <= bounds[1]
     outcome, remark = _outcome(rule, value, unsure, basis, gate)
@@ -98,7 +98,7 @@ def _small_sample(basis: Support, gate: Gate) -> Result | None:
     """The group, or its baseline's, if it has too few of a class even with the rows it lost."""
     for sample in basis.samples:
         sizes = [sample.metrics[name] or 0 for name in ("positives", "negatives")]
-        if basis.metric.topic == "reliability" and (risk := sample.measured.value("mean_score")):
+        if basis.metric.topic == "reliability" and (risk := sample.measurement.value("mean_score")):
             # Events that were promised and did not come are what such a rule is there to find.
             rows = sum(sizes)
             sizes = [max(sizes[0], risk * rows), max(sizes[1], (1 - risk) * rows)]

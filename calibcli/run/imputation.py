@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from calibcli.base.notes import Note
 from calibcli.metrics.catalog import CATALOG
-from calibcli.notes import Note
 from calibcli.stats.designs.base import trials_behind
 from calibcli.stats.intervals import (
     NO_WIDTH,

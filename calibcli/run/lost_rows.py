@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import BY_WEIGHT, OVERALL, Cases, Key
-from calibcli.doubts import MUCH, is_much
+from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.notes import Note
+from calibcli.base.text import quoted
 from calibcli.inputs.group_forms import Period, split_form
-from calibcli.notes import Note, quoted
-from calibcli.rules import Gate
+from calibcli.options.rules import Gate
 from calibcli.run.phrasing import group_label, joined
 from calibcli.run.stored.result import StoredModel
+from calibcli.stats.cases import BY_WEIGHT, OVERALL, Cases, Key
 from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from calibcli.errors import blaming
+from calibcli.base.errors import blaming
+from calibcli.base.notes import Note
 from calibcli.metrics.catalog import CATALOG, FAMILIES
-from calibcli.notes import Note
-from calibcli.run.plan import FamilyOptions, Plan
+from calibcli.run.job import FamilyOptions, Job
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.designs import Design
 from calibcli.stats.first_use import remembered
@@ -24,7 +24,7 @@ _NEEDS_INDEPENDENCE = Note(
 )
 
 
-class Measured(NamedTuple):
+class Comparable(NamedTuple):
     """`estimates` is plain data. The rest lets a comparison get back to the rows."""
 
     estimates: Measurement
@@ -32,20 +32,20 @@ class Measured(NamedTuple):
     statistics: Mapping[str, Statistic] = {}
 
 
-def compute_ahead(designs: Sequence[Design], plan: Plan) -> None:
+def compute_ahead(designs: Sequence[Design], job: Job) -> None:
     """Family by family: small groups go faster while the same code stays in the cache."""
-    for name, options in plan.families.items():
+    for name, options in job.families.items():
         for design in (one for one in designs if not one.obstacle):
             _computed(design, name, options)
 
 
-def measure(design: Design, plan: Plan) -> Measured:
+def measure(design: Design, job: Job) -> Comparable:
     """Every single-model metric of the plan."""
     if design.obstacle:
-        return Measured(design.facts() | Measurement.undefined(design.obstacle))
+        return Comparable(design.facts() | Measurement.undefined(design.obstacle))
     parts, made_by, remarks = [design.facts()], defaultdict(list), []
     with blaming(design.cases.source):
-        for name, options in plan.families.items():
+        for name, options in job.families.items():
             for part in _computed(design, name, options):
                 parts.append(part)
                 remarks += part.remarks(design.estimate) if part.remarks else []
@@ -54,17 +54,17 @@ def measure(design: Design, plan: Plan) -> Measured:
     raw = Measurement.merged(parts)
     statistics, values, notes = raw.statistics(), dict(raw.values), [*raw.notes, *remarks]
     for name, statistic in statistics.items():
-        is_wanted = name in plan.by_name or name not in CATALOG
+        is_wanted = name in job.by_name or name not in CATALOG
         values[name] = design.estimate(statistic) if is_wanted else statistic.value
-    shown = {name: table for name, table in raw.tables.items() if not _is_unseen(table, plan)}
+    shown = {name: table for name, table in raw.tables.items() if not _is_unseen(table, job)}
     tables, curves = (
-        {name: _with_intervals(table, design, plan) for name, table in each.items()}
+        {name: _with_intervals(table, design, job) for name, table in each.items()}
         for each in (shown, raw.curves)
     )
     estimates = Measurement(values, notes, tables, curves, made_by=made_by, evidence=raw.evidence)
-    if plan.settings.bootstrap:
-        estimates |= _bootstrapped(estimates, statistics, design, plan)
-    return Measured(estimates, design, statistics)
+    if job.settings.bootstrap:
+        estimates |= _bootstrapped(estimates, statistics, design, job)
+    return Comparable(estimates, design, statistics)
 
 
 @remembered
@@ -80,13 +80,13 @@ def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measure
     return [found, Measurement.undefined(_NEEDS_INDEPENDENCE)]
 
 
-def _is_unseen(table: Table, plan: Plan) -> bool:
+def _is_unseen(table: Table, job: Job) -> bool:
     """Under a study design, each interval in a table of bins costs a pass over the rows."""
     firsts = (cells[0] for cells in table.values() if isinstance(cells, list))
-    return "every_table" not in plan.wants and any(isinstance(one, Statistic) for one in firsts)
+    return "every_table" not in job.wants and any(isinstance(one, Statistic) for one in firsts)
 
 
-def _with_intervals(table: Table, design: Design, plan: Plan) -> Table:
+def _with_intervals(table: Table, design: Design, job: Job) -> Table:
     """Each column of statistics as its values and their bounds."""
     columns: dict[str, Any] = {}
     for name, cells in table.items():
@@ -97,20 +97,18 @@ def _with_intervals(table: Table, design: Design, plan: Plan) -> Table:
         else:
             columns[name] = cells
             continue
-        bounds = [
-            e.interval(plan.settings.alpha) if e.interval else (None, None) for e in estimates
-        ]
+        bounds = [e.interval(job.settings.alpha) if e.interval else (None, None) for e in estimates]
         columns[name] = [estimate.value for estimate in estimates]
         columns[f"{name}_ci_low"], columns[f"{name}_ci_high"] = map(list, zip(*bounds, strict=True))
     return columns
 
 
 def _bootstrapped(
-    estimates: Measurement, statistics: Mapping[str, Statistic], design: Design, plan: Plan
+    estimates: Measurement, statistics: Mapping[str, Statistic], design: Design, job: Job
 ) -> Measurement:
     chosen = {
         metric.name: estimate
-        for metric in plan.metrics
+        for metric in job.metrics
         if metric.interval == "bootstrap" and (estimate := estimates.estimate(metric.name))
     }
     if not chosen or not design.can_resample:
@@ -121,7 +119,7 @@ def _bootstrapped(
         (tally,) = draw(rng)
         return [statistics[name].on_resample(tally) for name in chosen]
 
-    settings, size = plan.settings, len(design.tally)
+    settings, size = job.settings, len(design.tally)
     return add_intervals(
         chosen, replicate, resamples=settings.bootstrap, seed=settings.seed, size=size
     )

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from calibcli.cases import TOP
 from calibcli.inputs.group_forms import Bands, Quantiles, split_form
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
 from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import TOP
 from calibcli.stats.intervals import Bounds
 
 UNDEFINED = "n/a"
@@ -153,8 +153,8 @@ def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
     if horizon is not None and not run.has_several_horizons:
         parts.append(f"events {by_time(horizon)}")
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
-    if any(metric.topic == "confusion" and metric.name in run.plan.by_name for metric in metrics):
-        parts.append(f"rates {at_threshold(run.plan.settings['threshold'])}")
+    if any(metric.topic == "confusion" and metric.name in run.job.by_name for metric in metrics):
+        parts.append(f"rates {at_threshold(run.job.settings['threshold'])}")
     return ", ".join(parts) if title else capitalised(", ".join(parts))
 
 

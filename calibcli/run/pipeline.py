@@ -6,14 +6,13 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, TOP, BinaryCases, Cases, Question
-from calibcli.parallel import thread_map
+from calibcli.base.parallel import thread_map
 from calibcli.run.differences import differences, holm_corrected
 from calibcli.run.doubting import with_doubts
 from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
 from calibcli.run.imputation import combined
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.pooled import overlap_notes
 from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
@@ -23,35 +22,36 @@ from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subjects_of
 from calibcli.run.suspicions import suspicions
+from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Cases, Question
 from calibcli.stats.measurement import Measurement
 
 # The results of some models on one question, given how many such questions share alpha.
-Answer = Callable[[Sequence[BinaryCases], Plan, int], list[Result]]
+Answer = Callable[[Sequence[BinaryCases], Job, int], list[Result]]
 # Fewer rows sort too quickly for classes to gain by threads, and more use threads within a class.
 _ROWS_FOR_THREADS = range(20_000, 300_000)
 
 
 def evaluate(
-    models: Sequence[Cases], plan: Plan, horizon: float | None, answer: Answer
+    models: Sequence[Cases], job: Job, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Model by model. Several are compared with the first."""
     filled = [cases for cases in models if cases.has_rows]
-    of_none = Question(TOP if plan.reading.classes else None, horizon)
+    of_none = Question(TOP if job.read_options.classes else None, horizon)
     questions = questions_of(filled, horizon) if filled else [of_none]
-    of_one_class = plan.for_one_class(len(questions) - 1)
+    of_one_class = job.for_one_class(len(questions) - 1)
 
     def answered(question: Question) -> list[Result]:
         asked = [as_binary(cases, question) for cases in models]
         with_rows = [cases for cases in asked if len(cases.scores)]
         refuse_unlike_sets(with_rows)
         for cases in with_rows:
-            refuse_unusable(cases, plan)
+            refuse_unusable(cases, job)
         if question.is_one_class:
             return answer(asked, of_one_class, len(questions) - 1)
-        return answer(asked, plan, 1)
+        return answer(asked, job, 1)
 
     *of_classes, last = questions
-    is_plain = not (models[0].groups or plan.settings.bootstrap)
+    is_plain = not (models[0].groups or job.settings.bootstrap)
     each = thread_map if is_plain and len(models[0].outcomes) in _ROWS_FOR_THREADS else map
     results = [*chain.from_iterable(each(answered, of_classes)), *answered(last)]
     by_name = {cases.model: cases for cases in models}
@@ -61,7 +61,7 @@ def evaluate(
 
 
 def by_group(
-    models: Sequence[BinaryCases | StoredModel], plan: Plan, classes: int = 1
+    models: Sequence[BinaryCases | StoredModel], job: Job, classes: int = 1
 ) -> list[Result]:
     """For each model the overall result, then one for each group.
 
@@ -70,26 +70,26 @@ def by_group(
     keys = group_keys(models)
     groups = zip(*(subjects_of(model, keys) for model in models), strict=True)
     results_of = partial(_results_of, classes=classes, groups=len(keys))
-    overall = results_of(next(groups), plan)
+    overall = results_of(next(groups), job)
     results_of = partial(results_of, of_files=[result.doubts for result in overall])
-    found = [overall, *spread(results_of, groups, plan, len(keys))]
+    found = [overall, *spread(results_of, groups, job, len(keys))]
     results = [result for of_model in zip(*found, strict=True) for result in of_model]
-    if not plan.settings.meta:
+    if not job.settings.meta:
         return results
     overlaps = overlap_notes([one for one in models if isinstance(one, BinaryCases) and one.groups])
     return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
-def measured_alone(cases: BinaryCases, plan: Plan) -> Result:
+def measured_alone(cases: BinaryCases, job: Job) -> Result:
     """With no groups and no findings. Too few rows give undefined values, not errors."""
     subject = Subject.of(cases, OVERALL, cases)
-    (measured,) = _at_every_value([subject], plan)
-    return subject.result(measured, plan)
+    (measured,) = _at_every_value([subject], job)
+    return subject.result(measured, job)
 
 
 def _results_of(
     group: Sequence[Subject],
-    plan: Plan,
+    job: Job,
     *,
     classes: int,
     groups: int,
@@ -97,31 +97,31 @@ def _results_of(
 ) -> list[Result]:
     """Of each model in one group. `of_files` has the doubts of each model on all its rows."""
     results: list[Result] = []
-    measurements, inherited = _at_every_value(group, plan), of_files or [()] * len(group)
+    measurements, inherited = _at_every_value(group, job), of_files or [()] * len(group)
     for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
         baseline = results[0] if results else None
-        result = subject.result(measured, plan, baseline)
+        result = subject.result(measured, job, baseline)
         if result.by is None:
-            result = replace(result, notes=(*result.notes, *suspicions(result, plan)))
-        result = with_doubts(result, plan, [*of_file, *(baseline.doubts if baseline else ())])
+            result = replace(result, notes=(*result.notes, *suspicions(result, job)))
+        result = with_doubts(result, job, [*of_file, *(baseline.doubts if baseline else ())])
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(subject.data, StoredResult):
-            result = with_findings(result, plan, classes=classes, groups=groups, baseline=baseline)
+            result = with_findings(result, job, classes=classes, groups=groups, baseline=baseline)
         results.append(result)
     return results
 
 
-def _at_every_value(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
+def _at_every_value(group: Sequence[Subject], job: Job) -> list[Measurement]:
     """With a table that has a row for each value of an option that repeats."""
-    measured = _compared(group, plan)
-    for option, plans in plan.repeats:
-        earlier = [_compared(group, one) for one in plans[:-1]]
+    measured = _compared(group, job)
+    for option, jobs in job.repeats:
+        earlier = [_compared(group, one) for one in jobs[:-1]]
         measured = [
-            last | repeat_table(option, plans, [*others, last], with_differences=position > 0)
+            last | repeat_table(option, jobs, [*others, last], with_differences=position > 0)
             for position, (last, *others) in enumerate(zip(measured, *earlier, strict=True))
         ]
-    is_paired = plan.command.compares and not (plan.settings.unpaired or plan.reading.imputation)
-    if is_paired and plan.is_set("threshold") and "long_tables" in plan.wants:
+    is_paired = job.command.compares and not (job.settings.unpaired or job.read_options.imputation)
+    if is_paired and job.is_set("threshold") and "long_tables" in job.wants:
         measured[1:] = [
             one | reclassification([group[0].design, subject.design], [measured[0], one])
             for subject, one in zip(group[1:], measured[1:], strict=True)
@@ -129,15 +129,15 @@ def _at_every_value(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
     return measured
 
 
-def _compared(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
+def _compared(group: Sequence[Subject], job: Job) -> list[Measurement]:
     """Of each model; after the first, with its differences from that."""
     number = max((subject.sets for subject in group), default=1)
     sets = zip(*(subject.in_each_set(number) for subject in group), strict=True)
-    in_each = [_in_one_set(subjects, plan) for subjects in sets]
+    in_each = [_in_one_set(subjects, job) for subjects in sets]
     first, *others = in_each[0] if len(in_each) == 1 else map(combined, zip(*in_each, strict=True))
-    return [first, *holm_corrected(others, plan)] if others else [first]
+    return [first, *holm_corrected(others, job)] if others else [first]
 
 
-def _in_one_set(group: Sequence[Subject], plan: Plan) -> list[Measurement]:
-    first, *others = (subject.measured(plan) for subject in group)
-    return [first.estimates, *(one.estimates | differences(first, one, plan) for one in others)]
+def _in_one_set(group: Sequence[Subject], job: Job) -> list[Measurement]:
+    first, *others = (subject.comparable(job) for subject in group)
+    return [first.estimates, *(one.estimates | differences(first, one, job) for one in others)]

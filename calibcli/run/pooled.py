@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import BinaryCases, Floats, Grouping
-from calibcli.notes import Note
-from calibcli.run.plan import Plan
+from calibcli.base.notes import Note
+from calibcli.run.job import Job
 from calibcli.run.results import Result
+from calibcli.stats.cases import BinaryCases, Floats, Grouping
 from calibcli.stats.intervals import NO_WIDTH
 from calibcli.stats.pooling import Pooled, random_effects
 from calibcli.stats.scales import expit
@@ -38,14 +38,14 @@ _SCALES = {
 
 
 def has_usable_error(group: Result, name: str) -> bool:
-    one = group.measured.estimate(name)
+    one = group.measurement.estimate(name)
     return bool(one and (one.se or 0) > NO_WIDTH and _SCALES.get(name, _OWN).stretch(one.value) > 0)
 
 
 def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Floats]:
     """The values and their variances, of the groups that have a standard error above 0."""
     scale = _SCALES.get(name, _OWN)
-    estimates = (one.measured.estimate(name) for one in groups if has_usable_error(one, name))
+    estimates = (one.measurement.estimate(name) for one in groups if has_usable_error(one, name))
     usable = [
         (scale.to(one.value), (one.se / scale.stretch(one.value)) ** 2)
         for one in estimates
@@ -55,15 +55,15 @@ def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Float
     return values, variances
 
 
-def pooled(groups: Sequence[Result], plan: Plan) -> dict[str, Pooled | None]:
+def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
     """None with fewer than two usable groups, or if they hold the same cases."""
-    names = (m.name for m in plan.metrics if m.name in _SCALES or m.has_test)
+    names = (m.name for m in job.metrics if m.name in _SCALES or m.has_test)
     found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
     are_independent = all(note.code != "not_pooled" for note in groups[0].notes)
     for name in found:
         values, variances = on_pooling_scale(groups, name)
         if are_independent and len(values) > 1:
-            on_scale = random_effects(values, variances, plan.settings.alpha)
+            on_scale = random_effects(values, variances, job.settings.alpha)
             found[name] = on_scale.mapped(_SCALES.get(name, _OWN).back)
     return found
 

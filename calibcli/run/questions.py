@@ -5,9 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.cases import COMPETING, EVENT, TOP, UNKNOWN, Answers, BinaryCases, Cases, Question
-from calibcli.errors import InputError, Place
-from calibcli.notes import Note, counted, quoted
+from calibcli.base.errors import InputError, Place
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
+from calibcli.stats.cases import (
+    COMPETING,
+    EVENT,
+    TOP,
+    UNKNOWN,
+    Answers,
+    BinaryCases,
+    Cases,
+    Question,
+)
 from calibcli.stats.scales import complement
 
 

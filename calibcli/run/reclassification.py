@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from calibcli.cases import Integers
+from calibcli.stats.cases import Integers
 from calibcli.stats.designs import Design
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import to_probability

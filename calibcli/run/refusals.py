@@ -6,21 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import BinaryCases, Cases
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.options import ReadOptions
-from calibcli.notes import Note, listed, quoted
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.results import Result
 from calibcli.run.stored.result import StoredModel
+from calibcli.stats.cases import BinaryCases, Cases
 
 _OF_DOUBTFUL_SCORES = ("not_probabilities", "auc_below_half")
 
 
-def refuse_unusable(cases: BinaryCases, plan: Plan) -> None:
-    if plan.command.needs_scale:
+def refuse_unusable(cases: BinaryCases, job: Job) -> None:
+    if job.command.needs_scale:
         refuse_unscaled(cases)
-    refuse_unfit_design(cases, plan.reading)
+    refuse_unfit_design(cases, job.read_options)
 
 
 def refuse_unscaled(cases: BinaryCases) -> None:
@@ -49,11 +50,11 @@ def _other_scores(names: Sequence[str]) -> str:
     return f" The file also has {listed(names)}, which --score could name." if names else ""
 
 
-def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, plan: Plan) -> None:
+def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, job: Job) -> None:
     """One --scale, or one number as the threshold, must not mean two things in a comparison."""
-    stated = plan.reading.scale
+    stated = job.read_options.scale
     fitting = [one for one in models if 0 <= one.scores[0].min() <= one.scores[0].max() <= 1]
-    is_shared = stated in (("logit",), ("percent",)) and not plan.reading.takes_any_labels
+    is_shared = stated in (("logit",), ("percent",)) and not job.read_options.takes_any_labels
     if is_shared and 0 < len(fitting) < len(models):
         each = [("--scale", "probability" if one in fitting else stated[0]) for one in models]
         problem = (
@@ -65,7 +66,7 @@ def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, 
     by_kind = {one.scale is not None: one.model for one in models}
     if baseline is not None:
         by_kind[baseline.has_scale] = baseline.model
-    numbers = [one for one in plan.settings.repeated["threshold"] if isinstance(one, float)]
+    numbers = [one for one in job.settings.repeated["threshold"] if isinstance(one, float)]
     if numbers and len(by_kind) > 1:
         problem = (
             f"--threshold {numbers[0]:.15g} is a probability for {quoted(by_kind[True])}, but the "
@@ -98,7 +99,7 @@ def refuse_unlike_sets(models: Sequence[BinaryCases]) -> None:
         raise InputError("bad_imputation", problem, Place(cases.source))
 
 
-def refuse_unfit_design(cases: BinaryCases, reading: ReadOptions) -> None:
+def refuse_unfit_design(cases: BinaryCases, read_options: ReadOptions) -> None:
     clusters, times = cases.sampling.cluster, cases.sampling.follow_up
     place, horizon = Place(cases.source), cases.question.horizon
     if clusters is not None and clusters.min() == clusters.max():
@@ -106,10 +107,10 @@ def refuse_unfit_design(cases: BinaryCases, reading: ReadOptions) -> None:
             "has a single value, and one cluster gives no interval. Name the column that tells "
             "independent units apart, such as patients or days."
         )
-        raise InputError("single_cluster", problem, place, reading.cluster)
+        raise InputError("single_cluster", problem, place, read_options.cluster)
     if times is not None and horizon is not None and times.max() < horizon:
         problem = (
             f"the longest follow-up is {times.max():.15g}, so the risk by --horizon "
             f"{horizon:.15g} is unknown. Check that both are in the same unit of time."
         )
-        raise InputError("horizon_past_follow_up", problem, place, reading.follow_up)
+        raise InputError("horizon_past_follow_up", problem, place, read_options.follow_up)

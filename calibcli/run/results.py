@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import Question
-from calibcli.errors import InputError
-from calibcli.notes import Note
-from calibcli.rules import Rule
-from calibcli.run.plan import Plan
+from calibcli.base.errors import InputError
+from calibcli.base.notes import Note
+from calibcli.options.rules import Rule
+from calibcli.run.job import Job
+from calibcli.stats.cases import Question
 from calibcli.stats.intervals import Bounds
 from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.pooling import Pooled
@@ -87,7 +87,7 @@ class Result(Struct, frozen=True, kw_only=True):
     by: str | None = None
     group: str | None = None
     metrics: Mapping[str, float | None]
-    measured: Measurement
+    measurement: Measurement
     notes: tuple[Note, ...] = ()
     # The codes of its own doubts, and of those of its file and its baseline. Some may be accepted.
     doubts: tuple[str, ...] = ()
@@ -115,31 +115,31 @@ class Result(Struct, frozen=True, kw_only=True):
 
     def at_each_repeat(self) -> list["Result"]:
         """With `measured` at each value of the option that repeats. `metrics` stay the last's."""
-        return [*(replace(self, measured=one) for one in self.measured.earlier), self]
+        return [*(replace(self, measurement=one) for one in self.measurement.earlier), self]
 
     def interval(self, name: str) -> Bounds | None:
         low, high = self.metrics.get(f"{name}_ci_low"), self.metrics.get(f"{name}_ci_high")
         return None if low is None or high is None else (low, high)
 
     @property
-    def smaller_class(self) -> int:
+    def rows_of_rarer_class(self) -> int:
         return int(min(self.metrics["positives"] or 0, self.metrics["negatives"] or 0))
 
     @property
     def evidence(self) -> Evidence:
         counts = self.metrics["positives"] or 0, self.metrics["negatives"] or 0
-        return self.measured.evidence or Evidence(*counts, min(counts))
+        return self.measurement.evidence or Evidence(*counts, min(counts))
 
     @property
-    def scarcer_class(self) -> float:
+    def worth_of_rarer_class(self) -> float:
         """In independent, equal rows, where `smaller_class` counts rows as they come."""
         return min(self.evidence.positives, self.evidence.negatives)
 
 
-def under_test(results: Sequence[Result], plan: Plan) -> list[Result]:
+def under_test(results: Sequence[Result], job: Job) -> list[Result]:
     """Those that rules and --get apply to: not a baseline, nor the segments of a scan."""
     results = [result for result in results if not result.segment]
-    return [r for r in results if not plan.command.compares or r.baseline is not None]
+    return [r for r in results if not job.command.compares or r.baseline is not None]
 
 
 class Failure(NamedTuple):
@@ -193,7 +193,7 @@ class Check(Struct, frozen=True, kw_only=True):
 class Run(Struct, frozen=True, kw_only=True):
     """`entries` follow the order of the arguments."""
 
-    plan: Plan
+    job: Job
     entries: Sequence[Result | Failure]
     summaries: Sequence[Summary] = ()
     checks: Sequence[Check] = ()
@@ -222,6 +222,6 @@ class Run(Struct, frozen=True, kw_only=True):
     def status(self) -> Literal["ok", "pass", "fail", "error"]:
         if self.failures:
             return "error"
-        if not self.plan.gate.rules:
+        if not self.job.gate.rules:
             return "ok"
         return "fail" if any(check.outcome == "fail" for check in self.checks) else "pass"

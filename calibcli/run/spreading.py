@@ -6,13 +6,13 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from calibcli import progress
-from calibcli.cases import BinaryCases
-from calibcli.parallel import can_spawn, process_map
+from calibcli.base import progress
+from calibcli.base.parallel import can_spawn, process_map
+from calibcli.run.job import MOST_GROUPS_DRAWN, Job
 from calibcli.run.measure import compute_ahead
-from calibcli.run.plan import MOST_GROUPS_DRAWN, Plan
 from calibcli.run.results import Result
 from calibcli.run.subjects import Subject
+from calibcli.stats.cases import BinaryCases
 
 # Starting workers costs as much as they save on this many computations of a family.
 _WORTH_PROCESSES = 5000
@@ -20,18 +20,18 @@ _GROUPS_AT_ONCE, _ROWS_AT_ONCE = 32, 100_000
 
 # Every model in one group.
 Group = Sequence[Subject]
-ResultsOf = Callable[[Group, Plan], list[Result]]
+ResultsOf = Callable[[Group, Job], list[Result]]
 
 
 def spread(
-    results_of: ResultsOf, groups: Iterator[Group], plan: Plan, size: int
+    results_of: ResultsOf, groups: Iterator[Group], job: Job, size: int
 ) -> Iterable[list[Result]]:
     """Like `map`, given also the plan and the number of groups."""
-    work = size * len(plan.families) * (2 if plan.command.compares else 1)
+    work = size * len(job.families) * (2 if job.command.compares else 1)
     each = process_map if work > _WORTH_PROCESSES and can_spawn() else map
-    if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in plan.wants:
-        plan = replace(plan, panels=frozenset())
-    done = each(partial(_of_batch, results_of, plan), _batches(groups))
+    if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in job.wants:
+        job = replace(job, panels=frozenset())
+    done = each(partial(_of_batch, results_of, job), _batches(groups))
     return progress.track(chain.from_iterable(done), "Measuring groups", size)
 
 
@@ -47,8 +47,8 @@ def _batches(groups: Iterator[Group]) -> Iterator[list[Group]]:
         yield batch
 
 
-def _of_batch(results_of: ResultsOf, plan: Plan, batch: Sequence[Group]) -> list[list[Result]]:
+def _of_batch(results_of: ResultsOf, job: Job, batch: Sequence[Group]) -> list[list[Result]]:
     compute_ahead(
-        [one.design for group in batch for one in group if one.sets == 1 and one.design], plan
+        [one.design for group in batch for one in group if one.sets == 1 and one.design], job
     )
-    return [results_of(group, plan) for group in batch]
+    return [results_of(group, job) for group in batch]

@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, BinaryCases, Key
-from calibcli.notes import Note
+from calibcli.base.notes import Note
 from calibcli.run.flat_names import flattened
-from calibcli.run.measure import Measured, measure
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
+from calibcli.run.measure import Comparable, measure
 from calibcli.run.results import Result
 from calibcli.run.stored.result import StoredModel, StoredResult
+from calibcli.stats.cases import OVERALL, BinaryCases, Key
 from calibcli.stats.designs import Design, design_of
 from calibcli.stats.measurement import Measurement
 
@@ -44,7 +44,7 @@ class Subject(Struct, frozen=True, dict=True):
             by=by,
             group=group,
             metrics={},
-            measured=_NO_ROWS,
+            measurement=_NO_ROWS,
             notes=model.notes if key == OVERALL else model.notes_by_group.get(key, ()),
             start=grouping.starts.get(group or "") if grouping else None,
         )
@@ -67,12 +67,12 @@ class Subject(Struct, frozen=True, dict=True):
             replace(self, data=self.data.subgroup(one) if one.any() else None) for one in members
         ]
 
-    def measured(self, plan: Plan) -> Measured:
+    def comparable(self, job: Job) -> Comparable:
         if isinstance(self.data, StoredResult):
-            return Measured(self.data.measurement(plan))
-        return measure(self.design, plan) if self.design else Measured(_NO_ROWS)
+            return Comparable(self.data.measurement(job))
+        return measure(self.design, job) if self.design else Comparable(_NO_ROWS)
 
-    def result(self, measured: Measurement, plan: Plan, baseline: Result | None = None) -> Result:
+    def result(self, measured: Measurement, job: Job, baseline: Result | None = None) -> Result:
         dropped = -(-self.dropped // self.sets)
         read_in_all = dropped + (measured.value("n") or 0)
         lost = dropped / read_in_all if read_in_all else None
@@ -82,8 +82,8 @@ class Subject(Struct, frozen=True, dict=True):
         return replace(
             self.blank,
             baseline=baseline and baseline.model,
-            metrics=flattened(measured, plan, with_differences=baseline is not None),
-            measured=measured,
+            metrics=flattened(measured, job, with_differences=baseline is not None),
+            measurement=measured,
             notes=(*self.blank.notes, *(note for note in measured.notes if note.code not in said)),
         )
 

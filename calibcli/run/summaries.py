@@ -6,14 +6,14 @@ from itertools import groupby
 
 import numpy as np
 
-from calibcli.cases import Question
 from calibcli.run.findings.across_groups import examine_groups
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.pooled import pooled
 from calibcli.run.results import ACROSS_CLASSES, Result, Summary
+from calibcli.stats.cases import Question
 
 
-def summarise(results: Sequence[Result], plan: Plan) -> list[Summary]:
+def summarise(results: Sequence[Result], job: Job) -> list[Summary]:
     """Mean and sample SD across groups, each counting once, as for cross-validation folds."""
     summaries = []
     for _, members in groupby(results, key=lambda result: result.model):
@@ -23,22 +23,22 @@ def summarise(results: Sequence[Result], plan: Plan) -> list[Summary]:
             groups = list(same)
             if by is not None and len(groups) > 1 and not groups[0].segment:
                 among = len(classes) if groups[0].question.is_one_class else 1
-                summaries.append(_of_groups(groups, by, plan, among))
+                summaries.append(_of_groups(groups, by, job, among))
         if classes:
-            summaries.append(_averaged(classes, Question(), ACROSS_CLASSES, plan))
+            summaries.append(_averaged(classes, Question(), ACROSS_CLASSES, job))
     return summaries
 
 
-def _of_groups(groups: Sequence[Result], by: str, plan: Plan, classes: int) -> Summary:
-    summary = _averaged(groups, groups[0].question, by, plan)
-    meta = pooled(groups, plan) if plan.settings.meta else None
-    return summary._replace(findings=examine_groups(groups, plan, classes), pooled=meta)
+def _of_groups(groups: Sequence[Result], by: str, job: Job, classes: int) -> Summary:
+    summary = _averaged(groups, groups[0].question, by, job)
+    meta = pooled(groups, job) if job.settings.meta else None
+    return summary._replace(findings=examine_groups(groups, job, classes), pooled=meta)
 
 
-def _averaged(results: Sequence[Result], question: Question, by: str, plan: Plan) -> Summary:
+def _averaged(results: Sequence[Result], question: Question, by: str, job: Job) -> Summary:
     columns = {
         metric.name: [value for one in results if (value := one.metrics[metric.name]) is not None]
-        for metric in plan.metrics
+        for metric in job.metrics
         if metric.name in results[0].metrics
     }
     mean = {name: sum(v) / len(v) if v else None for name, v in columns.items()}

@@ -6,13 +6,13 @@ The gate and the findings of every command ask here, so they cannot disagree.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from calibcli.doubts import DOUBTS
+from calibcli.base.doubts import DOUBTS
+from calibcli.base.text import counted
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Metric
-from calibcli.notes import counted
 from calibcli.run.doubting import bears_on
+from calibcli.run.job import Job
 from calibcli.run.phrasing import words_for
-from calibcli.run.plan import Plan
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH
 
@@ -22,11 +22,11 @@ _TO_TEST, _TO_GO_BY_AN_ERROR, _TO_BE_CLEAR = 5, 10, 30
 _OF_ONE_CLASS = {"sensitivity": "positives", "specificity": "negatives"}
 
 
-def support(result: Result, name: str, plan: Plan, baseline: Result | None = None) -> "Support":
+def support(result: Result, name: str, job: Job, baseline: Result | None = None) -> "Support":
     """What `result` can support about the metric `name`. A difference rests on `baseline` too."""
     metric = OWNER[name]
     return Support(
-        metric, (result, baseline) if baseline and metric.difference_of else (result,), plan
+        metric, (result, baseline) if baseline and metric.difference_of else (result,), job
     )
 
 
@@ -35,14 +35,14 @@ class Support(NamedTuple):
 
     metric: Metric
     samples: Sequence[Result]
-    plan: Plan
+    job: Job
 
     def doubts(self, *, on_intervals: bool) -> list[str]:
         """The codes of the doubts on the value, or on its interval too, that are not accepted."""
-        return [code for code in self._codes(on_intervals) if code not in self.plan.gate.accepted]
+        return [code for code in self._codes(on_intervals) if code not in self.job.gate.accepted]
 
     def accepted(self, *, on_intervals: bool) -> list[str]:
-        return [code for code in self._codes(on_intervals) if code in self.plan.gate.accepted]
+        return [code for code in self._codes(on_intervals) if code in self.job.gate.accepted]
 
     def _codes(self, on_intervals: bool) -> list[str]:
         return [
@@ -64,7 +64,7 @@ class Support(NamedTuple):
     def _worth(self) -> float:
         if own_class := _OF_ONE_CLASS.get(self.metric.name):
             return float(getattr(self.samples[0].evidence, own_class))
-        return min(sample.scarcer_class for sample in self.samples)
+        return min(sample.worth_of_rarer_class for sample in self.samples)
 
     @property
     def lack(self) -> str | None:
@@ -83,13 +83,13 @@ class Support(NamedTuple):
         """What there is too little of for clear evidence, or None if there is enough."""
         needed = f", where {_TO_BE_CLEAR} are needed"
         if (sample := self._least(lambda one: one.evidence.least)) is not None:
-            return _scarcity(sample, self.plan) + (needed if sample.scarcer_class else "")
+            return _scarcity(sample, self.job) + (needed if sample.worth_of_rarer_class else "")
         if (sample := self._least(lambda one: one.metrics.get("clusters"))) is not None:
             return f"only {counted(int(sample.metrics['clusters'] or 0), 'cluster')}{needed}"
         if (rate := self.metric.difference_of or self.metric.name) in ("ppv", "npv"):
 
             def calls(sample: Result) -> float | None:
-                estimate = sample.measured.estimate(rate)
+                estimate = sample.measurement.estimate(rate)
                 return estimate.trials if estimate else None
 
             if (sample := self._least(calls)) is not None:
@@ -107,7 +107,10 @@ class Support(NamedTuple):
     def _fault_of_the_interval(self) -> str | None:
         if self.metric.interval is None:
             return None
-        estimate, settings = self.samples[0].measured.estimate(self.metric.name), self.plan.settings
+        estimate, settings = (
+            self.samples[0].measurement.estimate(self.metric.name),
+            self.job.settings,
+        )
         if estimate is None or estimate.interval is None:
             return "there is no interval"
         low, high = estimate.interval(settings.alpha)
@@ -123,17 +126,17 @@ def _whole(worth: float) -> int:
     return int(worth + 1e-6)
 
 
-def _scarcity(sample: Result, plan: Plan) -> str:
+def _scarcity(sample: Result, job: Job) -> str:
     """How much there is of the scarcer class, in independent units."""
     evidence, words = sample.evidence, words_for(sample)
     noun = words.event if evidence.positives <= evidence.negatives else words.other
     worth = _whole(evidence.least)
-    if not sample.scarcer_class:
+    if not sample.worth_of_rarer_class:
         return f"there are no {noun}s"
-    if evidence.least < sample.scarcer_class:
+    if evidence.least < sample.worth_of_rarer_class:
         return f"the weights leave a class worth only {counted(worth, 'case')}"
-    if plan.is_set("weight"):
+    if job.is_set("weight"):
         return f"the weighted {noun}s are worth only {counted(worth, 'case')}"
-    if plan.is_set("cluster"):
+    if job.is_set("cluster"):
         return f"{noun}s occur in only {counted(worth, 'cluster')}"
     return f"only {counted(worth, noun)}"

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.first_use import remembered
 from calibcli.stats.sorting import CHUNK
 from calibcli.stats.tally import Chunk, Tally

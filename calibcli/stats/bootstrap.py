@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from calibcli import progress
-from calibcli.cases import Integers
-from calibcli.notes import Note
-from calibcli.parallel import thread_map
+from calibcli.base import progress
+from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
+from calibcli.stats.cases import Integers
 from calibcli.stats.intervals import Estimate, with_percentiles
 from calibcli.stats.measurement import Measurement
 

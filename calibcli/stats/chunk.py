@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
-from calibcli.settings import Scale
+from calibcli.options.settings import Scale
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.first_use import OnFirstUse
 from calibcli.stats.scales import to_log_odds, to_probability
 from calibcli.stats.sorting import CHUNK, Counts

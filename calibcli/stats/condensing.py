@@ -7,7 +7,7 @@ a function of the log-odds across so narrow a cell is about 4e-15 times its four
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.chunk import Chunk
 from calibcli.stats.scales import expit, logit
 

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import Floats, Mask
+from calibcli.stats.cases import Floats, Mask
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.intervals import Bounds
 from calibcli.stats.tally import Chunk, Tally

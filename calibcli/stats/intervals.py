@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 from calibcli.stats.scales import expit
 
 Bounds = tuple[float, float]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Floats
-from calibcli.settings import LOG_ODDS_SCALES
+from calibcli.options.settings import LOG_ODDS_SCALES
+from calibcli.stats.cases import Floats
 from calibcli.stats.first_use import OnFirstUse
 from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit, logit

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
-from calibcli.parallel import thread_map
+from calibcli.base.parallel import thread_map
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.first_use import remembered
 from calibcli.stats.sorting import CHUNK, THREADS_FROM
 from calibcli.stats.tally import Tally

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from calibcli.notes import Note
+from calibcli.base.notes import Note
 from calibcli.stats.influence import Statistic
 from calibcli.stats.intervals import Estimate
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 
 _MOST_ITERATIONS = 200
 # A step that moves no log-odds by more than this cannot worsen the likelihood.

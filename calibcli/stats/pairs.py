@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.sorting import run_starts_mask
 
 

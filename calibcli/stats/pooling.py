@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 from calibcli.stats.intervals import chi_squared_p, quantile
 
 _GRID_POINTS = 60

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibcli.cases import Floats, Mask
-from calibcli.settings import LOG_ODDS_SCALES, Scale
+from calibcli.options.settings import LOG_ODDS_SCALES, Scale
+from calibcli.stats.cases import Floats, Mask
 
 _MAGNIFIER = 2.0**200
 # Of a sum of probabilities: what half precision may lose, and the most that passes for rounding.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.cases import Floats, Integers, Mask
-from calibcli.parallel import thread_map
+from calibcli.base.parallel import thread_map
+from calibcli.stats.cases import Floats, Integers, Mask
 
 Keys = NDArray[np.uint64]
 _TWO_THREADS_FROM = 400_000

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 from calibcli.stats.logistic import classes_overlap
 from calibcli.stats.newton import Step, newton
 from calibcli.stats.scales import expit

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from calibcli.cases import Floats, Integers
-from calibcli.parallel import thread_map
-from calibcli.settings import LOG_ODDS_SCALES, Scale
+from calibcli.base.parallel import thread_map
+from calibcli.options.settings import LOG_ODDS_SCALES, Scale
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.chunk import Chunk as Chunk
 from calibcli.stats.chunk import ScoreForms
 from calibcli.stats.condensing import condense

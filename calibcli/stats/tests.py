@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 from calibcli.stats.intervals import Bounds, Estimate, chi_squared_p, quantile
 
 # Beyond this scipy's noncentral routines crawl or fail, and sqrt(C) is normal to many digits.

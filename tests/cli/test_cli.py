@@ -61,7 +61,7 @@ def test_bad_input_is_one_line_and_exit_3():
 
 
 def test_a_bug_is_exit_4(monkeypatch):
-    monkeypatch.setattr("calibcli.runner.evaluate", lambda *_: 1 / 0)
+    monkeypatch.setattr("calibcli.run.runner.evaluate", lambda *_: 1 / 0)
     assert CliRunner().invoke(cli, ["auc", str(CLEAN)]).exit_code == 4
 
 

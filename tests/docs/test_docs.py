@@ -19,7 +19,7 @@ import yaml
 
 from calibcli.cli.main import cli
 from calibcli.metrics.catalog import CATALOG
-from calibcli.settings import Method
+from calibcli.options.settings import Method
 from tests.helpers import CASES, CLEAN, ROOT, SAMPLES, draw, run, words, write_csv
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}

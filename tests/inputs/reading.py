@@ -2,7 +2,7 @@
 
 import pytest
 
-from calibcli.errors import InputError
+from calibcli.base.errors import InputError
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources

@@ -11,12 +11,12 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import calibcli
-from calibcli.cases import TOP
-from calibcli.errors import InputError, UsageError
+from calibcli.base.errors import InputError, UsageError
 from calibcli.inputs.in_memory import read_models
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources
+from calibcli.stats.cases import TOP
 from tests.helpers import metrics, note_codes, refusal, run, run_json, write_csv
 from tests.inputs.reading import binary, codes, failure, read, saved
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from calibcli.base.limits import MAX_COLUMNS, MAX_GROUPS, MAX_LINE_BYTES
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import find_sources
-from calibcli.limits import MAX_COLUMNS, MAX_GROUPS, MAX_LINE_BYTES
 from tests.helpers import CLEAN, CLEAN_AUC, metrics, note_codes, refusal, run, run_json
 from tests.inputs.reading import binary
 

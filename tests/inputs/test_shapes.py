@@ -10,9 +10,9 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 import calibcli
+from calibcli.base.limits import MAX_IMPUTATIONS
 from calibcli.inputs.columns import vectors
 from calibcli.inputs.formats import arrow
-from calibcli.limits import MAX_IMPUTATIONS
 from tests.helpers import metrics, note_codes, refusal, run_json, write_csv
 
 RNG = np.random.default_rng(3)

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from msgspec.structs import fields
 
-from calibcli.cases import Sampling
-from calibcli.errors import InputError, UsageError
+from calibcli.base.errors import InputError, UsageError
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy
 from calibcli.inputs.roles import ROLES, ColumnNames
 from calibcli.inputs.rows.to_cases import to_cases
 from calibcli.inputs.sources import find_sources
+from calibcli.stats.cases import Sampling
 from tests.helpers import run
 from tests.inputs.reading import binary, codes, failure, read, saved
 

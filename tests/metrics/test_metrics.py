@@ -198,7 +198,7 @@ def test_bootstrap_depends_on_the_seed_and_not_on_threads(monkeypatch):
     labels, scores = draw(40_000)
 
     def bound(threads, seed):
-        monkeypatch.setattr("calibcli.parallel.workers", lambda: threads)
+        monkeypatch.setattr("calibcli.base.parallel.workers", lambda: threads)
         return calibcli.evaluate(labels, scores, bootstrap=60, seed=seed).average_precision_ci_low
 
     assert bound(1, seed=0) == bound(4, seed=0) != bound(4, seed=1)

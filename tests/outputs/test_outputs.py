@@ -12,7 +12,7 @@ import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
-from calibcli.errors import RunError
+from calibcli.base.errors import RunError
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded
 from calibcli.outputs.render.terminal import render_sections

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import calibcli
-from calibcli.doubts import DIFFERENCES, DOUBTS, REMARKS
+from calibcli.base.doubts import DIFFERENCES, DOUBTS, REMARKS
 from calibcli.metrics.catalog import CATALOG, FAMILIES
 from tests.helpers import ROOT, run, run_json, words
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 import calibcli
-from calibcli.monitoring import extent
+from calibcli.commands.monitor import extent
 from tests.helpers import parse, run, words
 
 DAYS, REFERENCE, BREAK = 84, 42, 63

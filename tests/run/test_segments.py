@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from benchmarks import scan as simulated
-from calibcli.cases import Grouping, Sampling
-from calibcli.scanning.binned import Binned
-from calibcli.scanning.conditions import Feature
-from calibcli.scanning.search import find_segments
-from calibcli.scanning.verifying import fit_apart, hotelling_p
+from calibcli.commands.scan.binned import Binned
+from calibcli.commands.scan.conditions import Feature
+from calibcli.commands.scan.search import find_segments
+from calibcli.commands.scan.verifying import fit_apart, hotelling_p
+from calibcli.stats.cases import Grouping, Sampling
 
 # At 5%, one search in twenty may add a segment by chance. benchmarks/scan.py measures how many do.
 STRICT = 0.001

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import calibcli
-from calibcli import parallel
+from calibcli.base import parallel
 from calibcli.run import spreading
 from tests.helpers import draw, run, write_csv
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibcli.doubts import DOUBTS
+from calibcli.base.doubts import DOUBTS
 from calibcli.metrics.catalog import OWNER
 from tests.helpers import parse, run
 from tests.sweep.accidents import ACCIDENTS, GATES, job, outcome

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from calibcli.doubts import DOUBTS
+from calibcli.base.doubts import DOUBTS
 from tests.helpers import parse, run
 from tests.sweep.draws import draw
 from tests.sweep.test_every_output import SEEDS

@@ -7,23 +7,23 @@ from typing import Any
 
 import click
 
+from calibcli.base.errors import UsageError
+from calibcli.base.parallel import spawning
+from calibcli.base.text import listed
 from calibcli.cli import exit_codes
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell
 from calibcli.cli.delivery import Delivery
 from calibcli.cli.input_options import INPUT, TIME, TO_MEASURE, input_files, read_options
-from calibcli.cli.remedies import ReadingCommand, commands_to_copy, keep_usable_remedies
-from calibcli.errors import UsageError
+from calibcli.cli.remedies import CommandWithRemedies, commands_to_copy, keep_usable_remedies
 from calibcli.inputs.sources import Source, find_sources
-from calibcli.notes import listed
+from calibcli.options.settings import HORIZONS
 from calibcli.outputs.files import check_targets
-from calibcli.parallel import spawning
 from calibcli.run import commands
-from calibcli.settings import HORIZONS
 
 
 def _params(command: commands.Command) -> list[click.Parameter]:
-    from calibcli.run.plan import options_of
+    from calibcli.run.job import options_of
 
     metavar = "BASELINE CANDIDATE..." if command.compares else "FILE..."
     metavar = "[PILOT]" if command is commands.PLAN else metavar
@@ -40,35 +40,37 @@ def _params(command: commands.Command) -> list[click.Parameter]:
 
 
 def _evaluate(command: commands.Command, **given: Any) -> None:
-    from calibcli.run.plan import Plan
+    from calibcli.run.job import Job
 
     gate, delivery = flags.build_gate(given), Delivery.from_flags(command, given)
-    reading = read_options(given, is_gated=bool(gate.rules))
-    plan = Plan.of(command, given, reading, gate)
+    read_options = read_options(given, is_gated=bool(gate.rules))
+    job = Job.of(command, given, read_options, gate)
     for name in delivery.get:
-        plan.require(name)
+        job.require(name)
     if command is commands.PLAN:
-        plan.check_pilot(is_given=bool(given["files"]))
+        job.check_pilot(is_given=bool(given["files"]))
     sources = find_sources(
-        given["files"], pool=reading.pool or reading.awaits_labels, pool_each=command.compares
+        given["files"],
+        pool=read_options.pool or read_options.awaits_labels,
+        pool_each=command.compares,
     )
-    check_targets(delivery.targets, input_files(sources, reading, given))
+    check_targets(delivery.targets, input_files(sources, read_options, given))
 
     from calibcli.inputs.loader import model_sources
-    from calibcli.runner import run_on_files, run_without_rows
+    from calibcli.run.runner import run_on_files, run_without_rows
 
     if command.compares and gate.rules and not given["baseline"]:
         _refuse_a_baseline_by_chance(given["files"][0], sources)
-    sources = model_sources(sources, reading, keep_all=command.compares)
-    models = len(sources) * len(reading.models)
+    sources = model_sources(sources, read_options, keep_all=command.compares)
+    models = len(sources) * len(read_options.models)
     if command.compares and models < 2 and sources[0].files and not sources[0].fault:
         ways = "give two files, --score twice, or a --model with two values"
         raise UsageError(f"{command.name} needs two models: {ways}.")
-    if command.compares and reading.labels:
+    if command.compares and read_options.labels:
         raise UsageError(f"{command.name} needs the same --label for every model.")
-    plan = delivery.fitted(plan, models)
+    job = delivery.fitted(job, models)
     with progress_bars(), spawning(allowed=True):
-        done = run_on_files(plan, sources) if sources else run_without_rows(plan)
+        done = run_on_files(job, sources) if sources else run_without_rows(job)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]
     for error in errors:
         keep_usable_remedies(error, ctx)
@@ -91,7 +93,7 @@ def _refuse_a_baseline_by_chance(first: str, sources: Sequence[Source]) -> None:
 
 
 COMMANDS = [
-    ReadingCommand(
+    CommandWithRemedies(
         name,
         make_params=partial(_params, command),
         help=command.help,

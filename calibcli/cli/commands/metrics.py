@@ -40,7 +40,7 @@ def metrics(as_json: bool) -> None:
 
 
 def _commands(metric: "Metric") -> list[str]:
-    from calibcli.run.plan import could_give
+    from calibcli.run.job import could_give
 
     return [name for name, command in COMMANDS.items() if could_give(command, metric)]
 

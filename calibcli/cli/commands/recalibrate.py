@@ -9,27 +9,27 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from calibcli.base.errors import RunError, demand
+from calibcli.base.notes import Note
 from calibcli.cli import csv_target
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell_rendered
 from calibcli.cli.input_options import INPUT, OF_CLASSES, input_files, read_options
 from calibcli.cli.options import FILE, flag_of, own
-from calibcli.cli.remedies import ReadingCommand
-from calibcli.errors import RunError, demand
+from calibcli.cli.remedies import CommandWithRemedies
+from calibcli.commands.recalibrate.options import BINS, FOLDS, METHOD
 from calibcli.inputs.sources import find_sources, would_be_read
-from calibcli.notes import Note
+from calibcli.options.settings import HORIZON, SEED
 from calibcli.outputs.files import check_targets, write_file
-from calibcli.recalibration.options import BINS, FOLDS, METHOD
-from calibcli.settings import HORIZON, SEED
 
 if TYPE_CHECKING:
+    from calibcli.commands.recalibrate.rescoring import Recalibrated
     from calibcli.inputs.kept_cells import Verbatim
-    from calibcli.recalibration.rescoring import Recalibrated
 
 _NO_LABELS = "The file has no outcomes yet, so the effect cannot be measured."
 
 
-@click.command(cls=ReadingCommand, make_params=lambda: [
+@click.command(cls=CommandWithRemedies, make_params=lambda: [
     click.Argument(["file"], type=FILE),
     flag_of(METHOD),
     own("--fit", "Learn the map from this file; FILE then needs no labels.",
@@ -54,10 +54,10 @@ def recalibrate(**given: Any) -> None:
       calibcli recalibrate validation.csv --save map.json -o fixed.csv
       calibcli recalibrate tomorrow.csv --map map.json
     """
+    from calibcli.commands.recalibrate import rescoring, score_maps
+    from calibcli.commands.recalibrate.fitting import Recipe
     from calibcli.inputs.loader import model_sources
-    from calibcli.recalibration import rescoring, score_maps
-    from calibcli.recalibration.fitting import Recipe
-    from calibcli.run.plan import check_follow_up
+    from calibcli.run.job import check_follow_up
 
     options, save = read_options(given), given["save"]
     recipe = Recipe.read(given, has_classes=bool(options.classes))

@@ -8,7 +8,7 @@ import click
 from calibcli.cli import csv_target
 from calibcli.cli import options as flags
 from calibcli.cli.options import choice, own
-from calibcli.settings import SEED, Scenario
+from calibcli.options.settings import SEED, Scenario
 
 
 @click.command(cls=flags.LazyCommand, make_params=lambda: [
@@ -36,14 +36,14 @@ def simulate(**given: Any) -> None:
     """
     import pyarrow as pa
 
-    from calibcli import simulation
+    from calibcli.commands.simulate import scenarios
     from calibcli.inputs.arrays import from_numpy
     from calibcli.outputs.render.prediction_csv import data_lines, header_line
 
     chosen = {"rows": given["rows"], "repeats": given["repeats"], "seed": SEED.read(given["seed"])}
 
     def lines() -> Iterator[bytes]:
-        for number, columns in enumerate(simulation.simulate(given["scenario"], **chosen)):
+        for number, columns in enumerate(scenarios.simulate(given["scenario"], **chosen)):
             if number == 0:
                 yield header_line(list(columns))
             yield from data_lines([pa.chunked_array([from_numpy(c)]) for c in columns.values()])

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.advice import offers
 from calibcli.inputs.advice.offers import Offer
 from calibcli.inputs.advice.preview import MOST_COLUMNS, Preview, previews
@@ -18,7 +19,6 @@ from calibcli.inputs.group_forms import FORMS_ADVICE, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Piece
 from calibcli.inputs.roles import BY, ID, LABEL, SCORE, Column
-from calibcli.notes import counted, quoted
 
 _MOST_SHOWN = 12
 _FLAGS = {"id": ("--id",), "label": ("--label",), "score": ("--score", "--classes")}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from calibcli.errors import InputError
+from calibcli.base.errors import InputError
 from calibcli.inputs.advice.preview import Preview, previews_at
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import label_key

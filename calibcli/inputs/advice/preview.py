@@ -11,7 +11,7 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import Floats
+from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import member_name, members_of
@@ -33,7 +33,7 @@ from calibcli.inputs.columns.usual_names import (
 )
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, CellError, Piece
-from calibcli.notes import quoted
+from calibcli.stats.cases import Floats
 
 _ROWS, _ROWS_TO_TRIM = 1_000, 20
 MOST_COLUMNS, _RESERVED = 64, 8

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Mask
+from calibcli.base.notes import Note
+from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, matches, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL
@@ -30,7 +31,7 @@ from calibcli.inputs.columns.zones import (
 )
 from calibcli.inputs.options import EPOCH_UNITS, ReadOptions
 from calibcli.inputs.raw_table import CellError
-from calibcli.notes import Note, quoted
+from calibcli.stats.cases import Mask
 
 _GAP = f"^NaT$|{MISSING_PATTERN}"
 _EARLIEST, _LATEST = np.datetime64(datetime.min, "s"), np.datetime64(datetime.max, "s")

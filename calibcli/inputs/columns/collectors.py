@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import UNKNOWN, Integers, Mask
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
 from calibcli.inputs.arrays import places_in
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.texts import Categories, to_categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, Locator, RowPlaces
 from calibcli.inputs.roles import Role
-from calibcli.notes import Note
+from calibcli.stats.cases import UNKNOWN, Integers, Mask
 
 
 class CaseColumn(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from calibcli.cases import Floats, Integers
+from calibcli.base.notes import Note
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
 from calibcli.inputs.columns.groups import BandCollector, GroupCollector, PeriodCollector, cut
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
@@ -17,7 +17,7 @@ from calibcli.inputs.columns.scores import Scores, of_one_event
 from calibcli.inputs.group_forms import Edges, Period
 from calibcli.inputs.options import Stated
 from calibcli.inputs.roles import CLASSES, COUNT, ID, IMPUTATION, LABEL, Column, Kind
-from calibcli.notes import Note
+from calibcli.stats.cases import Floats, Integers
 
 C = TypeVar("C", bound=Collector)
 

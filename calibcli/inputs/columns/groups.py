@@ -13,8 +13,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Floats, Grouping
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_GROUPS
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.clock import Clock, period_name
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
@@ -24,8 +26,7 @@ from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.group_forms import Bands, Edges, Quantiles, combined_parts
 from calibcli.inputs.raw_table import CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
-from calibcli.limits import MAX_GROUPS
-from calibcli.notes import Note, counted, listed, quoted
+from calibcli.stats.cases import Floats, Grouping
 
 # Unquoted, these could make two combinations read alike.
 _NEEDS_QUOTES = re.compile(r'^$|^"|(^| )\+( |$)')

@@ -6,7 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import UNKNOWN, Integers, Mask
+from calibcli.base.limits import IDS_CHECKED
+from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import (
     cell_bounds,
     from_mask,
@@ -23,9 +26,7 @@ from calibcli.inputs.columns.spellings import MISSING, MISSING_PATTERN, name_key
 from calibcli.inputs.columns.texts import id_sample, to_ids
 from calibcli.inputs.raw_table import RowPlaces
 from calibcli.inputs.roles import IMPUTATION
-from calibcli.limits import IDS_CHECKED
-from calibcli.notes import Note, listed, quoted
-from calibcli.parallel import thread_map
+from calibcli.stats.cases import UNKNOWN, Integers, Mask
 
 Keys = NDArray[np.uint64]
 _WORD = 8

@@ -2,11 +2,11 @@
 
 import pyarrow as pa
 
+from calibcli.base.limits import MAX_IMPUTATIONS
 from calibcli.inputs.arrays import pc
 from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.ids import KeyCollector
 from calibcli.inputs.raw_table import RowPlaces
-from calibcli.limits import MAX_IMPUTATIONS
 
 
 class ImputationCollector(KeyCollector):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calibcli.cases import COMPETING, EVENT, NON_EVENT, UNKNOWN
-from calibcli.errors import InputError, Place, Remedy, Setting
+from calibcli.base.errors import InputError, Place, Remedy, Setting
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
 from calibcli.inputs.columns.numbers import as_missing
@@ -11,7 +12,7 @@ from calibcli.inputs.columns.spellings import MISSING, NUMERAL, USUAL_PAIRS, WEK
 from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import RowPlaces
-from calibcli.notes import Note, listed, quoted
+from calibcli.stats.cases import COMPETING, EVENT, NON_EVENT, UNKNOWN
 
 _YES = {"1", "true", "yes", "t", "y", "pos", "positive"}
 _NO = {"0", "-1", "false", "no", "f", "n", "neg", "negative"}

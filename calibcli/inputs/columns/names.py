@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_COLUMNS, MAX_TITLE_LINES
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.columns.usual_names import (
     OUTCOME,
@@ -16,7 +17,6 @@ from calibcli.inputs.columns.usual_names import (
 )
 from calibcli.inputs.group_forms import Form, combined_parts, split_form
 from calibcli.inputs.roles import BY, CLASSES, ID, LABEL, PREDICTED, SCORE, Column, Role
-from calibcli.limits import MAX_COLUMNS, MAX_TITLE_LINES
 
 _VECTOR_ELEMENT = re.compile(r"(.+?)\s*\[\s*([0-9]{1,3})\s*\]\s*")
 

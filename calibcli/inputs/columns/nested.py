@@ -5,8 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from calibcli.cases import Mask
-from calibcli.errors import Remedy, Setting
+from calibcli.base.errors import Remedy, Setting
+from calibcli.base.limits import MAX_CLASSES
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_texts, is_text, matches, pc, to_mask
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.spellings import (
@@ -20,8 +21,7 @@ from calibcli.inputs.columns.texts import json_text, trimmed
 from calibcli.inputs.columns.usual_names import EVENT_ENDINGS
 from calibcli.inputs.columns.vectors import Vectors
 from calibcli.inputs.raw_table import TEXT, Batch, CellError
-from calibcli.limits import MAX_CLASSES
-from calibcli.notes import listed, quoted
+from calibcli.stats.cases import Mask
 
 _VECTOR = printed(r"\[\s*([^\[\]]*?)\s*\]")
 _SEPARATOR = r"\s*[,;]\s*|\s+"

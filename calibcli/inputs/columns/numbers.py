@@ -7,15 +7,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Floats, Mask
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.arrays import from_texts, matches, pc, to_mask, to_numpy, widened
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, GrowingArray, Slot
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, WRAPPED_NUMBER, label_key
 from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, RowPlaces
-from calibcli.notes import Note, counted, quoted
+from calibcli.stats.cases import Floats, Mask
 
 # A doubtful mark could be a thousands separator as well as a decimal one.
 Style = Literal["comma", "point", "doubtful comma", "doubtful point", "no mark", "percent", "bare"]

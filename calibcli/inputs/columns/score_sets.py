@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import TOP, Floats, Integers
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.limits import MAX_CLASSES
+from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
+from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.columns.collectors import Collector, GrowingArray, Slot
 from calibcli.inputs.columns.nested import by_key, member_name, taken_apart
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers, to_numbers
@@ -17,10 +20,8 @@ from calibcli.inputs.columns.spellings import is_score, label_key, name_key
 from calibcli.inputs.columns.texts import trimmed
 from calibcli.inputs.columns.vectors import Vectors
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError, RowPlaces
-from calibcli.limits import MAX_CLASSES
-from calibcli.notes import Note, counted, listed, quoted
-from calibcli.parallel import thread_map
-from calibcli.settings import Scale
+from calibcli.options.settings import Scale
+from calibcli.stats.cases import TOP, Floats, Integers
 from calibcli.stats.scales import to_probability
 
 _THREADS_FROM = 20_000

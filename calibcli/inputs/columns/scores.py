@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats, Mask
-from calibcli.errors import InputError
+from calibcli.base.errors import InputError
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.numbers import NumberCollector
 from calibcli.inputs.options import Stated
-from calibcli.notes import Note, counted, quoted
-from calibcli.settings import LOG_ODDS_SCALES, Scale
+from calibcli.options.settings import LOG_ODDS_SCALES, Scale
+from calibcli.stats.cases import Floats, Mask
 from calibcli.stats.scales import complement, to_probability
 
 # A sum of probabilities in single precision can miss 0 or 1 by the first, and one of rounded

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from calibcli.cases import Floats, Mask
+from calibcli.stats.cases import Floats, Mask
 
 Rounding = Callable[[Floats], Floats]
 

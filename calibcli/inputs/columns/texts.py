@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.base.text import quoted
 from calibcli.inputs.arrays import (
     cell_bounds,
     from_bytes,
@@ -24,7 +25,6 @@ from calibcli.inputs.arrays import (
 from calibcli.inputs.columns.zones import instant_texts
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
 from calibcli.inputs.raw_table import NUMBER, TEXT, CellError
-from calibcli.notes import quoted
 
 Codes = NDArray[np.uint8] | NDArray[np.int32]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibcli.cases import Integers
+from calibcli.base.parallel import thread_map
 from calibcli.inputs.arrays import from_mask, from_numpy, pc, to_mask, to_numpy
-from calibcli.parallel import thread_map
+from calibcli.stats.cases import Integers
 
 # So many values fit the processor's cache while they are turned from rows into columns.
 _TILE = 1 << 17

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.errors import UsageError
+from calibcli.base.errors import UsageError
 from calibcli.inputs.arrays import from_mask, from_texts, matches, pc
 from calibcli.inputs.columns.zones import NO_MOMENT, Moments
 

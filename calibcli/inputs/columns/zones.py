@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, pc, to_mask, to_numpy
 from calibcli.inputs.raw_table import CellError
-from calibcli.notes import quoted
 
 # Whole seconds, with NaT for a gap.
 Moments = NDArray[np.datetime64]

@@ -12,8 +12,8 @@ from typing import BinaryIO, cast
 
 import pyarrow as pa
 
-from calibcli import progress
-from calibcli.errors import InputError, Place
+from calibcli.base import progress
+from calibcli.base.errors import InputError, Place
 from calibcli.inputs.sources import STDIN, HeldPipe, regular_size
 
 BLOCK_BYTES = 3 << 19

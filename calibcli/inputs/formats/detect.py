@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
-from calibcli.errors import InputError, NotPredictionsError, Place
+from calibcli.base.errors import InputError, NotPredictionsError, Place
 from calibcli.inputs.formats import arrow, stat_packages
 from calibcli.inputs.formats.byte_stream import ByteStream, open_stream, text_chunks
 from calibcli.inputs.formats.csv.parser import delimited_table

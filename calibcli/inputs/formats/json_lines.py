@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
 from calibcli.inputs.arrays import from_texts, whole
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import json_text

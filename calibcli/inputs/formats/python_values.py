@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.text import counted
 from calibcli.inputs.arrays import from_texts, whole
 from calibcli.inputs.columns.spellings import label_key
-from calibcli.notes import counted
 
 SOURCE = "data"
 

@@ -11,7 +11,7 @@ from warnings import catch_warnings
 
 import pyarrow as pa
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
 from calibcli.inputs.arrays import as_strings, from_bytes
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE, ByteStream
 from calibcli.inputs.raw_table import TEXT, Batch, Piece, RawTable, RowPlaces, WantedTypes, reading

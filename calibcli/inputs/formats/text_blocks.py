@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.cases import Integers, Mask
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_LINE_BYTES
 from calibcli.inputs.raw_table import RowPlaces
-from calibcli.limits import MAX_LINE_BYTES
+from calibcli.stats.cases import Integers, Mask
 
 Bytes = NDArray[np.uint8]
 QUOTE, NEWLINE, SPACE = b'"\n '

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from calibcli.cases import Integers
-from calibcli.errors import InputError
+from calibcli.base.errors import InputError
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import counted, quoted
+from calibcli.stats.cases import Integers
 
 
 def refuse_absent_choice(rows: Rows, model: str, truth: Integers, label: str) -> None:

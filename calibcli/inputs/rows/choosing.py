@@ -6,9 +6,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Integers, Mask
-from calibcli.doubts import is_much
-from calibcli.errors import InputError, Place, UsageError
+from calibcli.base.doubts import is_much
+from calibcli.base.errors import InputError, Place, UsageError
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, listed, quoted, suggestion
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
@@ -21,7 +22,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import BY, Column
 from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
-from calibcli.notes import Note, counted, listed, quoted, suggestion
+from calibcli.stats.cases import Integers, Mask
 
 
 class Chooser:

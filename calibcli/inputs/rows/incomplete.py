@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping, Sequence, Set
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, UNKNOWN, Integers, Key, Mask
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
+from calibcli.base.text import counted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import FOLLOW_UP, LABEL, SCORE, Column, Role
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import Note, counted
+from calibcli.stats.cases import OVERALL, UNKNOWN, Integers, Key, Mask
 
 CENSORING_WARNING = (
     "If outcomes are missing because follow-up ended early, leaving out those censored rows biases "

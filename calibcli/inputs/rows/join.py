@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from calibcli.cases import EVENT, OVERALL, UNKNOWN, Integers, Key, Mask
-from calibcli.errors import InputError, Place, Remedy
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.arrays import from_mask, pc, to_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
@@ -22,7 +23,7 @@ from calibcli.inputs.rows.choosing import no_such_column
 from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
 from calibcli.inputs.rows.losses import sizes_by_part
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import Note, counted, quoted
+from calibcli.stats.cases import EVENT, OVERALL, UNKNOWN, Integers, Key, Mask
 
 
 def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats, Mask
-from calibcli.notes import Note, counted, quoted
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
+from calibcli.stats.cases import Floats, Mask
 
 # A model that is merely very good gets some of so many close calls wrong.
 _CLOSE_CALLS = 10

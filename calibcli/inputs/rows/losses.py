@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibcli.cases import (
+from calibcli.base.text import quoted
+from calibcli.inputs.columns.collectors import gaps_in
+from calibcli.inputs.roles import LABEL, PREDICTED, WEIGHT
+from calibcli.inputs.rows.incomplete import sizes_of
+from calibcli.inputs.rows.record import Rows
+from calibcli.stats.cases import (
     BY_WEIGHT,
     COMPETING,
     EVENT,
@@ -16,11 +21,6 @@ from calibcli.cases import (
     Losses,
     Mask,
 )
-from calibcli.inputs.columns.collectors import gaps_in
-from calibcli.inputs.roles import LABEL, PREDICTED, WEIGHT
-from calibcli.inputs.rows.incomplete import sizes_of
-from calibcli.inputs.rows.record import Rows
-from calibcli.notes import quoted
 
 _OUTCOMES = {EVENT: "events", NON_EVENT: "non-events", COMPETING: "competing events"}
 

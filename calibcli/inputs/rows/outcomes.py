@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key
@@ -16,7 +17,7 @@ from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.choices import refuse_absent_choice
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.sanity import label_notes, scale_doubts, score_notes
-from calibcli.notes import Note, counted, listed, quoted
+from calibcli.stats.cases import EVENT, UNKNOWN, Cases, Floats, Integers, Mask
 from calibcli.stats.scales import miss_a_sum_of_one, to_probability
 
 _IGNORES_COMPETING = Note(

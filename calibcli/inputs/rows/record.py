@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from calibcli.cases import Floats, Grouping, Integers, Key
-from calibcli.errors import Place
+from calibcli.base.errors import Place
+from calibcli.base.notes import Note
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
@@ -19,7 +19,7 @@ from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import BY, COUNT, LABEL, PREDICTED, Column, ColumnNames, Role
-from calibcli.notes import Note
+from calibcli.stats.cases import Floats, Grouping, Integers, Key
 
 
 class Rows(Struct, frozen=True, kw_only=True, eq=False):

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibcli.cases import EVENT, UNKNOWN, Floats
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import LABEL, Column
-from calibcli.notes import Note, counted, quoted
-from calibcli.settings import Scale
+from calibcli.options.settings import Scale
+from calibcli.stats.cases import EVENT, UNKNOWN, Floats
 
 # With fewer rows than this, "never below 0.5" happens by chance.
 _ENOUGH_ROWS = 10

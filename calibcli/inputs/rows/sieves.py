@@ -11,8 +11,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import Mask
-from calibcli.errors import UsageError
+from calibcli.base.errors import UsageError
+from calibcli.base.limits import MAX_GROUPS
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_mask, is_text, matches
 from calibcli.inputs.columns.clock import Clock, DateSpan, date_span, is_typed_date
 from calibcli.inputs.columns.numbers import numbers_among, to_numbers
@@ -24,9 +26,8 @@ from calibcli.inputs.columns.zones import Moments
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import CellError
-from calibcli.limits import MAX_GROUPS
-from calibcli.notes import Note, listed, quoted
-from calibcli.options import to_float
+from calibcli.options.option import to_float
+from calibcli.stats.cases import Mask
 
 DOUBTFUL = "found {}, where the mark may be a thousands separator. Save the file without any."
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.cases import UNKNOWN
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.arrays import cell_bounds, is_text
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.spellings import NUMERAL, is_missing, is_score, label_key
@@ -21,7 +22,7 @@ from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.raw_table import Batch, TitleRow
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import Note, counted, quoted
+from calibcli.stats.cases import UNKNOWN
 
 _TELLING = (LABEL, SCORE, CLASSES)
 _CAPTION = re.compile(

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Cases, LostRows, Mask, Sampling
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
@@ -17,7 +18,7 @@ from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.notes import Note, listed, quoted
+from calibcli.stats.cases import Cases, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]

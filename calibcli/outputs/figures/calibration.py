@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
-from calibcli.cases import TOP
+from calibcli.options.settings import Settings
 from calibcli.outputs.figures.layout import centred_slots
 from calibcli.outputs.figures.risk_axis import RiskAxis, RiskRange, calibration_axis, risk_label
 from calibcli.outputs.figures.series import (
@@ -42,7 +42,7 @@ from calibcli.outputs.figures.style import (
 )
 from calibcli.run.phrasing import class_name, percent
 from calibcli.run.results import Result
-from calibcli.settings import Settings
+from calibcli.stats.cases import TOP
 
 _TITLE = "Calibration"
 _MOST_OVERLAID = 4
@@ -173,7 +173,7 @@ def _side_by_side(
 def _draw_all(axes: Axes, series: Sequence[Series], risks: RiskAxis, settings: Settings) -> None:
     set_square(axes, risks)
     for one in series:
-        if curve := one.result.measured.curves.get("calibration_curve"):
+        if curve := one.result.measurement.curves.get("calibration_curve"):
             score, rate, low, high = columns(curve, "score", *_RATES)
             axes.plot(score, rate, gid="spline", **line_style(one))
             if not one.faint:
@@ -203,7 +203,7 @@ def _draw_points(
 
 
 def _draw_spread(axes: Axes, result: Result, risks: RiskAxis) -> None:
-    table = result.measured.curves["risk_spread"]
+    table = result.measurement.curves["risk_spread"]
     score, events, others = columns(table, "score", "positives", "negatives")
     # Centred on round risks, where scores with few distinct values tend to lie.
     edges = risks.at((np.arange(_BARS + 2) - 0.5) / _BARS)
@@ -259,7 +259,7 @@ def _key(series: Sequence[Series], settings: Settings, colour: str) -> list[Entr
     ways = {calibration_points(one.result)[1] for one in series}
     ways = {way or f"{settings['binning'].capitalize()} bins" for way in ways}
     points = ways.pop() if len(ways) == 1 else "Groups of rows"
-    unfitted = sum(not one.result.measured.curves.get("calibration_curve") for one in series)
+    unfitted = sum(not one.result.measurement.curves.get("calibration_curve") for one in series)
     spline: Entry = (
         (Patch(color=colour, **BAND), swatch(color=colour)),
         f"Spline, with {level} band",

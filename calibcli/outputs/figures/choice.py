@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from calibcli.errors import UsageError, demand
-from calibcli.options import Option, choice, to_float
+from calibcli.base.errors import UsageError, demand
+from calibcli.options.option import Option, choice, to_float
 from calibcli.run.commands import ANSWER_PANELS, COMMANDS, Command
 
 if TYPE_CHECKING:
-    from calibcli.run.plan import Plan
+    from calibcli.run.job import Job
 
 _WITH_RISK_AXIS = {"calibration", "confidence", "decision"}
 _DRAWN_FROM = {"confidence": "calibration", "answered": "pr"}
@@ -80,7 +80,7 @@ class Choice(NamedTuple):
         return self.panels or tuple(command.panels)
 
 
-def serving(plan: "Plan", panels: Iterable[str] = (), *, own_bins: bool = False) -> frozenset[str]:
+def serving(job: "Job", panels: Iterable[str] = (), *, own_bins: bool = False) -> frozenset[str]:
     """What `plan.panels` must hold for these panels, or for the command's usual ones.
 
     The calibration plot shows the bins of the reliability table if they are not the default ones,
@@ -88,7 +88,7 @@ def serving(plan: "Plan", panels: Iterable[str] = (), *, own_bins: bool = False)
     """
     from calibcli.metrics.reliability import BINNING, BINS
 
-    names = frozenset(Choice.read(plan.command, panels).of(plan.command))
+    names = frozenset(Choice.read(job.command, panels).of(job.command))
     names |= {served for name, served in _DRAWN_FROM.items() if name in names}
-    own_bins |= any(plan.settings[option.name] != option.default for option in (BINS, BINNING))
+    own_bins |= any(job.settings[option.name] != option.default for option in (BINS, BINNING))
     return names | {"calibration_points"} if "calibration" in names and not own_bins else names

@@ -41,7 +41,7 @@ def answered(series: Sequence[Series]) -> list[Panel]:
 def confusions(series: Sequence[Series]) -> list[Panel]:
     panels = []
     for one in series[:_MOST_MATRICES]:
-        table = one.result.measured.tables.get("class_confusion", {})
+        table = one.result.measurement.tables.get("class_confusion", {})
         classes = list(dict.fromkeys([*table.get("label", ()), *table.get("predicted", ())]))
         if 0 < len(classes) <= _MOST_LEGIBLE:
             title = f"Confusions: {shortened(one.name, 24)}" if len(series) > 1 else "Confusions"

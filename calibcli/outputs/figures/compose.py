@@ -11,9 +11,9 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.text import Text
 
-from calibcli.cases import TOP
-from calibcli.errors import UsageError
-from calibcli.notes import printable
+from calibcli.base.errors import UsageError
+from calibcli.base.text import printable
+from calibcli.commands.monitor.figure import signals
 from calibcli.outputs.figures.calibration import calibration
 from calibcli.outputs.figures.choice import Choice
 from calibcli.outputs.figures.classes import answered, confusions
@@ -22,12 +22,12 @@ from calibcli.outputs.figures.forest import forest
 from calibcli.outputs.figures.hosmer_lemeshow import hosmer_lemeshow
 from calibcli.outputs.figures.layout import laid_out
 from calibcli.outputs.figures.series import MOST_TOLD_APART, overlaid, series_of
-from calibcli.outputs.figures.signals import signals
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend
 from calibcli.run.commands import ANSWER_PANELS
 from calibcli.run.phrasing import titled
 from calibcli.run.results import Run
+from calibcli.stats.cases import TOP
 
 _BOTH_CLASSES, _PROBABILITIES = "both events and non-events", "probabilities; see --scale"
 _CLASSES = "--classes or --predicted"
@@ -52,7 +52,7 @@ _METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 def figure(run: Run, panels: Sequence[str] = (), **given: Any) -> Figure:
     """Of a run whose plan was `serving` these panels. Raises UsageError if one cannot be drawn."""
     with _our_style():
-        drawn = _whole(run, Choice.read(run.plan.command, panels, **given))
+        drawn = _whole(run, Choice.read(run.job.command, panels, **given))
         # Ticks are made on first drawing, and must not take their style from the caller's.
         drawn.draw_without_rendering()
     return drawn
@@ -78,12 +78,12 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     tops = [one for one in run.overall if one.question.outcome_class == TOP]
     answers = series_of(tops, lambda result: result.model)
     makers: dict[str, Callable[[], list[Panel]]] = {
-        "confidence": lambda: calibration(answers, run.plan.settings, risks),
+        "confidence": lambda: calibration(answers, run.job.settings, risks),
         "answered": lambda: answered(answers),
         "confusion": lambda: confusions(answers),
         "roc": lambda: roc(series),
         "pr": lambda: precision_recall(series),
-        "calibration": lambda: calibration(series, run.plan.settings, risks),
+        "calibration": lambda: calibration(series, run.job.settings, risks),
         "decision": lambda: decision(series, risks),
         "hl": lambda: hosmer_lemeshow(series),
         "forest": lambda: forest(run, asked=bool(choice.panels)),
@@ -91,10 +91,10 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
         "signals": lambda: signals(run),
     }
     panels = []
-    names = choice.of(run.plan.command)
+    names = choice.of(run.job.command)
     if tops and not choice.panels and "confidence" in names:
         each_class = ["calibration"] if 1 < len(series) <= MOST_TOLD_APART else []
-        each_group = ["forest"] if run.plan.reading.by else []
+        each_group = ["forest"] if run.job.read_options.by else []
         names = (*ANSWER_PANELS, *each_class, "trend", *each_group)
     for name in names:
         with _our_style():

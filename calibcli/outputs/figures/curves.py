@@ -95,7 +95,7 @@ def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
     risks = decision_axis([one.result for one in series]).within(risk_range)
     # Treating all depends on the prevalence, so series that differ in it each get their own.
     shared = all(np.allclose(curve[2], curves[0][2], atol=0) for curve in curves)
-    fitted = compress(curves, sets_scale([one.result.smaller_class for one in series]))
+    fitted = compress(curves, sets_scale([one.result.rows_of_rarer_class for one in series]))
     peaks = [y[x >= 0.9 * risks.low].max() for x, *benefits in fitted for y in benefits]
     top = max(peaks) if max(peaks) > 0 else 0.01
 
@@ -106,7 +106,7 @@ def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
             # A curve that has left the panel does not come back for its last few rows.
             has_left = np.logical_or.accumulate(
                 (benefit < -0.2 * top)
-                & (threshold > (one.result.measured.value("prevalence") or 0))
+                & (threshold > (one.result.measurement.value("prevalence") or 0))
             )
             shown = np.append(True, ~has_left[:-1]) & (threshold <= _HIGHEST_THRESHOLD)
             axes.plot(threshold[shown], benefit[shown], gid="model", zorder=3, **line_style(one))

@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
-from calibcli.cases import Floats
+from calibcli.base.text import counted
 from calibcli.metrics.catalog import CATALOG
-from calibcli.notes import counted
 from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
 from calibcli.outputs.figures.series import namer, owner, with_ends
 from calibcli.outputs.figures.style import (
@@ -29,6 +28,7 @@ from calibcli.outputs.figures.style import (
 )
 from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run, Summary
+from calibcli.stats.cases import Floats
 from calibcli.stats.pooling import Pooled
 
 _MOST_LINES = 36
@@ -87,8 +87,8 @@ def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
 
 def forest(run: Run, *, asked: bool) -> list[Panel]:
     """Unless it is `asked` for, it needs two rows and leaves unpooled periods to the trend."""
-    results = [r for r in run.results if run.plan.command.forests[0] in r.metrics]
-    if not asked and not run.plan.settings.meta:
+    results = [r for r in run.results if run.job.command.forests[0] in r.metrics]
+    if not asked and not run.job.settings.meta:
         results = [result for result in results if result.start is None]
     metrics = defined_metrics(results, run)
     if not metrics or len(results if not asked else run.results) < 2:
@@ -118,9 +118,7 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
 def _caption(metric: str, run: Run) -> str:
     better = f"{str(CATALOG[metric].better).capitalize()} is better"
     is_at_threshold = CATALOG[metric].topic == "confusion"
-    return (
-        f"{better}; {at_threshold(run.plan.settings['threshold'])}" if is_at_threshold else better
-    )
+    return f"{better}; {at_threshold(run.job.settings['threshold'])}" if is_at_threshold else better
 
 
 def _fitted(label: str, most: int) -> str:
@@ -143,7 +141,7 @@ def _draw_metric(axes: Axes, rows: Sequence[Row], ends: Floats, metric: str, run
     results = [result for row in rows for result in row.results]
     pooled = [(p.estimate, p.pi_low, p.pi_high) for row in rows if (p := _pooled(row, metric))]
     estimates = np.vstack([_estimates(results, metric), *pooled])
-    sizes = [*(result.smaller_class for result in results), *[_PLENTY] * len(pooled)]
+    sizes = [*(result.rows_of_rarer_class for result in results), *[_PLENTY] * len(pooled)]
     limits = set_metric_axis(axes, "x", metric, estimates, sizes)
     for line, (row, top) in enumerate(zip(rows, ends, strict=False)):
         if line % 2:
@@ -163,7 +161,7 @@ def _draw_results(axes: Axes, row: Row, top: float, metric: str, limits: Limits,
     value, low, high = defined.T
     y = top + row.lines * (np.arange(len(value)) + 0.5) / max(len(value), 1)
     colour = _WHOLE if row.results[0].by is None else _GROUP
-    if run.plan.command.searches:
+    if run.job.command.searches:
         colour = colour_in_scan(row.results[0], run)
     thin: Look = {"linewidth": 0.5, "alpha": 0.35, "rasterized": len(y) > 1000} if is_crowd else {}
     axes.hlines(y, low.clip(*limits), high.clip(*limits), color=colour, gid="interval", **thin)
@@ -189,10 +187,10 @@ def _remark(axes: Axes, text: str, y: float) -> None:
 def _key(
     run: Run, rows: Sequence[Row], metrics: Sequence[str], baseline: str | None
 ) -> list[Entry]:
-    level = percent(1 - run.plan.settings.alpha)
+    level = percent(1 - run.job.settings.alpha)
     what = "Estimate" if baseline is None else f"Difference from {shortened(baseline, 24)}"
     colour = _GROUP if any(result.by for row in rows for result in row.results) else _WHOLE
-    colour = GREY if run.plan.command.searches else colour
+    colour = GREY if run.job.command.searches else colour
     entries: list[Entry] = [
         (swatch(color=colour, marker="o", markersize=4), f"{what}, with {level} CI")
     ]

@@ -31,14 +31,14 @@ _OBSERVED, _EXPECTED = COLOURS[0], COLOURS[4]
 def hosmer_lemeshow(series: Sequence[Series]) -> list[Panel]:
     panels = []
     for test in _TITLES:
-        if tested := [one for one in series if one.result.measured.tables.get(test)]:
+        if tested := [one for one in series if one.result.measurement.tables.get(test)]:
             panels += [_bars(tested[0].result, test) if len(series) == 1 else _rates(tested, test)]
     return panels
 
 
 def _bars(result: Result, test: str) -> Panel:
     def draw(figure: FigureBase) -> None:
-        axes, table = figure.subplots(), result.measured.tables[test]
+        axes, table = figure.subplots(), result.measurement.tables[test]
         upper, observed, expected = columns(table, "upper", "observed", "expected")
         x = np.arange(1, len(upper) + 1)
         axes.bar(x - 0.2, observed, 0.4, color=_OBSERVED)
@@ -63,11 +63,11 @@ def _rates(series: Sequence[Series], test: str) -> Panel:
     def draw(figure: FigureBase) -> None:
         axes, rates = figure.subplots(), []
         for one in series:
-            n, *events = columns(one.result.measured.tables[test], "n", "expected", "observed")
+            n, *events = columns(one.result.measurement.tables[test], "n", "expected", "observed")
             rates.append(np.array(events) / n)
             look: Look = line_style(one) | point_style(one) | {"linewidth": 0.8}
             axes.plot(*rates[-1], **look)
-        fitted = compress(rates, sets_scale([one.result.smaller_class for one in series]))
+        fitted = compress(rates, sets_scale([one.result.rows_of_rarer_class for one in series]))
         top = max(1e-6, *(both.max() for both in fitted))
         set_square(axes, RiskAxis(0, 1 if top > 0.6 else 1.1 * top))
         axes.set(title=_TITLES[test], xlabel="Expected event rate", ylabel="Observed event rate")

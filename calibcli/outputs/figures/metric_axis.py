@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from calibcli.cases import Floats
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.figures.series import sets_scale
 from calibcli.outputs.figures.style import REFERENCE, Limits
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import Floats
 
 _IDEAL = {"oe_ratio": 1, "cal_slope": 1, "auc_diff": 0, "brier_diff": 0}
 _TITLES = {"hl_c_effect_external": "HL-C effect size", "hl_h_effect_external": "HL-H effect size"}
@@ -25,7 +25,7 @@ _RATIO_TICKS = (
 
 def defined_metrics(results: Sequence[Result], run: Run) -> list[str]:
     """Those of the command's that any of the results has a value of."""
-    return [m for m in run.plan.command.forests if any(r.metrics[m] is not None for r in results)]
+    return [m for m in run.job.command.forests if any(r.metrics[m] is not None for r in results)]
 
 
 def title_of(metric: str) -> str:
@@ -33,14 +33,14 @@ def title_of(metric: str) -> str:
 
 
 def set_metric_axis(
-    axes: Axes, which: str, metric: str, estimates: Floats, smaller_classes: Sequence[int]
+    axes: Axes, which: str, metric: str, estimates: Floats, rows_of_rarer_classes: Sequence[int]
 ) -> Limits:
     """Fit the "x" or "y" axis to rows of value, low and high, and return its limits.
 
     A ratio gets a log scale, on which half and double are equally far from 1.
     """
     is_ratio = metric == "oe_ratio"
-    fitted = estimates[sets_scale(smaller_classes)]
+    fitted = estimates[sets_scale(rows_of_rarer_classes)]
     fitted = fitted if np.isfinite(fitted).any() else estimates
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = np.log(fitted) if is_ratio else fitted

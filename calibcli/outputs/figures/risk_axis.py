@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import Floats, Mask
 from calibcli.outputs.figures.series import calibration_points, columns, risk_spread, scale_setters
 from calibcli.run.results import Result
+from calibcli.stats.cases import Floats, Mask
 from calibcli.stats.scales import expit, logit
 
 RiskRange = tuple[float, float] | None
@@ -107,9 +107,9 @@ def decision_axis(results: Sequence[Result]) -> RiskAxis:
     """As far as any model still has some benefit, and past where treating all has none."""
     prevalences, reaches = [], [10 * _EXTREME]
     for result in scale_setters(results):
-        table = result.measured.curves["decision_curve"]
+        table = result.measurement.curves["decision_curve"]
         threshold, benefit = columns(table, "threshold", "net_benefit")
-        prevalences.append(prevalence := result.measured.value("prevalence") or 0)
+        prevalences.append(prevalence := result.measurement.value("prevalence") or 0)
         # Where the benefit first runs out. Whatever returns after that is a few rows' luck.
         is_spent = (threshold > prevalence) & (benefit <= 0.02 * prevalence)
         reaches += [1.5 * prevalence, threshold[is_spent].min(initial=1)]
@@ -121,7 +121,7 @@ def decision_axis(results: Sequence[Result]) -> RiskAxis:
 
 def precision_axis(results: Sequence[Result]) -> RiskAxis:
     """For rare events it leaves out the first few hits, whose precision is mostly luck."""
-    curves = [columns(result.measured.curves["pr"], "recall", "precision") for result in results]
+    curves = [columns(result.measurement.curves["pr"], "recall", "precision") for result in results]
     if any(precision[-1] >= RARE for _, precision in curves):
         return RiskAxis(0, 1)
     top = max(precision[recall >= 0.02].max() for recall, precision in curves)

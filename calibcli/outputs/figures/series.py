@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import Floats, Question
-from calibcli.notes import counted
+from calibcli.base.text import counted
+from calibcli.run.job import MOST_GROUPS_DRAWN
 from calibcli.run.phrasing import by_time, group_name, result_name
-from calibcli.run.plan import MOST_GROUPS_DRAWN
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import Floats, Question
 from calibcli.stats.measurement import Table
 
 # There are colours for ten classes and the top class.
@@ -33,11 +33,11 @@ class Series(NamedTuple):
     faint: bool = False
 
     def curve(self, name: str, *wanted: str) -> list[Floats]:
-        return columns(self.result.measured.curves[name], *wanted)
+        return columns(self.result.measurement.curves[name], *wanted)
 
 
 def with_curve(series: Sequence[Series], name: str) -> list[Series]:
-    return [one for one in series if name in one.result.measured.curves]
+    return [one for one in series if name in one.result.measurement.curves]
 
 
 def namer(run: Run) -> Callable[[Result], str]:
@@ -53,7 +53,7 @@ def namer(run: Run) -> Callable[[Result], str]:
 
 def overlaid(run: Run) -> list[Series]:
     """Every model or class. One model also shows its groups, if they are few and no periods."""
-    if any(result.measured.imputed for result in run.overall):
+    if any(result.measurement.imputed for result in run.overall):
         return _each_imputation(series_of(run.overall, namer(run)))
     groups = [result for result in run.results if result.by is not None]
     few = len(groups) <= MOST_GROUPS_DRAWN and not any(group.start for group in groups)
@@ -68,12 +68,12 @@ def _each_imputation(pooled: Sequence[Series]) -> list[Series]:
     return [
         Series(
             f"{name}, each of {len(sets)} imputations",
-            replace(result, measured=one),
+            replace(result, measurement=one),
             position,
             True,
         )
         for name, result, position, _ in pooled
-        for sets in [result.measured.imputed or [result.measured]]
+        for sets in [result.measurement.imputed or [result.measurement]]
         for one in sets
     ]
 
@@ -89,9 +89,9 @@ def series_of(results: Sequence[Result], name: Callable[[Result], str]) -> list[
 
 def calibration_points(result: Result) -> tuple[Table, str | None]:
     """With how they were chosen, or None if they are the bins of the reliability table."""
-    curves = result.measured.curves
+    curves = result.measurement.curves
     chosen = ((curves[name], words) for name, words in _POINTS.items() if name in curves)
-    return next(chosen, None) or (result.measured.tables["reliability"], None)
+    return next(chosen, None) or (result.measurement.tables["reliability"], None)
 
 
 def columns(table: Table, *names: str) -> list[Floats]:
@@ -106,7 +106,7 @@ def with_ends(name: str) -> tuple[str, str, str]:
 
 def risk_spread(result: Result) -> tuple[Floats, Floats]:
     """The risks in rising order, and how many rows have each."""
-    table = result.measured.curves["risk_spread"]
+    table = result.measurement.curves["risk_spread"]
     score, events, others = columns(table, "score", "positives", "negatives")
     return score, events + others
 
@@ -119,10 +119,10 @@ def owner(subject: tuple[str, Question], run: Run, separator: str) -> str:
 
 
 def scale_setters(results: Sequence[Result]) -> list[Result]:
-    return list(compress(results, sets_scale([result.smaller_class for result in results])))
+    return list(compress(results, sets_scale([result.rows_of_rarer_class for result in results])))
 
 
-def sets_scale(smaller_classes: Sequence[int]) -> list[bool]:
+def sets_scale(rows_of_rarer_classes: Sequence[int]) -> list[bool]:
     """Which results an axis must fit. A tiny group would squash the others, so it may run off."""
-    sizeable = [size >= _SIZEABLE for size in smaller_classes]
+    sizeable = [size >= _SIZEABLE for size in rows_of_rarer_classes]
     return sizeable if any(sizeable) else [True] * len(sizeable)

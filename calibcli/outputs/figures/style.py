@@ -11,13 +11,13 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from calibcli.cases import Floats
+from calibcli.base.text import printable
 from calibcli.metrics.family import Kind
-from calibcli.notes import printable
 from calibcli.outputs.figures.risk_axis import RiskAxis
 from calibcli.outputs.figures.series import Series
 from calibcli.run.phrasing import UNDEFINED, number
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import Floats
 
 # Keywords for matplotlib.
 Look = dict[str, Any]

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
-from calibcli.cases import Floats, Question
-from calibcli.notes import counted
+from calibcli.base.text import counted
+from calibcli.commands.scan.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
 from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
 from calibcli.outputs.figures.series import columns, namer, owner, series_of, with_ends
 from calibcli.outputs.figures.style import (
@@ -32,7 +32,7 @@ from calibcli.outputs.figures.style import (
 )
 from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
-from calibcli.scanning.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
+from calibcli.stats.cases import Floats, Question
 from calibcli.stats.measurement import Table
 
 _MOST_WITH_BANDS = 4
@@ -50,12 +50,12 @@ class _Track(NamedTuple):
 
 
 def trend(run: Run) -> list[Panel]:
-    if run.plan.command.searches:
-        followed = [result for result in run.results if "periods" in result.measured.curves]
+    if run.job.command.searches:
+        followed = [result for result in run.results if "periods" in result.measurement.curves]
         return [_of_scan(result, run) for result in followed[:MOST_SEGMENTS]]
     periods: dict[str, list[Result]] = {}
     for result in run.results:
-        if result.start is not None and run.plan.command.forests[0] in result.metrics:
+        if result.start is not None and run.job.command.forests[0] in result.metrics:
             periods.setdefault(str(result.by), []).append(result)
     # One period taken by itself, as Python can, has no trend.
     if not run.overall:
@@ -77,8 +77,8 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
     ]
     title = f"By {shortened(by, 24)}: {counted(len({r.start for r in results}), 'period')}"
 
-    if run.plan.command.topics == ("confusion",):
-        title += f", {at_threshold(run.plan.settings['threshold'])}"
+    if run.job.command.topics == ("confusion",):
+        title += f", {at_threshold(run.job.settings['threshold'])}"
 
     def draw(figure: FigureBase) -> None:
         strips = figure.subplots(len(metrics), sharex=True, squeeze=False)[:, 0]
@@ -97,7 +97,7 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
 
 def _of_scan(result: Result, run: Run) -> Panel:
     """A segment's place against the other rows, with the day on which its fault began or ended."""
-    curves = result.measured.curves
+    curves = result.measurement.curves
     edges = dict(zip(curves["fault"]["condition"], curves["fault"]["start"], strict=True))
     tracks = [_Track(curves["periods"], {"color": colour_in_scan(result, run)})]
     entries: list[Entry] = [(swatch(**tracks[0].style), "All rows")]
@@ -134,7 +134,7 @@ def _scan_title(result: Result, run: Run) -> str:
 
 def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
     colour = tracks[0].style["color"] if len(tracks) == 1 else GREY
-    label = f"{percent(1 - run.plan.settings.alpha)} CI of each period"
+    label = f"{percent(1 - run.job.settings.alpha)} CI of each period"
     lows = (cells for track in tracks for name, cells in track.table.items() if "_ci_" in name)
     is_drawn = len(tracks) <= _MOST_WITH_BANDS and any(
         one is not None for own in lows for one in own
@@ -144,7 +144,7 @@ def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
 
 def _draw_metric(axes: Axes, tracks: Sequence[_Track], metric: str) -> None:
     estimates = [np.column_stack(columns(track.table, *with_ends(metric))) for track in tracks]
-    sizes = [size for track in tracks for size in track.table["smaller_class"]]
+    sizes = [size for track in tracks for size in track.table["rows_of_rarer_class"]]
     everything = np.vstack(estimates)
     limits = set_metric_axis(axes, "y", metric, everything, sizes)
     days = [as_days(track.table["start"]) for track in tracks]

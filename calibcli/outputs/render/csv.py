@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from calibcli.base.text import printable
 from calibcli.metrics.catalog import OWNER
-from calibcli.notes import printable
-from calibcli.run.plan import Plan
+from calibcli.run.job import Job
 from calibcli.run.results import Failure, Result, Run, under_test
 from calibcli.stats.measurement import table_rows
 
@@ -48,12 +48,12 @@ _HARMLESS = re.compile(r"-|[+-]?\d+(\.\d+)?")
 
 def value_columns(run: Run) -> list[str]:
     """What follows the key columns: the released ones in their order, then any others."""
-    if table := run.plan.command.main_table:
-        held = (name for result in run.results for name in result.measured.tables[table])
+    if table := run.job.command.main_table:
+        held = (name for result in run.results for name in result.measurement.tables[table])
         return [name for name in dict.fromkeys(held) if name not in KEY_COLUMNS]
-    first = [name for name in _FIRST_RELEASE if _was_given(name, run.plan)]
+    first = [name for name in _FIRST_RELEASE if _was_given(name, run.job)]
     second = [name for metric in _SECOND_RELEASE for name in OWNER[metric].names]
-    given = [*(["class"] if run.has_classes else []), *run.plan.names()]
+    given = [*(["class"] if run.has_classes else []), *run.job.names()]
     given += ["horizon"] if run.has_several_horizons else []
     order = dict.fromkeys([*first, *second, "class", *given])
     return [name for name in order if name in given]
@@ -63,18 +63,18 @@ def rows_of(entry: Result | Failure, run: Run) -> list[dict[str, Any]]:
     keys = {column: getattr(entry, column, None) for column in KEY_COLUMNS}
     if isinstance(entry, Failure):
         return [keys | {"error": str(entry.error)}]
-    if table := run.plan.command.main_table:
-        return [keys | row for row in table_rows(entry.measured.tables[table])]
+    if table := run.job.command.main_table:
+        return [keys | row for row in table_rows(entry.measurement.tables[table])]
     question = {"class": entry.question.outcome_class, "horizon": entry.question.horizon}
     return [{**keys, **entry.metrics, **question}]
 
 
-def _was_given(name: str, plan: Plan) -> bool:
+def _was_given(name: str, job: Job) -> bool:
     """Whether the first release gave this column for the same command and options."""
     metric = OWNER[name]
-    if metric.topic in plan.command.optional_topics:
+    if metric.topic in job.command.optional_topics:
         return False
-    return name == metric.name or metric.interval != "bootstrap" or bool(plan.settings.bootstrap)
+    return name == metric.name or metric.interval != "bootstrap" or bool(job.settings.bootstrap)
 
 
 def render(run: Run) -> str:
@@ -98,7 +98,7 @@ def _inert(text: str) -> str:
 
 
 def render_values(run: Run, names: Sequence[str]) -> str:
-    results = under_test(run.results, run.plan)
+    results = under_test(run.results, run.job)
     rows = (
         [result.metrics[name] for name in names]
         for result in results

@@ -9,7 +9,7 @@ import jinja2
 from msgspec.structs import replace
 
 from calibcli import __version__
-from calibcli.notes import printable
+from calibcli.base.text import printable
 from calibcli.outputs.figures.choice import Choice
 from calibcli.outputs.figures.compose import chosen_panels, panel_svg
 from calibcli.outputs.figures.layout import square_rows
@@ -54,7 +54,7 @@ def render(run: Run, choice: Choice | None = None) -> str:
         findings_above=_FINDINGS_ABOVE_FIGURES,
         across_a_phone=_across_a_phone,
         fits_half_a_page=_fits_half_a_page,
-        methods=method_paragraphs(run.plan),
+        methods=method_paragraphs(run.job),
         settings={k: _as_text(v) for k, v in chosen.items()},
         sources=list(dict.fromkeys(entry.source for entry in run.entries if entry.source)),
         version=__version__,

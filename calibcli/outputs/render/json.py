@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict
 
 from calibcli import __version__
+from calibcli.base.stored_format import RESULT
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded, finite
 from calibcli.run.commands import MONITOR, PLAN, REPORT
 from calibcli.run.flat_names import degrees_of_freedom
-from calibcli.run.plan import Plan, options_of
+from calibcli.run.job import Job, options_of
 from calibcli.run.results import Check, Failure, Finding, Result, Run, Summary
 from calibcli.stats.measurement import Table, table_rows
-from calibcli.stored import RESULT
 
 
 class _Forms(NamedTuple):
@@ -34,10 +34,10 @@ def _document(run: Run, forms: _Forms) -> dict[str, Any]:
     return {
         RESULT.version_key: RESULT.version,
         "calibcli": __version__,
-        "command": run.plan.command.name,
+        "command": run.job.command.name,
         "status": run.status,
         "settings": settings(run),
-        "results": [_result(result, run.plan, forms) for result in run.results],
+        "results": [_result(result, run.job, forms) for result in run.results],
         "summaries": [summary_fields(summary) for summary in run.summaries],
         "checks": [_check(check) for check in run.checks],
         "errors": [_error(failure) for failure in run.failures],
@@ -45,13 +45,13 @@ def _document(run: Run, forms: _Forms) -> dict[str, Any]:
 
 
 def settings(run: Run) -> dict[str, Any]:
-    gate = run.plan.gate
+    gate = run.job.gate
     judging = {"unsure": gate.unsure, "min_per_class": gate.min_per_class, "accept": gate.accepted}
-    chosen = run.plan.settings.as_dict() | judging | asdict(run.plan.reading)
+    chosen = run.job.settings.as_dict() | judging | asdict(run.job.read_options)
     # Options that only another command has would be noise.
     theirs = {one.name for command in (MONITOR, PLAN) for one in options_of(command)} | {"widths"}
-    theirs -= {one.name for command in (REPORT, run.plan.command) for one in options_of(command)}
-    theirs -= {"widths"} if "plan" in run.plan.topics else set()
+    theirs -= {one.name for command in (REPORT, run.job.command) for one in options_of(command)}
+    theirs -= {"widths"} if "plan" in run.job.topics else set()
     return {k: list(v) if isinstance(v, tuple) else v for k, v in chosen.items() if k not in theirs}
 
 
@@ -59,7 +59,7 @@ def _strict(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: finite(value) for name, value in values.items()}
 
 
-def _result(result: Result, plan: Plan, forms: _Forms) -> dict[str, Any]:
+def _result(result: Result, job: Job, forms: _Forms) -> dict[str, Any]:
     return {
         "model": result.model,
         "source": result.source,
@@ -70,11 +70,11 @@ def _result(result: Result, plan: Plan, forms: _Forms) -> dict[str, Any]:
         "group": result.group,
         **({"segment": [one._asdict() for one in result.segment]} if result.segment else {}),
         "metrics": forms.metrics(result.metrics),
-        "degrees_of_freedom": degrees_of_freedom(result.measured, plan),
-        **({"effective_size": result.evidence._asdict()} if result.measured.evidence else {}),
-        "tables": {name: forms.table(table) for name, table in result.measured.tables.items()},
+        "degrees_of_freedom": degrees_of_freedom(result.measurement, job),
+        **({"effective_size": result.evidence._asdict()} if result.measurement.evidence else {}),
+        "tables": {name: forms.table(table) for name, table in result.measurement.tables.items()},
         "notes": [note._asdict() for note in result.notes],
-        "doubts": [code for code in result.doubts if code not in plan.gate.accepted],
+        "doubts": [code for code in result.doubts if code not in job.gate.accepted],
         "findings": list(map(_finding, result.findings)),
     }
 

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from calibcli.notes import printable
+from calibcli.base.text import printable
 from calibcli.outputs.views.messages import check_detail
 from calibcli.run.phrasing import result_name
 from calibcli.run.results import Run
@@ -12,7 +12,7 @@ _CHILDREN = {"fail": "failure", "skipped": "skipped", "pass": "system-out"}
 
 def render(run: Run) -> str:
     root = Element("testsuites", name="calibcli")
-    suite = SubElement(root, "testsuite", name=f"calibcli {run.plan.command.name}")
+    suite = SubElement(root, "testsuite", name=f"calibcli {run.job.command.name}")
 
     def case(model: str, name: str, child: str, text: str) -> None:
         parent = SubElement(suite, "testcase", classname=printable(model), name=printable(name))
@@ -25,9 +25,9 @@ def render(run: Run) -> str:
         case(failure.model, f"read {failure.source}", "error", str(failure.error))
     for check in run.checks:
         name = f"{check.rule.text} [{result_name(check.result, with_model=False)}]"
-        case(check.result.model, name, _CHILDREN[check.outcome], check_detail(check, run.plan))
+        case(check.result.model, name, _CHILDREN[check.outcome], check_detail(check, run.job))
     # Some CI servers take a report with no cases for a broken one.
-    for result in [] if run.plan.gate.rules else run.overall:
+    for result in [] if run.job.gate.rules else run.overall:
         case(
             result_name(result), f"read {result.source}", "system-out", f"n = {result.metrics['n']}"
         )

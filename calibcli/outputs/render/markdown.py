@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from calibcli.notes import counted, printable
+from calibcli.base.text import counted, printable
 from calibcli.outputs.views import compose as views
 from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.run.results import Run
@@ -71,7 +71,7 @@ def render(run: Run) -> str:
         [line.text for line in one] for one in (document.other_checks, document.findings)
     )
     # A monitor's alarms are its message, and must not be folded away.
-    folds = bool(run.checks) and run.plan.command.main_table is None
+    folds = bool(run.checks) and run.job.command.main_table is None
     if folds:
         room = max(_CHECKS_UNFOLDED - len(failures), 0)
         opening.append(_bullets(checks[:room]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from calibcli.notes import printable
+from calibcli.base.text import printable
 from calibcli.outputs.views.document import Block, Document, Grid, Heading, Line
 
 _STYLES = {"plain": "", "good": "color: #1a7fc1", "bad": "color: #d55e00", "quiet": "opacity: 0.7"}

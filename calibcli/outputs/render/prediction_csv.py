@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from calibcli.base.parallel import thread_map
 from calibcli.inputs.arrays import from_bytes, from_texts, to_numpy, whole
 from calibcli.inputs.columns.texts import as_bytes
-from calibcli.parallel import thread_map
 
 _BATCH_ROWS = 1 << 16
 _COMMA, _LINE_END, _NOTHING = from_bytes([b",", b"\n", b""])

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from calibcli.errors import RunError
+from calibcli.base.errors import RunError
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import as_strings, from_bytes
 from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.kept_cells import KeptColumn, Verbatim
-from calibcli.notes import Note, listed, quoted
 
 _NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"
 _NOTHING, _NULL = from_bytes([b""])[0], pa.nulls(1, pa.large_binary())[0]

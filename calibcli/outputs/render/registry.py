@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from calibcli.errors import UsageError
+from calibcli.base.errors import UsageError
 
 if TYPE_CHECKING:
     from calibcli.run.results import Run

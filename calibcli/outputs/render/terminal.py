@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 import click
 from rich.cells import cell_len, chop_cells
 
-from calibcli.notes import printable
+from calibcli.base.text import printable
 from calibcli.outputs.views.document import Block, Grid, Heading, Line
 
 _STYLES: dict[str, dict[str, str | bool]] = {

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import plotille
 
-from calibcli.cases import Floats
 from calibcli.outputs.figures.risk_axis import (
     RARE,
     RiskAxis,
@@ -18,6 +17,7 @@ from calibcli.outputs.figures.risk_axis import (
 from calibcli.outputs.figures.series import calibration_points, columns
 from calibcli.outputs.views.document import Line
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import Floats
 
 _WIDTH, _HEIGHT = 60, 17
 _MARGIN = 8
@@ -31,8 +31,8 @@ _MOST_LINES_OF_COUNTS = 6
 def draw(run: Run) -> list[Line]:
     if len(run.overall) != 1:
         return []
-    result, panel = run.overall[0], run.plan.command.terminal_panel
-    curves, lines = result.measured.curves, []
+    result, panel = run.overall[0], run.job.command.terminal_panel
+    curves, lines = result.measurement.curves, []
     if panel == "roc" and "roc" in curves:
         # With rare events a fine ROC curve can hide that most alarms are false.
         is_rare = curves["pr"]["precision"][-1] < RARE
@@ -44,13 +44,13 @@ def draw(run: Run) -> list[Line]:
 
 def _roc(result: Result) -> list[str]:
     canvas = _canvas(_DOTTED)
-    _join(canvas, *columns(result.measured.curves["roc"], "fpr", "tpr"))
+    _join(canvas, *columns(result.measurement.curves["roc"], "fpr", "tpr"))
     title = "ROC curve: true positive rate (dotted: chance)"
     return [title, *_framed(canvas, _WHOLE, _WHOLE, "False positive rate")]
 
 
 def _precision_recall(result: Result) -> list[str]:
-    recall, precision = columns(result.measured.curves["pr"], "recall", "precision")
+    recall, precision = columns(result.measurement.curves["pr"], "recall", "precision")
     upwards = precision_axis([result])
     heights = upwards.position(precision)
     canvas = _canvas(np.full(len(_DOTTED), heights[-1]))

@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from calibcli.cases import TOP
 from calibcli.outputs.views.details import metric_grid, size_line
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import side_by_side
+from calibcli.run.job import MOST_CLASSES_IN_FULL
 from calibcli.run.phrasing import number, result_name
-from calibcli.run.plan import MOST_CLASSES_IN_FULL
 from calibcli.run.results import Result, Run
+from calibcli.stats.cases import TOP
 from calibcli.stats.measurement import table_rows
 
 # On a screen, and on a page.
@@ -22,15 +22,15 @@ def _tops(run: Run) -> list[Result]:
 
 
 def whole_grids(run: Run) -> list[Grid]:
-    names = [m.name for m in run.plan.metrics if m.topic == "classes" and not m.difference_of]
+    names = [m.name for m in run.job.metrics if m.topic == "classes" and not m.difference_of]
     tops = _tops(run)
     if not (names and tops):
         return []
     if len(tops) > 1:
         return [side_by_side("Each model as a whole", run, tops, names)]
-    size = size_line(tops[0], run.plan).partition(", ")[0]
+    size = size_line(tops[0], run.job).partition(", ")[0]
     defined = [name for name in names if tops[0].metrics[name] is not None]
-    return [metric_grid(f"{tops[0].model} as a whole: {size}", tops[0], defined, run.plan.settings)]
+    return [metric_grid(f"{tops[0].model} as a whole: {size}", tops[0], defined, run.job.settings)]
 
 
 def has_many_classes(run: Run) -> bool:
@@ -40,7 +40,7 @@ def has_many_classes(run: Run) -> bool:
 def worst_classes(run: Run, *, full: bool) -> list[Grid]:
     """By AUC, where it is defined."""
     grids = []
-    for top in _tops(run) if "auc" in run.plan.by_name else ():
+    for top in _tops(run) if "auc" in run.job.by_name else ():
         classes = [one for one in run.overall if one.model == top.model and one is not top]
         defined = [one for one in classes if one.metrics.get("auc") is not None]
         worst = sorted(defined, key=lambda one: one.metrics["auc"] or 0)[: _LISTED[full]]
@@ -57,7 +57,7 @@ def worst_classes(run: Run, *, full: bool) -> list[Grid]:
 def confusion_grids(run: Run, *, full: bool) -> list[Grid]:
     grids = []
     for top in _tops(run) if len(_tops(run)) <= _MOST_WITH_CONFUSIONS else ():
-        pairs = table_rows(top.measured.tables.get("class_confusion", {}))
+        pairs = table_rows(top.measurement.tables.get("class_confusion", {}))
         wrong = sorted((p for p in pairs if p["label"] != p["predicted"]), key=lambda p: -p["n"])
         rows = [
             [p["label"], p["predicted"], number(p["n"], "count")] for p in wrong[: _LISTED[full]]

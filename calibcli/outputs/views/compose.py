@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from calibcli.commands.monitor.tables import period_grids
 from calibcli.outputs.views import classes, details, messages, overview
 from calibcli.outputs.views.document import Document, Grid, Heading
 from calibcli.outputs.views.findings import doubt_lines, finding_lines
 from calibcli.outputs.views.long_tables import curve_grids, reclassification_grids, threshold_grids
 from calibcli.outputs.views.notes import note_lines
-from calibcli.outputs.views.periods import period_grids
 from calibcli.run.phrasing import result_name, titled
 from calibcli.run.results import Failure, Result, Run
 
@@ -32,9 +32,9 @@ def document(run: Run, *, full: bool = False) -> Document:
 
 
 def _title(run: Run) -> str:
-    command = f"calibcli {run.plan.command.name}"
+    command = f"calibcli {run.job.command.name}"
     names = list(dict.fromkeys(result.model for result in run.overall))
-    if not any(entry.source for entry in run.entries) and names == [run.plan.command.name]:
+    if not any(entry.source for entry in run.entries) and names == [run.job.command.name]:
         return command
     subject = ", ".join(names) if 0 < len(names) <= 3 else f"{len(names):,} models"
     return f"{command}: {subject}"
@@ -47,13 +47,13 @@ def body(run: Run, *, full: bool) -> list[Heading | Grid]:
 
 
 def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
-    command, models = run.plan.command, run.overall
+    command, models = run.job.command, run.overall
     if command.main_table == "periods":
         return [
             grid for one in models for grid in period_grids(one, _prefix(one, models), full=full)
         ]
     if "plan" in command.topics:
-        return [details.sizes_grid(one, run.plan, named=len(models) > 1) for one in models]
+        return [details.sizes_grid(one, run.job, named=len(models) > 1) for one in models]
     # The overview says what the details of these commands would.
     summarised = command.side_by_side_suffices and not full
     # On a page, the long details of one model would bury its groups or segments.
@@ -75,7 +75,7 @@ def _blocks(run: Run, full: bool) -> list[Heading | Grid]:
     blocks += of_classes
     if not alone and len(models) <= _MODELS_IN_DETAIL and not summarised:
         blocks += [block for result in models for block in _detail(result, run, brief=False)]
-    for result in run.results if run.plan.settings.curve else []:
+    for result in run.results if run.job.settings.curve else []:
         blocks += curve_grids(result, _prefix(result, run.results))
     return blocks
 
@@ -85,15 +85,15 @@ def _prefix(result: Result, among: list[Result]) -> str:
 
 
 def _detail(result: Result, run: Run, *, brief: bool) -> list[Heading | Grid]:
-    plan = run.plan
+    job = run.job
     if brief:
-        grids = [] if plan.command.searches else [details.summary_grid(result, plan)]
+        grids = [] if job.command.searches else [details.summary_grid(result, job)]
     else:
-        topics = [topic for topic in details.TOPIC_GRIDS if details.shows(topic, plan)]
+        topics = [topic for topic in details.TOPIC_GRIDS if details.shows(topic, job)]
         grids = [
-            grid for topic in topics for grid in details.TOPIC_GRIDS[topic](result, plan.settings)
+            grid for topic in topics for grid in details.TOPIC_GRIDS[topic](result, job.settings)
         ]
-    return [Heading(f"{result_name(result)}: {details.size_line(result, plan)}"), *grids]
+    return [Heading(f"{result_name(result)}: {details.size_line(result, job)}"), *grids]
 
 
 def without_empty_columns(grid: Grid) -> Grid:

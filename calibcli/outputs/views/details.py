@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from calibcli.cases import TOP
+from calibcli.base.text import counted
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
-from calibcli.notes import counted
+from calibcli.options.settings import Settings
 from calibcli.outputs.views.document import Grid
+from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     at_threshold,
     by_time,
@@ -18,9 +19,8 @@ from calibcli.run.phrasing import (
     result_name,
     value_of,
 )
-from calibcli.run.plan import Plan
 from calibcli.run.results import Result, Run
-from calibcli.settings import Settings
+from calibcli.stats.cases import TOP
 from calibcli.stats.measurement import Table, table_rows
 
 _AT_THE_THRESHOLD = ("sensitivity", "specificity")
@@ -28,7 +28,7 @@ _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equ
 _MOST_MODELS = 6
 
 
-def size_line(result: Result, plan: Plan) -> str:
+def size_line(result: Result, job: Job) -> str:
     rows, events = (int(result.metrics[name] or 0) for name in ("n", "positives"))
     clusters, censored = result.metrics.get("clusters"), result.metrics.get("n_censored")
     share = result.metrics["prevalence"]
@@ -44,25 +44,25 @@ def size_line(result: Result, plan: Plan) -> str:
         name, when = "risk", f" {by_time(result.question.horizon or 0)}"
     if share is not None:
         digits = 1 if share >= 0.01 or not share else 3
-        weighted = "weighted " if plan.is_set("weight") else ""
+        weighted = "weighted " if job.is_set("weight") else ""
         parts.append(f"{weighted}{name} {share:.{digits}%}{when}")
     return ", ".join(parts)
 
 
-def shows(topic: str, plan: Plan) -> bool:
+def shows(topic: str, job: Job) -> bool:
     """A summary of several topics has rates only at a threshold that was asked for."""
-    is_idle = {"hl": not plan.tests_fit, "confusion": not plan.is_set("threshold")}.get(topic)
-    return topic in plan.topics and not (is_idle and plan.command.summary)
+    is_idle = {"hl": not job.tests_fit, "confusion": not job.is_set("threshold")}.get(topic)
+    return topic in job.topics and not (is_idle and job.command.summary)
 
 
-def summary_grid(result: Result, plan: Plan) -> Grid:
-    names, caption = [name for name in plan.summary if shows(CATALOG[name].topic, plan)], ""
+def summary_grid(result: Result, job: Job) -> Grid:
+    names, caption = [name for name in job.summary if shows(CATALOG[name].topic, job)], ""
     if result.question.outcome_class is not None:
         names = [name for name in names if CATALOG[name].topic != "classes"]
-    names.sort(key=lambda name: plan.topics.index(CATALOG[name].topic.replace("hl", "reliability")))
-    if plan.is_set("threshold"):
-        caption = f"The rows from sensitivity on are {at_threshold(plan.settings['threshold'])}."
-    return metric_grid("", result, names, plan.settings)._replace(caption=caption)
+    names.sort(key=lambda name: job.topics.index(CATALOG[name].topic.replace("hl", "reliability")))
+    if job.is_set("threshold"):
+        caption = f"The rows from sensitivity on are {at_threshold(job.settings['threshold'])}."
+    return metric_grid("", result, names, job.settings)._replace(caption=caption)
 
 
 def metric_grid(title: str, result: Result, names: Sequence[str], settings: Settings) -> Grid:
@@ -80,9 +80,9 @@ def metric_grid(title: str, result: Result, names: Sequence[str], settings: Sett
 
 
 def _aside(result: Result, name: str) -> str:
-    if name == "ece" and (noise := result.measured.value("ece_noise")) is not None:
+    if name == "ece" and (noise := result.measurement.value("ece_noise")) is not None:
         return f"{number(noise)} by chance"
-    threshold = result.measured.value("threshold")
+    threshold = result.measurement.value("threshold")
     if name in _AT_THE_THRESHOLD and threshold is not None:
         return f"at {threshold:.4g}"
     if (se := result.metrics.get(f"{name}_se")) is not None:
@@ -127,7 +127,7 @@ def _hl(result: Result, settings: Settings) -> list[Grid]:
             _bin_rows(table, n="count", observed="count", expected="count", contribution="count"),
         )
         for kind, title in _HL_TITLES.items()
-        if (table := result.measured.tables.get(f"hl_{kind}"))
+        if (table := result.measurement.tables.get(f"hl_{kind}"))
     ]
     return [*grids, Grid("Hosmer-Lemeshow tests", ["", "HL-C", "HL-H"], rows)] if tested else grids
 
@@ -150,7 +150,7 @@ def _edge(score: float | None) -> str:
 
 def _reliability(result: Result, settings: Settings) -> list[Grid]:
     grids = [metric_grid("Calibration", result, _of_topic("reliability", "ece_noise"), settings)]
-    if table := result.measured.tables.get("reliability"):
+    if table := result.measurement.tables.get("reliability"):
         rows = _bin_rows(
             table, n="count", mean_score="number", event_rate="number", event_rate_ci="number"
         )
@@ -183,10 +183,10 @@ TOPIC_GRIDS: dict[str, Callable[[Result, Settings], list[Grid]]] = {
 }
 
 
-def sizes_grid(result: Result, plan: Plan, *, named: bool) -> Grid:
+def sizes_grid(result: Result, job: Job, *, named: bool) -> Grid:
     rows = [
         [CATALOG[name].title, f"{width:g}", value_of(result, f"n_for_{name}")]
-        for name, width in plan.widths.items()
+        for name, width in job.widths.items()
     ]
     return Grid(result.model if named else "", ["Metric", "Width", "Rows needed"], rows)
 
@@ -221,8 +221,8 @@ def key_numbers(run: Run) -> list[KeyNumbers]:
 
 
 def _of(result: Result, run: Run) -> KeyNumbers:
-    level = percent(1 - run.plan.settings.alpha)
-    names = run.plan.command.key_numbers
+    level = percent(1 - run.job.settings.alpha)
+    names = run.job.command.key_numbers
     if result.question.outcome_class is not None and "multi_accuracy" in result.metrics:
         names = ("multi_accuracy", "multi_log_loss", "macro_auc", "multi_accuracy_diff", "ece")
     numbers = [
@@ -234,4 +234,4 @@ def _of(result: Result, run: Run) -> KeyNumbers:
         for name in names
         if name in result.metrics
     ]
-    return KeyNumbers(result_name(result), size_line(result, run.plan), numbers)
+    return KeyNumbers(result_name(result), size_line(result, run.job), numbers)

@@ -57,7 +57,7 @@ def doubt_lines(run: Run, *, full: bool = False) -> list[Line]:
 
 def finding_lines(run: Run, *, full: bool) -> tuple[list[Line], list[Line]]:
     """Those that answer the command, and in a comparison those about each model alone."""
-    if not run.plan.command.compares:
+    if not run.job.command.compares:
         lines, in_parts = _lines(run, lambda _: True, full)
         return [*lines, *_looked_at(run, in_parts)], []
     between, _ = _lines(run, lambda finding: finding.compares, full)
@@ -69,7 +69,7 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
     """Of the results that are shown only if at fault: what was tested in how many, to no end."""
     leading = _leading(run)
     parts = [one for one in run.results if id(one) not in leading and not one.segment]
-    if has_many_classes(run) and "every_table" not in run.plan.wants:
+    if has_many_classes(run) and "every_table" not in run.job.wants:
         parts = [one for one in parts if not one.question.is_one_class]
     of_groups = [one for one in parts if one.by is not None]
     noun = "results"
@@ -79,7 +79,7 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
         noun = "groups"
     sentences, troubled = [], {finding.topic for finding in found}
     for topic, (subject, fault) in _LOOKED_FOR.items():
-        if len(parts) > 1 and topic in run.plan.command.findings and topic not in troubled:
+        if len(parts) > 1 and topic in run.job.command.findings and topic not in troubled:
             tested = sum(topic in one.tested for one in parts)
             among = f"{len(parts):,} {noun}"
             sentences.append(

@@ -21,10 +21,10 @@ _CURVES = {
 def threshold_grids(run: Run) -> list[Grid]:
     """For each model, a row for each of several thresholds."""
     grids = []
-    if len(run.plan.settings.repeated["threshold"]) < 2:
+    if len(run.job.settings.repeated["threshold"]) < 2:
         return []
     for result in run.overall[:_MOST_THRESHOLD_TABLES]:
-        if table := result.measured.tables.get("thresholds"):
+        if table := result.measurement.tables.get("thresholds"):
             title = f"{result_name(result)} at each threshold"
             grids.append(_by_threshold(title, table, DECISIONS, run))
             if result.baseline is not None:
@@ -37,13 +37,13 @@ def threshold_grids(run: Run) -> list[Grid]:
 def _by_threshold(title: str, table: Table, names: tuple[str, ...], run: Run) -> Grid:
     given = [name for name in names if name.removesuffix("_ci") in table]
     rows = [[row["target"], *(cell(row, name) for name in given)] for row in table_rows(table)]
-    return Grid(titled(title, run), ["Target", *(header(name, run.plan) for name in given)], rows)
+    return Grid(titled(title, run), ["Target", *(header(name, run.job) for name in given)], rows)
 
 
 def curve_grids(result: Result, prefix: str) -> list[Grid]:
     grids = []
     for name, (title, headers) in _CURVES.items():
-        if table := result.measured.tables.get(name):
+        if table := result.measurement.tables.get(name):
             thresholds, *columns = table.values()
             size, shown = len(thresholds), min(len(thresholds), _MOST_CURVE_ROWS)
             picks = [i * (size - 1) // max(shown - 1, 1) for i in range(shown)]
@@ -57,7 +57,7 @@ def reclassification_grids(run: Run) -> list[Grid]:
     """The moves between bands, of each candidate as a whole."""
     grids = []
     for result in (one for one in run.overall if not one.question.is_one_class):
-        moves = table_rows(result.measured.tables.get("reclassification", {}))
+        moves = table_rows(result.measurement.tables.get("reclassification", {}))
         rows = [
             [old, new, number(events, "count"), number(others, "count")]
             for old, new, events, others in (move.values() for move in moves)

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
+from calibcli.base.text import counted
 from calibcli.metrics.catalog import OWNER
-from calibcli.notes import counted
 from calibcli.outputs.views.document import Line, Tone
+from calibcli.run.job import Job
 from calibcli.run.phrasing import at_threshold, by_time, capitalised, joined, percent, result_name
-from calibcli.run.plan import Plan
 from calibcli.run.results import STATE, Check, Finding, Run, Standing
 
 
@@ -29,19 +29,19 @@ _KINDS = {
 }
 
 
-def check_detail(check: Check, plan: Plan) -> str:
+def check_detail(check: Check, job: Job) -> str:
     """What was checked, its value and interval, and the limit."""
     rule, horizon = check.rule, check.result.question.horizon
     subject = [rule.metric]
     if OWNER[rule.metric].topic == "confusion" and rule.metric != "threshold":
-        subject.append(at_threshold(plan.settings["threshold"]))
+        subject.append(at_threshold(job.settings["threshold"]))
     if horizon is not None:
         subject.append(by_time(horizon))
     value = "undefined" if check.value is None else _apart_from(check.value, rule.limit)
     if check.bounds and check.level:
         low, high = (_apart_from(bound, rule.limit) for bound in check.bounds)
         widened = f" widened for {check.widened_for:,} groups:" if check.widened_for > 1 else ""
-        value += f" ({percent(1 - plan.settings.alpha)} CI{widened} {low} to {high})"
+        value += f" ({percent(1 - job.settings.alpha)} CI{widened} {low} to {high})"
     remark = f"; {check.remark}" if check.remark else ""
     remark += f"; in doubt: {', '.join(check.doubts)}" if check.doubts else ""
     return f"{' '.join(subject)} is {value}, required {rule.op} {rule.limit:.15g}{remark}"
@@ -68,7 +68,7 @@ def check_lines(run: Run, *kinds: str) -> list[Line]:
         checks = [check for check in run.checks if _kind(check) == kind]
         label, tone, most, rest = _KINDS[kind]
         lines += [
-            Line(f"{label} {result_name(check.result)}: {check_detail(check, run.plan)}", tone)
+            Line(f"{label} {result_name(check.result)}: {check_detail(check, run.job)}", tone)
             for check in checks[:most]
         ]
         if len(checks) > most:

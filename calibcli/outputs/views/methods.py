@@ -1,8 +1,8 @@
 """How the numbers of a run were made, in words that suit its study design."""
 
 from calibcli.outputs.views.details import shows
+from calibcli.run.job import Job
 from calibcli.run.phrasing import percent
-from calibcli.run.plan import Plan
 
 _DEFINITIONS = {
     "auc": "AUC is the share of event and non-event pairs in the right order, a tie counting "
@@ -52,40 +52,40 @@ _MONITORING = (
 )
 
 
-def method_paragraphs(plan: Plan) -> list[str]:
-    if "monitor" in plan.topics:
+def method_paragraphs(job: Job) -> list[str]:
+    if "monitor" in job.topics:
         return [_MONITORING]
-    if "plan" in plan.topics:
+    if "plan" in job.topics:
         return ["Sizes follow Riley and others (2021), or scale the errors of the pilot."]
-    classical = _IF_INDEPENDENT if plan.sampling.is_independent else {}
-    topics = [topic for topic in plan.topics if shows(topic, plan)]
+    classical = _IF_INDEPENDENT if job.sampling.is_independent else {}
+    topics = [topic for topic in job.topics if shows(topic, job)]
     paragraphs = [
-        _intervals(plan),
-        _BOOTSTRAP if plan.settings.bootstrap else "",
-        _CENSORING if plan.is_set("follow_up") else "",
-        "Imputations are pooled by Rubin's rules." if plan.is_set("imputation") else "",
+        _intervals(job),
+        _BOOTSTRAP if job.settings.bootstrap else "",
+        _CENSORING if job.is_set("follow_up") else "",
+        "Imputations are pooled by Rubin's rules." if job.is_set("imputation") else "",
         *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in topics),
-        _differences(plan) if plan.command.compares else "",
-        _POOLING if plan.settings.meta else "",
-        _SEARCH if plan.command.searches else "",
+        _differences(job) if job.command.compares else "",
+        _POOLING if job.settings.meta else "",
+        _SEARCH if job.command.searches else "",
     ]
     return list(filter(None, paragraphs))
 
 
-def _intervals(plan: Plan) -> str:
-    level = f"Intervals are at the {percent(1 - plan.settings.alpha)} level"
-    if plan.sampling.is_independent:
+def _intervals(job: Job) -> str:
+    level = f"Intervals are at the {percent(1 - job.settings.alpha)} level"
+    if job.sampling.is_independent:
         return f"{level} and assume independent rows."
-    allowed = " and ".join(_DESIGNS[name] for name in plan.sampling.departures)
-    units = "clusters" if plan.is_set("cluster") else "rows"
+    allowed = " and ".join(_DESIGNS[name] for name in job.sampling.departures)
+    units = "clusters" if job.is_set("cluster") else "rows"
     return (
         f"{level} and allow for {allowed}. They rest on each row's influence on the metric, with "
         f"Student's distribution, and assume that the {units} are independent of each other."
     )
 
 
-def _differences(plan: Plan) -> str:
-    pairing = "unpaired, so the variances add" if plan.settings.unpaired else "paired row by row"
+def _differences(job: Job) -> str:
+    pairing = "unpaired, so the variances add" if job.settings.unpaired else "paired row by row"
     return (
         f"A difference is candidate minus baseline, {pairing}. The conclusions use Holm's "
         "correction over the candidates."

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
+from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
-from calibcli.notes import Note
 from calibcli.run.phrasing import result_name
 from calibcli.run.results import Result, Run
 
@@ -51,7 +51,7 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
 
 def _on_namesakes(run: Run) -> list[str]:
     """With classes, these names are easily taken for the model's own."""
-    asked = (OWNER[name] for name in run.plan.asked)
+    asked = (OWNER[name] for name in run.job.asked)
     names = {metric.difference_of or metric.name for metric in asked} if run.has_classes else ()
     return [
         f"{name} is of each class against the rest, and for the top class of {what}. The model's "
@@ -63,26 +63,26 @@ def _on_namesakes(run: Run) -> list[str]:
 
 def _families_shown(run: Run, is_group: bool) -> set[str] | None:
     """None if all are."""
-    command = run.plan.command
+    command = run.job.command
     if not command.summary:
         return None
-    names = [name for names in run.plan.side_by_side.values() for name in names]
+    names = [name for names in run.job.side_by_side.values() for name in names]
     if not is_group and (command.compares or len(run.overall) == 1):
-        names += run.plan.summary
-    names += (gated := [OWNER[rule.metric].name for rule in run.plan.gate.rules])
+        names += run.job.summary
+    names += (gated := [OWNER[rule.metric].name for rule in run.job.gate.rules])
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
     return {
         metric.family
         for metric in metrics
-        if run.plan.tests_fit or metric.topic != "hl"
-        if run.plan.is_set("threshold") or metric.topic != "confusion" or metric.name in gated
+        if run.job.tests_fit or metric.topic != "hl"
+        if run.job.is_set("threshold") or metric.topic != "confusion" or metric.name in gated
     }
 
 
 def _bears_on(families: Collection[str] | None, note: Note, result: Result) -> bool:
     if families is None:
         return True
-    makers = result.measured.made_by.get(note)
+    makers = result.measurement.made_by.get(note)
     return note.code not in _ON_OTHER_TESTS and (not makers or any(m in families for m in makers))
 
 

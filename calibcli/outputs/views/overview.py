@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
-from calibcli.cases import Question
 from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.thresholds import states_costs
 from calibcli.outputs.views.document import Grid
 from calibcli.run.commands import DECISIONS
+from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     UNDEFINED,
     class_name,
@@ -20,8 +20,8 @@ from calibcli.run.phrasing import (
     titled,
     value_of,
 )
-from calibcli.run.plan import Plan
 from calibcli.run.results import ACROSS_CLASSES, Failure, Result, Run, Summary
+from calibcli.stats.cases import Question
 from calibcli.stats.pooling import Pooled
 
 _SHORT_TITLES = {
@@ -58,16 +58,16 @@ _WITH_INTERVALS = {
 
 
 def overview(run: Run, *, full: bool) -> list[Grid]:
-    tables = run.plan.side_by_side
-    if full and run.plan.command.summary:
-        decisions = {"Decisions, side by side": DECISIONS} if run.plan.is_set("threshold") else {}
+    tables = run.job.side_by_side
+    if full and run.job.command.summary:
+        decisions = {"Decisions, side by side": DECISIONS} if run.job.is_set("threshold") else {}
         tables = {**_WITH_INTERVALS, **decisions}
     return [side_by_side(title, run, run.entries, names) for title, names in tables.items()]
 
 
-def header(name: str, plan: Plan) -> str:
+def header(name: str, job: Job) -> str:
     if name.endswith("_ci"):
-        return f"{percent(1 - plan.settings.alpha)} CI"
+        return f"{percent(1 - job.settings.alpha)} CI"
     return _SHORT_TITLES.get(name) or OWNER[name].title
 
 
@@ -75,16 +75,16 @@ def side_by_side(
     title: str, run: Run, entries: Sequence[Result | Failure], names: Sequence[str]
 ) -> Grid:
     """A row for each entry, and after the groups of a column or the classes their mean and SD."""
-    names = meaningful(names, run.plan)
+    names = meaningful(names, run.job)
     keys = {
         "Model": len({entry.model for entry in entries}) > 1
         or (len(run.results) == len(run.overall) and not run.has_classes),
         "Horizon": run.has_several_horizons,
         "Class": run.has_classes,
-        "Segment" if run.plan.command.searches else "Group": len(run.results) > len(run.overall),
+        "Segment" if run.job.command.searches else "Group": len(run.results) > len(run.overall),
     }
     failed = {id(check.result) for check in run.checks if check.outcome == "fail"}
-    summaries = {} if run.plan.settings.meta else _summaries_after(entries, run)
+    summaries = {} if run.job.settings.meta else _summaries_after(entries, run)
     rows: list[list[str]] = []
     urgent = set()
 
@@ -114,22 +114,22 @@ def side_by_side(
                 cells = [_averaged(values, name) for name in names]
                 add([*labels[:across], label, ""][:4], cells)
     shown = [summary for after in summaries.values() for summary in after]
-    headers = [*compress(keys, keys.values()), *(header(name, run.plan) for name in names)]
-    caption = _rests_on(shown, names, run.plan)
+    headers = [*compress(keys, keys.values()), *(header(name, run.job) for name in names)]
+    caption = _rests_on(shown, names, run.job)
     title = titled(title, run, names)
     return Grid(title, headers, rows, sum(keys.values()), caption, frozenset(urgent))
 
 
-def meaningful(names: Sequence[str], plan: Plan) -> list[str]:
+def meaningful(names: Sequence[str], job: Job) -> list[str]:
     """Those worth setting side by side. A target gives each net benefit odds of its own."""
-    if not states_costs(plan.settings["threshold"]):
+    if not states_costs(job.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
-    tests_apply = plan.tests_fit or plan.command.topics == ("hl",)
+    tests_apply = job.tests_fit or job.command.topics == ("hl",)
     return [
         name
         for name, metric in metrics
-        if metric.name in plan.by_name and (tests_apply or metric.topic != "hl")
+        if metric.name in job.by_name and (tests_apply or metric.topic != "hl")
     ]
 
 
@@ -156,9 +156,9 @@ def _averaged(values: Mapping[str, float | None], name: str) -> str:
     return number(value, kind_of(name))
 
 
-def _rests_on(summaries: Sequence[Summary], names: Sequence[str], plan: Plan) -> str:
+def _rests_on(summaries: Sequence[Summary], names: Sequence[str], job: Job) -> str:
     fewer = [
-        f"{header(name, plan)} on {summary.defined[name]:,} of {summary.groups:,}"
+        f"{header(name, job)} on {summary.defined[name]:,} of {summary.groups:,}"
         for summary in summaries
         for name in names
         if 0 < summary.defined.get(name, 0) < summary.groups and kind_of(name) != "p"
@@ -173,22 +173,22 @@ def difference_grids(run: Run) -> list[Grid]:
     wholes = [r for r in candidates if r.by is None and not r.question.is_one_class]
     found = [_of_candidate(result, run, corrected=several) for result in wholes]
     if parts := [r for r in candidates if r.by is not None or r.question.is_one_class]:
-        second = "sensitivity_diff" if run.plan.is_set("threshold") else "brier_diff"
+        second = "sensitivity_diff" if run.job.is_set("threshold") else "brier_diff"
         names = ("n", "positives", "auc_diff", "auc_diff_ci", second, f"{second}_ci")
         subject = "Candidate" if several else parts[0].model
-        kind = "group" if run.plan.reading.by else "class"
+        kind = "group" if run.job.read_options.by else "class"
         title = f"{subject} minus {parts[0].baseline}, by {kind}"
         found.append(side_by_side(title, run, parts, names))
     return found
 
 
 def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
-    pairing = "unpaired" if run.plan.settings.unpaired else "paired"
-    names = meaningful(run.plan.summary, run.plan)
+    pairing = "unpaired" if run.job.settings.unpaired else "paired"
+    names = meaningful(run.job.summary, run.job)
     names.sort(key=lambda name: CATALOG[name].topic != "classes")
     return Grid(
         titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
-        ["Metric", "Difference", header("auc_ci", run.plan), "p", "Holm p"],
+        ["Metric", "Difference", header("auc_ci", run.job), "p", "Holm p"],
         [_row(result, name, corrected) for name in names],
     )
 
@@ -203,7 +203,7 @@ def _row(result: Result, name: str, corrected: bool) -> list[str]:
 
 
 def pooled_grids(run: Run) -> list[Grid]:
-    level = percent(1 - run.plan.settings.alpha)
+    level = percent(1 - run.job.settings.alpha)
     headers = ["Metric", "Pooled", f"{level} CI", "In a new group", "tau", "I2", "p", "Groups"]
     caption = (
         f"Random effects. {level} of new groups are expected in that range; p tests whether the "
@@ -211,7 +211,7 @@ def pooled_grids(run: Run) -> list[Grid]:
     )
     grids = []
     for summary in (summary for summary in run.summaries if summary.pooled is not None):
-        shown = run.plan.shown_metrics() or run.plan.by_name
+        shown = run.job.shown_metrics() or run.job.by_name
         pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
         rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
         outcome = summary.question.outcome_class

@@ -14,8 +14,8 @@ from calibcli.run.findings import (
     whole_model,
 )
 from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.job import Job
 from calibcli.run.phrasing import outcome_scope
-from calibcli.run.plan import Plan
 from calibcli.run.results import Finding, Result, Standing
 
 # Each module can `examine` a result.
@@ -34,15 +34,15 @@ _TESTS_PER_GROUP = 5
 
 
 def with_findings(
-    result: Result, plan: Plan, *, classes: int, groups: int, baseline: Result | None = None
+    result: Result, job: Job, *, classes: int, groups: int, baseline: Result | None = None
 ) -> Result:
     """`classes` and `groups` count all that are tested alongside."""
-    if not ("findings" in plan.wants and result.metrics["n"]):
+    if not ("findings" in job.wants and result.metrics["n"]):
         return result
-    alpha = plan.settings.alpha / classes
+    alpha = job.settings.alpha / classes
     if result.by is not None:
         alpha /= 2 * _TESTS_PER_GROUP * groups
-    inquiry, topics = Inquiry(result, plan, alpha, baseline), plan.command.findings
+    inquiry, topics = Inquiry(result, job, alpha, baseline), job.command.findings
     found = [
         placed(finding, result, topic)
         for topic in topics

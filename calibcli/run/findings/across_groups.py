@@ -8,8 +8,8 @@ import numpy as np
 from calibcli.metrics.thresholds import states_costs
 from calibcli.run.findings import most_serious_first, placed
 from calibcli.run.findings.inquiry import is_slight, odds_ratio, share
+from calibcli.run.job import Job
 from calibcli.run.phrasing import at_threshold, joined, value_of, words_for
-from calibcli.run.plan import Plan
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.support import support
@@ -48,26 +48,26 @@ _TRAITS = (
 )
 
 
-def examine_groups(groups: Sequence[Result], plan: Plan, classes: int) -> tuple[Finding, ...]:
+def examine_groups(groups: Sequence[Result], job: Job, classes: int) -> tuple[Finding, ...]:
     """Corrected for the columns and the tests, with half of alpha left to the single groups."""
-    if "findings" not in plan.wants:
+    if "findings" not in job.wants:
         return ()
-    traits = [trait for trait in _TRAITS if trait.topic in plan.command.findings]
-    tests = [*(_of_trait(trait, groups, plan) for trait in traits), *_of_rates(groups, plan)]
-    shared_by = 2 * len(tests) * len(plan.reading.by) * classes
+    traits = [trait for trait in _TRAITS if trait.topic in job.command.findings]
+    tests = [*(_of_trait(trait, groups, job) for trait in traits), *_of_rates(groups, job)]
+    shared_by = 2 * len(tests) * len(job.read_options.by) * classes
     return most_serious_first(
-        _finding(test, groups, plan)
+        _finding(test, groups, job)
         for test in tests
-        if test and test.p < plan.settings.alpha / shared_by
+        if test and test.p < job.settings.alpha / shared_by
     )
 
 
-def _of_trait(trait: _Trait, groups: Sequence[Result], plan: Plan) -> _Heterogeneity | None:
+def _of_trait(trait: _Trait, groups: Sequence[Result], job: Job) -> _Heterogeneity | None:
     # Cochran's Q takes the standard errors as known, which those of smaller groups are not.
     tested = [
         group
         for group in groups
-        if support(group, trait.tested, plan).has_sound_error
+        if support(group, trait.tested, job).has_sound_error
         and has_usable_error(group, trait.tested)
     ]
     if len(tested) < 2:
@@ -85,22 +85,22 @@ def _of_trait(trait: _Trait, groups: Sequence[Result], plan: Plan) -> _Heterogen
     )
 
 
-def _of_rates(groups: Sequence[Result], plan: Plan) -> Iterator[_Heterogeneity | None]:
-    thresholds = plan.settings.repeated["threshold"]
+def _of_rates(groups: Sequence[Result], job: Job) -> Iterator[_Heterogeneity | None]:
+    thresholds = job.settings.repeated["threshold"]
     each = zip(*(group.at_each_repeat() for group in groups), strict=True)
     for threshold, there in zip(thresholds, each, strict=False):
         # One that is found in the data differs from group to group, and may not meet its target.
         for name in ("sensitivity", "specificity") if states_costs(threshold) else ():
-            yield _of_rate(name, at_threshold(threshold), there, plan)
+            yield _of_rate(name, at_threshold(threshold), there, job)
 
 
-def _of_rate(name: str, at: str, groups: Sequence[Result], plan: Plan) -> _Heterogeneity | None:
-    estimates = ((group, group.measured.estimate(name)) for group in groups)
+def _of_rate(name: str, at: str, groups: Sequence[Result], job: Job) -> _Heterogeneity | None:
+    estimates = ((group, group.measurement.estimate(name)) for group in groups)
     tested = [
         # Never more than there are, however alike a few clusters happen to be.
         (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), group)
         for group, one in estimates
-        if one and one.trials and support(group, name, plan).can_show_a_fault
+        if one and one.trials and support(group, name, job).can_show_a_fault
     ]
     if len(tested) < 2:
         return None
@@ -119,7 +119,7 @@ def _class_of(rate: str) -> str:
     return "positives" if rate == "sensitivity" else "negatives"
 
 
-def _finding(test: _Heterogeneity, groups: Sequence[Result], plan: Plan) -> Finding:
+def _finding(test: _Heterogeneity, groups: Sequence[Result], job: Job) -> Finding:
     ends = test.values[0], test.values[-1]
     lowest, highest = (f"{value} ({group.group or 'empty'})" for group, value in ends)
     evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"
@@ -128,7 +128,7 @@ def _finding(test: _Heterogeneity, groups: Sequence[Result], plan: Plan) -> Find
         evidence = f"in the {among} with enough cases to test, {evidence}"
     # The ends of a range tend to be the smallest groups, which prove the least.
     named = {"lowest": ends[0][0], "highest": ends[1][0]}
-    if small := [end for end, group in named.items() if support(group, test.metric, plan).shortage]:
+    if small := [end for end, group in named.items() if support(group, test.metric, job).shortage]:
         evidence += f"; but few cases lie behind the {joined(small)}"
     standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
     claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 
-from calibcli.cases import TOP
 from calibcli.run.findings import dropout, hosmer_lemeshow
 from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
+from calibcli.stats.cases import TOP
 from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
 
@@ -61,12 +61,12 @@ def _level(inquiry: Inquiry) -> list[Finding]:
     if ratio and bounds:
         if not inquiry.confirms("oe_ratio", z):
             return []
-        if not inquiry.plan.sampling.is_independent and (
+        if not inquiry.job.sampling.is_independent and (
             se := inquiry.result.metrics["oe_ratio_se"]
         ):
             z = math.log(ratio) * ratio / se
     # With one class, or no risk at all, O:E has no usable interval. The count can still be proof.
-    elif not inquiry.plan.sampling.is_independent or abs(z) < quantile(inquiry.alpha):
+    elif not inquiry.job.sampling.is_independent or abs(z) < quantile(inquiry.alpha):
         return []
     (standing, degree), is_low = _graded(odds_ratio(observed, predicted)), observed > predicted
     fault = "low" if is_low else "high"
@@ -90,7 +90,7 @@ def _spread(inquiry: Inquiry) -> list[Finding]:
 
 
 def _local(inquiry: Inquiry) -> list[Finding]:
-    rate = inquiry.result.measured.estimate("range_rate")
+    rate = inquiry.result.measurement.estimate("range_rate")
     if rate is None or rate.trials is None:
         return []
     size, expected, tried = (
@@ -103,9 +103,9 @@ def _local(inquiry: Inquiry) -> list[Finding]:
         return []
     low, high = rate.interval(inquiry.alpha / tried) if rate.interval else (0, 1)
     # Only the interval allows for heavy rows that the sample missed.
-    if not inquiry.plan.sampling.is_independent and low <= expected / size <= high:
+    if not inquiry.job.sampling.is_independent and low <= expected / size <= high:
         return []
-    is_weighted = inquiry.plan.is_set("weight") or inquiry.plan.is_set("follow_up")
+    is_weighted = inquiry.job.is_set("weight") or inquiry.job.is_set("follow_up")
     counts = f"{rate.value * size:,.0f} observed, {expected:,.1f} expected"
     evidence = (
         f"at {_range(inquiry)}, {inquiry.rates(rate.value, expected / size)} "

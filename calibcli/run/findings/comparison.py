@@ -59,9 +59,9 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 def _tests(inquiry: Inquiry) -> list[_Difference]:
     """What the rules name comes first, and so is what a finding cites."""
-    plan = inquiry.plan
-    gated = [OWNER[rule.metric].name for rule in plan.gate.rules]
-    metrics = [plan.by_name.get(name) for name in dict.fromkeys([*gated, *_TITLES])]
+    job = inquiry.job
+    gated = [OWNER[rule.metric].name for rule in job.gate.rules]
+    metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *_TITLES])]
     each, tests = inquiry.at_each_threshold(), []
     for metric in (metric for metric in metrics if metric and metric.has_test and metric.better):
         if metric.topic != "confusion":
@@ -78,7 +78,7 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
 
 
 def _outcome(test: _Difference) -> str:
-    estimate = test.inquiry.result.measured.estimate(test.metric.name)
+    estimate = test.inquiry.result.measurement.estimate(test.metric.name)
     if estimate is None or estimate.p_holm is None:
         return "untested"
     if estimate.p_holm >= test.inquiry.alpha:
@@ -103,7 +103,7 @@ def _listed(tests: Sequence[_Difference]) -> str:
 
 def _evidence(test: _Difference, outcome: str) -> str:
     metric, at, inquiry = test
-    estimate, name = inquiry.result.measured.estimate(metric.name), str(metric.difference_of)
+    estimate, name = inquiry.result.measurement.estimate(metric.name), str(metric.difference_of)
     if estimate is None or estimate.p_holm is None or inquiry.baseline is None:
         return "see the notes"
     if outcome == "untested":
@@ -113,6 +113,6 @@ def _evidence(test: _Difference, outcome: str) -> str:
         if outcome == "worse"
         else [inquiry.result, inquiry.baseline]
     )
-    first, second = (number(side.measured.value(name), metric.kind) for side in sides)
+    first, second = (number(side.measurement.value(name), metric.kind) for side in sides)
     title = "AUC" if name == "auc" else f"{_title(metric)} {at}".strip()
     return f"{title} is {first} against {second} ({p_equals(estimate.p_holm)})"

@@ -11,7 +11,7 @@ from calibcli.stats.tests import signed_root
 
 def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
-    asked = inquiry.plan.is_set("threshold") or inquiry.plan.command.findings == ("decision",)
+    asked = inquiry.job.is_set("threshold") or inquiry.job.command.findings == ("decision",)
     if not asked and inquiry.result.question.outcome_class is not None:
         return []
     found = []
@@ -34,7 +34,7 @@ def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
     evidence = (
         f"{share(caught)} of {words.event}s and {share(1 - cleared)} of {words.other}s are flagged"
     )
-    evidence += ", by weight" if inquiry.plan.is_set("weight") else ""
+    evidence += ", by weight" if inquiry.job.is_set("weight") else ""
     return [Finding("at_threshold", Standing.FINE, "sensitivity", claim, evidence)]
 
 
@@ -61,7 +61,7 @@ def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> li
 
 def _shortfall(inquiry: Inquiry, rate: str, limit: float) -> float:
     """How many standard errors the rate lies under the limit, or 0 if that could be chance."""
-    estimate, bounds = inquiry.result.measured.estimate(rate), inquiry.bounds(rate)
+    estimate, bounds = inquiry.result.measurement.estimate(rate), inquiry.bounds(rate)
     if estimate is None or estimate.trials is None or bounds is None or bounds[1] >= limit:
         return 0
     z = -signed_root(estimate.value, limit, estimate.trials)

@@ -1,6 +1,6 @@
 """Whether follow-up ends sooner for some scores than for others, which biases the estimates."""
 
-from calibcli.notes import Note
+from calibcli.base.notes import Note
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.phrasing import number
 from calibcli.run.results import Finding, Standing
@@ -43,8 +43,8 @@ def _dropout(inquiry: Inquiry) -> Finding | None:
 
 
 def _score_column(inquiry: Inquiry) -> str:
-    columns, model = inquiry.plan.reading.score, inquiry.result.model
-    if names := inquiry.plan.settings.repeated["name"]:
+    columns, model = inquiry.job.read_options.score, inquiry.result.model
+    if names := inquiry.job.settings.repeated["name"]:
         # From the end, since a stored baseline has a name and no column.
         return columns[(names.index(model) - len(names)) % len(columns)]
     return max((name for name in columns if model.endswith(name)), key=len, default=columns[0])

@@ -64,7 +64,7 @@ def _of_test(inquiry: Inquiry, kind: str) -> Finding | None:
 
 
 def _sound(inquiry: Inquiry, kind: str) -> _Sound:
-    table = inquiry.result.measured.tables[f"hl_{kind}"]
+    table = inquiry.result.measurement.tables[f"hl_{kind}"]
     size, observed, expected, contribution = (
         np.array(table[name], float) for name in ("n", "observed", "expected", "contribution")
     )

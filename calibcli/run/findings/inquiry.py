@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from calibcli.metrics.thresholds import Threshold
+from calibcli.run.job import Job
 from calibcli.run.phrasing import Words, kind_of, number, percent, span, words_for
-from calibcli.run.plan import Plan
 from calibcli.run.results import Result
 from calibcli.run.support import Support, support
 from calibcli.stats.intervals import NO_WIDTH, Bounds, quantile
@@ -18,7 +18,7 @@ class Inquiry(NamedTuple):
     """`alpha` is the level of each test: for a group, corrected for the number of groups."""
 
     result: Result
-    plan: Plan
+    job: Job
     alpha: float
     baseline: Result | None = None
 
@@ -27,32 +27,32 @@ class Inquiry(NamedTuple):
         return self.result.by is not None
 
     def support(self, name: str) -> Support:
-        return support(self.result, name, self.plan, self.baseline)
+        return support(self.result, name, self.job, self.baseline)
 
     @property
     def words(self) -> Words:
         return words_for(self.result)
 
     def at_each_threshold(self) -> list[tuple[Threshold, "Inquiry"]]:
-        thresholds = self.plan.settings.repeated["threshold"] or [None]
+        thresholds = self.job.settings.repeated["threshold"] or [None]
         baselines = self.baseline.at_each_repeat() if self.baseline else [None] * len(thresholds)
         each = zip(thresholds, self.result.at_each_repeat(), baselines, strict=False)
         return [(at, self._replace(result=own, baseline=its)) for at, own, its in each]
 
     def value(self, name: str) -> float | None:
-        return self.result.measured.value(name)
+        return self.result.measurement.value(name)
 
     def bounds(self, name: str) -> Bounds | None:
-        estimate = self.result.measured.estimate(name)
+        estimate = self.result.measurement.estimate(name)
         return estimate.interval(self.alpha) if estimate and estimate.interval else None
 
     def has_error(self, name: str) -> bool:
-        estimate = self.result.measured.estimate(name)
+        estimate = self.result.measurement.estimate(name)
         return estimate is not None and (estimate.se or 0) > NO_WIDTH
 
     def strength(self, name: str, ideal: float) -> float:
         """How many standard errors the metric lies from its ideal."""
-        estimate = self.result.measured.estimate(name)
+        estimate = self.result.measurement.estimate(name)
         assert estimate is not None
         return abs(estimate.value - ideal) / estimate.se if estimate.se else math.inf
 
@@ -67,7 +67,7 @@ class Inquiry(NamedTuple):
         # At two decimals, a bound that misses 1 or a narrow interval could read as 1.00.
         if bounds and (bounds[1] - bounds[0] < 0.03 or any(round(b, 2) == 1 for b in bounds)):
             kind = "number"
-        level = percent(1 - self.plan.settings.alpha)
+        level = percent(1 - self.job.settings.alpha)
         spread = f", {level} CI {span(bounds, kind)}" if bounds else ""
         return f"{title} {number(self.result.metrics[name], kind)}{spread}"
 

@@ -21,7 +21,7 @@ def could_test(inquiry: Inquiry) -> bool:
 def examine(inquiry: Inquiry) -> list[Finding]:
     auc, bounds = inquiry.value("auc"), inquiry.bounds("auc")
     if auc is None:
-        cause = "see the notes" if inquiry.result.smaller_class else "only one class occurs"
+        cause = "see the notes" if inquiry.result.rows_of_rarer_class else "only one class occurs"
         return [_unclear("Discrimination is undefined", cause)]
     if bounds is None or not could_test(inquiry):
         return [

@@ -1,8 +1,8 @@
 """A model of several classes as a whole."""
 
-from calibcli.cases import TOP
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.results import Finding, Standing
+from calibcli.stats.cases import TOP
 
 _CITED = {"multi_accuracy": "model accuracy", "multi_log_loss": "model log loss"}
 
@@ -20,5 +20,5 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         return []
     evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in sound)
     claim = f"The answer is right on {share(accuracy)} of the rows"
-    claim += ", by weight" if inquiry.plan.is_set("weight") else ""
+    claim += ", by weight" if inquiry.job.is_set("weight") else ""
     return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]

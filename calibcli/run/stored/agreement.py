@@ -5,26 +5,27 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, Cases, Sampling
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.notes import Note
+from calibcli.base.text import listed
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.filters import parse_filter
 from calibcli.inputs.group_forms import Quantiles, split_form
 from calibcli.inputs.roles import LABEL
 from calibcli.metrics.catalog import FAMILIES
-from calibcli.notes import Note, listed
-from calibcli.run.plan import Plan
+from calibcli.options.settings import GENERAL, Scale
+from calibcli.run.job import Job
 from calibcli.run.questions import questions_of
 from calibcli.run.stored.result import StoredModel, stored_values
-from calibcli.settings import GENERAL, Scale
+from calibcli.stats.cases import OVERALL, Cases, Sampling
 
 _USUAL_POSITIVES = {"none", "1", "1.0", "true", "yes"}
 
 
 def refuse_other_settings(
-    stored: Mapping[str, Any], plan: Plan, scale: Scale | None, place: Place
+    stored: Mapping[str, Any], job: Job, scale: Scale | None, place: Place
 ) -> None:
-    for then, now, remedy in _disagreements(stored, plan, scale):
+    for then, now, remedy in _disagreements(stored, job, scale):
         problem = (
             f"was made {then}, and this comparison {now}, so their metrics do not mean the same. "
             f"{remedy or 'Give the same options, or store the baseline again with these.'}"
@@ -33,26 +34,32 @@ def refuse_other_settings(
 
 
 def _disagreements(
-    stored: Mapping[str, Any], plan: Plan, scale: Scale | None
+    stored: Mapping[str, Any], job: Job, scale: Scale | None
 ) -> Iterator[tuple[str, str, str]]:
     """How it was made, how it would be now, and any particular remedy."""
-    reading = plan.reading
+    read_options = job.read_options
     # Their columns may be named differently in the two files.
     then = Sampling(*map(stored.get, Sampling.__struct_fields__))
-    for name in sorted(set(then.departures) ^ set(plan.sampling.departures)):
-        yield _with(name, stored.get(name)), _with(name, getattr(reading, name)), ""
-    if stored.get("horizon") != plan.settings.horizon:
-        yield _with("horizon", stored.get("horizon")), _with("horizon", plan.settings.horizon), ""
+    for name in sorted(set(then.departures) ^ set(job.sampling.departures)):
+        yield _with(name, stored.get(name)), _with(name, getattr(read_options, name)), ""
+    if stored.get("horizon") != job.settings.horizon:
+        yield _with("horizon", stored.get("horizon")), _with("horizon", job.settings.horizon), ""
     causes = (
         stored.get("competings") or [stored.get("competing")],
-        reading.competing_labels or [None],
+        read_options.competing_labels or [None],
     )
     if set(causes[0]) != set(causes[1]):
         before, now = (" and ".join(_with("competing", cause) for cause in one) for one in causes)
         yield before, now, ""
-    positives = {str(one).strip().casefold() for one in (stored.get("positive"), reading.positive)}
+    positives = {
+        str(one).strip().casefold() for one in (stored.get("positive"), read_options.positive)
+    }
     if len(positives) > 1 and not positives <= _USUAL_POSITIVES:
-        yield _with("positive", stored.get("positive")), _with("positive", reading.positive), ""
+        yield (
+            _with("positive", stored.get("positive")),
+            _with("positive", read_options.positive),
+            "",
+        )
     stored_scale = next(iter(stored.get("scale", [])), None)
     if (stored_scale or "probability") != (scale or "probability"):
         remedy = (
@@ -61,16 +68,16 @@ def _disagreements(
         )
         yield _with("scale", stored_scale), _with("scale", scale), remedy
     stored_by = {by.strip().casefold() for by in stored.get("by", [])}
-    for by in reading.by:
+    for by in read_options.by:
         if by.strip().casefold() not in stored_by:
             yield f"without --by {by}", "with it", ""
     # All that the command could compare, so that the output format cannot matter.
-    compared = [m for m in plan.in_full().metrics if m.difference_of]
+    compared = [m for m in job.in_full().metrics if m.difference_of]
     for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
         # If it is newer than the stored result, what rests on it is merely not stored.
         if option not in GENERAL and option.name in stored:
             values = stored_values(option, stored)
-            for value in plan.settings.repeated.get(option.name, [plan.settings[option.name]]):
+            for value in job.settings.repeated.get(option.name, [job.settings[option.name]]):
                 if value not in values:
                     stated = " and ".join(_with(option.name, one) for one in values[:5])
                     yield stated, _with(option.name, value), ""
@@ -81,7 +88,7 @@ def _with(name: str, value: object) -> str:
     return f"without {flag}" if value is None else f"with {flag} {value}"
 
 
-def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Plan) -> StoredModel:
+def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], job: Job) -> StoredModel:
     classes = [one.outcome_class for one in questions_of(candidates) if one.outcome_class]
     if set(classes) != baseline.classes.keys():
         then, now = (listed(sorted(one)) or "none" for one in (baseline.classes, classes))
@@ -89,11 +96,11 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
         raise InputError("stored_classes", problem, Place(baseline.source))
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
-    notes = _on_the_label(baseline, candidates, plan)
+    notes = _on_the_label(baseline, candidates, job)
     stored = baseline.results[OVERALL].settings
     conditions = (
         _on_the_rows(stored.get("where", []), stored.get("model")),
-        _on_the_rows(plan.reading.where, plan.reading.model),
+        _on_the_rows(job.read_options.where, job.read_options.model),
     )
     if conditions[0].keys() != conditions[1].keys():
         chosen = [f"--where {listed([*one.values()])}" if one else "all rows" for one in conditions]
@@ -103,8 +110,8 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], plan: Pla
         )
         notes += (Note("stored_other_rows", message),)
     had_predicted = bool(stored.get("predicted"))
-    if had_predicted != bool(plan.reading.predicted) and not classes:
-        side = "stored result" if plan.reading.predicted else "new rows"
+    if had_predicted != bool(job.read_options.predicted) and not classes:
+        side = "stored result" if job.read_options.predicted else "new rows"
         message = (
             f"Only one side has --predicted. The scores of the {side} are taken for the "
             "probability of the event; if they are a confidence, this comparison is wrong."
@@ -122,11 +129,12 @@ def _on_the_rows(conditions: Sequence[str], model: str | None) -> dict[object, s
     }
 
 
-def _on_the_label(
-    baseline: StoredModel, candidates: Sequence[Cases], plan: Plan
-) -> tuple[Note, ...]:
+def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) -> tuple[Note, ...]:
     """Another name may be another outcome. Only the default name says nothing about which."""
-    then, now = str(baseline.results[OVERALL].settings.get("label", LABEL.name)), plan.reading.label
+    then, now = (
+        str(baseline.results[OVERALL].settings.get("label", LABEL.name)),
+        job.read_options.label,
+    )
     if name_key(then) == name_key(now):
         return ()
     differ = f"was made with --label {then}, and this comparison with --label {now}"

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.cases import OVERALL, TOP, BinaryCases, Key, Question, Sampling
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.stored_format import RESULT
+from calibcli.base.text import listed
 from calibcli.inputs.sources import Source
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.confusion import confusion
-from calibcli.notes import listed
-from calibcli.run.plan import Plan
+from calibcli.options.settings import Scale
+from calibcli.run.job import Job
 from calibcli.run.stored.agreement import refuse_other_settings
 from calibcli.run.stored.result import StoredModel, StoredResult
-from calibcli.settings import Scale
+from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Key, Question, Sampling
 from calibcli.stats.designs import design_of
 from calibcli.stats.intervals import quantile
-from calibcli.stored import RESULT
 
 
-def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | None) -> StoredModel:
+def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None) -> StoredModel:
     """`scale` is the one that the command line states for this source."""
     document = RESULT.parse(content, source.path)
     _drop_curves(document)
@@ -42,8 +42,8 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
         raise InputError("not_one_model", problem, Place(source.path))
     # The --by of a scan names what it searched; it holds no such groups.
     held: dict[str, Any] = {"by": []} if document["command"] == "scan" else {}
-    refuse_other_settings(settings | held, plan, scale, Place(source.path))
-    ours = {by.strip().casefold(): by for by in plan.reading.by}
+    refuse_other_settings(settings | held, job, scale, Place(source.path))
+    ours = {by.strip().casefold(): by for by in job.read_options.by}
     classes: dict[str, dict[Key, StoredResult]] = {}
     for result in results:
         by = result["by"] and ours.get(result["by"].strip().casefold())
@@ -55,7 +55,7 @@ def open_baseline(content: bytes, source: Source, plan: Plan, scale: Scale | Non
     if any(OVERALL not in one for one in (parts, *classes.values())):
         raise RESULT.damaged("it has no overall result", source.path)
     dropped = Counter({key: part.result["metrics"]["n_dropped"] for key, part in parts.items()})
-    question = Question(horizon=plan.settings.horizon)
+    question = Question(horizon=job.settings.horizon)
     return StoredModel(source.name, source.path, parts, dropped, question, classes=classes)
 
 

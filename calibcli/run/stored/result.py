@@ -8,15 +8,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.cases import OVERALL, Key, Question
+from calibcli.base.notes import Note
+from calibcli.base.text import listed
 from calibcli.inputs.group_forms import Edges, Quantiles, edges_of, split_form
 from calibcli.metrics.catalog import FAMILIES
 from calibcli.metrics.family import Metric
 from calibcli.metrics.thresholds import DEFAULT_THRESHOLD
-from calibcli.notes import Note, listed
-from calibcli.options import Option
-from calibcli.run.plan import Plan
-from calibcli.settings import GENERAL
+from calibcli.options.option import Option
+from calibcli.options.settings import GENERAL
+from calibcli.run.job import Job
+from calibcli.stats.cases import OVERALL, Key, Question
 from calibcli.stats.intervals import Bounds, Estimate
 from calibcli.stats.measurement import Evidence, Measurement
 
@@ -33,11 +34,11 @@ class StoredResult(Struct, frozen=True):
     result: Mapping[str, Any]
     settings: Mapping[str, Any]
 
-    def measurement(self, plan: Plan) -> Measurement:
-        metrics = [metric for metric in plan.metrics if metric.difference_of is None]
-        flat = self._flat(plan)
-        same_level = self.settings["alpha"] == plan.settings.alpha
-        usable = [m for m in metrics if m.name in flat and _agrees_on(m, self.settings, plan)]
+    def measurement(self, job: Job) -> Measurement:
+        metrics = [metric for metric in job.metrics if metric.difference_of is None]
+        flat = self._flat(job)
+        same_level = self.settings["alpha"] == job.settings.alpha
+        usable = [m for m in metrics if m.name in flat and _agrees_on(m, self.settings, job)]
         notes = [Note(note["code"], note["message"]) for note in self.result["notes"]]
         notes = [note for note in notes if not note.code.startswith("several_")]
         lacking = [metric.name for metric in metrics if metric not in usable]
@@ -55,13 +56,13 @@ class StoredResult(Struct, frozen=True):
             values, notes if same_level else [*notes, _OTHER_ALPHA], evidence=evidence
         )
 
-    def _flat(self, plan: Plan) -> dict[str, Any]:
+    def _flat(self, job: Job) -> dict[str, Any]:
         """With the row of the plan's value, for each option that repeats."""
         dfs = self.result.get("degrees_of_freedom", {})
         flat = {**self.result["metrics"], **{f"{name}_df": df for name, df in dfs.items()}}
-        for option in {o for name in plan.families for o in FAMILIES[name].options if o.table}:
+        for option in {o for name in job.families for o in FAMILIES[name].options if o.table}:
             for row in self.result["tables"].get(option.table, []):
-                if row.get("target") == str(plan.settings[option.name]):
+                if row.get("target") == str(job.settings[option.name]):
                     flat |= row
         return flat
 
@@ -96,10 +97,10 @@ class StoredModel(Struct, frozen=True):
         return {by: edges for by, edges in found.items() if edges}
 
 
-def _agrees_on(metric: Metric, stored: Mapping[str, Any], plan: Plan) -> bool:
+def _agrees_on(metric: Metric, stored: Mapping[str, Any], job: Job) -> bool:
     """Whether the stored value was made with the plan's options for its family."""
     options = [one for one in FAMILIES[metric.family].options if one not in GENERAL]
-    return all(plan.settings[one.name] in stored_values(one, stored) for one in options)
+    return all(job.settings[one.name] in stored_values(one, stored) for one in options)
 
 
 def stored_values(option: Option, stored: Mapping[str, Any]) -> list[Any]:

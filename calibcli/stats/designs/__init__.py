@@ -1,6 +1,6 @@
 """How the rows were sampled. A design turns influence into variance, and draws resamples."""
 
-from calibcli.cases import BinaryCases
+from calibcli.stats.cases import BinaryCases
 from calibcli.stats.designs.base import Design as Design
 from calibcli.stats.designs.independent import Independent
 from calibcli.stats.designs.survey import Survey as Survey

@@ -8,10 +8,10 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from calibcli.cases import BinaryCases, Floats, Integers
-from calibcli.notes import Note
-from calibcli.parallel import thread_map
+from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
 from calibcli.stats.bootstrap import Generator
+from calibcli.stats.cases import BinaryCases, Floats, Integers
 from calibcli.stats.chunk import Chunk
 from calibcli.stats.influence import ByRow, FittedRates, Rate, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.cases import BinaryCases, Floats, Integers, Mask
+from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.stats.sorting import Counts
 
 
@@ -22,7 +22,7 @@ class _AtRisk(NamedTuple):
 class Censoring:
     """Who is an event by the horizon, who was lost before it, and who stands in for those.
 
-    >>> from calibcli.cases import Question, Sampling
+    >>> from calibcli.stats.cases import Question, Sampling
     >>> cases = BinaryCases(
     ...     model="", source="", scale=None, scores=np.zeros(3), question=Question(horizon=5),
     ...     labels=np.array([False, True, False]), sampling=Sampling(follow_up=np.array([1, 2, 9])))

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from calibcli.cases import Floats, Integers
-from calibcli.notes import Note
+from calibcli.base.notes import Note
 from calibcli.stats.bootstrap import Generator, cell_sampler
+from calibcli.stats.cases import Floats, Integers
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
 from calibcli.stats.first_use import OnFirstUse, remembered
 from calibcli.stats.influence import (

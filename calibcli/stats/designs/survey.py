@@ -13,9 +13,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.cases import BinaryCases, Floats, Integers, Mask
-from calibcli.notes import Note
+from calibcli.base.notes import Note
 from calibcli.stats.bootstrap import Generator, cell_sampler
+from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
 from calibcli.stats.designs.censoring import Censoring
 from calibcli.stats.designs.weighing import Weighing

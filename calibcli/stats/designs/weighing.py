@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from calibcli.cases import Floats
+from calibcli.stats.cases import Floats
 from calibcli.stats.influence import Rate, Stepwise
 from calibcli.stats.tally import Tally
 

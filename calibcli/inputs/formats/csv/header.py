@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_TITLE_LINES
 from calibcli.inputs.columns.names import Names, too_many_columns, too_many_titles
 from calibcli.inputs.columns.spellings import is_missing, is_score
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
@@ -28,7 +29,6 @@ from calibcli.inputs.formats.text_blocks import line_too_long
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TitleRow
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
-from calibcli.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_TITLE_LINES
 
 _ENOUGH_BYTES = 1 << 16
 # An event, a non-event and a competing event.

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from calibcli.errors import InputError, Place, Remedy, Setting
+from calibcli.base.errors import InputError, Place, Remedy, Setting
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.advice.preview import Preview
 from calibcli.inputs.columns.spellings import NUMERAL, USUAL_PAIRS, label_key, name_key
 from calibcli.inputs.formats.csv.lines import is_data, is_numbering, records, spacing, split_record
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import ID, LABEL, SCORE, Column
-from calibcli.notes import counted, quoted
 
 _NO_HEADER = "found data but no header."
 _MOST_REMEDIES, _MOST_SHOWN = 3, 12

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.csv
 from msgspec import Struct
 
-from calibcli.cases import Integers
-from calibcli.errors import InputError
+from calibcli.base.errors import InputError
+from calibcli.base.text import counted, quoted
 from calibcli.inputs.arrays import whole
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import is_missing, is_score
@@ -29,7 +29,7 @@ from calibcli.inputs.formats.text_blocks import (
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import NUMBER, TEXT, Batch, Piece, RawTable, WantedTypes
 from calibcli.inputs.roles import CLASSES, LABEL, SCORE, Column
-from calibcli.notes import counted, quoted
+from calibcli.stats.cases import Integers
 
 # What a blank row may hold besides delimiters; old Windows tools end a file with Ctrl-Z.
 _FILLER = b' \t\n"\x1a'

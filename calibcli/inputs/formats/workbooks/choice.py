@@ -9,7 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
+from calibcli.base.limits import MAX_TITLE_LINES
+from calibcli.base.notes import Note
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
@@ -33,8 +36,6 @@ from calibcli.inputs.raw_table import (
     reading,
 )
 from calibcli.inputs.roles import BY, ID, Column
-from calibcli.limits import MAX_TITLE_LINES
-from calibcli.notes import Note, listed, quoted
 
 
 class _Headed(NamedTuple):

@@ -18,7 +18,7 @@ import openpyxl
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from calibcli.errors import InputError, Place
+from calibcli.base.errors import InputError, Place
 
 # What a formula's cell holds. A "placeholder" is a 0 in a workbook that asks to be calculated.
 Saved = Literal["nothing", "placeholder", "result"]

@@ -1,0 +1,1 @@
+"""What every other part may use: errors, notes, limits, threads and progress."""

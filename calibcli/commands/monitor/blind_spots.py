@@ -1,0 +1,220 @@
+"""Notes on what a monitor could not see. Those that could hide an incident are doubts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from calibcli.base.doubts import is_much
+from calibcli.base.notes import Note
+from calibcli.base.text import counted, listed
+from calibcli.commands.monitor.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
+from calibcli.commands.monitor.cusum import FEWEST_STEPS
+from calibcli.commands.monitor.log import Log, place_name, places
+from calibcli.commands.monitor.watching import SIGNALS, History
+from calibcli.run.job import Job
+from calibcli.run.lost_rows import amount_of, on_incomplete_rows, on_missing_scores, with_many_gaps
+from calibcli.run.phrasing import joined
+from calibcli.stats.cases import OVERALL, Floats, LostRows
+
+# Periods, beyond --label-delay.
+_OVERDUE = 7
+# The recent periods are a week's, or this many if that is more.
+_RECENT = 7
+# Of the recent rows: one group, and all the groups of a column that have no reference at all.
+_LARGE_GROUP, _LARGE_TOGETHER = 0.1, 1 / 3
+
+
+def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
+    """`histories` has that of all rows first."""
+    called_for = _called_for(log)
+    return [
+        *_on_the_dates(log, str(job.read_options.time)),
+        *_on_lost_rows(log, histories, job),
+        *_on_labels(log, histories, job),
+        *_on_signals(log, histories[0], called_for),
+        *_on_groups(histories, _recent(log), called_for),
+        *_on_the_reference(log.calendar, histories[0]),
+    ]
+
+
+def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
+    cases, calendar = log.cases, log.calendar
+    if calendar.stopped_by is not None:
+        message = (
+            f"Its rows end at {calendar.names[-1]}, and it is now {calendar.stopped_by:%Y-%m-%d}. "
+            "To replay an earlier day, put an upper bound on the time with --where."
+        )
+        yield Note("log_stopped", message)
+    times, is_stray = cases.groups[time], log.periods == NO_PERIOD
+    if not is_stray.any():
+        return
+    counts = np.ones(len(is_stray)) if cases.sampling.count is None else cases.sampling.count
+    strays, dates = int(counts[is_stray].sum()), times.take(is_stray).present()
+    far = [date for date in dates if date]
+    kinds = ["no date"] if "" in dates else []
+    kinds += [f"a date far from the rest ({listed(far, most=3)})"] if far else []
+    message = f"{counted(strays, 'row')} with {' or '.join(kinds)} cannot be watched."
+    # In a log that is kept in order, undated rows among the recent ones are recent too.
+    tail = slice(int(np.argmax(log.periods >= _recent(log).start)), None)
+    parts = {OVERALL: slice(None), (None, "recent rows"): tail}
+    gaps = Counter({key: int(counts[rows] @ is_stray[rows]) for key, rows in parts.items()})
+    sizes = Counter({key: int(counts[rows].sum()) for key, rows in parts.items()})
+    if list(with_many_gaps(gaps, sizes)):
+        yield Note(
+            "rows_undated", f"{message} Mend the dates or, if those rows are old, delete them."
+        )
+    else:
+        yield Note("stray_rows", message)
+
+
+def recent_losses(log: Log, job: Job) -> dict[str, float]:
+    """n_dropped and share_dropped in the recent periods, which is where a rule must bound them."""
+    if (lost := log.cases.lost_rows) is None:
+        return {}
+    gaps, kept = float(_recent_counts(lost, log, job).sum()), log.series.rows()[_recent(log)].sum()
+    return {"n_dropped": gaps, "share_dropped": gaps / max(gaps + kept, 1)}
+
+
+def _recent(log: Log) -> slice:
+    return slice(max(len(log.calendar.names) - max(_RECENT, log.calendar.cycle), 0), None)
+
+
+def _recent_counts(lost: LostRows, log: Log, job: Job) -> Floats:
+    periods = log.calendar.periods_of(lost.groups[str(job.read_options.time)])
+    return np.where(periods >= _recent(log).start, lost.counts, 0)
+
+
+def _on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
+    if (lost := log.cases.lost_rows) is None:
+        return
+    recent, counts = _recent(log), _recent_counts(lost, log, job)
+    kept = Counter({one.key: int(one.volume.rows[recent].sum()) for one in histories})
+    when = f"in the last {len(log.calendar.names[recent])} periods"
+    for lacks_score in (True, False):
+        own = counts * (lost.lacks_score == lacks_score)
+        gaps = Counter({OVERALL: int(own.sum())})
+        for by in job.read_options.by:
+            totals = np.bincount(lost.groups[by].codes, own).tolist()
+            gaps.update({(by, lost.groups[by].values[at]): int(n) for at, n in enumerate(totals)})
+        for key in with_many_gaps(gaps, rows := kept + gaps):
+            whose = "" if key == OVERALL else f" of {place_name(key)}"
+            amount = amount_of(gaps[key], rows[key], f"rows{whose} {when}")
+            yield (
+                on_missing_scores(f"{amount} have no score")
+                if lacks_score
+                else on_incomplete_rows(amount)
+            )
+
+
+def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
+    if not histories[0].labels.known.any():
+        named = log.cases.other_outcomes
+        message = "There are no labels, so only the scores and the volume are watched."
+        if job.read_options.labels_file is not None:
+            yield Note("signals_not_watched", f"{message} --labels-file has none for these ids.")
+        elif job.read_options.label_is_named:
+            yield Note("signals_not_watched", f"{message} The column of --label is blank.")
+        elif named:
+            advice = f"If {listed(named)} holds the outcomes, name it with --label."
+            yield Note("signals_not_watched", f"{message} {advice}")
+        else:
+            yield Note("no_labels", message)
+        return
+    settled = histories[0].labels.settled[log.calendar.reference :]
+    if job.settings["label_delay"] and len(settled) > _OVERDUE and not settled.any():
+        message = (
+            "No period after the reference is settled under this --label-delay, which counts "
+            "periods. Shorten it, or choose an earlier --reference-until."
+        )
+        yield Note("signals_not_watched", message)
+    patience = (job.settings["label_delay"] or 0) + _OVERDUE
+    waits = {one.key: wait for one in histories if (wait := one.labels.lacking) > patience}
+    if waits:
+        message = (
+            f"They are short for {places(list(waits))} in up to {max(waits.values())} of the last "
+            "periods, of which ranking, level and slope say little or nothing. If labels take so "
+            "long, or some never come, --label-delay says when to judge those that are in."
+        )
+        yield Note("labels_overdue", message)
+
+
+def _called_for(log: Log) -> list[str]:
+    """The signals that these data could have. Some take labels, and some probabilities too."""
+    has_labels = bool(len(log.series.labelled))
+    has_risks = has_labels and bool(log.series.is_risk.any())
+    needs = {"ranking": has_labels, "level": has_risks, "slope": has_risks}
+    return [signal for signal in SIGNALS if needs.get(signal, True)]
+
+
+def _on_signals(log: Log, whole: History, called_for: Sequence[str]) -> Iterator[Note]:
+    if lacking := [signal for signal in called_for if signal not in whole.usable]:
+        needs = [] if set(lacking) == {"volume"} else [_NEEDED_FOR_OUTCOMES]
+        needs += ["For volume it needs a steadier number of rows"] if "volume" in lacking else []
+        message = f"There is no usable reference for {joined(lacking)}. {'. '.join(needs)}."
+        yield Note("signals_not_watched", f"{message} Choose a later --reference-until.")
+    if not whole.signals:
+        message = f"An alarm takes {FEWEST_STEPS} periods after the reference."
+        yield Note("signals_not_watched", message)
+    series = log.series
+    if series.is_risk.any() and not series.is_risk.all():
+        rows, strays = series.rows(), series.rows(~series.is_risk)
+        newest = np.flatnonzero(rows)[-FEWEST_STEPS:]
+        if sum(is_much(strays[at], of=rows[at]) for at in newest) > 1:
+            message = (
+                "Many of the newest scores lie outside 0 to 1, so level and slope do not see those "
+                "rows. If such a value stands for no score, name it with --missing."
+            )
+            yield Note("signals_not_watched", message)
+        elif "level" in called_for:
+            message = f"Level and slope leave out {counted(int(strays.sum()), 'row')}"
+            first = log.calendar.names[int(np.argmax(strays > 0))]
+            yield Note(
+                "stray_scores", f"{message} whose scores are no probabilities, first in {first}."
+            )
+
+
+_NEEDED_FOR_OUTCOMES = (
+    f"On outcomes it needs {FEWEST_PERIODS} settled periods with both classes, and for level and "
+    "slope probabilities that vary"
+)
+
+
+def _on_groups(
+    histories: Sequence[History], recent: slice, called_for: Sequence[str]
+) -> Iterator[Note]:
+    whole, *groups = histories
+    wanted = set(called_for) & set(whole.usable)
+    in_all = whole.volume.rows[recent].sum() or 1
+    blind = [one for one in groups if not wanted <= set(one.usable)]
+    shares = {one.key: one.volume.rows[recent].sum() / in_all for one in blind}
+    unseen = {one.key for one in blind if not one.usable}
+    by_column = {
+        by: sum(shares[key] for key in unseen if key[0] == by) for by in {by for by, _ in unseen}
+    }
+    large = [
+        key
+        for key, share in shares.items()
+        if share >= _LARGE_GROUP or (key in unseen and by_column[key[0]] >= _LARGE_TOGETHER)
+    ]
+    cause = "the reference has too few of their rows or outcomes to watch every signal"
+    if large:
+        message = (
+            f"For {places(large)}, with a tenth or more of the recent rows, {cause}. Choose a "
+            "later --reference-until, once you trust the model there."
+        )
+        yield Note("groups_not_watched", message)
+    if small := sorted(shares.keys() - large, key=str):
+        yield Note("groups_partly_watched", f"For {places(small)}, {cause}.")
+
+
+def _on_the_reference(calendar: Calendar, whole: History) -> Iterator[Note]:
+    if calendar.reference < AMPLE_PERIODS:
+        message = (
+            f"The reference has {calendar.reference} periods. With under {AMPLE_PERIODS}, it may "
+            "not show how much they vary, so alarms come late or falsely."
+        )
+        yield Note("short_reference", message)
+    if odd := [calendar.names[at] for at in np.flatnonzero(whole.is_odd)]:
+        message = f"In the reference, {listed(odd)} lie far from the other periods"
+        yield Note("odd_periods", f"{message} on some signal, and do not count for that signal.")

@@ -1,0 +1,194 @@
+"""Follows one group, or all rows, through the periods."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from calibcli.commands.monitor.calendar import FEWEST_PERIODS, Calendar
+from calibcli.commands.monitor.cusum import FEWEST_STEPS, Spell, Yardstick, odd_ones, spells
+from calibcli.commands.monitor.labels import Labels
+from calibcli.commands.monitor.log_rows import LogRows
+from calibcli.commands.monitor.readings import BlockEstimates, of_calibration, of_ranking, of_scores
+from calibcli.commands.monitor.reference import Reference
+from calibcli.commands.monitor.values import outline, values_of
+from calibcli.commands.monitor.volume import volume_of
+from calibcli.metrics.thresholds import Threshold
+from calibcli.stats.cases import Floats, Key, Mask
+
+
+class Test(NamedTuple):
+    """A one-sided test of a reading, with the shift that is too slight to matter."""
+
+    statistic: str
+    direction: int
+    slight: float
+    claim: str
+    # The value that shows it to people.
+    shown: str
+
+
+_VOLUME_FELL = Test("volume", -1, 0.22, "Volume fell", "rows")
+SIGNALS = {
+    "ranking": [Test("auc", -1, 0.02, "Ranking fell", "auc")],
+    "level": [
+        Test("level", 1, 0.22, "Events rose against the risks", "oe_ratio"),
+        Test("level", -1, 0.22, "Events fell against the risks", "oe_ratio"),
+    ],
+    "slope": [Test("slope", -1, 0.2, "Risks became more extreme than the outcomes", "cal_slope")],
+    "scores": [
+        Test("position", 1, 0.03, "Scores rose", "median_score"),
+        Test("position", -1, 0.03, "Scores fell", "median_score"),
+        Test("spread", -1, 0.02, "Scores narrowed", "score_sd"),
+    ],
+    "volume": [_VOLUME_FELL, Test("volume", 1, 0.6, "Volume rose", "rows")],
+}
+TESTS = sum(map(len, SIGNALS.values()))
+
+
+class Alarm(NamedTuple):
+    """`before` and `since` are what its test shows: in the reference, and until it was raised."""
+
+    key: Key
+    signal: str
+    test: Test
+    spell: Spell
+    before: float | None
+    since: float | None
+
+
+class Terms(NamedTuple):
+    """What all the groups are watched by."""
+
+    calendar: Calendar
+    limit: float
+    label_delay: int | None
+    threshold: Threshold
+
+
+class _TestSteps(NamedTuple):
+    """A test's step in each period, or NaN; and for each period, the first of its block."""
+
+    test: Test
+    steps: Floats
+    firsts: dict[int, int]
+
+
+class History:
+    """One group, whose `series` has a part for each period.
+
+    `usable` are the signals that have a reference, and `signals` those of them that have also had
+    the periods to raise an alarm.
+    """
+
+    def __init__(self, key: Key, series: LogRows, terms: Terms) -> None:
+        self.key, self._scored, self._terms = key, series, terms
+        self._periods, self._usual = np.arange(series.size), terms.calendar.reference
+        self.volume = volume_of(rows := series.rows(), terms.calendar)
+        is_usual = (self._periods < self._usual) & ~self.volume.is_flood
+        self.labels = Labels.of(rows, series.labelled.rows(), is_usual, terms.label_delay)
+        self._settled = series.labelled.within(self.labels.settled)
+        self._reference = None
+        # The periods of the reference that some signal sets aside.
+        self.is_odd = self.volume.is_lull | self.volume.is_flood
+        self.usable: list[str] = []
+        self.signals: list[str] = []
+        self.alarms: list[Alarm] = []
+        if np.count_nonzero(rows[is_usual]) >= FEWEST_PERIODS:
+            scored, settled = series.within(is_usual), self._settled.within(is_usual)
+            self._reference = Reference(scored, settled, terms.threshold)
+            self._watch(self._reference)
+
+    def _watch(self, reference: Reference) -> None:
+        scored, settled = (
+            one.within(~self.volume.is_flood) for one in (self._scored, self._settled)
+        )
+        readings = {
+            "volume": self.volume.readings(self._usual),
+            **of_scores(scored, reference, self._usual),
+            **of_ranking(settled, reference, self._usual),
+            **of_calibration(settled, reference, self._usual),
+        }
+        for signal, tests in SIGNALS.items():
+            each = [
+                one for test in tests if (one := self._evidence(test, readings.get(test.statistic)))
+            ]
+            if len(each) < len(tests):
+                continue
+            self.usable.append(signal)
+            if np.count_nonzero(~np.isnan(each[0].steps)) >= FEWEST_STEPS:
+                self.signals.append(signal)
+            each += self._absences() if signal == "volume" else []
+            for spell in spells([one.steps for one in each], self._terms.limit):
+                self.alarms.append(self._alarm(signal, each[spell.test], spell))
+
+    def _evidence(self, test: Test, readings: BlockEstimates | None) -> _TestSteps | None:
+        """None if the reference has too few readings, or they vary too much to show anything."""
+        if readings is None:
+            return None
+        blocks, values, variances = (
+            readings.blocks,
+            test.direction * readings.values,
+            readings.variances,
+        )
+        (usual,) = np.nonzero(~np.isnan(values[: blocks.reference]))
+        if len(usual) < FEWEST_PERIODS:
+            return None
+        if test.statistic != "volume":
+            is_odd = odd_ones(values[usual], variances[usual])
+            self.is_odd |= np.isin(blocks.of_periods, usual[is_odd])
+            usual = usual[~is_odd]
+        yardstick = Yardstick.of(values[usual], variances[usual], test.slight)
+        if test is _VOLUME_FELL and not _would_miss_its_rows(yardstick, variances[usual]):
+            return None
+        most = self._terms.limit / FEWEST_STEPS
+        steps, later = np.full(len(self._periods), np.nan), slice(blocks.reference, None)
+        steps[blocks.lasts[later]] = yardstick.evidence(values[later], variances[later]).clip(
+            -most, most
+        )
+        return _TestSteps(
+            test, steps, dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True))
+        )
+
+    def _absences(self) -> list[_TestSteps]:
+        """A weekday alarms once it is missing three times in a row, and until it is back."""
+        limit = self._terms.limit
+        return [
+            _TestSteps(
+                _VOLUME_FELL, np.where(is_absent == 0, -limit, is_absent * limit / FEWEST_STEPS), {}
+            )
+            for is_absent in self.volume.absences(self._usual)
+        ]
+
+    def _alarm(self, signal: str, evidence: _TestSteps, spell: Spell) -> Alarm:
+        spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
+        # An alarm outlasts its fault, so later periods would dilute the value.
+        since = (self._periods >= spell.began) & (self._periods <= spell.raised)
+        if (name := evidence.test.shown) == "rows":
+            since &= self.volume.usual > 0 if evidence.firsts else ~np.isnan(evidence.steps)
+            shown = [float(one[since].mean()) for one in (self.volume.usual, self.volume.rows)]
+        else:
+            before = (self._periods < self._usual) & ~self.volume.is_flood
+            shown = [self._together(name, periods) for periods in (before, since)]
+        before_it, since_it = (None if math.isnan(value) else value for value in shown)
+        return Alarm(self.key, signal, evidence.test, spell, before_it, since_it)
+
+    def _together(self, name: str, periods: Mask) -> float:
+        scored, settled = (one.regrouped(periods - 1) for one in (self._scored, self._settled))
+        return (
+            outline(scored)[name]
+            if "score" in name
+            else float(values_of(scored, settled, None)[name][0])
+        )
+
+    def values(self, periods: Mask) -> dict[str, Floats]:
+        """For every period, with NaN outside those chosen."""
+        return values_of(
+            self._scored.within(periods), self._settled.within(periods), self._reference
+        )
+
+
+def _would_miss_its_rows(yardstick: Yardstick, variances: Floats) -> bool:
+    """Whether a usual block without any rows would be evidence of a fall."""
+    variance = np.median(variances, keepdims=True)
+    return bool(yardstick.evidence(np.log(2 / variance + 1), variance)[0] > 0)

@@ -1,0 +1,1 @@
+"""`plan`: how many rows a validation needs."""

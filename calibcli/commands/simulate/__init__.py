@@ -1,0 +1,1 @@
+"""`simulate`: predictions of known quality."""

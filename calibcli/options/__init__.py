@@ -1,0 +1,1 @@
+"""What the user can ask for, checked once for the command line and Python alike."""

@@ -1,0 +1,237 @@
+"""One model's rows, validated: as the reader gives them, and as one question of yes or no."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, tzinfo
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import asdict
+from numpy.typing import NDArray
+
+from calibcli.base.notes import Note
+from calibcli.options.settings import Scale
+
+T = TypeVar("T")
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Selection = Mask | Integers
+# A part of the rows: (by, group), both None for all of them.
+Key = tuple[str | None, str | None]
+OVERALL: Key = (None, None)
+BY_WEIGHT: Key = (None, "weight")
+# Stands for a class: the event is that the most probable class was right.
+TOP = "(top)"
+# The outcomes of two classes.
+NON_EVENT, EVENT, COMPETING = range(3)
+# The code of a missing value. Only a monitor lets an outcome have it.
+UNKNOWN = -1
+
+
+class Grouping(NamedTuple):
+    """A text column: its distinct values in display order, and each row's index into them."""
+
+    values: tuple[str, ...]
+    codes: NDArray[np.uint16]
+    # Bands and periods rise, apart from the empty value, which comes last.
+    ordered: bool = False
+    # For periods: by value, the moment at which it begins.
+    starts: Mapping[str, datetime] = {}
+    # For periods: the zone whose clock they follow. None if the times state none, or several.
+    zone: tzinfo | None = None
+
+    def take(self, chosen: Selection) -> "Grouping":
+        return self._replace(codes=self.codes[chosen])
+
+    def present(self) -> list[str]:
+        return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes))]
+
+    def members(self) -> Iterator[tuple[str, Integers]]:
+        """Each value that occurs, with its rows."""
+        order = np.argsort(self.codes, kind="stable")
+        ends = np.bincount(self.codes, minlength=len(self.values)).cumsum()
+        for value, rows in zip(self.values, np.split(order, ends[:-1]), strict=True):
+            if len(rows):
+                yield value, rows
+
+
+class Sampling(Struct, Generic[T], frozen=True, eq=False):
+    """How the rows were drawn: the name of each column or, once it is read, its values.
+
+    Rows of one cluster share a code. Codes start at 0, but some may not occur.
+    """
+
+    count: T | None = None
+    weight: T | None = None
+    cluster: T | None = None
+    follow_up: T | None = None
+    stratum: T | None = None
+    censoring_by: T | None = None
+    imputation: T | None = None
+
+    @property
+    def departures(self) -> list[str]:
+        """What keeps the rows from being independent, equal and complete."""
+        given = (name for name, one in asdict(self).items() if one is not None)
+        return [name for name in given if name not in ("count", "imputation")]
+
+    @property
+    def is_independent(self) -> bool:
+        return not self.departures
+
+    def take(self: "Sampling[NDArray[Any]]", chosen: Selection) -> "Sampling[NDArray[Any]]":
+        return Sampling(**{k: one[chosen] for k, one in asdict(self).items() if one is not None})
+
+
+class Losses(NamedTuple):
+    """Cases with an outcome: left out for want of this model's score, for another gap, or kept.
+
+    Besides the groups, the keys are (None, "events") and the like for each outcome, and BY_WEIGHT.
+    """
+
+    unscored: Counter[Key]
+    incomplete: Counter[Key]
+    kept: Counter[Key]
+
+
+class LostRows(NamedTuple):
+    """The rows that were left out for a gap: their groups, their counts, and which lack a score."""
+
+    groups: Mapping[str, Grouping]
+    counts: Floats
+    lacks_score: Mask
+
+
+class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
+    """`scale` is None if the scores only rank. `dropped` counts the rows left out, by group."""
+
+    model: str
+    source: str
+    scale: Scale | None
+    sampling: Sampling[NDArray[Any]] = field(default_factory=Sampling)
+    groups: Mapping[str, Grouping] = {}
+    dropped: Counter[Key] = field(default_factory=Counter)
+    losses: Losses | None = None
+    # In place of those for a monitor, which asks when they were lost and needs no outcome.
+    lost_rows: LostRows | None = None
+    notes: tuple[Note, ...] = ()
+    notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
+    # The share of the rows whose id is not theirs alone, unless there are clusters.
+    repeated_ids: float = 0
+    # The names of the file's columns besides the scores.
+    other_columns: Sequence[str] = ()
+    # Those of them that are named like scores or outcomes, and hold some.
+    other_scores: Sequence[str] = ()
+    other_outcomes: Sequence[str] = ()
+    # Of each class, where a map is to be fitted and the scores came as logits or logarithms.
+    logits: Sequence[Floats] = ()
+
+
+class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
+    """Complete rows with finite scores: one column of them, or one for each of the `classes`.
+
+    `outcomes` index the `classes`, or without any are NON_EVENT, EVENT and COMPETING. If there are
+    `predicted` outcomes, the score is the confidence in them.
+    """
+
+    outcomes: NDArray[Any]
+    scores: Sequence[Floats]
+    classes: Sequence[str] = ()
+    predicted: NDArray[Any] | None = None
+
+    @property
+    def has_rows(self) -> bool:
+        """False only for a model of a long table whose rows --where has all passed over."""
+        return len(self.outcomes) > 0
+
+
+class Question(NamedTuple):
+    """What counts as the event: one of several classes or TOP, and by what time."""
+
+    outcome_class: str | None = None
+    horizon: float | None = None
+
+    @property
+    def is_one_class(self) -> bool:
+        """Such a result is one of many, and does not stand for its model."""
+        return self.outcome_class not in (None, TOP)
+
+
+class Answers(NamedTuple):
+    """For each row the true and the predicted class, which index `classes`.
+
+    `scores` has the probabilities of each class, if they are known.
+    """
+
+    classes: Sequence[str]
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
+    scores: Sequence[Floats]
+
+    def take(self, chosen: Selection) -> "Answers":
+        scores = [one[chosen] for one in self.scores]
+        return Answers(self.classes, self.truth[chosen], self.predicted[chosen], scores)
+
+    def of_the_truth(self) -> Floats:
+        chance = np.empty(len(self.truth))
+        for code, scores in enumerate(self.scores):
+            np.copyto(chance, scores, where=self.truth == code)
+        return chance
+
+
+class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
+    """The cases as the metrics take them. `run/questions.py` makes these."""
+
+    question: Question = Question()
+    labels: Mask
+    scores: Floats
+    # Follow-up ended in the competing event; `labels` is false there.
+    competing: Mask | None = None
+    # Where some outcomes are not in yet: the rows that have one. `labels` is false on the others.
+    known: Mask | None = None
+    # What the top class stands for.
+    answers: Answers | None = None
+    # The number of imputations, whose codes run from 0.
+    sets: int = 1
+    # By stratum, the units drawn for the whole sample. A group's variance rests on them all.
+    stratum_units: Floats | None = None
+
+    @classmethod
+    def like(cls, cases: Cases, **own: Any) -> "BinaryCases":
+        shared = {name: getattr(cases, name) for name in _OfOneModel.__struct_fields__}
+        imputation = cases.sampling.imputation
+        sets = 1 if imputation is None else int(imputation.max()) + 1
+        return cls(**shared | own, sets=sets, stratum_units=_stratum_units(cases.sampling))
+
+    def present(self, by: str) -> list[str]:
+        return self.groups[by].present() if by in self.groups else []
+
+    def subgroup(self, chosen: Selection) -> "BinaryCases":
+        """These rows, with nothing of what concerns them all."""
+        return BinaryCases(
+            model=self.model,
+            source=self.source,
+            scale=self.scale,
+            question=self.question,
+            sampling=self.sampling.take(chosen),
+            labels=self.labels[chosen],
+            scores=self.scores[chosen],
+            competing=None if self.competing is None else self.competing[chosen],
+            known=None if self.known is None else self.known[chosen],
+            sets=self.sets,
+            stratum_units=self.stratum_units,
+            answers=self.answers and self.answers.take(chosen),
+        )
+
+
+def _stratum_units(sampling: Sampling[NDArray[Any]]) -> Floats | None:
+    if sampling.stratum is not None and sampling.imputation is not None:
+        sampling = sampling.take(sampling.imputation == 0)
+    if sampling.stratum is None:
+        return None
+    if sampling.cluster is None:
+        return np.bincount(sampling.stratum, sampling.count).astype(float)
+    firsts = np.unique(sampling.cluster, return_index=True)[1]
+    return np.bincount(sampling.stratum[firsts]).astype(float)
