@@ -104,7 +104,17 @@ def _class_vectors(table):
     return pa.table({"label": labels, "p": vectors})
 
 
+def _long(table):
+    """500 models, one after the other, that each score the same cases with noise of their own."""
+    rows, cases = np.arange(len(table)), len(table) // 500
+    repeated = table.take(rows % cases)
+    risks = repeated["score"].to_numpy()
+    odds = risks / (1 - risks) * _rng(table).lognormal(0, 0.3, len(table))
+    return _with(_changed(repeated, "score", pa.array(odds / (1 + odds))), model=rows // cases)
+
+
 FORMS = {
+    "long": _long,
     "survey": _survey,
     "follow-up": _follow_up,
     "features": _features,

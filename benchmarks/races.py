@@ -122,6 +122,17 @@ def groups():
     return Race(title, ["report", path, "--json", "--by", "group"])
 
 
+def models(command="report"):
+    path = data(MILLION, "long")
+    title = f"`{command} --model`, 500 models in a million rows"
+    others = {f"`{command} --by`": [CALIBCLI, command, path, "--by", "model"]}
+    return Race(title, [command, path, "--model", "model"], others=others)
+
+
+def models_auc():
+    return models("auc")
+
+
 def curve():
     title = "`auc --curve --json`, a million rows"
     return Race(title, ["auc", data(MILLION), "--curve", "--json"])
@@ -210,6 +221,8 @@ RACES = {
         compare,
         bootstrap,
         groups,
+        models,
+        models_auc,
         curve,
         recalibrate,
         survey,

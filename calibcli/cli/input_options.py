@@ -29,7 +29,7 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
 
 
-def read_options(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOptions:
+def read_options_of(given: Mapping[str, Any], *, is_gated: bool = False) -> ReadOptions:
     labels = tuple(given["label"])
     # A name that was typed is meant, even if it is the default.
     insists = any(role.name in given[role.name] for role in (roles.LABEL, roles.SCORE))

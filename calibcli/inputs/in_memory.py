@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,11 @@ from calibcli.inputs.formats.python_values import (
     to_arrow,
 )
 from calibcli.inputs.group_forms import Edges, split_form
-from calibcli.inputs.loader import model_values, wanted_columns, without_rows
+from calibcli.inputs.held import hold
+from calibcli.inputs.loader import wanted_columns, without_rows
+from calibcli.inputs.long_tables import model_column, models_in
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
-from calibcli.inputs.reader import Request, read_rows
+from calibcli.inputs.reader import Request, TableFile, read_rows
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join
@@ -127,11 +128,16 @@ def _in_pairs(options: ReadOptions) -> set[str]:
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
     options = request.options
     demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
-    has_rows = model_values(partial(_read, arrays), options)
-    scales = dict(zip(has_rows, options.scales(len(has_rows)), strict=True))
-    names, files = [name for name in has_rows if has_rows[name]], []
-    for name in names:
-        files.append(_read(arrays, replace(request, scales=scales[name], to_join=paired), name))
+    whole = Chooser(options)
+    held = hold([_table(arrays)], request, [model_column(options), *whole.columns])
+    found = models_in(held, SOURCE, options, whole, [SOURCE])
+    names, files = [model.value for model in found if model.has_rows], []
+    for model, scales in zip(found, options.scales(len(found)), strict=True):
+        if not model.has_rows:
+            continue
+        own = replace(request, scales=scales, to_join=paired)
+        chooser = Chooser(options, model.value, whole.values_met())
+        files.append(model.table.read(SOURCE, own, chooser))
         # The first model's bands serve all, as they do in files.
         edges = files[0].edges
         request = replace(request, edges=edges if paired else options.shared_edges(edges))
@@ -139,7 +145,7 @@ def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bo
     models = [(name, rows, options.models[0]) for name, rows in zip(names, files, strict=True)]
     read = to_cases(models, options) if paired else [to_cases([m], options)[0] for m in models]
     by_name = {cases.model: cases for cases in read}
-    return [by_name.get(name) or without_rows(name, SOURCE) for name in has_rows]
+    return [by_name.get(model.value) or without_rows(model.value, SOURCE) for model in found]
 
 
 def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:
@@ -207,7 +213,11 @@ def _request(
     return Request(wanted, options, scales=scales, placed=placed)
 
 
-def _read(arrays: Mapping[str, pa.Array], request: Request, model: str | None = None) -> Rows:
+def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:
+    return read_rows(SOURCE, [_table(arrays)], request, Chooser(request.options))
+
+
+def _table(arrays: Mapping[str, pa.Array]) -> TableFile:
     """`arrays` has the names that the options use. Rows are numbered from 0."""
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
@@ -215,9 +225,7 @@ def _read(arrays: Mapping[str, pa.Array], request: Request, model: str | None = 
     if not any(map(len, arrays.values())):
         raise InputError("no_rows", "there are no rows.", Place(SOURCE))
     table = array_table(list(arrays), list(arrays.values()), SOURCE, first_row=0)
-    return read_rows(
-        SOURCE, [(SOURCE, nullcontext(table))], request, Chooser(request.options, model)
-    )
+    return SOURCE, nullcontext(table)
 
 
 def _refuse_misaligned(columns: Mapping[str, Any]) -> None:

@@ -1,28 +1,23 @@
 """Loads the models of each source: decides which columns a file needs, and what joins what."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.base.errors import InputError, Place
-from calibcli.base.limits import MAX_MODELS
+from calibcli.base.errors import InputError
 from calibcli.base.notes import Note
-from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.folder_keys import folder_keys, open_with_keys
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Piece, RawTable
-from calibcli.inputs.reader import Request, read_rows
-from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
-from calibcli.inputs.rows.choosing import Chooser
+from calibcli.inputs.parts import read_source
+from calibcli.inputs.reader import Request
+from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
-from calibcli.inputs.sources import Source, find_sources, held, regular_size
-from calibcli.inputs.unread import on_unread
+from calibcli.inputs.ruled_out import Joined, to_be_joined, without_ruled_out
+from calibcli.inputs.sources import Source, find_sources
 from calibcli.stats.cases import Cases
 
 
@@ -44,112 +39,6 @@ def wanted_columns(
     return (*columns, *options.columns_for(*CASE_ROLES, required=not to_join))
 
 
-def read_source(source: Source, request: Request, also: Sequence[Column] = ()) -> Rows:
-    """`also` are columns that are not read, but help to find the header."""
-    files, options = source.require_files(), request.options
-    # Spark leaves parts of no bytes at all for empty partitions.
-    empty = [file for file in files if len(files) > 1 and regular_size(file) == 0]
-    filled = [file for file in files if file not in empty]
-    chooser = Chooser(options, source.model)
-    wanted = [*request.columns, *also, *chooser.columns]
-    # A file of outcomes must learn which of its ids are not wanted.
-    can_skip = chooser.conditions and options.labels_file is None
-    empty = list(_chosen_files(source._replace(files=(*empty, *source.empty_partitions)), options))
-
-    @contextmanager
-    def opened(file: str) -> Iterator[RawTable]:
-        sizes: list[int] = []
-        with open_with_keys(file, wanted, options) as table:
-            yield table._replace(pieces=_counting(table.pieces, sizes))
-        if not any(sizes):
-            empty.append(file)
-
-    parts = (
-        (file, opened(file))
-        for file in filled or files
-        if not (can_skip and chooser.rules_out(folder_keys(file), file))
-    )
-    rows = read_rows(source.path, parts, request, chooser)
-    return replace(rows, notes=(*rows.notes, *on_unread(source, empty, options)))
-
-
-def _counting(pieces: Iterator[Piece], sizes: list[int]) -> Iterator[Piece]:
-    for piece in pieces:
-        sizes.append(piece.rows)
-        yield piece
-
-
-def model_sources(
-    sources: Sequence[Source], options: ReadOptions, *, keep_all: bool = False
-) -> list[Source]:
-    """With --model, a source for each of its values.
-
-    Unless to `keep_all`, files that --where rules out by their folders are left out.
-    """
-    if options.where and len(sources) > 1 and not keep_all:
-        sources = [
-            one for one in sources if _chosen_files(one, options) or not one.files
-        ] or sources
-    if options.model is None:
-        return list(sources)
-    found = []
-    for source in map(held, sources):
-        try:
-            also = wanted_columns(options, labels=options.labels_file is None)
-            chosen = source._replace(files=_chosen_files(source, options) or source.files)
-            values = model_values(partial(read_source, chosen, also=also), options)
-        except InputError as error:
-            found.append(source._replace(fault=error))
-            continue
-        values |= {one: False for one in _named_by_folders(source, options) if one not in values}
-        prefix = f"{source.name}:" if len(sources) > 1 else ""
-        found += [
-            source._replace(name=prefix + (value or "(empty)"), model=value, has_rows=has_rows)
-            for value, has_rows in values.items()
-        ]
-    return found
-
-
-def _chosen_files(source: Source, options: ReadOptions) -> tuple[str, ...]:
-    chooser = Chooser(options)
-    return tuple(file for file in source.files if not chooser.rules_out(folder_keys(file), file))
-
-
-def _named_by_folders(source: Source, options: ReadOptions) -> Iterator[str]:
-    """The models that `key=value` folders show, so that files which are ruled out stay unopened."""
-    for file in _chosen_files(source, _choosing_models(options)):
-        for key, value in folder_keys(file).items():
-            if name_key(key) == name_key(str(options.model)):
-                yield value
-
-
-def _choosing_models(options: ReadOptions) -> ReadOptions:
-    """With only the conditions on the column of --model."""
-    own = (one for one in options.filters if name_key(one.column) == name_key(str(options.model)))
-    return replace(options, where=tuple(one.text for one in own))
-
-
-def model_values(read: Callable[[Request], Rows], options: ReadOptions) -> dict[str, bool]:
-    """The models in order of first appearance, each with whether --where leaves it any rows.
-
-    Only a condition on their own column removes one, or a candidate could vanish from a gate.
-    """
-    name = str(options.model)
-
-    def appearing(options: ReadOptions) -> tuple[str, list[str]]:
-        rows = read(Request((Column(BY, name),), options, to_join=options.labels_file is not None))
-        (grouping,) = rows.groups.values()
-        codes, firsts = np.unique(grouping.codes, return_index=True)
-        return rows.source, [grouping.values[code] for code in codes[firsts.argsort()]]
-
-    source, values = appearing(of_models := _choosing_models(options))
-    if len(values) > MAX_MODELS:
-        problem = f"has more values than the limit of {MAX_MODELS:,} models. For groups, use --by."
-        raise InputError("limit_exceeded", problem, Place(source), name)
-    with_rows = values if of_models.filters == options.filters else appearing(options)[1]
-    return {value: value in with_rows for value in values}
-
-
 def without_rows(model: str, source: str) -> Cases:
     """A model that --where leaves no rows. It is reported, so that a rule on it fails."""
     note = Note("no_rows", "--where leaves this model no rows, so its metrics are undefined.")
@@ -160,21 +49,32 @@ def without_rows(model: str, source: str) -> Cases:
 
 
 class Loader:
-    """Holds the outcomes of --labels-file, which are read once for all the sources."""
+    """Holds the outcomes of --labels-file, which are parsed once for all the sources."""
 
     def __init__(self, options: ReadOptions, sources: Sequence[Source]) -> None:
         self.options, self._several_sources = options, len(sources) > 1
+        self._has_held_sources = any(source.held for source in sources)
         names = [source.name for source in sources]
         self._scales = dict(zip(names, options.scales(len(sources)), strict=True))
         self._outcomes: list[Rows] = []
+        # Under --where, each source decides which of the outcomes are to be read.
+        self._held_outcomes: list[Joined] = []
         # Quantile bands are those of the first file that has the column, for all the files.
         self._edges: dict[str, Edges] = {}
         self._unread = {source.name: source for source in sources if source.has_rows}
         if options.labels_file is not None:
             (source,) = find_sources([options.labels_file], pool=True)
-            columns = wanted_columns(options, scores=False, to_join=True)
-            self._outcomes = [read_source(source, Request(columns, options, to_join=True))]
-            self._edges |= self._outcomes[0].edges
+            request = self._for_outcomes()
+            if options.where and request.joins_by_id:
+                self._held_outcomes = [to_be_joined(source, request)]
+            else:
+                self._outcomes = [read_source(source, request)]
+                self._edges |= self._outcomes[0].edges
+
+    @property
+    def holds_cells(self) -> bool:
+        """If so, it is too large to send to another process, and may not pickle."""
+        return self._has_held_sources or bool(self._held_outcomes)
 
     def cut_bands_at(self, edges: Mapping[str, Edges]) -> None:
         """In the files that are still to be read."""
@@ -204,27 +104,45 @@ class Loader:
 
     def read(self, sources: Sequence[Source], *, keep_cells: bool = False) -> list[Rows]:
         options = self.options
-        to_join = len(sources) + len(self._outcomes) > 1
+        has_outcomes = options.labels_file is not None
+        to_join = len(sources) > 1 or has_outcomes
         # In a log, a row that the file of outcomes lacks keeps its own.
-        with_labels = options.awaits_labels or not self._outcomes
+        with_labels = options.awaits_labels or not has_outcomes
         columns = wanted_columns(options, labels=with_labels, to_join=to_join)
-        gaps = {gap for outcomes in self._outcomes for gap in outcomes.label_gaps}
-        request = Request(columns, options, to_join=to_join, keep_cells=keep_cells, label_gaps=gaps)
-        files, edges = [], options.shared_edges(self._edges)
-        for outcomes in self._outcomes:
-            edges = {**outcomes.edges, **edges}
+        request = Request(columns, options, to_join=to_join, keep_cells=keep_cells)
         for source in sources:
             self._unread.pop(source.name, None)
-            own = replace(request, scales=self._scales[source.name], edges=edges)
-            files.append(read_source(source, own))
+        outcomes = self._outcomes
+        if options.where and request.joins_by_id:
+            sources, outcomes = self._chosen_together(sources, request)
+        files, edges = [], options.shared_edges(self._edges)
+        for own in outcomes:
+            request, edges = replace(request, label_gaps=own.label_gaps), {**own.edges, **edges}
+        for source in sources:
+            scales = self._scales[source.name]
+            files.append(read_source(source, replace(request, scales=scales, edges=edges)))
             edges = {**edges, **files[-1].edges}
         self._edges |= edges
         if not to_join:
             return files
         pair = pair_by_position if options.by_position else join
-        joined = pair([*files, *self._outcomes], options)[: len(files)]
-        notes = tuple(note for outcomes in self._outcomes for note in outcomes.notes)
+        joined = pair([*files, *outcomes], options)[: len(files)]
+        notes = tuple(note for own in outcomes for note in own.notes)
         return [replace(rows, notes=rows.notes + notes) for rows in joined]
+
+    def _for_outcomes(self) -> Request:
+        columns = wanted_columns(self.options, scores=False, to_join=True)
+        return Request(columns, self.options, to_join=True)
+
+    def _chosen_together(
+        self, sources: Sequence[Source], request: Request
+    ) -> tuple[list[Source], list[Rows]]:
+        """The sources and the outcomes, each without the ids that another rules out."""
+        files = [to_be_joined(source, request) for source in sources]
+        chosen = without_ruled_out([*files, *self._held_outcomes], request)
+        for_outcomes = replace(self._for_outcomes(), edges=self.options.shared_edges(self._edges))
+        outcomes = [read_source(source, for_outcomes) for source in chosen[len(files) :]]
+        return chosen[: len(files)], outcomes
 
     def _settle_bands(self, before: Source) -> None:
         """A worker process may be handed a later file first, and must find the same edges."""

@@ -20,19 +20,30 @@ from calibcli.stats.cases import Integers
 WantedTypes = Mapping[int, pa.DataType]
 NUMBER = pa.float64()
 TEXT = pa.large_binary()
+# More lines than any file has.
+_FILE_SPAN = 1 << 40
 
 
 class RowPlaces(NamedTuple):
-    """Where the rows of a batch stand: consecutively from `first`, or at `offsets` from it."""
+    """Where the rows of a batch stand: consecutively from `first`, or at `offsets` from it.
+
+    If the batch was merged from several `files`, each has a span of the numbers to itself.
+    """
 
     source: str
     first: int
     offsets: Integers | None = None
     unit: str = "line"
+    files: tuple[str, ...] = ()
 
     def of(self, row: int) -> Place:
         offset = row if self.offsets is None else self.offsets[row]
-        return Place(self.source, self.first + int(offset), self.unit)
+        file, number = divmod(self.first + int(offset), _FILE_SPAN)
+        return Place(self.files[file] if self.files else self.source, number, self.unit)
+
+    def numbers(self, rows: int) -> Integers:
+        """The number of the line of each of so many rows."""
+        return self.first + (np.arange(rows) if self.offsets is None else self.offsets)
 
     def take(self, rows: Integers) -> "RowPlaces":
         return self._replace(offsets=rows if self.offsets is None else self.offsets[rows])
@@ -63,6 +74,14 @@ class Batch(NamedTuple):
     @property
     def size(self) -> int:
         return len(next(iter(self.columns.values())))
+
+
+def merged_places(batches: Sequence[Batch]) -> RowPlaces:
+    """Of the rows of all these batches, in order. None of them is merged already."""
+    files = dict.fromkeys(batch.places.source for batch in batches)
+    starts = {file: at * _FILE_SPAN for at, file in enumerate(files)}
+    numbers = [starts[one.places.source] + one.places.numbers(one.size) for one in batches]
+    return batches[0].places._replace(first=0, offsets=np.concatenate(numbers), files=tuple(files))
 
 
 class Piece(NamedTuple):

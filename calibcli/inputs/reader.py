@@ -4,7 +4,7 @@ Threads parse the pieces and convert their cells. A collector for each column th
 batches in order, and checks what only the whole column can show.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, NoReturn
@@ -107,9 +107,57 @@ class _Converted(NamedTuple):
     metadata: Mapping[bytes, bytes] = {}
 
 
-def read_rows(source: str, files: Iterable[TableFile], request: Request, chooser: Chooser) -> Rows:
+class Layout(NamedTuple):
+    """What the first part of a source settles: its header, and the columns to read."""
+
+    header: Names
+    columns: tuple[Column, ...]
+
+
+FindLayout = Callable[[RawTable, str, Request], tuple[RawTable, Layout | None]]
+
+
+def find_layout(
+    table: RawTable, path: str, request: Request, stand_ins: Mapping[str, str] = {}
+) -> tuple[RawTable, Layout | None]:
+    """Gives the table back from its start, with no layout if it cannot show its columns."""
+    if len(table.names) > MAX_COLUMNS:
+        raise too_many_columns(Place(path))
+    header, columns = Names(table.names, stand_ins, request.placed), request.columns
+    if header.lacking(columns):
+        from calibcli.inputs.advice.lacking_columns import find_stand_ins
+
+        first = next((piece for piece in table.pieces if piece.rows), None)
+        # Only rows can show what a usual name holds, and a later part may have some.
+        if first is None and header.likeness(()):
+            return table, None
+        header.stand_ins = find_stand_ins(header, first, columns, request.options, path)
+        table = table._replace(pieces=chain([first] if first else [], table.pieces))
+    if not (request.to_join or request.keep_cells):
+        columns = with_sole_id(header, columns, request.options.model)
+    return look_at_unused(table, header, columns, request.options), Layout(header, columns)
+
+
+def cell_types(
+    wanted: Iterable[tuple[Found, pa.DataType]], tested: Iterable[Found], searched: Iterable[int]
+) -> dict[int, pa.DataType]:
+    """What to parse each position as. One that is `tested`, or wanted twice, stays text."""
+    types: dict[int, pa.DataType] = {}
+    for place, kind in wanted:
+        for position in place.positions:
+            types[position] = kind if place.is_whole_cell and position not in types else TEXT
+    return dict.fromkeys(searched, TEXT) | types | {place.position: TEXT for place in tested}
+
+
+def read_rows(
+    source: str,
+    files: Iterable[TableFile],
+    request: Request,
+    chooser: Chooser,
+    layout_of: FindLayout = find_layout,
+) -> Rows:
     """Read tables as the parts of one source."""
-    reader = _Reader(source, request, chooser)
+    reader = _Reader(source, request, chooser, layout_of)
     try:
         for path, opening in files:
             with opening as table:
@@ -124,7 +172,10 @@ def read_rows(source: str, files: Iterable[TableFile], request: Request, chooser
 class _Reader:
     """The first part settles the columns, which every later one must have."""
 
-    def __init__(self, source: str, request: Request, chooser: Chooser) -> None:
+    def __init__(
+        self, source: str, request: Request, chooser: Chooser, layout_of: FindLayout
+    ) -> None:
+        self._layout_of = layout_of
         self._locator, self._request, self._chooser = Locator(source), request, chooser
         self._header, self._collectors = Names([]), Gathered()
         self._label_gaps = set(request.label_gaps)
@@ -135,23 +186,11 @@ class _Reader:
 
     def _start(self, table: RawTable, path: str) -> RawTable:
         """Gives the table back from its start. Settles nothing if it cannot show its columns."""
-        request = self._request
-        if len(table.names) > MAX_COLUMNS:
-            raise too_many_columns(Place(path))
-        header = Names(table.names, placed=request.placed)
-        if header.lacking(request.columns):
-            from calibcli.inputs.advice.lacking_columns import find_stand_ins
-
-            first = next((piece for piece in table.pieces if piece.rows), None)
-            # Only rows can show what a usual name holds, and a later part may have some.
-            if first is None and header.likeness(()):
-                return table
-            header.stand_ins = find_stand_ins(header, first, request.columns, request.options, path)
-            table = table._replace(pieces=chain([first] if first else [], table.pieces))
-        if not (request.to_join or request.keep_cells):
-            columns = with_sole_id(header, request.columns, request.options.model)
-            self._request = request = replace(request, columns=columns)
-        table = look_at_unused(table, header, request.columns, request.options)
+        table, layout = self._layout_of(table, path, self._request)
+        if layout is None:
+            return table
+        header, request = layout.header, replace(self._request, columns=layout.columns)
+        self._request = request
         # In a join by id, another file may have the column of a condition.
         needed = [c for c in self._chooser.conditions if c.is_exact or not request.joins_by_id]
         self._header, self._conditions = header, list(self._chooser.locate(header, path, needed))
@@ -178,19 +217,19 @@ class _Reader:
         if header.lacking(request.columns):
             if header.likeness(()) and not any(piece.rows for piece in table.pieces):
                 return
-            raise _other_columns(path)
+            raise other_columns(path)
         found = self._locate(header, path)
         # Ids that only serve to notice repeats may be lacking in some parts.
         differing = (c for c in found.keys() ^ self._collectors if c.role != ID or request.all_ids)
         if any(differing) or (request.keep_cells and header.names != self._header.names):
-            raise _other_columns(path)
+            raise other_columns(path)
         found = {column: place for column, place in found.items() if column in self._collectors}
         self._notes += table.notes
         self._titles += [(title, found) for title in table.titles]
         first_row = self._locator.size
         conditions = self._chooser.locate(header, path, self._conditions)
         if list(conditions) != self._conditions:
-            raise _other_columns(path)
+            raise other_columns(path)
         for batch in thread_map(self._convert, self._tasks(table, header, found, conditions)):
             start = self._locator.size
             self.captions += [one._replace(row=start + one.row) for one in batch.captions]
@@ -235,8 +274,7 @@ class _Reader:
         batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
         if task.conditions:
-            id_position = task.id_position if self._request.joins_by_id else None
-            batch = self._chooser.sift(batch, task.conditions, id_position)
+            batch = self._chooser.sift(batch, task.conditions)
         if not batch.size:
             return _Converted(0, batch.places, {}, [])
         _refuse_unequal(batch, twins, task.header)
@@ -254,13 +292,8 @@ class _Reader:
         return converted._replace(cells=kept_part(names, stored, parsed, batch), metadata=metadata)
 
     def _types(self, task: _Task) -> dict[int, pa.DataType]:
-        types: dict[int, pa.DataType] = {}
-        for column, place in task.found.items():
-            for position in place.positions:
-                as_text = not place.is_whole_cell or position in types
-                types[position] = TEXT if as_text else self._collectors[column].cell_type
-        tested = [place.position for place in task.conditions.values()]
-        return dict.fromkeys(task.searched, TEXT) | types | dict.fromkeys(tested, TEXT)
+        wanted = ((at, self._collectors[column].cell_type) for column, at in task.found.items())
+        return cell_types(wanted, task.conditions.values(), task.searched)
 
     def finish(self) -> Rows:
         locator, request, collectors = self._locator, self._request, self._collectors
@@ -298,14 +331,13 @@ class _Reader:
             ids=ids,
             repeated_ids=repeats,
             conditions=self._conditions,
-            ids_passed_over=self._chooser.ids_passed_over,
             verbatim=verbatim,
         )
         labels = {key for one in collectors.every(OutcomeCollector) for key in one.codes}
         strays.refuse_data(self._titles, rows, labels)
         notes = [*self._notes, *collectors.notes, *self._chooser.notes()]
         notes += strays.check_totals(rows, self.captions)
-        # Only the join shows which rows the conditions on another file leave.
+        # Under --where, only the rows that the join keeps must be complete.
         if not (request.options.drop_missing or (by_id and request.options.where)):
             # Cases that are only to be given new scores may have no outcome yet.
             optional = {c[:2] for c in collectors if c.role.is_outcome and not c.required}
@@ -333,7 +365,7 @@ def _refuse_unequal(batch: Batch, twins: Mapping[int, int], header: Names) -> No
             raise InputError("duplicate_column", problem, Place(batch.places.source))
 
 
-def _other_columns(path: str) -> InputError:
+def other_columns(path: str) -> InputError:
     problem = "its columns differ from those of the first part. Pool like with like."
     return InputError("missing_column", problem, Place(path))
 

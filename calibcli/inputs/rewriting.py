@@ -15,8 +15,9 @@ from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.numbers import to_numbers
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.kept_cells import KeptColumn, Verbatim
-from calibcli.inputs.loader import Loader, read_source, wanted_columns
+from calibcli.inputs.loader import Loader, wanted_columns
 from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.parts import read_source
 from calibcli.inputs.raw_table import TEXT, CellError
 from calibcli.inputs.reader import Request
 from calibcli.inputs.roles import CLASSES, ID, SCORE, Column

@@ -7,9 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from glob import glob
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from calibcli.base.errors import InputError, Place, UsageError
+
+if TYPE_CHECKING:
+    from calibcli.inputs.held import HeldTable
+    from calibcli.inputs.rows.choosing import NamedValue
 
 STDIN = "-"
 _COMPRESSED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".lz4", ".xz"}
@@ -41,6 +45,10 @@ class Source(NamedTuple):
     has_rows: bool = True
     # The `key=value` folders that have no files, each as the pattern folder/*.
     empty_partitions: tuple[str, ...] = ()
+    # Its cells, if its files are parsed already.
+    held: "HeldTable | None" = None
+    # The values in --where that are known to occur, if only on the rows of another model.
+    values_met: "frozenset[NamedValue]" = frozenset()
 
     def require_files(self) -> tuple[str, ...]:
         if self.fault is not None:
@@ -135,24 +143,6 @@ def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[
         replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
     failed = {e for e in entries if any(f"-tid-{task}-" in e.name for task in started)}
     return {e for e in entries if e.name in replaced}, failed
-
-
-class HeldPipe(str):
-    """The path of a pipe, with all that it gave, so that it can be read again."""
-
-    content: bytes
-
-
-def held(source: Source) -> Source:
-    def hold(path: str) -> str:
-        is_piped = path == STDIN and sys.stdin is not None and not sys.stdin.isatty()
-        if not (is_piped or Path(path).is_fifo()):
-            return path
-        pipe = HeldPipe(path)
-        pipe.content = sys.stdin.buffer.read() if is_piped else Path(path).read_bytes()
-        return pipe
-
-    return source._replace(files=tuple(map(hold, source.files)))
 
 
 def would_be_read(path: str, folder: str) -> bool:

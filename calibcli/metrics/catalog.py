@@ -6,6 +6,7 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
+import calibcli.commands.monitor.metrics  # noqa
 from calibcli import metrics
 from calibcli.base.text import suggestion
 from calibcli.commands.plan.metrics import size_for

@@ -108,7 +108,7 @@ class Job(Struct, frozen=True, kw_only=True, dict=True):
             demand(not settings.meta, "--meta needs --by, the column of sites or studies to pool")
             demand(not command.searches, f"{command.name} needs --by, for each column to search")
         elif command.searches:
-            most = f"scan takes at most {MAX_SCAN_COLUMNS} --by columns, not {len(job.read_options.by)}"
+            most = f"scan takes at most {MAX_SCAN_COLUMNS} --by columns"
             demand(len(job.read_options.by) <= MAX_SCAN_COLUMNS, most)
         job._check_design()
         job = job.in_full()

@@ -1,6 +1,6 @@
 """The one way from data to a judged run, for the command line and Python alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -49,10 +49,15 @@ def run_on_files(job: Job, sources: Sequence[Source]) -> Run:
             return _compared(sources, loader, job, given)
     except InputError as error:
         return _judged(job, [_failure(sources, error)])
-    tasks = [(one, given[at * each_file :]) for at, one in enumerate(sources)]
+    of_each = [given[at * each_file : (at + 1) * each_file] for at in range(len(sources))]
     batch = 1 + len(sources) // (16 * workers())
     each = partial(process_map, batch=batch) if _worth_processes(sources) else map
-    done = each(partial(_of_file, loader, job), tasks)
+    if loader.holds_cells:
+        # The cells stay in this process, and a worker gets only the cases that it measures.
+        read = (list(_read(loader, source)) for source in sources)
+        done = each(partial(_measured, job), zip(read, of_each, strict=True))
+    else:
+        done = each(partial(_of_file, loader, job), zip(sources, of_each, strict=True))
     tracked = progress.track(done, "Measuring files", len(sources))
     return _judged(job, [entry for entries in tracked for entry in entries])
 
@@ -155,21 +160,34 @@ def _of_file(
     loader: Loader, job: Job, task: tuple[Source, Sequence[OfModel]]
 ) -> list[Result | Failure]:
     source, given = task
-    entries: list[Result | Failure] = []
+    return _measured(job, (_read(loader, source), given))
 
-    def fail(model: str, error: InputError) -> None:
-        # Without its traceback, which would keep the file's rows in memory.
-        entries.append(Failure(model, source.path, InputError(*error.args)))
 
+def _read(loader: Loader, source: Source) -> Iterator[Cases | Failure]:
     try:
-        for cases, own in zip(loader.separately(source), given, strict=False):
-            try:
-                entries += _results([cases], job, [own])
-            except InputError as error:
-                fail(cases.model, error)
+        yield from loader.separately(source)
     except InputError as error:
-        fail(source.name, error)
+        yield _bare_failure(source.name, source.path, error)
+
+
+def _measured(
+    job: Job, task: tuple[Iterable[Cases | Failure], Sequence[OfModel]]
+) -> list[Result | Failure]:
+    entries: list[Result | Failure] = []
+    for cases, own in zip(*task, strict=False):
+        if isinstance(cases, Failure):
+            entries.append(cases)
+            continue
+        try:
+            entries += _results([cases], job, [own])
+        except InputError as error:
+            entries.append(_bare_failure(cases.model, cases.source, error))
     return entries
+
+
+def _bare_failure(model: str, path: str, error: InputError) -> Failure:
+    """Without the error's traceback, which would keep the file's rows in memory."""
+    return Failure(model, path, InputError(*error.args))
 
 
 def _compared(sources: Sequence[Source], loader: Loader, job: Job, given: Sequence[OfModel]) -> Run:
@@ -203,11 +221,13 @@ def _failure(sources: Sequence[Source], error: InputError) -> Failure:
 
 
 def _worth_processes(sources: Sequence[Source]) -> bool:
-    files = [file for source in sources for file in source.files]
+    # The models of a long table share their files.
+    files = {file for source in sources for file in source.files}
     # Another process could not open our stdin or the pipes of process substitution.
     is_ours = (
         file == "-" or file.startswith(("/dev/fd/", "/dev/stdin", "/proc/")) for file in files
     )
     if len(sources) < 2 or not can_spawn() or any(is_ours):
         return False
-    return sum((regular_size(file) or 0) + _BYTES_PER_FILE for file in files) > _WORTH_PROCESSES
+    size = sum(regular_size(file) or 0 for file in files)
+    return size + _BYTES_PER_FILE * max(len(files), len(sources)) > _WORTH_PROCESSES

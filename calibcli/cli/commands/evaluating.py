@@ -14,7 +14,7 @@ from calibcli.cli import exit_codes
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell
 from calibcli.cli.delivery import Delivery
-from calibcli.cli.input_options import INPUT, TIME, TO_MEASURE, input_files, read_options
+from calibcli.cli.input_options import INPUT, TIME, TO_MEASURE, input_files, read_options_of
 from calibcli.cli.remedies import CommandWithRemedies, commands_to_copy, keep_usable_remedies
 from calibcli.inputs.sources import Source, find_sources
 from calibcli.options.settings import HORIZONS
@@ -43,7 +43,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     from calibcli.run.job import Job
 
     gate, delivery = flags.build_gate(given), Delivery.from_flags(command, given)
-    read_options = read_options(given, is_gated=bool(gate.rules))
+    read_options = read_options_of(given, is_gated=bool(gate.rules))
     job = Job.of(command, given, read_options, gate)
     for name in delivery.get:
         job.require(name)
@@ -56,7 +56,7 @@ def _evaluate(command: commands.Command, **given: Any) -> None:
     )
     check_targets(delivery.targets, input_files(sources, read_options, given))
 
-    from calibcli.inputs.loader import model_sources
+    from calibcli.inputs.long_tables import model_sources
     from calibcli.run.runner import run_on_files, run_without_rows
 
     if command.compares and gate.rules and not given["baseline"]:

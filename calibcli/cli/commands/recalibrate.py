@@ -14,7 +14,7 @@ from calibcli.base.notes import Note
 from calibcli.cli import csv_target
 from calibcli.cli import options as flags
 from calibcli.cli.console import progress_bars, tell_rendered
-from calibcli.cli.input_options import INPUT, OF_CLASSES, input_files, read_options
+from calibcli.cli.input_options import INPUT, OF_CLASSES, input_files, read_options_of
 from calibcli.cli.options import FILE, flag_of, own
 from calibcli.cli.remedies import CommandWithRemedies
 from calibcli.commands.recalibrate.options import BINS, FOLDS, METHOD
@@ -56,10 +56,10 @@ def recalibrate(**given: Any) -> None:
     """
     from calibcli.commands.recalibrate import rescoring, score_maps
     from calibcli.commands.recalibrate.fitting import Recipe
-    from calibcli.inputs.loader import model_sources
+    from calibcli.inputs.long_tables import model_sources
     from calibcli.run.job import check_follow_up
 
-    options, save = read_options(given), given["save"]
+    options, save = read_options_of(given), given["save"]
     recipe = Recipe.read(given, has_classes=bool(options.classes))
     # A map is checked against the horizon alone.
     check_follow_up(options, recipe.horizon if options.follow_up or not given["map"] else None)
@@ -68,7 +68,7 @@ def recalibrate(**given: Any) -> None:
     sources = find_sources(paths, pool=options.pool, pool_each=True)
     inputs = [*input_files(sources, options, given), *filter(None, [given["map"]])]
     demand(len(sources) == len(paths), "recalibrate takes one model: add --pool for a folder")
-    sources = [one for source in sources for one in model_sources([source], options)]
+    sources = model_sources(sources, options, keep_all=True, keep_cells=True)
     demand(
         len(options.models) == 1 and len(sources) == len(paths),
         "recalibrate takes one model: one --score, or a --where that leaves one value of --model",

@@ -34,6 +34,9 @@ def look_at_unused(
     table: RawTable, header: Names, wanted: Sequence[Column], options: ReadOptions
 ) -> RawTable:
     """Fills in `header.could_be` from the first rows, and gives the table back from its start."""
+    # The notes offer them only in place of a label or a score, and groups alone have neither.
+    if all(column.role == BY for column in wanted):
+        return table
     used = _positions(header, wanted)
     named: dict[Role, list[int]] = {}
     for position, name in enumerate(header.names[:_NAMES_LOOKED_AT]):

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from calibcli.base import progress
 from calibcli.base.errors import InputError, Place
-from calibcli.inputs.sources import STDIN, HeldPipe, regular_size
+from calibcli.inputs.sources import STDIN, regular_size
 
 BLOCK_BYTES = 3 << 19
 _HEAD_BYTES = 256
@@ -79,8 +79,6 @@ def open_stream(path: str) -> Iterator[ByteStream]:
 
 
 def _opened(path: str, stack: ExitStack) -> BinaryIO:
-    if isinstance(path, HeldPipe):
-        return io.BytesIO(path.content)
     if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
         raise OSError("nothing is piped in")
     return sys.stdin.buffer if path == STDIN else stack.enter_context(Path(path).open("rb"))

@@ -1,6 +1,6 @@
 """Keeps the rows that meet --where, piece by piece, before anything else looks at them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 
 import numpy as np
@@ -10,12 +10,11 @@ from calibcli.base.doubts import is_much
 from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed, quoted, suggestion
-from calibcli.inputs.arrays import from_mask, from_numpy, from_texts
+from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
 from calibcli.inputs.columns.numbers import to_numbers
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.texts import to_ids
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
@@ -24,12 +23,20 @@ from calibcli.inputs.roles import BY, Column
 from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
 from calibcli.stats.cases import Integers, Mask
 
+# A condition, and one of the values that it names.
+NamedValue = tuple[Filter, str]
+
 
 class Chooser:
-    """The conditions on one source. That of --model comes first, and its rows are not counted."""
+    """The conditions on one source. That of --model comes first, and its rows are not counted.
 
-    def __init__(self, options: ReadOptions, model: str | None = None) -> None:
-        self._options = options
+    The values that are `met` occur on rows that it will not see, so they are no misspellings.
+    """
+
+    def __init__(
+        self, options: ReadOptions, model: str | None = None, met: Set[NamedValue] = frozenset()
+    ) -> None:
+        self._options, self._met = options, met
         # Sizes and dates come last, so that only rows that are otherwise wanted must have them.
         self.conditions = sorted(options.filters, key=lambda one: one.orders)
         if options.model is not None and model is not None:
@@ -42,7 +49,6 @@ class Chooser:
         self._rows_passed_over: list[int] = []
         self._rows_kept: list[int] = []
         self._blank_scores: list[int] = []
-        self.ids_passed_over: list[pa.Array] = []
 
     @property
     def columns(self) -> list[Column]:
@@ -58,6 +64,7 @@ class Chooser:
                 if one not in self._sieves:
                     unit = place.form.unit if place.form else None
                     self._sieves[one], self._paths[one] = sieve_for(one, unit, self._options), path
+                    self._sieves[one].unmet -= {v for v in one.values if (one, v) in self._met}
                 found[one] = place
             elif one in needed:
                 raise no_such_column(one, header.names, path)
@@ -65,6 +72,8 @@ class Chooser:
 
     def rules_out(self, keys: Mapping[str, str], path: str) -> bool:
         """Whether the `key=value` folders of a file show that none of its rows is wanted."""
+        if not (keys and self.conditions):
+            return False
         cells = {at: from_texts([value]) for at, value in enumerate(keys.values())}
         found = self.locate(Names(list(keys)), path, needed=[])
         if not found:
@@ -73,19 +82,24 @@ class Chooser:
         self._files_passed_over += int(others[0])
         return not len(kept)
 
-    def sift(self, batch: Batch, found: Mapping[Filter, Found], id_position: int | None) -> Batch:
-        """May run in a thread. With an `id_position`, notes the ids that it passes over."""
+    def sift(self, batch: Batch, found: Mapping[Filter, Found]) -> Batch:
+        """The rows that meet the conditions. May run in a thread."""
+        return _some(batch, self.kept(batch, found), list(batch.columns))
+
+    def kept(self, batch: Batch, found: Mapping[Filter, Found]) -> Integers:
+        """Where in the batch those rows are."""
         kept, others = self._tested(batch, found)
         self._rows_passed_over.append(int(np.count_nonzero(others)))
         self._rows_kept.append(len(kept))
-        if id_position is not None and others.any():
-            try:
-                ids = to_ids(batch.columns[id_position].filter(from_mask(others)))
-            except CellError as error:
-                place = batch.places.of(np.flatnonzero(others)[error.row])
-                raise error.at(place, self._options.id or "id", "bad_id") from None
-            self.ids_passed_over.append(ids)
-        return _some(batch, kept, list(batch.columns))
+        return kept
+
+    def values_met(self) -> frozenset[NamedValue]:
+        """Those that some row or folder has had so far."""
+        return frozenset(
+            (one, value)
+            for one, sieve in self._sieves.items()
+            for value in set(one.values) - sieve.unmet
+        )
 
     def _tested(self, batch: Batch, found: Mapping[Filter, Found]) -> tuple[Integers, Mask]:
         """The rows to keep, and those that --where passes over."""
@@ -127,9 +141,9 @@ class Chooser:
 
     def notes(self) -> list[Note]:
         """Once all the rows are read. Raises if it is unclear which rows a value means."""
+        self.refuse_near_misses()
         notes = []
         for one, sieve in self._sieves.items():
-            self._refuse_near_miss(one, sieve)
             notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
         if is_much(blank := sum(self._blank_scores), of=blank + sum(self._rows_kept)):
             message = (
@@ -141,6 +155,10 @@ class Chooser:
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
         return notes
+
+    def refuse_near_misses(self) -> None:
+        for one, sieve in self._sieves.items():
+            self._refuse_near_miss(one, sieve)
 
     def _refuse_near_miss(self, condition: Filter, sieve: Sieve) -> None:
         for value in sorted(sieve.unmet & sieve.near_misses.keys()):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, quoted
-from calibcli.inputs.arrays import from_mask, pc, to_mask
+from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
@@ -28,6 +28,7 @@ from calibcli.stats.cases import EVENT, OVERALL, UNKNOWN, Integers, Key, Mask
 
 def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     """Each file's rows in the first one's order, all with the labels and groups that any has."""
+    _refuse_untested(files, options)
     codes, ids = _id_codes(files)
     notes: list[Note] = []
     if any(len(own) < len(ids) for own in codes):
@@ -37,12 +38,9 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         _index(rows, own, ids, blank, options) for rows, own in zip(files, codes, strict=True)
     ]
     present = [index >= 0 for index in row_of_id]
-    if awaited := options.awaits_labels and options.labels_file is not None:
+    if awaited := options.awaits_labels and options.labels_file is not None and len(files) > 1:
         present[-1] = present[-1] | present[0]
     common = np.logical_and.reduce(present)
-    if options.where:
-        is_wanted = common | ~_passed_over(files, present, ids, options)
-        present = [has & is_wanted for has in present]
     unmatched = np.flatnonzero(np.logical_or.reduce(present) & ~common)
     if len(unmatched) and not (options.common_ids and common.any()):
         raise _unmatched_error(files, present, ids, options)
@@ -112,25 +110,12 @@ def _blanked(aligned: Sequence[Rows]) -> Counter[Key]:
     return sizes_by_part(aligned, [chosen] * len(aligned))
 
 
-def _passed_over(
-    files: Sequence[Rows], present: Sequence[Mask], ids: pa.Array, options: ReadOptions
-) -> Mask:
-    """The ids that fail --where in some file. The others need not have its column.
-
-    An id that meets the same conditions in another file is wanted, and the first file lacks it.
-    """
+def _refuse_untested(files: Sequence[Rows], options: ReadOptions) -> None:
+    """Some file must have the column of each condition of --where."""
     for condition in options.filters:
         if not any(condition in rows.conditions for rows in files):
             names = dict.fromkeys(name for rows in files for name in rows.header)
             raise no_such_column(condition, list(names), files[0].source)
-    known, passed_over = as_whole_numbers(ids), np.zeros(len(ids), bool)
-    tested = [{one for one in rows.conditions if not one.is_exact} for rows in files]
-    for rows, own in zip(files, tested, strict=True):
-        if rows.ids_passed_over:
-            failed = as_whole_numbers(pa.concat_arrays(rows.ids_passed_over))
-            alike = [has for has, its in zip(present, tested, strict=True) if its >= own]
-            passed_over |= to_mask(pc.is_in(known, value_set=failed)) & ~np.logical_or.reduce(alike)
-    return passed_over
 
 
 def _id_codes(files: Sequence[Rows]) -> tuple[list[Integers], pa.Array]:

@@ -47,9 +47,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None
     repeated_ids: float = 0
-    # Those of --where that were tested here, and the ids that failed them, if a join needs those.
+    # Those of --where that were tested here.
     conditions: Sequence[Filter] = ()
-    ids_passed_over: Sequence[pa.Array] = ()
     verbatim: Verbatim | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None

@@ -56,7 +56,8 @@ def curve_grids(result: Result, prefix: str) -> list[Grid]:
 def reclassification_grids(run: Run) -> list[Grid]:
     """The moves between bands, of each candidate as a whole."""
     grids = []
-    for result in (one for one in run.overall if not one.question.is_one_class):
+    whole = [one for one in run.overall if not one.question.is_one_class]
+    for result in whole[:_MOST_THRESHOLD_TABLES]:
         moves = table_rows(result.measurement.tables.get("reclassification", {}))
         rows = [
             [old, new, number(events, "count"), number(others, "count")]
@@ -65,4 +66,4 @@ def reclassification_grids(run: Run) -> list[Grid]:
         ]
         title = titled(f"Risk bands under {result.baseline} and {result_name(result)}", run)
         grids.append(Grid(title, ["Baseline", "Candidate", "Events", "Non-events"], rows, keys=2))
-    return grids[:_MOST_THRESHOLD_TABLES]
+    return grids
