@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.population import NOISE, SPREAD, Truth, candidate, cases, covers, print_table
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
 from calibcli.options.rules import Gate, Rule
-from calibcli.run.commands import COMPARE
-from calibcli.run.job import Job
-from calibcli.run.runner import run_in_memory
+from calibcli.run.selection import narrowed
 from calibcli.stats.cases import Grouping
 
 # This mean of the log-odds gives 15% events.
@@ -52,7 +52,7 @@ def gate_failures(rows, repeats, seed=0):
     """Of a rule on sensitivity at 1% false positives, for two equally good models."""
     rng, failures = np.random.default_rng(seed), 0
     gate = Gate(rules=(Rule.parse("sensitivity_diff >= -0.02"),), unsure="pass")
-    job = Job.of(COMPARE, {"threshold": "fpr=1%"}, gate=gate).only([])
+    job = narrowed(job_for(COMMANDS["compare"], {"threshold": "fpr=1%"}, gate=gate), [])
     for _ in range(repeats):
         log_odds = rng.normal(MEAN, SPREAD, rows)
         drawn = cases(rng, rows, MEAN)._replace(
@@ -61,7 +61,9 @@ def gate_failures(rows, repeats, seed=0):
             rival=expit(log_odds + rng.normal(0, NOISE / 2, rows)),
         )
         segments = Grouping(tuple("ABCDEFGH"), rng.integers(SEGMENTS, size=rows).astype(np.uint16))
-        failures += run_in_memory(job, drawn.models(groups={"segment": segments})).status == "fail"
+        failures += (
+            job.command.in_memory(job, drawn.models(groups={"segment": segments})).status == "fail"
+        )
     return failures / repeats
 
 

@@ -6,11 +6,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
 from calibcli.options.rules import Gate, Rule
-from calibcli.run.commands import COMPARE
 from calibcli.run.gate import judge
-from calibcli.run.job import Job
 from calibcli.run.pipeline import by_group
+from calibcli.run.selection import narrowed
 from calibcli.stats.cases import BinaryCases, Grouping
 
 LOGIT_MEAN, LOGIT_SD, NOISE, SEGMENTS = -0.5, 1.5, 0.4, 8
@@ -30,7 +31,7 @@ def failure_rates(n, drop, repeats, seed=0):
     target = true_auc(NOISE) - drop
     candidate_noise = brentq(lambda noise: true_auc(noise) - target, 0.1, 5) if drop else NOISE
     rng = np.random.default_rng(seed)
-    job = Job.of(COMPARE, {}).only([RULE.metric])
+    job = narrowed(job_for(COMMANDS["compare"], {}), [RULE.metric])
     failures = dict.fromkeys(POLICIES, 0)
     for _ in range(repeats):
         logits = rng.normal(LOGIT_MEAN, LOGIT_SD, n)

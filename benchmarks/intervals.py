@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from calibcli.run.commands import COMPARE
-from calibcli.run.job import Job
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
 from calibcli.run.pipeline import by_group
+from calibcli.run.selection import narrowed
 from calibcli.stats.cases import BinaryCases
 
 COVERED = ("auc", "auc_diff", "brier", "oe_ratio", "cal_intercept", "cal_slope")
@@ -39,7 +40,7 @@ def truths(top):
 def study(n, top, repeats, seed=0):
     """Shares of the repeats. An undefined interval counts as a miss."""
     rng, truth = np.random.default_rng(seed), truths(top)
-    job = Job.of(COMPARE, {}).only([*COVERED, *TESTS, "ece", "ece_noise"])
+    job = narrowed(job_for(COMMANDS["compare"], {}), [*COVERED, *TESTS, "ece", "ece_noise"])
     outcomes = []
     for _ in range(repeats):
         scores = rng.random(n) * top

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from calibcli.base.parallel import process_map
-from calibcli.run.commands import COMPARE
-from calibcli.run.job import Job
-from calibcli.run.runner import run_in_memory
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
+from calibcli.run.selection import narrowed
 from calibcli.stats.cases import Cases, Sampling
 
 SPREAD, NOISE = 1.3, 0.8
@@ -74,7 +74,11 @@ class Truth:
 
 def candidate(models, names, options=None, reading=None):
     """The result of the second model against the first."""
-    return run_in_memory(Job.of(COMPARE, options or {}, reading).only(names), models).results[-1]
+    return (
+        COMMANDS["compare"]
+        .in_memory(narrowed(job_for(COMMANDS["compare"], options or {}, reading), names), models)
+        .results[-1]
+    )
 
 
 def covers(result, name, truth):

@@ -4,11 +4,11 @@ import numpy as np
 
 from benchmarks.designs import COMMON, RARE, clustered, downsampled
 from benchmarks.population import Drawn, Truth, candidate, cases, covers, print_table
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
 from calibcli.inputs.options import ReadOptions
 from calibcli.options.rules import Gate, Rule
-from calibcli.run.commands import CONFUSION
-from calibcli.run.job import Job
-from calibcli.run.runner import run_in_memory
+from calibcli.run.selection import narrowed
 
 # Below this score only one row in a hundred is labelled. It is also the threshold.
 PHASE_CUT, PHASE_MEAN, PHASE_ROWS = 0.03, -3.17, 10_000
@@ -77,8 +77,8 @@ def two_phase_gate(repeats, seed=0):
     gate = Gate(rules=(Rule.parse("sensitivity >= 0.96"),), unsure="fail")
     for _ in range(repeats):
         models, _, reading = two_phase(rng)
-        job = Job.of(CONFUSION, {"threshold": PHASE_CUT}, reading, gate).only([])
-        (check,) = run_in_memory(job, models[1:]).checks
+        job = narrowed(job_for(COMMANDS["confusion"], {"threshold": PHASE_CUT}, reading, gate), [])
+        (check,) = job.command.in_memory(job, models[1:]).checks
         passes.append((check.outcome == "pass", check.bounds[0] >= 0.96))
     return dict(zip(("Gate passes", "Interval clears it"), np.mean(passes, axis=0), strict=True))
 

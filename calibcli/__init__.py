@@ -42,6 +42,6 @@ def __getattr__(name: str) -> object:
         from importlib import import_module
 
         return getattr(
-            import_module(".errors" if name.endswith("Error") else ".api", __name__), name
+            import_module(".base.errors" if name.endswith("Error") else ".api", __name__), name
         )
     raise AttributeError(f"module 'calibcli' has no attribute {name!r}")

@@ -12,15 +12,16 @@ from calibcli.api.results import Comparison, Curves, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
 from calibcli.base.errors import UsageError, demand, read_bytes
 from calibcli.base.text import quoted, suggestion
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for, options_of
 from calibcli.inputs.formats.python_values import named_columns
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.in_memory import READING_KEYWORDS, read_models
 from calibcli.inputs.sources import Source
 from calibcli.options.rules import GATE_OPTIONS, Gate, Rule
-from calibcli.run.commands import COMPARE, MONITOR, PLAN, REPORT, SCAN, Command
-from calibcli.run.job import Job, options_of
+from calibcli.run.command import Command
+from calibcli.run.job import Job
 from calibcli.run.results import Run
-from calibcli.run.runner import run_in_memory, run_without_rows
 from calibcli.run.stored.opening import open_baseline
 from calibcli.run.stored.result import StoredModel
 from calibcli.stats.cases import Cases
@@ -42,13 +43,13 @@ def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
     >>> evaluate(["ill", "well"], [0.9, 0.2], positive="ill").auc_se is None
     True
     """
-    return Evaluation(*_of_one_model(REPORT, labels, scores, options))
+    return Evaluation(*_of_one_model(COMMANDS["report"], labels, scores, options))
 
 
 @naming_keywords()
 def scan(labels: Values, scores: Values, **options: Any) -> Scan:
     """The segments of the columns in `by` whose risks are further off, as `calibcli scan`."""
-    return Scan(*_of_one_model(SCAN, labels, scores, options))
+    return Scan(*_of_one_model(COMMANDS["scan"], labels, scores, options))
 
 
 @naming_keywords()
@@ -57,7 +58,7 @@ def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation
 
     A missing label is not known yet. The result has `alarms`, and its `tables` the details.
     """
-    return Evaluation(*_of_one_model(MONITOR, labels, scores, options))
+    return Evaluation(*_of_one_model(COMMANDS["monitor"], labels, scores, options))
 
 
 @naming_keywords()
@@ -71,12 +72,11 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
         options["width"] = [f"{name}={width}" for name, width in widths.items()]
     models: list[Cases] = []
     if scores is None:
-        _refuse_unknown(options, _own_keywords(PLAN))
-        settled = Job.of(PLAN, options, gate=_gate(options))
+        _refuse_unknown(options, _own_keywords(COMMANDS["plan"]))
+        job = job_for(COMMANDS["plan"], options, gate=_gate(options))
     else:
-        models, settled = _prepare(PLAN, labels, {"score": scores}, options)
-    settled.check_pilot(is_given=bool(models))
-    return Evaluation(*_measured(models, settled, options))
+        models, job = _prepare(COMMANDS["plan"], labels, {"score": scores}, options)
+    return Evaluation(*_measured(models, job, options))
 
 
 def _of_one_model(
@@ -103,7 +103,7 @@ def compare(
     0.25
     """
     if options.get("model") is not None:
-        models, job = _prepare(COMPARE, labels, {"score": scores}, options)
+        models, job = _prepare(COMMANDS["compare"], labels, {"score": scores}, options)
         demand(len(models) > 1, "compare needs two or more models, but --model has one value")
         return Comparison(*_measured(models, job, options))
     named = named_columns(scores) or {}
@@ -123,15 +123,14 @@ def compare(
         models, job = _separately(labels, named, options, {})
     else:
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
-        models, job = _prepare(COMPARE, labels, named, options)
+        models, job = _prepare(COMMANDS["compare"], labels, named, options)
     return Comparison(*_measured(models, job, options))
 
 
 def _measured(
     models: list[Cases], job: Job, options: Mapping[str, Any], stored: StoredModel | None = None
 ) -> tuple[Run, Curves]:
-    on_rows = partial(run_in_memory, models=models, baseline=stored)
-    carry_out = on_rows if models else run_without_rows
+    carry_out = partial(job.command.in_memory, models=models, stored=stored)
     own_bins = any(options.get(name) is not None for name in ("bins", "binning"))
     return carry_out(job), Curves(carry_out, own_bins)
 
@@ -166,7 +165,9 @@ def _separately(
         for keyword in ("scale", "baseline_survival"):
             if isinstance(each := own.get(keyword), list | tuple) and len(each) == len(scores):
                 own[keyword] = each[position]
-        read, job = _prepare(COMPARE, of_model(labels, name), {name: values}, own, edges)
+        read, job = _prepare(
+            COMMANDS["compare"], of_model(labels, name), {name: values}, own, edges
+        )
         models += read
         jobs.append(job)
         first = jobs[0].read_options
@@ -195,7 +196,7 @@ def _prepare(
     demand(command.compares or reader_keywords.get("model") is None, "Only compare takes --model")
     paired = not options.get("unpaired")
     models, read = read_models(labels, scores, paired=paired, edges=edges, **reader_keywords)
-    return models, Job.of(command, options, read, gate)
+    return models, job_for(command, options, read, gate)
 
 
 def _own_keywords(command: Command) -> set[str]:

@@ -13,11 +13,11 @@ from calibcli.commands.recalibrate import score_maps
 from calibcli.commands.recalibrate.fitting import Given, Recipe, fit_on, to_correct, unfitted_notes
 from calibcli.commands.recalibrate.rescoring import refuse_unsuited, reversal_notes
 from calibcli.commands.recalibrate.score_maps import ScoreMap, TemperatureMap
+from calibcli.commands.usage import check_follow_up
 from calibcli.inputs.formats.python_values import SOURCE, named_columns
 from calibcli.inputs.in_memory import read_models, read_scores
 from calibcli.options.settings import HORIZON, Scale
 from calibcli.outputs.files import write_file
-from calibcli.run.job import check_follow_up
 from calibcli.stats.cases import Floats, Mask
 
 Values = Collection[Any]

@@ -14,7 +14,9 @@ from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
 from calibcli.outputs.figures.choice import Choice, serving
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.registry import FIGURES, REPORTS, by_ending, render
-from calibcli.run.commands import Command
+from calibcli.outputs.views.columns import shown_metrics
+from calibcli.run.command import Command
+from calibcli.run.selection import narrowed
 
 if TYPE_CHECKING:
     from calibcli.run.job import Job
@@ -80,13 +82,13 @@ class Delivery(Struct, frozen=True):
         if job.command.terminal_panel and models == 1 and self._draws():
             panels.append(job.command.terminal_panel)
         served = serving(job, panels, own_bins=self.own_bins) if panels else frozenset()
-        job = replace(job, panels=served, printed=self.get)
+        job = replace(job, panels=served)
         if self.get and not self.reports:
             without_tables = replace(job, wants=job.wants - {"long_tables"})
-            return without_tables if self.figures else job.only(self.get)
+            return without_tables if self.figures else narrowed(job, self.get)
         is_brief = not self.figures and {self.format, *self.reports.values()} <= _BRIEF_FORMATS
-        shown = job.shown_metrics() if is_brief else None
-        return job if shown is None else job.only(shown, "findings", "long_tables")
+        shown = shown_metrics(job) if is_brief else None
+        return job if shown is None else narrowed(job, shown, "findings", "long_tables")
 
     def _draws(self) -> bool:
         terminal = self.format == "table" and sys.stdout is not None and sys.stdout.isatty()

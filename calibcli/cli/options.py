@@ -12,16 +12,17 @@ from calibcli.cli.config import BARE, CONFIG_RULES, RULES_ELSEWHERE, load_config
 from calibcli.cli.console import tell
 from calibcli.options.option import Option
 from calibcli.options.rules import GATE_OPTIONS, Gate, Rule
-from calibcli.outputs.figures.choice import PANEL, RISK_RANGE, SIZE, TITLE
+from calibcli.outputs.figures.choice import RISK_RANGE, SIZE, TITLE
 from calibcli.outputs.render.registry import NAMES
 
 FILE = click.Path(readable=False)
+_IS_BRIEF = "calibcli.brief_help"
 _SECTIONS = (
     *("Start here", "Gate", "Output", "Options", "Input", "Study design"),
     *("Files and formats", "Figures", "Other"),
 )
 _MOST_NEEDED = {"label", "score", "by", "where", "threshold", "output", "json", "plot", "require"}
-_MOST_NEEDED |= {"save", "map", "time", "reference_until", "prevalence", "auc", "width"}
+_MOST_NEEDED |= {"save", "map", "time"}
 
 
 class Flag(click.Option):
@@ -31,6 +32,23 @@ class Flag(click.Option):
         shown = settings.get("default") and not settings.get("is_flag")
         super().__init__(flags.split(), help=help, show_default=bool(shown), **settings)
         self.section = "Start here" if self.name in _MOST_NEEDED else section
+
+
+def _print_brief_help(ctx: click.Context, flag: click.Parameter, is_given: bool) -> None:
+    if is_given and not ctx.resilient_parsing:
+        ctx.meta[_IS_BRIEF] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
+_BRIEF_HELP = click.Option(
+    ["-h"],
+    help="Show only the everyday options and exit.",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_brief_help,
+)
 
 
 class LazyCommand(click.Command):
@@ -45,7 +63,10 @@ class LazyCommand(click.Command):
 
     @cached_property
     def params(self) -> list[click.Parameter]:  # type: ignore[override]
-        return self._make_params()
+        return [*self._make_params(), _BRIEF_HELP]
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
@@ -60,10 +81,16 @@ class LazyCommand(click.Command):
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 sections[getattr(parameter, "section", "Other")].append(record)
+        is_brief = ctx.meta.get(_IS_BRIEF, False)
+        if is_brief:
+            sections = {"Everyday options": sections["Start here"]}
         for title, records in sections.items():
             if records:
                 with formatter.section(title):
                     formatter.write_dl(records, col_max=24)
+        if is_brief:
+            formatter.write_paragraph()
+            formatter.write_text(f"`{ctx.command_path} --help` gives all the options.")
 
 
 def choice(literal: Any) -> click.Choice[str]:
@@ -72,6 +99,7 @@ def choice(literal: Any) -> click.Choice[str]:
 
 def flag_of(option: Option, title: str = "Options") -> Flag:
     """It passes on the text as typed, for the option itself to check."""
+    title = "Start here" if option.is_everyday else title
     if option.metavar is None:
         return Flag(title, option.flag, option.help, is_flag=True)
     kind = click.Choice(option.choices, case_sensitive=False) if option.choices else click.STRING
@@ -92,9 +120,6 @@ OUTPUT = [
             multiple=True, type=FILE, metavar="FILE"),
     _output("--plot", "Save the figure as .png, .svg or .pdf. Repeats.",
             multiple=True, type=FILE, metavar="FILE"),
-    Flag("Figures", PANEL.flag, PANEL.help, multiple=True, metavar="NAME",
-         type=click.Choice(PANEL.choices, case_sensitive=False)),
-    *(flag_of(option, "Figures") for option in (RISK_RANGE, TITLE, SIZE)),
 ]
 GATE = [
     _gate("--require", "Exit 1 unless the rule, such as 'auc >= 0.8', holds for every result. "
@@ -107,6 +132,18 @@ GATE = [
 CONFIG = Flag("Other", "--config", "TOML file of defaults, with a table for each command.",
               type=FILE, metavar="FILE", multiple=True, is_eager=True, callback=load_config)
 # fmt: on
+
+
+def of_figures(panels: Sequence[str]) -> list[Flag]:
+    panel = Flag(
+        "Figures",
+        "--panel",
+        f"Draw only this: {', '.join(panels) or 'nothing'}. Repeats.",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=lambda ctx, flag, start: [one for one in panels if one.startswith(start)],
+    )
+    return [panel, *(flag_of(option, "Figures") for option in (RISK_RANGE, TITLE, SIZE))]
 
 
 def build_gate(given: Mapping[str, Any]) -> Gate:

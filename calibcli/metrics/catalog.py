@@ -1,16 +1,13 @@
-"""Every family that a module of this package declares, with its metrics and their differences."""
+"""Every family that is declared in `metrics/` or in a command's `metrics.py`, with its metrics."""
 
-import pkgutil
 from collections.abc import Iterable
 from importlib import import_module
+from pathlib import Path
 
 from msgspec.structs import replace
 
-import calibcli.commands.monitor.metrics  # noqa
-from calibcli import metrics
 from calibcli.base.text import suggestion
-from calibcli.commands.plan.metrics import size_for
-from calibcli.metrics.family import DECLARED, Family, Metric
+from calibcli.metrics.family import DECLARED, Family, Metric, size_for
 
 # Lists and tables follow this order. A module that is not named here comes last.
 _ORDER = (
@@ -35,8 +32,16 @@ def _difference(metric: Metric) -> Metric:
     )
 
 
-for _module in pkgutil.iter_modules(metrics.__path__):
-    import_module(f"{metrics.__name__}.{_module.name}")
+def _declaring_modules() -> list[str]:
+    package = Path(__file__).parents[1]
+    paths = [*package.glob("metrics/[a-z]*.py"), *package.glob("commands/*/metrics.py")]
+    return [
+        ".".join(path.relative_to(package.parent).with_suffix("").parts) for path in sorted(paths)
+    ]
+
+
+for _module in _declaring_modules():
+    import_module(_module)
 
 FAMILIES = {family.name: family for family in sorted(DECLARED, key=_position)}
 OPTIONS = {option.name: option for family in FAMILIES.values() for option in family.options}
@@ -47,11 +52,11 @@ _DIFFERENCES = [
     if metric.compared or (metric.has_se and metric.better in ("higher", "lower"))
 ]
 CATALOG = {metric.name: metric for metric in [*_SINGLE, *_DIFFERENCES]}
-# Companions such as auc_ci_low lead back to their metric.
 # What `plan --width NAME=W` adds.
 SIZES = {
-    m.name: replace(size_for(m.name), topic="plan", family="sizes") for m in _SINGLE if m.has_se
+    m.name: replace(size_for(m.name), topic="plan", family="plan") for m in _SINGLE if m.has_se
 }
+# Companions such as auc_ci_low lead back to their metric.
 OWNER = {m.name: m for m in SIZES.values()} | {
     name: metric for metric in CATALOG.values() for name in metric.names
 }

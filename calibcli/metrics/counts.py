@@ -1,4 +1,4 @@
-"""What a result counts: rows, events, those left out, and the segments of a scan."""
+"""What a result counts: rows, events, and those left out."""
 
 from calibcli.metrics.family import Metric, family
 from calibcli.stats.measurement import Measurement
@@ -34,18 +34,3 @@ from calibcli.stats.tally import Tally
 )
 def counts(tally: Tally) -> Measurement:
     return Measurement({"prevalence": tally.total_positives / tally.total})
-
-
-@family(
-    "scan",
-    Metric(
-        "segments_found",
-        "Segments",
-        "Segments whose risks are further off than elsewhere, slight ones included",
-        "lower",
-        "count",
-    ),
-    Metric("segment_p", "p", "Of one segment, corrected for all that were tried", kind="p"),
-)
-def segments(tally: Tally) -> Measurement:
-    return Measurement()

@@ -110,3 +110,15 @@ def family(topic: str, *metrics: Metric, **more: Any) -> Callable[[Compute], Com
         return compute
 
     return declare
+
+
+def declare_results(topic: str, *metrics: Metric) -> None:
+    """Declare metrics that a command works out in its own way, and not from a tally."""
+    own = tuple(replace(metric, topic=topic, family=topic) for metric in metrics)
+    DECLARED.append(Family(topic, lambda tally: Measurement(), topic, own))
+
+
+def size_for(name: str) -> Metric:
+    return Metric(
+        f"n_for_{name}", f"n for {name}", f"Rows for the wanted width of {name}", kind="count"
+    )

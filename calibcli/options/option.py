@@ -28,6 +28,8 @@ class Option(Struct, frozen=True):
     choices: Sequence[str] = ()
     # Whether it may be repeated without such a table.
     is_list: bool = False
+    # Whether -h shows it, and not only --help.
+    is_everyday: bool = False
 
     @property
     def repeats(self) -> bool:

@@ -18,6 +18,7 @@ from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
 from calibcli.run.refusals import naming_other_scores, refuse_unlike_sets, refuse_unusable
 from calibcli.run.results import Result
+from calibcli.run.selection import for_one_class
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subjects_of
@@ -38,7 +39,7 @@ def evaluate(
     filled = [cases for cases in models if cases.has_rows]
     of_none = Question(TOP if job.read_options.classes else None, horizon)
     questions = questions_of(filled, horizon) if filled else [of_none]
-    of_one_class = job.for_one_class(len(questions) - 1)
+    of_one_class = for_one_class(job, len(questions) - 1)
 
     def answered(question: Question) -> list[Result]:
         asked = [as_binary(cases, question) for cases in models]
@@ -80,11 +81,14 @@ def by_group(
     return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
-def measured_alone(cases: BinaryCases, job: Job) -> Result:
-    """With no groups and no findings. Too few rows give undefined values, not errors."""
+def measured_alone(cases: BinaryCases, job: Job, own: Measurement | None = None) -> Result:
+    """The result on all rows, with no findings. `own` is what a command has worked out itself.
+
+    Too few rows give undefined values, not errors.
+    """
     subject = Subject.of(cases, OVERALL, cases)
     (measured,) = _at_every_value([subject], job)
-    return subject.result(measured, job)
+    return subject.result(measured | own if own else measured, job)
 
 
 def _results_of(

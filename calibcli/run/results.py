@@ -207,6 +207,10 @@ class Run(Struct, frozen=True, kw_only=True):
         return [result for result in self.results if result.by is None]
 
     @property
+    def has_segments(self) -> bool:
+        return any(result.segment for result in self.results)
+
+    @property
     def has_classes(self) -> bool:
         return any(result.question.outcome_class is not None for result in self.results)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 
 import numpy as np
@@ -11,6 +12,7 @@ from calibcli.run.job import Job
 from calibcli.run.pooled import pooled
 from calibcli.run.results import ACROSS_CLASSES, Result, Summary
 from calibcli.stats.cases import Question
+from calibcli.stats.measurement import Table
 
 
 def summarise(results: Sequence[Result], job: Job) -> list[Summary]:
@@ -52,3 +54,14 @@ def _sample_sd(values: list[float]) -> float | None:
         return None
     deviations = np.array(values, dtype=float) - sum(values) / len(values)
     return math.hypot(*deviations.tolist()) / math.sqrt(len(values) - 1)
+
+
+def period_table(periods: Sequence[tuple[datetime, Result]], metrics: Sequence[str]) -> Table:
+    """A row for each period, the earliest first."""
+    periods = sorted(periods, key=lambda period: period[0])
+    names = [metric + end for metric in metrics for end in ("", "_ci_low", "_ci_high")]
+    return {
+        "start": [start for start, _ in periods],
+        "rows_of_rarer_class": [result.rows_of_rarer_class for _, result in periods],
+        **{name: [result.metrics.get(name) for _, result in periods] for name in names},
+    }

@@ -60,6 +60,16 @@ def test_bad_input_is_one_line_and_exit_3():
     assert result.stderr == b"error: absent.csv: no such file. Check the path.\n"
 
 
+@pytest.mark.parametrize("command", ["report", "compare", "monitor", "plan", "recalibrate"])
+def test_short_help_fits_a_screen_and_points_to_the_rest(command):
+    short, full = (run(command, flag).stdout for flag in ("-h", "--help"))
+    assert len(short.splitlines()) <= 40
+    assert f"{command} --help" in short
+    assert "--label" in short
+    assert "--encoding" in full
+    assert "--encoding" not in short
+
+
 def test_a_bug_is_exit_4(monkeypatch):
     monkeypatch.setattr("calibcli.run.runner.evaluate", lambda *_: 1 / 0)
     assert CliRunner().invoke(cli, ["auc", str(CLEAN)]).exit_code == 4

@@ -37,6 +37,26 @@ def test_the_example_metric_works_everywhere(tmp_path):
     assert header.index("class") < header.index("power_error")
 
 
+def test_the_example_command_needs_its_folder_and_one_list(tmp_path):
+    rows = write_csv(tmp_path / "p.csv", label=[0, 1, 1, 0], score=[0, 1, 0.7, 0.2])
+    commands = shutil.copytree(ROOT / "calibcli", tmp_path / "calibcli") / "commands"
+    (commands / "certainty").mkdir()
+    for name, code in zip(
+        ("metrics", "command"), blocks("architecture", "python")[1:], strict=True
+    ):
+        (commands / f"certainty/{name}.py").write_text(code)
+    listed = (commands / "__init__.py").read_text().replace("Report(),", "Report(), Certainty(),")
+    imported = "from calibcli.commands.certainty.command import Certainty\n"
+    (commands / "__init__.py").write_text(imported + listed)
+    gate = ("--require", "certain < 2", "-o", "page.html", "-o", "result.json")
+    done = run_process("certainty", rows, *gate, cwd=tmp_path, text=True)
+    assert done.returncode == 1, done.stderr
+    assert re.search(r"p +2", done.stdout)
+    assert "exactly 0 or 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    stored = json.loads((tmp_path / "result.json").read_text())
+    assert stored["results"][0]["metrics"]["certain"] == 2
+
+
 def test_no_two_classes_share_a_name():
     source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("calibcli/**/*.py"))
     names = Counter(re.findall(r"(?m)^class _?(\w+)", source))

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from scipy import stats
 
 import calibcli
+from calibcli.commands import COMMANDS
+from calibcli.commands.usage import job_for
 from calibcli.metrics.catalog import CATALOG, FAMILIES
-from calibcli.run.commands import REPORT
-from calibcli.run.job import Job
 from calibcli.run.measure import measure
 from calibcli.stats.cases import BinaryCases, Question, Sampling
 from calibcli.stats.designs import design_of
@@ -237,7 +237,7 @@ def test_a_shortcut_to_an_error_agrees_with_the_influence(decimals):
     rows = BinaryCases(
         model="", source="", labels=labels == 1, scores=scores.round(decimals), scale="probability"
     )
-    statistics = measure(design_of(rows), Job.of(REPORT, {})).statistics
+    statistics = measure(design_of(rows), job_for(COMMANDS["report"], {})).statistics
     for name in ("auc", "average_precision", "brier", "brier_skill", "log_loss"):
         short, long = (
             design_of(rows).estimate(one).se

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from calibcli.cli.console import emit, emit_for_terminal
-from calibcli.run.commands import COMMANDS
+from calibcli.commands import COMMANDS
 
 if TYPE_CHECKING:
     from calibcli.metrics.family import Metric
@@ -40,7 +40,7 @@ def metrics(as_json: bool) -> None:
 
 
 def _commands(metric: "Metric") -> list[str]:
-    from calibcli.run.job import could_give
+    from calibcli.run.selection import could_give
 
     return [name for name, command in COMMANDS.items() if could_give(command, metric)]
 

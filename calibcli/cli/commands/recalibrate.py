@@ -56,8 +56,8 @@ def recalibrate(**given: Any) -> None:
     """
     from calibcli.commands.recalibrate import rescoring, score_maps
     from calibcli.commands.recalibrate.fitting import Recipe
+    from calibcli.commands.usage import check_follow_up
     from calibcli.inputs.long_tables import model_sources
-    from calibcli.run.job import check_follow_up
 
     options, save = read_options_of(given), given["save"]
     recipe = Recipe.read(given, has_classes=bool(options.classes))

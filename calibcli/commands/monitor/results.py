@@ -14,9 +14,9 @@ from calibcli.base.limits import MAX_WATCHED_PERIODS
 from calibcli.commands.monitor import findings
 from calibcli.commands.monitor.blind_spots import blind_spots, recent_losses
 from calibcli.commands.monitor.calendar import Calendar
+from calibcli.commands.monitor.command import RECENT_PERIODS
 from calibcli.commands.monitor.cusum import limit_for
 from calibcli.commands.monitor.log import Log
-from calibcli.commands.monitor.metrics import RECENT_PERIODS
 from calibcli.commands.monitor.values import VALUES
 from calibcli.commands.monitor.watching import TESTS, Alarm, History, Terms
 from calibcli.run.doubting import with_doubts
@@ -30,8 +30,7 @@ from calibcli.stats.measurement import Measurement, Table
 _ALARM_COLUMNS = ("signal", "by", "group", "began", "raised", "cleared")
 
 
-def monitor(models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:
-    (cases,) = models
+def monitor(cases: BinaryCases, job: Job) -> list[Result]:
     log = Log.of(cases, job)
     calendar, histories = log.calendar, _histories(log, job)
     alarms = sorted((a for one in histories for a in one.alarms), key=lambda a: a.spell.raised)

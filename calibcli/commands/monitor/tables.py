@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from calibcli.commands.monitor.metrics import RECENT_PERIODS
+from calibcli.commands.monitor.command import RECENT_PERIODS
 from calibcli.outputs.views.document import Grid
-from calibcli.run.phrasing import group_label, number
-from calibcli.run.results import Result
+from calibcli.run.phrasing import group_label, number, result_name
+from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import table_rows
 
 # On a screen, and on a page.
@@ -29,7 +29,8 @@ _CAPTION = (
 )
 
 
-def period_grids(result: Result, prefix: str, *, full: bool) -> list[Grid]:
+def period_grids(result: Result, run: Run, *, full: bool) -> list[Grid]:
+    prefix = f"{result_name(result)}: " if len(run.overall) > 1 else ""
     periods = [row for row in table_rows(result.measurement.tables["periods"]) if row["by"] is None]
     periods = periods[-_PERIODS_SHOWN[full] :]
     names = [name for name in _HEADERS if name in periods[0]]

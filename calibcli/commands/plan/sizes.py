@@ -5,7 +5,7 @@ Source: Riley and others (2021), Statistics in Medicine 40.
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from statistics import NormalDist
 
 import numpy as np
@@ -13,14 +13,16 @@ from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed
+from calibcli.commands.measuring import Report
+from calibcli.commands.plan.options import widths_of
 from calibcli.metrics.catalog import CATALOG
-from calibcli.run.commands import REPORT
 from calibcli.run.doubting import with_doubts
 from calibcli.run.flat_names import flattened
 from calibcli.run.job import Job
 from calibcli.run.phrasing import by_time, joined, percent
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.results import Finding, Result, Standing
+from calibcli.run.selection import in_full, narrowed
 from calibcli.run.support import support
 from calibcli.stats.cases import BinaryCases
 from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile, wilson_bounds
@@ -32,7 +34,7 @@ _TITLES = {"cal_slope": "the calibration slope", "cal_intercept": "the calibrati
 
 def without_pilot(job: Job) -> Result:
     share, auc = job.settings["prevalence"], job.settings["auc"]
-    z, widths = quantile(job.settings.alpha), job.widths
+    z, widths = quantile(job.settings.alpha), widths_of(job.settings)
     sizes = {
         "oe_ratio": (1 - share) / share / _log_error(widths["oe_ratio"], 1, z) ** 2,
         "cal_slope": _slope_variance(share, auc) / (widths["cal_slope"] / (2 * z)) ** 2,
@@ -71,17 +73,18 @@ def _size_for_auc(share: float, auc: float, error: float) -> float:
     return (a * b / 2 + math.sqrt((a * b / 2) ** 2 + 4 * error**2 * a * (1 - b))) / (2 * error**2)
 
 
-def from_pilot(models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:
+def from_pilot(cases: BinaryCases, job: Job) -> list[Result]:
     """Errors shrink with the root of the size, if the study is designed as the pilot was."""
-    of_report = replace(job, command=REPORT, gate=replace(job.gate, rules=()), printed=())
-    pilot = measured_alone(models[0], of_report.in_full().only(job.widths))
+    of_report = replace(job, command=Report(), gate=replace(job.gate, rules=()), printed=())
+    widths = widths_of(job.settings)
+    pilot = measured_alone(cases, narrowed(in_full(of_report), widths))
     rows, sizes = pilot.metrics["n"] or 0, {}
-    for name, width in job.widths.items():
+    for name, width in widths.items():
         estimate = pilot.measurement.estimate(name)
         if estimate and estimate.se and estimate.se > NO_WIDTH:
             sizes[name] = _scaled_size(estimate, rows, width, job.settings.alpha)
     notes = list(pilot.notes)
-    if lacking := [name for name in job.widths if name not in sizes]:
+    if lacking := [name for name in widths if name not in sizes]:
         message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
         notes.append(Note("no_size", message))
     if shortage := support(pilot, "auc", job).shortage:
@@ -119,7 +122,9 @@ def _with_sizes(
         driver = max(whole, key=whole.__getitem__)
         rows, events = whole[driver], math.ceil(whole[driver] * share)
         values |= {"n_needed": rows, "events_needed": events}
-        targets = joined([f"{job.widths[name]:g} for {_title(name)}" for name in whole])
+        targets = joined(
+            [f"{widths_of(job.settings)[name]:g} for {_title(name)}" for name in whole]
+        )
         claim = f"A validation needs {rows:,} rows"
         if clusters := result.measurement.value("clusters") if job.is_set("cluster") else None:
             needed = math.ceil(rows * clusters / (result.measurement.value("n") or 1))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from calibcli.base.errors import InputError, Place, UsageError, demand
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed
+from calibcli.commands import COMMANDS
 from calibcli.commands.recalibrate import score_maps
 from calibcli.commands.recalibrate.fitting import (
     ONE_SET,
@@ -22,6 +23,7 @@ from calibcli.commands.recalibrate.fitting import (
     unfitted_notes,
 )
 from calibcli.commands.recalibrate.score_maps import KnotMap, ScoreMap, TemperatureMap
+from calibcli.commands.usage import job_for
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.kept_cells import Verbatim
@@ -33,11 +35,10 @@ from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.options.settings import Method
-from calibcli.run.commands import REPORT
-from calibcli.run.job import Job
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
 from calibcli.run.results import Result
+from calibcli.run.selection import narrowed
 from calibcli.stats.cases import BinaryCases, Floats
 
 SHOWN = ("auc", "oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece", "hl_c_stat")
@@ -202,8 +203,11 @@ def _rescored(
     effect = []
     if before is not None and after is not None:
         shown = _OF_CLASSES if options.classes else SHOWN
-        job = Job.of(REPORT, {"horizon": horizon if options.follow_up else None}, options).only(
-            shown
+        job = narrowed(
+            job_for(
+                COMMANDS["report"], {"horizon": horizon if options.follow_up else None}, options
+            ),
+            shown,
         )
         effect = [measured_alone(before, job), measured_alone(after, job)]
         if (known := len(before.scores)) < rows.size and rows.counts is None:

@@ -1,7 +1,6 @@
-"""Metrics period by period, for drawing: of the groups of a run, or of a scan's segments."""
+"""The metrics of a scan's segments period by period, for drawing."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,23 +9,14 @@ from calibcli.commands.scan.conditions import Feature, Selector
 from calibcli.run.job import Job
 from calibcli.run.pipeline import measured_alone
 from calibcli.run.results import Condition, Result
+from calibcli.run.selection import narrowed
+from calibcli.run.summaries import period_table
 from calibcli.stats.cases import BinaryCases, Mask
 from calibcli.stats.measurement import Table
 
 # A fault shows in one of these, and they stay steady on the few rows of one period.
 SCAN_METRICS = ("oe_ratio", "auc")
 MOST_SEGMENTS = 3
-
-
-def period_table(periods: Sequence[tuple[datetime, Result]], metrics: Sequence[str]) -> Table:
-    """A row for each period, the earliest first."""
-    periods = sorted(periods, key=lambda period: period[0])
-    names = [metric + end for metric in metrics for end in ("", "_ci_low", "_ci_high")]
-    return {
-        "start": [start for start, _ in periods],
-        "rows_of_rarer_class": [result.rows_of_rarer_class for _, result in periods],
-        **{name: [result.metrics.get(name) for _, result in periods] for name in names},
-    }
 
 
 def with_periods(results: Sequence[Result], cases: BinaryCases, job: Job) -> list[Result]:
@@ -39,7 +29,7 @@ def with_periods(results: Sequence[Result], cases: BinaryCases, job: Job) -> lis
     times = [name for name, grouping in cases.groups.items() if grouping.starts]
     if "trend" not in job.panels or not times:
         return list(results)
-    bare = replace(job.only(SCAN_METRICS), panels=frozenset())
+    bare = replace(narrowed(job, SCAN_METRICS), panels=frozenset())
     drawn = list(results)
     for position, result in list(enumerate(results))[1 : MOST_SEGMENTS + 1] or [(0, results[0])]:
         time = next((one.column for one in result.segment if one.column in times), times[0])

@@ -20,6 +20,7 @@ from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label
 from calibcli.run.pipeline import by_group, measured_alone
 from calibcli.run.results import Result
+from calibcli.run.selection import narrowed
 from calibcli.run.subjects import MUCH_LOST
 from calibcli.stats.cases import OVERALL, BinaryCases
 
@@ -90,7 +91,7 @@ def _results_of(segments: Sequence[Segment], cases: BinaryCases, job: Job) -> li
     results = [_result_of(segment, cases, job) for segment in segments]
     if not (segments and "findings" in job.wants):
         return results
-    brief = job.only(CITED)
+    brief = narrowed(job, CITED)
     in_none = np.ones(len(cases.labels), dtype=bool)
     for segment in segments:
         in_none[segment.rows] = False

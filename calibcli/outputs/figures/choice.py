@@ -1,11 +1,11 @@
-"""Which panels are asked for, and what a plan must compute for them. Loads no matplotlib."""
+"""Which panels are asked for, and what a job must compute for them. Loads no matplotlib."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from calibcli.base.errors import UsageError, demand
-from calibcli.options.option import Option, choice, to_float
-from calibcli.run.commands import ANSWER_PANELS, COMMANDS, Command
+from calibcli.base.errors import demand
+from calibcli.options.option import Option, to_float
+from calibcli.run.command import Command
 
 if TYPE_CHECKING:
     from calibcli.run.job import Job
@@ -31,12 +31,6 @@ def _size(given: Any) -> tuple[float, ...]:
     return inches
 
 
-PANEL = choice(
-    "panel",
-    "Draw only this: roc, pr, calibration, decision, hl, forest, trend or signals; with classes, "
-    "also confidence, answered or confusion. Repeats.",
-    ("roc", "pr", "calibration", "decision", "hl", "forest", "trend", "signals", *ANSWER_PANELS),
-)
 RISK_RANGE = Option(
     "risk_range",
     "The risks that the calibration and decision panels span.",
@@ -60,16 +54,12 @@ class Choice(NamedTuple):
         """Refuses what the command could not draw from any data."""
         names = [panels] if isinstance(panels, str) else panels
         chosen = cls(
-            tuple(dict.fromkeys(map(PANEL.read, names))),
+            tuple(dict.fromkeys(str(name).lower() for name in names)),
             **{one.name: one.read(given.get(one.name)) for one in (RISK_RANGE, TITLE, SIZE)},
         )
         for name in chosen.panels:
-            if name not in command.all_panels:
-                others = " or ".join(
-                    f"`{c.name}`" for c in COMMANDS.values() if name in c.all_panels
-                )
-                has = ", ".join(command.all_panels)
-                raise UsageError(f"`{command.name}` has no panel {name}, only {has}. Use {others}.")
+            has = f", only {', '.join(command.all_panels)}" if command.all_panels else ""
+            demand(name in command.all_panels, f"`{command.name}` has no panel {name}{has}")
         demand(
             chosen.risk_range is None or not _WITH_RISK_AXIS.isdisjoint(chosen.of(command)),
             "--risk-range is for the calibration and decision panels, and neither is drawn",
@@ -81,7 +71,7 @@ class Choice(NamedTuple):
 
 
 def serving(job: "Job", panels: Iterable[str] = (), *, own_bins: bool = False) -> frozenset[str]:
-    """What `plan.panels` must hold for these panels, or for the command's usual ones.
+    """What `job.panels` must hold for these panels, or for the command's usual ones.
 
     The calibration plot shows the bins of the reliability table if they are not the default ones,
     or if `own_bins` says that the user asked for just those.

@@ -13,7 +13,6 @@ from matplotlib.text import Text
 
 from calibcli.base.errors import UsageError
 from calibcli.base.text import printable
-from calibcli.commands.monitor.figure import signals
 from calibcli.outputs.figures.calibration import calibration
 from calibcli.outputs.figures.choice import Choice
 from calibcli.outputs.figures.classes import answered, confusions
@@ -24,7 +23,7 @@ from calibcli.outputs.figures.layout import laid_out
 from calibcli.outputs.figures.series import MOST_TOLD_APART, overlaid, series_of
 from calibcli.outputs.figures.style import RC, Panel
 from calibcli.outputs.figures.trend import trend
-from calibcli.run.commands import ANSWER_PANELS
+from calibcli.run.command import ANSWER_PANELS
 from calibcli.run.phrasing import titled
 from calibcli.run.results import Run
 from calibcli.stats.cases import TOP
@@ -50,7 +49,7 @@ _METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def figure(run: Run, panels: Sequence[str] = (), **given: Any) -> Figure:
-    """Of a run whose plan was `serving` these panels. Raises UsageError if one cannot be drawn."""
+    """Draws a run whose job was `serving` these panels. Raises UsageError if one cannot be."""
     with _our_style():
         drawn = _whole(run, Choice.read(run.job.command, panels, **given))
         # Ticks are made on first drawing, and must not take their style from the caller's.
@@ -88,7 +87,7 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
         "hl": lambda: hosmer_lemeshow(series),
         "forest": lambda: forest(run, asked=bool(choice.panels)),
         "trend": lambda: trend(run),
-        "signals": lambda: signals(run),
+        **run.job.command.own_panels(run),
     }
     panels = []
     names = choice.of(run.job.command)
@@ -101,7 +100,9 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
             made = makers[name]()
         # Input that failed is the error to report, and may be why there is nothing to draw.
         if choice.panels and not made and not run.failures:
-            raise UsageError(f"The panel {name} cannot be drawn. It needs {_NEEDS[name]}.")
+            raise UsageError(
+                f"The panel {name} cannot be drawn. It needs {_NEEDS.get(name, 'more rows')}."
+            )
         panels += made
     return panels
 

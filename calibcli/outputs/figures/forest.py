@@ -161,7 +161,7 @@ def _draw_results(axes: Axes, row: Row, top: float, metric: str, limits: Limits,
     value, low, high = defined.T
     y = top + row.lines * (np.arange(len(value)) + 0.5) / max(len(value), 1)
     colour = _WHOLE if row.results[0].by is None else _GROUP
-    if run.job.command.searches:
+    if run.has_segments:
         colour = colour_in_scan(row.results[0], run)
     thin: Look = {"linewidth": 0.5, "alpha": 0.35, "rasterized": len(y) > 1000} if is_crowd else {}
     axes.hlines(y, low.clip(*limits), high.clip(*limits), color=colour, gid="interval", **thin)
@@ -190,7 +190,7 @@ def _key(
     level = percent(1 - run.job.settings.alpha)
     what = "Estimate" if baseline is None else f"Difference from {shortened(baseline, 24)}"
     colour = _GROUP if any(result.by for row in rows for result in row.results) else _WHOLE
-    colour = GREY if run.job.command.searches else colour
+    colour = GREY if run.has_segments else colour
     entries: list[Entry] = [
         (swatch(color=colour, marker="o", markersize=4), f"{what}, with {level} CI")
     ]

@@ -11,48 +11,38 @@ from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
 from calibcli.base.text import counted
-from calibcli.commands.scan.periods import MOST_SEGMENTS, SCAN_METRICS, period_table
 from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
-from calibcli.outputs.figures.series import columns, namer, owner, series_of, with_ends
+from calibcli.outputs.figures.series import columns, namer, series_of, with_ends
 from calibcli.outputs.figures.style import (
     BAND,
-    BORDER,
     GREY,
     Entry,
     Look,
     Panel,
-    colour_in_scan,
     entries_of,
     line_style,
     mark_beyond,
     shortened,
-    swatch,
-    width_of,
     wrapped,
 )
 from calibcli.run.phrasing import at_threshold, percent
 from calibcli.run.results import Result, Run
+from calibcli.run.summaries import period_table
 from calibcli.stats.cases import Floats, Question
 from calibcli.stats.measurement import Table
 
 _MOST_WITH_BANDS = 4
 _MOST_WITH_DOTS = 120
 _MOST_AS_VECTORS = 1500
-_BOUNDS = {">=": "From", "<=": "Up to", "=": "On"}
 _STRIP = 1.35
-# From this width on, a scan's two metrics stand side by side.
-_SIDE_BY_SIDE_FROM = 7
 
 
-class _Track(NamedTuple):
+class Track(NamedTuple):
     table: Table
     style: Look
 
 
 def trend(run: Run) -> list[Panel]:
-    if run.job.command.searches:
-        followed = [result for result in run.results if "periods" in result.measurement.curves]
-        return [_of_scan(result, run) for result in followed[:MOST_SEGMENTS]]
     periods: dict[str, list[Result]] = {}
     for result in run.results:
         if result.start is not None and run.job.command.forests[0] in result.metrics:
@@ -72,18 +62,18 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
     series = series_of(run.overall, namer(run) if len(run.overall) > 1 else lambda r: r.model)
     series = [one for one in series if one.result.subject in by_subject]
     tracks = [
-        _Track(period_table(by_subject[one.result.subject], metrics), line_style(one))
+        Track(period_table(by_subject[one.result.subject], metrics), line_style(one))
         for one in series
     ]
     title = f"By {shortened(by, 24)}: {counted(len({r.start for r in results}), 'period')}"
 
-    if run.job.command.topics == ("confusion",):
+    if run.job.command.is_only_about("confusion"):
         title += f", {at_threshold(run.job.settings['threshold'])}"
 
     def draw(figure: FigureBase) -> None:
         strips = figure.subplots(len(metrics), sharex=True, squeeze=False)[:, 0]
         for axes, metric in zip(strips, metrics, strict=True):
-            _draw_metric(axes, tracks, metric)
+            draw_metric(axes, tracks, metric)
         strips[0].set_title(title)
 
     entries = (
@@ -91,48 +81,11 @@ def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
         if results[0].baseline
         else entries_of(series)
     )
-    entries += _band_key(tracks, run)
+    entries += band_key(tracks, run)
     return [Panel(title, draw, entries, lambda _: 0.9 + _STRIP * len(metrics))] if metrics else []
 
 
-def _of_scan(result: Result, run: Run) -> Panel:
-    """A segment's place against the other rows, with the day on which its fault began or ended."""
-    curves = result.measurement.curves
-    edges = dict(zip(curves["fault"]["condition"], curves["fault"]["start"], strict=True))
-    tracks = [_Track(curves["periods"], {"color": colour_in_scan(result, run)})]
-    entries: list[Entry] = [(swatch(**tracks[0].style), "All rows")]
-    if elsewhere := curves.get("periods_elsewhere"):
-        tracks.insert(0, _Track(elsewhere, {"color": GREY}))
-        place = ", ".join(" ".join(one) for one in result.segment if one not in edges)
-        entries = [(entries[0][0], shortened(place, 44)), (swatch(color=GREY), "The other rows")]
-    entries += _band_key(tracks, run)
-    entries += [(swatch(**BORDER), f"{_BOUNDS[one.op]} {one.value}") for one in edges]
-    title = _scan_title(result, run)
-
-    def draw(figure: FigureBase) -> None:
-        wide = width_of(figure) >= _SIDE_BY_SIDE_FROM
-        grid = figure.subplots(*((1, 2) if wide else (2, 1)), sharex=True)
-        for axes, metric in zip(grid, SCAN_METRICS, strict=True):
-            _draw_metric(axes, tracks, metric)
-            for day in as_days(list(edges.values())):
-                axes.axvline(day, gid="fault", **BORDER)
-        figure.suptitle(wrapped(title, 90 if wide else 42), x=0.01, ha="left", weight="bold")
-
-    return Panel(title, draw, entries, lambda width: 2.5 if width >= _SIDE_BY_SIDE_FROM else 4)
-
-
-def _scan_title(result: Result, run: Run) -> str:
-    if not run.overall:
-        return str(result.group)
-    whose = owner(result.subject, run, ". ")
-    if not result.segment:
-        return f"{whose}No segment was found: all rows over time"
-    segments = [r for r in run.results if r.segment]
-    rank = next(place for place, one in enumerate(segments, 1) if one is result)
-    return f"{whose}Segment {rank} of {len(segments)}: {result.group}"
-
-
-def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
+def band_key(tracks: Sequence[Track], run: Run) -> list[Entry]:
     colour = tracks[0].style["color"] if len(tracks) == 1 else GREY
     label = f"{percent(1 - run.job.settings.alpha)} CI of each period"
     lows = (cells for track in tracks for name, cells in track.table.items() if "_ci_" in name)
@@ -142,7 +95,7 @@ def _band_key(tracks: Sequence[_Track], run: Run) -> list[Entry]:
     return [(Patch(color=colour, **BAND), label)] if is_drawn else []
 
 
-def _draw_metric(axes: Axes, tracks: Sequence[_Track], metric: str) -> None:
+def draw_metric(axes: Axes, tracks: Sequence[Track], metric: str) -> None:
     estimates = [np.column_stack(columns(track.table, *with_ends(metric))) for track in tracks]
     sizes = [size for track in tracks for size in track.table["rows_of_rarer_class"]]
     everything = np.vstack(estimates)

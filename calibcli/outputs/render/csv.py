@@ -48,7 +48,7 @@ _HARMLESS = re.compile(r"-|[+-]?\d+(\.\d+)?")
 
 def value_columns(run: Run) -> list[str]:
     """What follows the key columns: the released ones in their order, then any others."""
-    if table := run.job.command.main_table:
+    if table := run.job.command.csv_table:
         held = (name for result in run.results for name in result.measurement.tables[table])
         return [name for name in dict.fromkeys(held) if name not in KEY_COLUMNS]
     first = [name for name in _FIRST_RELEASE if _was_given(name, run.job)]
@@ -63,7 +63,7 @@ def rows_of(entry: Result | Failure, run: Run) -> list[dict[str, Any]]:
     keys = {column: getattr(entry, column, None) for column in KEY_COLUMNS}
     if isinstance(entry, Failure):
         return [keys | {"error": str(entry.error)}]
-    if table := run.job.command.main_table:
+    if table := run.job.command.csv_table:
         return [keys | row for row in table_rows(entry.measurement.tables[table])]
     question = {"class": entry.question.outcome_class, "horizon": entry.question.horizon}
     return [{**keys, **entry.metrics, **question}]

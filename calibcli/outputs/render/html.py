@@ -18,7 +18,6 @@ from calibcli.outputs.render.json import settings
 from calibcli.outputs.views.compose import document
 from calibcli.outputs.views.details import key_numbers
 from calibcli.outputs.views.document import Grid
-from calibcli.outputs.views.methods import method_paragraphs
 from calibcli.run.results import Run
 
 # The inches that a wide panel is drawn in, and the characters that fit across a phone.
@@ -54,7 +53,7 @@ def render(run: Run, choice: Choice | None = None) -> str:
         findings_above=_FINDINGS_ABOVE_FIGURES,
         across_a_phone=_across_a_phone,
         fits_half_a_page=_fits_half_a_page,
-        methods=method_paragraphs(run.job),
+        methods=run.job.command.methods(run.job),
         settings={k: _as_text(v) for k, v in chosen.items()},
         sources=list(dict.fromkeys(entry.source for entry in run.entries if entry.source)),
         version=__version__,

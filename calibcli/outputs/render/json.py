@@ -8,9 +8,8 @@ from msgspec.structs import asdict
 from calibcli import __version__
 from calibcli.base.stored_format import RESULT
 from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded, finite
-from calibcli.run.commands import MONITOR, PLAN, REPORT
 from calibcli.run.flat_names import degrees_of_freedom
-from calibcli.run.job import Job, options_of
+from calibcli.run.job import Job
 from calibcli.run.results import Check, Failure, Finding, Result, Run, Summary
 from calibcli.stats.measurement import Table, table_rows
 
@@ -48,11 +47,7 @@ def settings(run: Run) -> dict[str, Any]:
     gate = run.job.gate
     judging = {"unsure": gate.unsure, "min_per_class": gate.min_per_class, "accept": gate.accepted}
     chosen = run.job.settings.as_dict() | judging | asdict(run.job.read_options)
-    # Options that only another command has would be noise.
-    theirs = {one.name for command in (MONITOR, PLAN) for one in options_of(command)} | {"widths"}
-    theirs -= {one.name for command in (REPORT, run.job.command) for one in options_of(command)}
-    theirs -= {"widths"} if "plan" in run.job.topics else set()
-    return {k: list(v) if isinstance(v, tuple) else v for k, v in chosen.items() if k not in theirs}
+    return {name: list(one) if isinstance(one, tuple) else one for name, one in chosen.items()}
 
 
 def _strict(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -70,8 +70,7 @@ def render(run: Run) -> str:
     checks, findings = (
         [line.text for line in one] for one in (document.other_checks, document.findings)
     )
-    # A monitor's alarms are its message, and must not be folded away.
-    folds = bool(run.checks) and run.job.command.main_table is None
+    folds = bool(run.checks) and run.job.command.folds_findings
     if folds:
         room = max(_CHECKS_UNFOLDED - len(failures), 0)
         opening.append(_bullets(checks[:room]))

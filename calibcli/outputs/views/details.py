@@ -8,6 +8,7 @@ from calibcli.base.text import counted
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
 from calibcli.options.settings import Settings
+from calibcli.outputs.views.columns import summary_metrics
 from calibcli.outputs.views.document import Grid
 from calibcli.run.job import Job
 from calibcli.run.phrasing import (
@@ -56,7 +57,7 @@ def shows(topic: str, job: Job) -> bool:
 
 
 def summary_grid(result: Result, job: Job) -> Grid:
-    names, caption = [name for name in job.summary if shows(CATALOG[name].topic, job)], ""
+    names, caption = [name for name in summary_metrics(job) if shows(CATALOG[name].topic, job)], ""
     if result.question.outcome_class is not None:
         names = [name for name in names if CATALOG[name].topic != "classes"]
     names.sort(key=lambda name: job.topics.index(CATALOG[name].topic.replace("hl", "reliability")))
@@ -181,14 +182,6 @@ TOPIC_GRIDS: dict[str, Callable[[Result, Settings], list[Grid]]] = {
     "hl": _hl,
     "confusion": _confusion,
 }
-
-
-def sizes_grid(result: Result, job: Job, *, named: bool) -> Grid:
-    rows = [
-        [CATALOG[name].title, f"{width:g}", value_of(result, f"n_for_{name}")]
-        for name, width in job.widths.items()
-    ]
-    return Grid(result.model if named else "", ["Metric", "Width", "Rows needed"], rows)
 
 
 def before_and_after(before: Result, after: Result) -> Grid:

@@ -1,8 +1,8 @@
 """The tables that --threshold and --curve ask for."""
 
+from calibcli.outputs.views.columns import DECISIONS
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header
-from calibcli.run.commands import DECISIONS
 from calibcli.run.phrasing import cell, number, result_name, titled
 from calibcli.run.results import Result, Run
 from calibcli.stats.measurement import Table, table_rows

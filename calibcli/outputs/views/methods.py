@@ -40,23 +40,9 @@ _POOLING = (
     "Groups are pooled with random effects, by REML with the Hartung-Knapp interval: AUC on the "
     "logit scale and O:E on the log scale."
 )
-_SEARCH = (
-    "Each segment is set against the other rows by a score test of intercept and slope, corrected "
-    "for all the segments tried. A segment's own intervals do not allow for its having been chosen."
-)
-_MONITORING = (
-    "Each period is set against the reference, allowing for chance and for how much its "
-    "periods vary. A cumulative sum adds up the evidence, and an alarm takes at least three "
-    "periods. Only settled periods are judged on outcomes. An error that the reference shares is "
-    "no alarm."
-)
 
 
 def method_paragraphs(job: Job) -> list[str]:
-    if "monitor" in job.topics:
-        return [_MONITORING]
-    if "plan" in job.topics:
-        return ["Sizes follow Riley and others (2021), or scale the errors of the pilot."]
     classical = _IF_INDEPENDENT if job.sampling.is_independent else {}
     topics = [topic for topic in job.topics if shows(topic, job)]
     paragraphs = [
@@ -65,9 +51,7 @@ def method_paragraphs(job: Job) -> list[str]:
         _CENSORING if job.is_set("follow_up") else "",
         "Imputations are pooled by Rubin's rules." if job.is_set("imputation") else "",
         *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in topics),
-        _differences(job) if job.command.compares else "",
         _POOLING if job.settings.meta else "",
-        _SEARCH if job.command.searches else "",
     ]
     return list(filter(None, paragraphs))
 
@@ -81,12 +65,4 @@ def _intervals(job: Job) -> str:
     return (
         f"{level} and allow for {allowed}. They rest on each row's influence on the metric, with "
         f"Student's distribution, and assume that the {units} are independent of each other."
-    )
-
-
-def _differences(job: Job) -> str:
-    pairing = "unpaired, so the variances add" if job.settings.unpaired else "paired row by row"
-    return (
-        f"A difference is candidate minus baseline, {pairing}. The conclusions use Holm's "
-        "correction over the candidates."
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
+from calibcli.outputs.views.columns import columns_by_table, summary_metrics
 from calibcli.run.phrasing import result_name
 from calibcli.run.results import Result, Run
 
@@ -66,9 +67,9 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
     command = run.job.command
     if not command.summary:
         return None
-    names = [name for names in run.job.side_by_side.values() for name in names]
+    names = [name for names in columns_by_table(run.job).values() for name in names]
     if not is_group and (command.compares or len(run.overall) == 1):
-        names += run.job.summary
+        names += summary_metrics(run.job)
     names += (gated := [OWNER[rule.metric].name for rule in run.job.gate.rules])
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
     return {

@@ -5,8 +5,13 @@ from itertools import compress
 
 from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.thresholds import states_costs
+from calibcli.outputs.views.columns import (
+    DECISIONS,
+    columns_by_table,
+    shown_metrics,
+    summary_metrics,
+)
 from calibcli.outputs.views.document import Grid
-from calibcli.run.commands import DECISIONS
 from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     UNDEFINED,
@@ -58,7 +63,7 @@ _WITH_INTERVALS = {
 
 
 def overview(run: Run, *, full: bool) -> list[Grid]:
-    tables = run.job.side_by_side
+    tables = columns_by_table(run.job)
     if full and run.job.command.summary:
         decisions = {"Decisions, side by side": DECISIONS} if run.job.is_set("threshold") else {}
         tables = {**_WITH_INTERVALS, **decisions}
@@ -81,7 +86,7 @@ def side_by_side(
         or (len(run.results) == len(run.overall) and not run.has_classes),
         "Horizon": run.has_several_horizons,
         "Class": run.has_classes,
-        "Segment" if run.job.command.searches else "Group": len(run.results) > len(run.overall),
+        "Segment" if run.has_segments else "Group": len(run.results) > len(run.overall),
     }
     failed = {id(check.result) for check in run.checks if check.outcome == "fail"}
     summaries = {} if run.job.settings.meta else _summaries_after(entries, run)
@@ -125,7 +130,7 @@ def meaningful(names: Sequence[str], job: Job) -> list[str]:
     if not states_costs(job.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
-    tests_apply = job.tests_fit or job.command.topics == ("hl",)
+    tests_apply = job.tests_fit or job.command.is_only_about("hl")
     return [
         name
         for name, metric in metrics
@@ -184,7 +189,7 @@ def difference_grids(run: Run) -> list[Grid]:
 
 def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
     pairing = "unpaired" if run.job.settings.unpaired else "paired"
-    names = meaningful(run.job.summary, run.job)
+    names = meaningful(summary_metrics(run.job), run.job)
     names.sort(key=lambda name: CATALOG[name].topic != "classes")
     return Grid(
         titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
@@ -211,7 +216,7 @@ def pooled_grids(run: Run) -> list[Grid]:
     )
     grids = []
     for summary in (summary for summary in run.summaries if summary.pooled is not None):
-        shown = run.job.shown_metrics() or run.job.by_name
+        shown = shown_metrics(run.job) or run.job.by_name
         pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
         rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
         outcome = summary.question.outcome_class

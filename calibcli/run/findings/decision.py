@@ -11,7 +11,7 @@ from calibcli.stats.tests import signed_root
 
 def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
-    asked = inquiry.job.is_set("threshold") or inquiry.job.command.findings == ("decision",)
+    asked = inquiry.job.is_set("threshold") or inquiry.job.command.is_only_about("confusion")
     if not asked and inquiry.result.question.outcome_class is not None:
         return []
     found = []

@@ -16,6 +16,7 @@ from calibcli.metrics.catalog import FAMILIES
 from calibcli.options.settings import GENERAL, Scale
 from calibcli.run.job import Job
 from calibcli.run.questions import questions_of
+from calibcli.run.selection import in_full
 from calibcli.run.stored.result import StoredModel, stored_values
 from calibcli.stats.cases import OVERALL, Cases, Sampling
 
@@ -72,7 +73,7 @@ def _disagreements(
         if by.strip().casefold() not in stored_by:
             yield f"without --by {by}", "with it", ""
     # All that the command could compare, so that the output format cannot matter.
-    compared = [m for m in job.in_full().metrics if m.difference_of]
+    compared = [m for m in in_full(job).metrics if m.difference_of]
     for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
         # If it is newer than the stored result, what rests on it is merely not stored.
         if option not in GENERAL and option.name in stored:

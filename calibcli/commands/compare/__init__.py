@@ -1,0 +1,1 @@
+"""`compare`: candidates against a baseline."""

@@ -1,0 +1,105 @@
+"""Reads the models of a comparison together, and sets the others against the baseline."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from calibcli.base.errors import InputError, NotPredictionsError, demand
+from calibcli.base.text import listed
+from calibcli.inputs.loader import Loader
+from calibcli.inputs.sources import Source
+from calibcli.run.each_model import OfModel, of_each_model
+from calibcli.run.job import Job
+from calibcli.run.lost_rows import with_lost_rows, with_missing_groups
+from calibcli.run.pipeline import Answer, by_group, evaluate
+from calibcli.run.refusals import refuse_unlike_scales
+from calibcli.run.results import Result, Run
+from calibcli.run.runner import failure_among, judged, named, no_rows
+from calibcli.run.stored.result import StoredModel
+from calibcli.stats.cases import BinaryCases, Cases
+
+
+def compared_files(job: Job, sources: Sequence[Source]) -> Run:
+    """A source that cannot be read fails the whole run."""
+    given = of_each_model(job, len(sources) * len(job.read_options.models))
+    try:
+        job, models, stored = _read(job, sources)
+        return judged(job, _results(models, job, given, stored))
+    except InputError as error:
+        return judged(job, [failure_among(sources, error)])
+
+
+def compared_models(job: Job, models: Sequence[Cases], stored: StoredModel | None) -> Run:
+    given = of_each_model(job, len(models) + (stored is not None))
+    return judged(job, _results(models, job, given, stored))
+
+
+def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], StoredModel | None]:
+    """The first source may turn out to be a stored result. The job is then unpaired."""
+    loader = Loader(job.read_options, sources)
+
+    def separately(sources: Sequence[Source]) -> list[Cases]:
+        return [cases for source in sources for cases in loader.separately(source)]
+
+    try:
+        return job, separately(sources) if job.settings.unpaired else loader.paired(sources), None
+    except NotPredictionsError as found:
+        from calibcli.run.stored.opening import open_baseline
+
+        # Only reading tells, and a pipe can be read only once.
+        if found.place.source != sources[0].path or len(sources) < 2:
+            raise
+        stated = next(
+            (one.scale for one in job.read_options.scales(len(sources))[0].values()), None
+        )
+        job = replace(job, settings=replace(job.settings, unpaired=True))
+        stored = open_baseline(found.content, sources[0], job, stated)
+        loader.cut_bands_at(stored.quantile_edges())
+        return job, separately(sources[1:]), stored
+
+
+def _results(
+    models: Sequence[Cases], job: Job, given: Sequence[OfModel], stored: StoredModel | None
+) -> list[Result]:
+    answer: Answer = by_group
+    if stored is not None:
+        stored = replace(stored, model=given[0].name or stored.model)
+        models = _baseline_first(named(models, given[1:]), job, stored)
+    elif job.read_options.model is not None:
+        models = named(_baseline_first(models, job), given)
+    else:
+        models = _baseline_first(named(models, given), job)
+    if stored is None and not models[0].has_rows:
+        raise no_rows(models[0])
+    filled = [cases for cases in models if cases.has_rows]
+    refuse_unlike_scales(filled, stored, job)
+    if stored is not None:
+        from calibcli.run.stored.agreement import fit_to_compare
+
+        answer = partial(_after_stored, fit_to_compare(stored, filled, job))
+    models = with_lost_rows(models, paired=not job.settings.unpaired)
+    if job.settings.unpaired:
+        models = with_missing_groups(models, stored, job.gate)
+    return evaluate(models, job, given[0].horizon, answer)
+
+
+def _after_stored(
+    stored: StoredModel, asked: Sequence[BinaryCases], job: Job, classes: int
+) -> list[Result]:
+    return by_group([stored.answering(asked[0].question), *asked], job, classes)
+
+
+def _baseline_first(
+    models: Sequence[Cases], job: Job, stored: StoredModel | None = None
+) -> list[Cases]:
+    name = job.settings.baseline
+    names = [stored.model] if stored else [cases.model for cases in models]
+    choices = listed(names, most=12)
+    # Sorting a long table would otherwise swap the baseline and the candidate.
+    demand(
+        not (job.gate.rules and job.read_options.model and name is None and stored is None),
+        f"Under a gate, --model needs --baseline, which must be one of {choices}",
+    )
+    demand(name is None or name in names, f"--baseline must be one of {choices}")
+    return sorted(models, key=lambda cases: cases.model != name)

@@ -1,0 +1,16 @@
+"""The table of `plan` for people."""
+
+from calibcli.commands.plan.options import widths_of
+from calibcli.metrics.catalog import CATALOG
+from calibcli.outputs.views.document import Grid
+from calibcli.run.job import Job
+from calibcli.run.phrasing import value_of
+from calibcli.run.results import Result
+
+
+def sizes_grid(result: Result, job: Job, *, named: bool) -> Grid:
+    rows = [
+        [CATALOG[name].title, f"{width:g}", value_of(result, f"n_for_{name}")]
+        for name, width in widths_of(job.settings).items()
+    ]
+    return Grid(result.model if named else "", ["Metric", "Width", "Rows needed"], rows)

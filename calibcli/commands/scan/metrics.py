@@ -1,0 +1,15 @@
+"""What `scan` counts."""
+
+from calibcli.metrics.family import Metric, declare_results
+
+declare_results(
+    "scan",
+    Metric(
+        "segments_found",
+        "Segments",
+        "Segments whose risks are further off than elsewhere, slight ones included",
+        "lower",
+        "count",
+    ),
+    Metric("segment_p", "p", "Of one segment, corrected for all that were tried", kind="p"),
+)

@@ -1,0 +1,106 @@
+"""Makes a job of what the user gave, and refuses what makes no sense for any command."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from calibcli.base.errors import UsageError, demand
+from calibcli.commands import COMMANDS
+from calibcli.commands.measuring import refuse_imputations
+from calibcli.inputs.options import ReadOptions
+from calibcli.metrics.catalog import FAMILIES, OPTIONS, OWNER, name_hint
+from calibcli.options.option import Option
+from calibcli.options.rules import Gate, Rule
+from calibcli.options.settings import ALPHA, GENERAL, Settings
+from calibcli.run.command import Command
+from calibcli.run.job import Job
+from calibcli.run.selection import could_give, in_full, lacking_option
+
+
+def options_of(command: Command) -> list[Option]:
+    """Its flags and Python keywords, besides those for input, output and gates."""
+    topics = [*command.topics, *command.optional_topics]
+    families = [family for topic in topics for family in FAMILIES.values() if family.topic == topic]
+    own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
+    return list(dict.fromkeys([*own, *command.options]))
+
+
+def job_for(
+    command: Command,
+    given: Mapping[str, Any],
+    read_options: ReadOptions | None = None,
+    gate: Gate | None = None,
+    printed: tuple[str, ...] = (),
+) -> Job:
+    """A job with every metric that the command has with these options. Raises UsageError."""
+    own = [option for option in command.options if option not in GENERAL]
+    job = Job(
+        command=command,
+        settings=Settings.read(given, [*OPTIONS.values(), *own]),
+        read_options=read_options or ReadOptions(),
+        gate=gate or Gate(),
+        printed=printed,
+    )
+    _check_options(job)
+    command.check_usage(job)
+    job = in_full(job)
+    for name in job.asked:
+        require(job, name)
+    for rule in job.gate.rules:
+        demand(
+            not _cannot_fail(rule),
+            f'The rule "{rule.text}" could never fail, as the size of a share is at most 1. '
+            "Write 5% as 0.05",
+        )
+    return job
+
+
+def _check_options(job: Job) -> None:
+    read_options, settings = job.read_options, job.settings
+    check_follow_up(read_options, settings.horizon)
+    demand(job.command.takes_time or not job.is_set("time"), f"{job.command.name} takes no --time")
+    demand(
+        bool(read_options.by) or not settings.meta,
+        "--meta needs --by, the column of sites or studies to pool",
+    )
+    demand(
+        not (settings.bootstrap and (read_options.stratum or read_options.imputation)),
+        "--bootstrap draws from one sample as a whole, so it cannot go with --stratum or "
+        "--imputation. The usual intervals allow for both",
+    )
+    if settings.curve:
+        refuse_imputations(job, "The points of --curve")
+
+
+def check_follow_up(read_options: ReadOptions, horizon: float | None) -> None:
+    if read_options.follow_up is None:
+        demand(horizon is None, "--horizon needs --follow-up, the column of follow-up times")
+        demand(read_options.competing is None, "--competing needs --follow-up and --horizon")
+    else:
+        demand(horizon is not None, "--follow-up needs --horizon, the time that the risk is for")
+
+
+def require(job: Job, name: str) -> None:
+    """Refuse a name that this run cannot give, saying what would give it."""
+    if name in job.names():
+        return
+    metric = OWNER.get(name)
+    if metric is None:
+        problem = f'Unknown metric "{name}".{name_hint(name, [*job.names(), *OWNER])}'
+        raise UsageError(f"{problem} `calibcli metrics` lists them all.")
+    if not could_give(job.command, metric):
+        others = " or ".join(f"`{c.name}`" for c in COMMANDS.values() if could_give(c, metric))
+        raise UsageError(f'`{job.command.name}` does not give "{name}". Use {others}.')
+    lacking = str(lacking_option(job, metric)).replace("takes_any_labels", "classes or --predicted")
+    raise UsageError(f'"{name}" needs --{lacking.replace("_", "-")}.')
+
+
+def _cannot_fail(rule: Rule) -> bool:
+    """Whether a share, or its difference, would meet the rule even at its worst."""
+    metric = OWNER[rule.metric]
+    if not metric.is_share or rule.metric.endswith(("_se", "_p", "_p_holm")):
+        return False
+    if rule.op in (">", ">="):
+        return metric.difference_of is not None and rule.holds(-1)
+    if rule.metric == "share_dropped":
+        return rule.limit > 1
+    return metric.better == "lower" and rule.holds(1)
