@@ -27,6 +27,7 @@ DIFFERENCES = "differences"
 MUCH = 0.01
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
+_DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -37,6 +38,12 @@ DOUBTS = {
     "rows_incomplete": Doubt(
         "values", "Many rows were left out", unless_bounded=("share_dropped", "n_dropped")
     ),
+    "scores_passed_over": _EVERY_VALUE,
+    "outcome_lost": _EVERY_VALUE,
+    "class_unjudged": Doubt(
+        "values", "The macro means are in doubt", only=("macro_recall", "macro_f1", "macro_auc")
+    ),
+    "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,
     "groups_blank": _EVERY_VALUE,
     "group_missing": _EVERY_VALUE,
@@ -59,7 +66,12 @@ DOUBTS = {
         "values", "The model's log loss and Brier score are in doubt", only=("losses_of_classes",)
     ),
     "doubtful_threshold": Doubt("values", "The threshold is in doubt", only=("confusion",)),
-    "baseline_reversed": Doubt("values", "The differences are in doubt", only=(DIFFERENCES,)),
+    "baseline_reversed": _DIFFERENCES,
+    "baseline_at_chance": _DIFFERENCES,
+    "baseline_filled": _DIFFERENCES,
+    "score_is_a_code": _EVERY_VALUE,
+    "rule_reversed": Doubt("values", "A rule points the wrong way"),
+    "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
     "competing_absent": _EVERY_VALUE,
     "ids_differ": _EVERY_VALUE,
     "other_sheets": _EVERY_VALUE,

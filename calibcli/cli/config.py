@@ -1,5 +1,6 @@
 """--config: TOML defaults, a table for each command."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,10 @@ def load_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) 
     group = ctx.find_root().command
     assert isinstance(group, click.Group)
     # Every table is checked, so that a typo shows on the first run of any command.
-    tables = {name: _defaults(path, name, table, group) for name, table in _read(path).items()}
+    tables = {
+        name: _defaults(path, name, table, group)
+        for name, table in _read(path, group.commands).items()
+    }
     if ctx.command.name not in tables:
         tell(f"note: {path} has no [{ctx.command.name}] table, so nothing in it applies.")
         ctx.meta[RULES_ELSEWHERE] = [name for name, one in tables.items() if one.keys() & {*_RULES}]
@@ -36,7 +40,7 @@ def load_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) 
     return path
 
 
-def _read(path: str) -> dict[str, Any]:
+def _read(path: str, commands: Collection[str]) -> dict[str, Any]:
     import tomllib
 
     content = read_bytes(path)
@@ -50,6 +54,8 @@ def _read(path: str) -> dict[str, Any]:
     ours = tools.get("calibcli") if isinstance(tools, dict) else None
     if not isinstance(ours, dict):
         raise UsageError(f"{path} has no [tool.calibcli] tables, such as [tool.calibcli.report].")
+    if stray := next((name for name in document if name in commands), None):
+        raise UsageError(f"{path} has a [{stray}] table. Here its name is [tool.calibcli.{stray}].")
     return ours
 
 

@@ -16,7 +16,6 @@ from calibcli.outputs.files import write_file
 from calibcli.outputs.render.registry import FIGURES, REPORTS, by_ending, render
 from calibcli.outputs.views.columns import shown_metrics
 from calibcli.run.command import Command
-from calibcli.run.selection import narrowed
 
 if TYPE_CHECKING:
     from calibcli.run.job import Job
@@ -77,7 +76,9 @@ class Delivery(Struct, frozen=True):
         return [*self.reports, *self.figures]
 
     def fitted(self, job: "Job", models: int) -> "Job":
-        """With what every output draws, and without what none shows."""
+        """The job with what every output draws, and without what none shows."""
+        from calibcli.run.selection import narrowed
+
         panels = list(self.choice.of(job.command)) if self._has_figures else []
         if job.command.terminal_panel and models == 1 and self._draws():
             panels.append(job.command.terminal_panel)

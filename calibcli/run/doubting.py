@@ -31,7 +31,8 @@ def bears_on(code: str, metric: Metric) -> bool:
     doubt = DOUBTS[code]
     if doubt.on == "intervals" and metric.is_exact:
         return False
-    kinds = {metric.name, metric.family, metric.topic, metric.difference_of and DIFFERENCES}
+    kinds = {metric.name, metric.family, metric.topic}
+    kinds |= {metric.difference_of, DIFFERENCES} if metric.difference_of else set()
     return not doubt.only or not kinds.isdisjoint(doubt.only)
 
 

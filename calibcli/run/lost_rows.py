@@ -29,9 +29,9 @@ _HEAVY = 2
 _GROUPS_NAMED = 5
 
 
-def with_lost_rows(models: Sequence[Cases], *, paired: bool) -> list[Cases]:
-    """With a note for each part that lost many rows. Paired models lose the same ones."""
-    each = [list(_on_losses(cases, named=paired)) for cases in models]
+def with_lost_rows(models: Sequence[Cases], gate: Gate, *, paired: bool) -> list[Cases]:
+    """Adds a note for each part that lost many rows. Paired models lose the same ones."""
+    each = [[*_on_losses(cases, named=paired), *_on_outcomes(cases, gate)] for cases in models]
     shared = list(dict.fromkeys(one for own in each for one in own))
     return [
         _noted(cases, shared if paired else own) for cases, own in zip(models, each, strict=True)
@@ -47,6 +47,24 @@ def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
         yield key, on_missing_scores(f"{amount} have no score{whose}")
     for key, amount in _much_lost(incomplete, kept + incomplete, cases):
         yield key, on_incomplete_rows(f"{amount} have an outcome, but")
+
+
+def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
+    """A rare outcome can lose half its rows, and the whole stay within a bound on share_dropped."""
+    bounds = [rule for rule in gate.rules if rule.metric == "share_dropped" and "<" in rule.op]
+    if cases.losses is None or not bounds:
+        return
+    gaps = cases.losses.unscored + cases.losses.incomplete
+    del gaps[BY_WEIGHT]
+    rows = cases.losses.kept + gaps
+    for key in with_many_gaps(gaps, rows):
+        by, outcome = key
+        if by is None and outcome and not all(one.holds(gaps[key] / rows[key]) for one in bounds):
+            message = (
+                f"{amount_of(gaps[key], rows[key], outcome)} were left out, which is more than "
+                "the rule on share_dropped allows for all rows. Fill in the gaps."
+            )
+            yield OVERALL, Note("outcome_lost", message)
 
 
 def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator[tuple[Key, str]]:

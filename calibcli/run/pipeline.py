@@ -13,6 +13,7 @@ from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
 from calibcli.run.imputation import combined
 from calibcli.run.job import Job
+from calibcli.run.oddities import with_oddities
 from calibcli.run.pooled import overlap_notes
 from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
@@ -36,6 +37,7 @@ def evaluate(
     models: Sequence[Cases], job: Job, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Model by model. Several are compared with the first."""
+    models = with_oddities(models, job)
     filled = [cases for cases in models if cases.has_rows]
     of_none = Question(TOP if job.read_options.classes else None, horizon)
     questions = questions_of(filled, horizon) if filled else [of_none]

@@ -53,6 +53,11 @@ def narrowed(job: Job, names: Collection[str], *wants: Want) -> Job:
     # A gate's doubts and sizes rest on these, so that the output cannot change its verdict.
     names += ["oe_ratio"] if job.gates_calibration else []
     names += ["auc"] if job.gate.rules and job.command.compares else []
+    names += (
+        ["macro_recall"]
+        if {"macro_auc", "macro_auc_diff"} & {OWNER[n].name for n in job.asked}
+        else []
+    )
     owners = [OWNER[name] for name in names]
     needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
     kept = (m for m in job.metrics if m.name in needed or m.topic == "all")

@@ -8,6 +8,10 @@ from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
 from calibcli.run.results import Result
+from calibcli.stats.intervals import NO_WIDTH
+
+# An AUC that is surely below this is of no use.
+_HARDLY_RANKS = 0.6
 
 
 def suspicions(result: Result, job: Job) -> Iterator[Note]:
@@ -23,15 +27,28 @@ def suspicions(result: Result, job: Job) -> Iterator[Note]:
             "label means the other class, write that in."
         )
         yield Note("one_class_left", message)
-    is_baseline = job.command.compares and result.baseline is None
-    if is_baseline and not result.question.is_one_class and _ranks_backwards(inquiry):
+    if any(note.code == "class_absent" for note in result.notes):
+        message = "They leave out a class that has scores but no rows. Check that none were lost."
+        yield Note("class_unjudged", message)
+    if job.command.compares and result.baseline is None and not result.question.is_one_class:
+        yield from _on_the_baseline(inquiry)
+
+
+def _on_the_baseline(inquiry: Inquiry) -> Iterator[Note]:
+    bounds = inquiry.bounds("auc")
+    if bounds is None or not inquiry.support("auc").has_sound_error:
+        return
+    low, high = bounds
+    if high < 0.5:
         message = (
             "The baseline ranks clearly worse than chance, so any model beats it. Its score may "
             "be that of the other class."
         )
         yield Note("baseline_reversed", message)
-
-
-def _ranks_backwards(inquiry: Inquiry) -> bool:
-    bounds = inquiry.bounds("auc")
-    return bounds is not None and bounds[1] < 0.5 and inquiry.support("auc").has_sound_error
+    # A constant has an interval of no width, and is a baseline that people choose.
+    elif low + NO_WIDTH < high < _HARDLY_RANKS and low <= 0.5:
+        message = (
+            "The baseline ranks no better than chance, so nearly any model beats it. Its scores "
+            "may be those of other rows, or from another column."
+        )
+        yield Note("baseline_at_chance", message)

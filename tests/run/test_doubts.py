@@ -207,7 +207,7 @@ def test_a_stored_baseline_must_be_of_the_same_rows_however_they_are_named(save)
         ("n > 100", "fail", False),
         ("auc_ci_low > 0.6", "estimate", True),
         ("auc_se < 0.1", "pass", True),
-        ("hl_c_p_external < 2", "estimate", True),
+        ("hl_c_p_external > -1", "estimate", True),
     ],
 )
 def test_repeated_ids_fail_only_what_rests_on_an_interval(rule, policy, is_doubted, save):
@@ -451,7 +451,7 @@ def test_a_metric_without_an_interval_needs_the_rows_too(rule, code, save):
 def test_fifteen_events_make_no_winner(save):
     rows = cases(600, seed=1)
     rows = pd.concat([rows[rows["label"] == 0], rows[rows["label"] == 1][:15]])
-    path = save(rows.assign(a=rows["id"] % 10 / 10, b=rows["score"]))
+    path = save(rows.assign(a=(rows["id"] % 10 / 10 + rows["score"] / 3) / 2, b=rows["score"]))
     args = "compare", path, "--score", "a", "--score", "b", "--require", "auc_diff > 0"
     shown = words(run(*args, "--unsure", "fail").stdout)
     assert shown.count("only 15 events, where 30 are needed") > 1
@@ -547,8 +547,8 @@ def test_files_that_disagree_on_which_rows_to_choose(save):
         ("split!=trian", {"value_not_found"}),
         ("split!=Train", {"value_respelt"}),
         ("split!=error", set()),
-        ("score>=0", {"scores_missing"}),
-        ('score!=""', {"scores_missing"}),
+        ("score>=0", {"scores_passed_over"}),
+        ('score!=""', {"scores_passed_over"}),
     ],
 )
 def test_a_condition_that_misses_rows_which_were_meant(condition, expected, save):
@@ -622,7 +622,7 @@ def test_a_group_whose_promised_events_never_came_is_not_small(output, save):
     rows = cases()
     path = save(rows.assign(label=rows["label"] * (rows["site"] != "c")))
     args = "report", path, "--by", "site", "--min-per-class", 10, *output, "--require"
-    assert (run(*args, "ece < 0.2").exit_code, run(*args, "auc > 0.6").exit_code) == (1, 0)
+    assert (run(*args, "ece < 0.2").exit_code, run(*args, "auc > 0.6").exit_code) == (1, 1)
 
 
 def test_a_label_that_was_made_from_the_score_and_then_mended(save):
@@ -647,7 +647,7 @@ def test_a_label_that_is_named_or_agrees_with_its_rival_is_meant(save):
         ("share_dropped < 5", 2),
         ("auc_diff >= -2", 2),
         ("brier_diff < 2", 2),
-        ("auc < 1", 0),
+        ("auc > 0", 0),
         ("log_loss < 2", 0),
     ],
 )

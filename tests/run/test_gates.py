@@ -29,7 +29,7 @@ BIRTHWT = REFERENCE / "birthwt_logistic.csv"
         (BIRTHWT, "auc >= 0.7", (0, 0, 1)),
         (BIRTHWT, "auc >= 0.8", (1, 0, 1)),
         (BIRTHWT, "auc >= 0.9", (1, 1, 1)),
-        (BIRTHWT, "auc<.9", (0, 0, 0)),
+        (BIRTHWT, "brier<.9", (0, 0, 0)),
         (BIRTHWT, "auc_ci_low > 0.7", (1, 1, 1)),
         (BIRTHWT, "n >= 189", (0, 0, 0)),
         (BIRTHWT, "n > 189", (1, 1, 1)),
@@ -249,7 +249,7 @@ def test_shrinking_the_scores_gains_no_net_benefit(output):
     assert "net_benefit_diff is undefined" in result.stderr
 
 
-@pytest.mark.parametrize("rule", ["auc_ci_low > 0.3", "auc_ci_high < 2", "auc_se < 1"])
+@pytest.mark.parametrize("rule", ["auc_ci_low > 0.3", "auc_ci_high > 0", "auc_se < 1"])
 def test_a_rule_on_a_companion_needs_the_evidence_of_its_metric(rule):
     assert run("auc", CLEAN, "--require", rule).exit_code == 0
     assert run("auc", CLEAN, "--require", rule, "--unsure", "fail").exit_code == 1

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from calibcli.run.lost_rows import amount_of, on_incomplete_rows, on_missing_sco
 from calibcli.run.phrasing import joined
 from calibcli.stats.cases import OVERALL, Floats, LostRows
 
+# A date up to this long before the log begins is a true one, and no default such as 1970.
+_YEAR = timedelta(days=365)
 # Periods, beyond --label-delay.
 _OVERDUE = 7
 # The recent periods are a week's, or this many if that is more.
@@ -57,9 +60,17 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
     message = f"{counted(strays, 'row')} with {' or '.join(kinds)} cannot be watched."
     # In a log that is kept in order, undated rows among the recent ones are recent too.
     tail = slice(int(np.argmax(log.periods >= _recent(log).start)), None)
-    parts = {OVERALL: slice(None), (None, "recent rows"): tail}
-    gaps = Counter({key: int(counts[rows] @ is_stray[rows]) for key, rows in parts.items()})
-    sizes = Counter({key: int(counts[rows].sum()) for key, rows in parts.items()})
+    first = calendar.starts[0]
+    is_old = np.array(
+        [
+            one in times.starts and timedelta(0) < first - times.starts[one] < _YEAR
+            for one in times.values
+        ]
+    )
+    may_be_recent = is_stray & ~is_old[times.codes]
+    recent = None, "recent rows"
+    gaps = Counter({OVERALL: strays, recent: int(counts[tail] @ may_be_recent[tail])})
+    sizes = Counter({OVERALL: int(counts.sum()), recent: int(counts[tail].sum())})
     if list(with_many_gaps(gaps, sizes)):
         yield Note(
             "rows_undated", f"{message} Mend the dates or, if those rows are old, delete them."

@@ -150,7 +150,7 @@ class Chooser:
                 f"--where passes over {counted(blank, 'row')} for having no score. They may be the "
                 "hard ones: score them, or leave them to --drop-missing, which counts them."
             )
-            notes.append(Note("scores_missing", message))
+            notes.append(Note("scores_passed_over", message))
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))

@@ -53,9 +53,13 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     for rows in aligned if options.where and not options.drop_missing else ():
         refuse_missing(gaps_in_rows(rows, options), rows.place_of, options)
     without_id: Counter[Key] = Counter()
+    known_without_id: Counter[Key] = Counter()
     for rows, own in zip(files, codes, strict=True):
         # The files may lack the ids of the same cases, so these are not added up.
         without_id |= sizes_of([rows], [np.flatnonzero(own == blank)])
+        if blank >= 0 and rows.labels is not None:
+            is_lost = (own == blank) & (rows.labels != UNKNOWN)
+            known_without_id |= sizes_by_part([rows], [np.flatnonzero(is_lost)])
     dropped = without_id + sizes_of(files, [index[unmatched] for index in row_of_id])
     if len(unmatched):
         message = f"Left out {counted(len(unmatched), 'id')} that not every file has."
@@ -65,7 +69,7 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
         notes.append(Note("rows_left_out", message))
     ids = ids if is_whole else ids.filter(from_mask(common))
     lacked = _lacked(files, row_of_id, unmatched)
-    blanked = _blanked(aligned)
+    blanked = _blanked(aligned) + known_without_id
     shared = _sharing(aligned, ids, notes, options)
     return [
         replace(rows, dropped=dropped, unscored=own, incomplete=blanked)

@@ -1,7 +1,7 @@
 """The last step of reading: leaves out incomplete rows, notes oddities, gives `Cases`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,17 +11,18 @@ from calibcli.base.notes import Note
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.groups import similar_groups
-from calibcli.inputs.columns.spellings import label_key, name_key
+from calibcli.inputs.columns.spellings import is_missing, label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.stats.cases import Cases, LostRows, Mask, Sampling
+from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
+_NEARLY_ALL = 0.95
 
 
 def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
@@ -64,10 +65,17 @@ def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
     return LostRows(lost.groups, counts, lacking[gaps])
 
 
-def _on_blank_groups(by: str) -> Note:
-    return Note(
-        "groups_blank", f"Column {quoted(by)} is blank on every row, so there are no groups."
-    )
+def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iterator[Note]:
+    """`held` has the columns of --by, and the parts of each combination."""
+    codes = set(map(label_key, options.missing))
+    for name, grouping in held.items():
+        if name in (options.time, options.censoring_by) and name not in options.by:
+            continue
+        is_blank = np.array([is_missing(one) or label_key(one) in codes for one in grouping.values])
+        if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _NEARLY_ALL:
+            where = "every row" if share == 1 else "nearly every row"
+            message = f"Column {quoted(name)} has no value on {where}, so it makes no groups."
+            yield Note("groups_blank", message)
 
 
 def _cases(
@@ -96,7 +104,7 @@ def _cases(
     groups = {by: held[by] for by in (*options.by, options.time) if by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
-    notes += [_on_blank_groups(by) for by in options.by if held[by].values == ("",)]
+    notes += _on_blank_groups(held, options)
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
     sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}

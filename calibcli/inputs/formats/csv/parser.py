@@ -42,7 +42,7 @@ def delimited_table(
     pa.enable_signal_handlers(False)
     header = find_header(chunks, columns, source=source, options=options)
     delimiter, is_aligned = header.delimiter[0], header.delimiter == ALIGNED
-    layout = _Layout(header.names, delimiter, header.names.with_likely(columns), is_aligned)
+    layout = _Dialect(header.names, delimiter, header.names.with_likely(columns), is_aligned)
     blocks = cut_blocks(
         header.rest, source=source, first_line=header.first_data_line, delimiter=delimiter
     )
@@ -50,7 +50,7 @@ def delimited_table(
     return RawTable(header.names.names, pieces, titles=header.titles)
 
 
-class _Layout(Struct, frozen=True):
+class _Dialect(Struct, frozen=True):
     header: Names
     delimiter: str
     columns: Sequence[Column]
