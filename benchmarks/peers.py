@@ -114,7 +114,7 @@ def bare_parse(path):
 def bare_imports():
     gc.disable()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for library in ("click", "msgspec", "numpy", "pyarrow.csv", "rich.cells"):
+    for library in ("click", "msgspec", "numpy", "pyarrow.csv", "rich.console", "rich.table"):
         __import__(library)
     gc.freeze()
 

@@ -1,117 +1,146 @@
-"""Tables that fit the terminal and never cut a number."""
+"""Text and rich's tables for a terminal or a pipe. No number is cut or folded."""
 
+import io
 import os
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
-import click
-from rich.cells import cell_len, chop_cells
+from rich.box import Box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segments
+from rich.table import Table
+from rich.text import Text
 
-from calibcli.base.text import printable
+from calibcli.base.text import counted, printable
 from calibcli.outputs.views.document import Block, Grid, Heading, Line
 
-_STYLES: dict[str, dict[str, str | bool]] = {
-    "good": {"fg": "green"},
-    "bad": {"fg": "red"},
-    "quiet": {"dim": True},
-    "title": {"bold": True},
-}
+_STYLES = {"plain": "", "good": "green", "bad": "red", "quiet": "dim"}
 _GAP = 2
-_NARROWEST_KEY = 14
-_NARROWEST_SCREEN = 44
+# A threshold may name a row, and takes up to 16 characters.
+_NARROWEST_KEY = 16
+_NARROWEST_SCREEN = 30
 _ENDLESS = 1_000_000
-
-
-class _Screen(NamedTuple):
-    width: int
-    is_terminal: bool
-    has_styles: bool
-    rule: str
-
-    @classmethod
-    def of(cls, stream: TextIO) -> "_Screen":
-        """A program that reads lines wants them whole, unless COLUMNS says otherwise."""
-        width, columns = _ENDLESS, os.environ.get("COLUMNS", "")
-        if columns.isdecimal():
-            width = int(columns)
-        elif stream.isatty():
-            width = os.get_terminal_size(stream.fileno()).columns or 80
-        is_terminal = stream.isatty() or bool(os.environ.get("FORCE_COLOR"))
-        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-        rule = "─" if (stream.encoding or "utf").lower().startswith("utf") else "-"
-        return cls(max(width, _NARROWEST_SCREEN), is_terminal, is_terminal and not is_plain, rule)
-
-    def styled(self, line: str, style: str) -> str:
-        look = _STYLES.get(style) if self.has_styles else None
-        return click.style(line, **look) if look else line  # type: ignore[arg-type]
-
-    def paragraph(self, text: str, style: str) -> list[str]:
-        return [self.styled(line, style) for line in _folded(printable(text), self.width)]
+# rich takes about a millisecond for a row.
+_MOST_ROWS_OF_A_TABLE = 1000
+_MOST_ROWS_IN_ALL = 5000
 
 
 def render_sections(sections: Iterable[Sequence[Block]], stream: TextIO) -> str:
-    """With the width, colours and characters that suit `stream`."""
-    screen, lines = _Screen.of(stream), list[str]()
+    """The sections as text, with the width, colours and characters that suit `stream`."""
+    text = io.StringIO()
+    console = _console(text, stream)
+    rule = "─" if (stream.encoding or "utf").lower().startswith("utf") else "-"
     for section in sections:
         previous = None
-        for block in section:
+        for block in _shortened(section):
             apart = previous is None or isinstance(block, Grid | Heading) or type(previous) is Grid
-            if apart and lines:
-                lines.append("")
-            lines += _lines(block, screen)
+            if apart and text.tell():
+                console.line()
+            if isinstance(block, Grid):
+                _print_grid(console, block, rule)
+            elif isinstance(block, Heading):
+                _print_text(console, block.text, "bold")
+            elif block.tone == "drawn":
+                console.out(_cropped(block.text, console.width))
+            else:
+                _print_text(console, block.text, _STYLES[block.tone])
             previous = block
-    return "".join(line.rstrip(" ") + "\n" for line in lines)
+    return "".join(line.rstrip(" ") + "\n" for line in text.getvalue().splitlines())
 
 
-def _lines(block: Block, screen: _Screen) -> Iterator[str]:
-    if isinstance(block, Line) and block.tone == "drawn":
-        yield block.text[: screen.width]
-    elif isinstance(block, Grid):
-        yield from screen.paragraph(block.title, "title")
-        yield from _tables(block, screen)
-        yield from screen.paragraph(block.caption, "quiet")
-    else:
-        yield from screen.paragraph(block.text, block.tone if isinstance(block, Line) else "title")
+def _console(file: TextIO, stream: TextIO) -> Console:
+    """A console that writes to `file` what suits `stream`.
+
+    rich would fit a pipe to the terminal of stdin, but a program that reads lines wants them whole.
+    """
+    width, columns = _ENDLESS, os.environ.get("COLUMNS", "")
+    if columns.isdecimal():
+        width = int(columns)
+    elif stream.isatty():
+        width = os.get_terminal_size(stream.fileno()).columns or 80
+    is_terminal = stream.isatty() or bool(os.environ.get("FORCE_COLOR"))
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return Console(
+        file=file,
+        width=max(width, _NARROWEST_SCREEN),
+        height=_ENDLESS,
+        force_terminal=is_terminal,
+        force_jupyter=False,
+        legacy_windows=False,
+        color_system="standard" if is_terminal and not is_plain else None,
+        highlight=False,
+    )
 
 
-def _folded(text: str, width: int) -> list[str]:
-    if text and cell_len(text) <= width:
-        return [text]
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
-    # textwrap takes a wide character for a narrow one.
-    return [part for line in lines for part in chop_cells(line, width)]
+def _print_text(console: Console, text: str, style: str) -> None:
+    if text:
+        console.print(Text(printable(text), style))
 
 
-def _tables(grid: Grid, screen: _Screen) -> Iterator[str]:
-    """On a terminal long names fold. Columns that do not fit go to a further table."""
-    rows = [[printable(cell) for cell in row] for row in [grid.headers, *grid.rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+def _cropped(line: str, width: int) -> str:
+    """A line of a drawing, cut at the edge of the screen or before a number that crosses it."""
+    return line if len(line) <= width else line[:width].rstrip("0123456789.,%e-")
+
+
+def _shortened(section: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, less the rows and tables that are too many to print. Urgent rows all stay."""
+    room, tables_left_out = _MOST_ROWS_IN_ALL, 0
+    for block in section:
+        if not isinstance(block, Grid):
+            yield block
+        elif room <= 0 and not block.urgent:
+            tables_left_out += 1
+        else:
+            rows = [
+                row
+                for number, row in enumerate(block.rows)
+                if number < _MOST_ROWS_OF_A_TABLE or number in block.urgent
+            ]
+            room -= len(rows)
+            caption = block.caption
+            if left_out := len(block.rows) - len(rows):
+                more = f"{counted(left_out, 'row')} left out; --format csv or --json has all."
+                caption = f"{more} {caption}".rstrip()
+            yield block._replace(rows=rows, caption=caption)
+    if tables_left_out:
+        yield Line(f"{counted(tables_left_out, 'table')} left out; --json has all.", "quiet")
+
+
+def _print_grid(console: Console, grid: Grid, rule: str) -> None:
+    """Print a grid. Columns that do not fit go to a further table, with the names again."""
+    headers, *rows = ([printable(cell) for cell in row] for row in [grid.headers, *grid.rows])
+    widths = [max(map(cell_len, column)) for column in zip(headers, *rows, strict=True)]
     keys, values = list(range(grid.keys)), list(range(grid.keys, len(widths)))
+    if console.is_terminal:
+        # Here long names may fold.
+        widths[: grid.keys] = [min(widths[i], _NARROWEST_KEY) for i in keys]
 
     def needed(columns: list[int]) -> int:
         return sum(widths[i] + _GAP for i in columns) - _GAP
 
-    def lines_of(row: list[str], columns: list[int]) -> Iterator[str]:
-        for cells in zip_longest(*(_folded(row[i], widths[i]) for i in columns), fillvalue=""):
-            padded = []
-            for i, cell in zip(columns, cells, strict=True):
-                room = " " * (widths[i] - cell_len(cell))
-                padded.append(cell + room if i < grid.keys else room + cell)
-            yield (" " * _GAP).join(padded).rstrip()
-
-    while screen.is_terminal and needed(keys + values) > screen.width:
-        widest = max(keys, key=widths.__getitem__)
-        if widths[widest] <= _NARROWEST_KEY:
-            break
-        widths[widest] = min(widths[widest] - 1, screen.width)
+    _print_text(console, grid.title, "bold")
     while values:
         columns = [*keys, values.pop(0)]
-        while values and needed([*columns, values[0]]) <= screen.width:
+        while values and needed([*columns, values[0]]) <= console.width:
             columns.append(values.pop(0))
-        yield from (screen.styled(line, "title") for line in lines_of(rows[0], columns))
-        yield screen.rule * needed(columns)
-        yield from (line for row in rows[1:] for line in lines_of(row, columns))
+        table = _empty_table(rule)
+        for i in columns:
+            if i < grid.keys:
+                table.add_column(Text(headers[i]), overflow="fold")
+            else:
+                table.add_column(Text(headers[i]), justify="right", no_wrap=True, width=widths[i])
+        for row in rows:
+            table.add_row(*(Text(row[i]) for i in columns))
+        # rich cuts numbers to fit, so a table that cannot fit is given the room to overflow.
+        room = console.options.update_width(max(console.width, needed(columns)))
+        console.print(Segments(console.render(table, room)), crop=False)
         if values:
-            yield ""
+            console.line()
+    _print_text(console, grid.caption, "dim")
+
+
+def _empty_table(rule: str) -> Table:
+    """A table with a rule under its header and no other lines."""
+    box = Box("    \n" * 2 + f" {rule}{rule} \n" + "    \n" * 5)
+    return Table(box=box, show_edge=False, padding=(0, _GAP - 1, 0, 0), pad_edge=False)

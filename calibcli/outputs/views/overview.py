@@ -112,6 +112,7 @@ def side_by_side(
                 ("SD", summary.sd),
             ):
                 cells = [_averaged(values, name) for name in names]
+                urgent.add(len(rows))
                 add([*labels[:across], label, ""][:4], cells)
     shown = [summary for after in summaries.values() for summary in after]
     headers = [*compress(keys, keys.values()), *(header(name, run.job) for name in names)]
