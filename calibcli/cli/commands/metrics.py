@@ -25,9 +25,9 @@ def metrics(as_json: bool) -> None:
     from calibcli.metrics.catalog import CATALOG
 
     if as_json:
-        import json
+        from msgspec import json
 
-        emit([(json.dumps(list(map(_record, CATALOG.values())), indent=2) + "\n").encode()])
+        emit([json.format(json.encode(list(map(_record, CATALOG.values())))), b"\n"])
         return
     sections: dict[str, list[tuple[str, str]]] = {}
     for metric in CATALOG.values():
