@@ -8,15 +8,18 @@ import os
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from junitparser import Error, Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
+import calibcli
 from calibcli.base.errors import RunError
+from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.files import write_file
-from calibcli.outputs.render.json_text import AsRows, FlatObject, encoded
+from calibcli.outputs.render import json as json_format
 from calibcli.outputs.render.terminal import render_sections
-from calibcli.outputs.views.document import Grid
+from calibcli.outputs.views.document import Grid, Line
 from calibcli.run.phrasing import number
 from tests.helpers import (
     CASES,
@@ -66,6 +69,11 @@ def test_csv_has_the_contracted_columns_and_no_formulas(awkward):
     assert list(rows[0])[:7] == ["model", "source", "baseline", "by", "group", "error", "n"]
     assert "'=1+1" in [row["group"] for row in rows]
     assert float(rows[0]["auc"]) == metrics(*awkward[:2])["auc"]
+
+
+def test_csv_columns_follow_the_catalog_with_each_metric_beside_its_interval():
+    header = run("report", CLEAN, "--format", "csv").stdout.splitlines()[0].split(",")[6:]
+    assert header == [name for one in CATALOG.values() if one.name in header for name in one.names]
 
 
 def test_a_junit_parser_reads_the_xml(awkward, tmp_path):
@@ -174,6 +182,56 @@ def test_a_narrow_terminal_folds_wide_names_and_keeps_numbers(monkeypatch, no_co
     assert text.splitlines()[2:] == ["模" * 17 + "  0.123456", "模" * 13]
 
 
+def rendered(monkeypatch, *blocks, width, on_a_terminal=False):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("FORCE_COLOR", "1" if on_a_terminal else "")
+    monkeypatch.setenv("NO_COLOR", "1")
+    return render_sections([blocks], io.StringIO())
+
+
+@pytest.mark.parametrize("on_a_terminal", [False, True])
+def test_no_width_cuts_or_folds_a_number(monkeypatch, on_a_terminal):
+    numbers = ["-1.234567891e-05", "1,234,567", "-0.1234 to 0.5678", "0.0001", "10.25 to 1,000.75"]
+    headers = ["Model", "Threshold", "n", "95% CI", "", "A long heading"]
+    grid = Grid("", headers, [["a long name " * 5, *numbers]], keys=2)
+    for width in range(1, 150):
+        text = rendered(monkeypatch, grid, width=width, on_a_terminal=on_a_terminal)
+        assert all(number in text for number in numbers), width
+        if on_a_terminal and width >= 53:
+            assert max(map(len, text.splitlines())) <= width
+
+
+def test_a_drawing_is_cut_before_a_number_and_not_inside_it(monkeypatch):
+    line = Line("  n" + " " * 30 + "25   1250", "drawn")
+    assert rendered(monkeypatch, line, width=40).split() == ["n", "25"]
+
+
+def test_rich_reads_nothing_into_a_name(monkeypatch):
+    name = "[red]x[/red] :smile: \\[v2] [/]"
+    blocks = Line(name), Line(name, "drawn"), Grid(name, [name, name], [[name, name]], 1, name)
+    assert rendered(monkeypatch, *blocks, width=80).count(name) == 8
+
+
+def test_a_long_table_is_cut_but_keeps_its_failures_and_its_mean(tmp_path):
+    groups = [f"{number:04}" for number in range(1100) for _ in range(2)]
+    labels = [0, 1] * 1099 + [1, 0]
+    path = write_csv(tmp_path / "p.csv", label=labels, score=[0.2, 0.8] * 1100, g=groups)
+    lines = run("auc", path, "--by", "g", "--require", "auc > 0.5").stdout.splitlines()
+    assert lines[0].startswith("FAILED")
+    assert [line.split()[0] for line in lines if line.startswith("g=")][-2:] == ["g=0998", "g=1099"]
+    assert any(line.startswith("mean of 1,100") for line in lines)
+    assert "100 rows left out; --format csv or --json has all." in lines
+
+
+def test_of_too_many_tables_only_the_first_and_the_urgent_are_printed(monkeypatch):
+    monkeypatch.setattr("calibcli.outputs.render.terminal._MOST_ROWS_IN_ALL", 2)
+    grids = [Grid("", ["Group", "n"], [[f"g={name}", "1"]]) for name in "abcde"]
+    grids[3] = grids[3]._replace(urgent=frozenset({0}))
+    text = rendered(monkeypatch, *grids, width=80)
+    assert re.findall("g=(.)", text) == ["a", "b", "d"]
+    assert text.endswith("2 tables left out; --json has all.\n")
+
+
 def test_an_ascii_terminal_gets_ascii(tmp_path):
     path = write_csv(tmp_path / "p.csv", label=[0, 1], score=[0.1, 0.9], g=["é", "é"])
     result = run_process("auc", path, "--by", "g", env=os.environ | {"PYTHONIOENCODING": "ascii"})
@@ -194,9 +252,30 @@ def test_a_long_curve_is_written_whole_and_to_the_last_digit(tmp_path):
     assert tables["roc"][-1] == {"threshold": min(scores**40), "fpr": 1.0, "tpr": 1.0}
 
 
-@pytest.mark.parametrize(
-    "value", [FlatObject(x=math.nan), AsRows({"x": [0.5, math.nan]}), math.nan]
-)
-def test_nan_is_never_written_as_null(value):
-    with pytest.raises(ValueError, match="not JSON compliant"):
-        list(encoded(value))
+def test_json_is_ascii_and_keeps_any_name():
+    labels, scores = draw(40)
+    # The last is how Python holds a file name that is not UTF-8.
+    names = ["é模", "…", '"},{\n', "\udcff"]
+    compared = calibcli.compare(labels, dict.fromkeys(names, scores))
+    text = b"".join(json_format.render(compared._run)).decode("ascii")
+    assert [result["model"] for result in parse(text)["results"]] == names
+    assert parse(text) == compared.to_dict()
+
+
+def test_a_long_curve_is_encoded_in_small_pieces():
+    evaluated = calibcli.evaluate(*draw(20_000), curve=True)
+    sizes = list(map(len, json_format.render(evaluated._run)))
+    assert max(sizes) < sum(sizes) / 10
+
+
+@pytest.mark.parametrize("where", ["metric", "array", "list"])
+def test_nan_is_never_written_as_null(where):
+    evaluated = calibcli.evaluate(*draw(40))._run
+    (result,) = evaluated.results
+    if where == "metric":
+        result.metrics["auc"] = math.nan
+    else:
+        cells = [0.5, math.nan]
+        result.measurement.tables["roc"] = {"x": np.array(cells) if where == "array" else cells}
+    with pytest.raises(ValueError, match="holds NaN"):
+        list(json_format.render(evaluated))

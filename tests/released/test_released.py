@@ -16,7 +16,7 @@ RELEASES = {
 # For people, or saying which version ran.
 MAY_CHANGE = {"message", "meaning", "calibcli"}
 # Under a study design the second release gave rates too few degrees of freedom. These keep their
-# place and type, and tests/stats/test_designs.py holds their values.
+# name and type, and tests/stats/test_designs.py holds their values.
 _RATE = "(sensitivity|specificity|ppv|npv|accuracy|flagged|event_rate)"
 CORRECTED = re.compile(
     rf"(--(cluster|weight|follow-up) |^34a097c python/(dict|frame)).*"
@@ -66,16 +66,23 @@ def assert_kept(now, then, where=""):
 
 
 def assert_columns_kept(now, then, where):
-    """By position, as `cut` reads them."""
-    now, then = (list(csv.reader(io.StringIO(text.replace("\t", ",")))) for text in (now, then))
-    reworded = then[0].index("error") if "error" in then[0] else None
+    """CSV is read by the names in its header, and the lines of --get, which has none, in order."""
+    if "," not in then:
+        now, then = (
+            [list(map(value, line.split("\t"))) for line in text.splitlines()]
+            for text in (now, then)
+        )
+        assert_kept(now, then, where)
+        return
+    now, then = (csv.DictReader(io.StringIO(text)) for text in (now, then))
+    assert len(set(now.fieldnames)) == len(now.fieldnames), where
+    assert set(now.fieldnames) >= set(then.fieldnames), where
     for row_now, row_then in zip(now, then, strict=True):
-        assert len(row_now) >= len(row_then), where
-        for position, (cell_now, cell_then) in enumerate(zip(row_now, row_then, strict=False)):
-            if position == reworded:
-                assert bool(cell_now) == bool(cell_then), where
+        for name, cell in row_then.items():
+            if name == "error":
+                assert bool(row_now[name]) == bool(cell), where
             else:
-                assert_kept(value(cell_now), value(cell_then), f"{where}/{then[0][position]}")
+                assert_kept(value(row_now[name]), value(cell), f"{where}/{name}")
 
 
 def value(cell):

@@ -1,5 +1,6 @@
 """Clusters, weights and censoring: against reference values, derivatives and their own limits."""
 
+import csv
 import json
 
 import numpy as np
@@ -330,7 +331,8 @@ def test_each_model_may_have_its_own_horizon():
     assert [(one["horizon"], one["metrics"]) for one in results] == [
         *zip((700, 1825), alone, strict=True)
     ]
-    assert run("auc", *both, *horizons, "--format", "csv").stdout.endswith(",1825.0\n")
+    table = run("auc", *both, *horizons, "--format", "csv").stdout
+    assert list(csv.DictReader(table.splitlines()))[-1]["horizon"] == "1825.0"
     assert run("compare", *both, *horizons).exit_code == 2
     spare = run("auc", *both, *horizons, "--horizon", 900, "--get", "n")
     assert "only the last, 900, is used" in spare.stderr
