@@ -83,16 +83,22 @@ def test_a_result_of_the_first_release_opens_whole(later):
     ours = run_json("compare", "-", *args, stdin=json.dumps(stored))["results"]
     expected = run_json("compare", OLD, *args, "--unpaired")["results"]
     for one, other in zip(ours[3:], expected[3:], strict=True):
-        # That release stored no error for these, and nothing from which it follows.
         untested = {k for k, value in one["metrics"].items() if value is None}
-        assert {name.partition("_diff")[0] for name in untested} == {
-            "average_precision",
-            "brier_skill",
-            "discrimination_slope",
-        }
+        # That release stored these values, but errors only for the first two.
+        assert not untested & {"auc_diff_p", "brier_diff_p", "log_loss_diff", "sensitivity_diff"}
+        assert untested >= {"log_loss_diff_p", "sensitivity_diff_se", "brier_skill_diff"}
         rest = {name: value for name, value in other["metrics"].items() if name not in untested}
         assert {name: one["metrics"][name] for name in rest} == pytest.approx(rest)
     assert "stored_lacks_metrics" in [note["code"] for note in ours[0]["notes"]]
+
+
+@pytest.mark.parametrize("unsure", ["estimate", "pass", "fail"])
+@pytest.mark.parametrize("rule", ["brier_skill_diff > -0.9", "log_loss_diff_ci_high < 9"])
+def test_no_rule_passes_on_what_the_first_release_never_stored(rule, unsure):
+    stored = FIRST_RELEASE["report reference/gbsg_logistic.csv --by menopause --json"]["stdout"]
+    args = ["compare", "-", NEW, "--require", rule, "--unsure", unsure]
+    (check,) = run_json(*args, code=1, stdin=json.dumps(stored))["checks"]
+    assert (check["value"], check["outcome"]) == (None, "fail")
 
 
 def test_what_was_not_stored_fails_a_gate(tmp_path):

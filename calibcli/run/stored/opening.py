@@ -4,25 +4,21 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from calibcli.base.errors import InputError, Place
 from calibcli.base.stored_format import RESULT
 from calibcli.base.text import listed
 from calibcli.inputs.sources import Source
 from calibcli.metrics.catalog import CATALOG
-from calibcli.metrics.confusion import confusion
 from calibcli.options.settings import Scale
 from calibcli.run.job import Job
 from calibcli.run.stored.agreement import refuse_other_settings
 from calibcli.run.stored.result import StoredModel, StoredResult
-from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Key, Question, Sampling
-from calibcli.stats.designs import design_of
+from calibcli.stats.cases import OVERALL, TOP, Key, Question
 from calibcli.stats.intervals import quantile
 
 
 def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None) -> StoredModel:
-    """`scale` is the one that the command line states for this source."""
+    """The model that a stored result holds. `scale` is what the options state for this source."""
     document = RESULT.parse(content, source.path)
     _drop_curves(document)
     RESULT.validate(document, source.path)
@@ -48,9 +44,8 @@ def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None)
     for result in results:
         by = result["by"] and ours.get(result["by"].strip().casefold())
         if by or result["by"] is None:
-            upgraded = {**result, "metrics": _with_later_names(result["metrics"], settings)}
             parts = classes.setdefault(result.get("class", ""), {})
-            parts[by, result["group"]] = StoredResult(upgraded, settings)
+            parts[by, result["group"]] = StoredResult(result, settings)
     parts = classes.pop("", {}) or classes.get(TOP, {})
     if any(OVERALL not in one for one in (parts, *classes.values())):
         raise RESULT.damaged("it has no overall result", source.path)
@@ -62,7 +57,7 @@ def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None)
 def _refuse_impossible_errors(
     metrics: Mapping[str, Any], settings: Mapping[str, Any], path: str
 ) -> None:
-    """A huge error would make every difference unsure, and so pass a gate."""
+    """Refuse an error that its interval rules out: a huge one leaves every check unsure."""
     reach = min(quantile(settings["alpha"]), 1)
     for name, metric in CATALOG.items():
         se, low, high = (metrics.get(name + end) for end in ("_se", "_ci_low", "_ci_high"))
@@ -75,51 +70,8 @@ def _refuse_impossible_errors(
 
 
 def _drop_curves(document: dict[str, Any]) -> None:
-    """They are not needed, and a million points would take minutes to check."""
+    """Remove the tables that no comparison needs: a million points take minutes to validate."""
     results = document.get("results")
     for result in results if isinstance(results, list) else []:
         if isinstance(result, dict) and isinstance(tables := result.get("tables"), dict):
             result["tables"] = {name: rows for name, rows in tables.items() if name == "thresholds"}
-
-
-def _with_later_names(metrics: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """What the first release did not store, worked out from what it did.
-
-    That release had no study designs, and no errors at all under weights.
-    """
-    if "horizon" in settings or settings.get("weight") is not None:
-        return dict(metrics)
-    known = {name: value for name, value in metrics.items() if isinstance(value, int | float)}
-    derived: dict[str, Any] = {}
-    if "auc_se" in known:
-        derived["somers_d_se"] = 2 * known["auc_se"]
-    if {"log_loss", "log_loss_ci_high"} <= known.keys():
-        # The upper bound, as the lower one may be cut at 0.
-        margin = known["log_loss_ci_high"] - known["log_loss"]
-        derived["log_loss_se"] = max(margin, 0) / quantile(settings["alpha"])
-    if {"brier", "corp_unc"} <= known.keys() and known["corp_unc"]:
-        derived["brier_skill"] = 1 - known["brier"] / known["corp_unc"]
-    if {"tp", "fp", "fn", "tn", "threshold"} <= known.keys():
-        derived |= _from_the_table(known)
-    return derived | dict(metrics)
-
-
-def _from_the_table(known: Mapping[str, float]) -> dict[str, Any]:
-    """Four rows with counts give every metric at the threshold, with its error."""
-    counts = np.array([known[cell] for cell in ("tp", "fp", "fn", "tn")]).clip(0, 1e15)
-    threshold, filled = known["threshold"], counts >= 1
-    if not filled.any():
-        return {}
-    has_odds = "net_benefit" in known and 0 < threshold < 1
-    cases = BinaryCases(
-        model="",
-        source="",
-        labels=np.array([True, False, True, False])[filled],
-        scores=np.array([1.0, 1.0, 0.0, 0.0])[filled],
-        scale="probability" if has_odds else None,
-        sampling=Sampling(count=counts[filled].astype(np.int64)),
-    )
-    design = design_of(cases)
-    statistics = confusion(design.tally, threshold=threshold if has_odds else 0.5).statistics()
-    values = {name: statistic.value for name, statistic in statistics.items()}
-    return values | {f"{name}_se": design.estimate(one).se for name, one in statistics.items()}
