@@ -1,1 +1,1 @@
-"""How to say it: one renderer for each output format."""
+"""One renderer for each output format."""

@@ -1,4 +1,4 @@
-"""One self-contained page. It holds summaries only, and loads nothing from the network."""
+"""One self-contained HTML page. It holds summaries only, and loads nothing from the network."""
 
 import base64
 import math
@@ -66,12 +66,12 @@ def _as_text(value: object) -> str:
 
 
 def _shown(value: object) -> object:
-    """What a macro wrote is markup, and has been through here already."""
+    """A value of the template as printable text. What a macro wrote is markup, and stays so."""
     return value if hasattr(value, "__html__") else printable(str(value))
 
 
 def _image_rows(panels: list[Panel]) -> list[list[_Image]]:
-    """A wide panel is drawn twice, as its text would be too small if it were only shrunk."""
+    """The panels as rows of images. A wide one is drawn again for phones, to stay legible."""
     squares = square_rows([panel for panel in panels if panel.height is None])
     wides = [panel for panel in panels if panel.height is not None]
     return [

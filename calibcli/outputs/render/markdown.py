@@ -26,7 +26,8 @@ _SPECIAL = re.compile(
 
 
 def escape(text: str) -> str:
-    r"""
+    r"""The text with all that Markdown or GitHub would act on escaped.
+
     >>> print(escape("<b>a|b_c_</b>"))
     &lt;b>a\|b_c\_&lt;/b>
     """
@@ -38,7 +39,7 @@ def escape(text: str) -> str:
 
 
 class _Section(NamedTuple):
-    """`lines` may be cut short, once the `urgent` ones have been put first."""
+    """A list or table whose `lines` may be cut short, once the `urgent` ones are put first."""
 
     lines: Sequence[str]
     head: Sequence[str] = ()
@@ -90,7 +91,7 @@ def render(run: Run) -> str:
 
 
 def _summary(document: Document) -> str:
-    """What is folded away must not be missed."""
+    """The label of the folded part, which counts its problems and notes lest they be missed."""
     problems = sum(line.tone == "bad" for line in (*document.findings, *document.other_findings))
     sizes = {"problem": problems, "note": len(document.notes)}
     held = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
@@ -98,7 +99,7 @@ def _summary(document: Document) -> str:
 
 
 def _fitted(parts: Sequence[_Section]) -> str:
-    """Short parts stay whole, and the long ones share what room is left."""
+    """The parts joined within GitHub's limit. Short ones stay whole; long ones share the rest."""
     room = _MOST_BYTES
     texts = dict.fromkeys(range(min(len(parts), _MOST_PARTS)), "")
     if (too_many := len(parts) > _MOST_PARTS) and sum(_size(p.text()) for p in parts) < room:

@@ -48,7 +48,7 @@ def as_parquet(verbatim: Verbatim) -> Written:
 
 
 def _numbers(column: KeptColumn, texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """If they give back every cell as it was written, or the options name them as numbers."""
+    """The cells as numbers, if that changes no spelling or the options name them as numbers."""
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
             numbers = texts.cast(pa.large_string()).cast(kind)
@@ -65,7 +65,7 @@ def _content(table: pa.Table) -> bytes:
 
 
 def _unwritable(table: pa.Table, error: pa.ArrowException) -> RunError:
-    """Names the first column that fails by itself."""
+    """The error for a table that Parquet cannot store, naming the first column at fault."""
     for position, field in enumerate(table.schema):
         try:
             _content(table.select([position]))

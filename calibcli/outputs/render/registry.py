@@ -17,7 +17,7 @@ NAMES = ("table", *REPORTS.values())
 
 
 def render(run: "Run", name: str) -> Iterable[bytes]:
-    """A renderer returns its text, or if that can be very long, yields it encoded."""
+    """The run in this format. A renderer returns text, or yields bytes if it can be long."""
     made = import_module(f"calibcli.outputs.render.{name}").render(run)
     return [made.encode()] if isinstance(made, str) else cast(Iterable[bytes], made)
 

@@ -80,7 +80,7 @@ def _calibration(result: Result) -> list[str]:
 
 
 def _canvas(reference: Floats) -> Any:
-    """With a dotted line at these heights. Both axes run from 0 to 1."""
+    """A canvas with a dotted line at these heights. Both axes run from 0 to 1."""
     canvas = plotille.Canvas(_WIDTH, _HEIGHT, **_LIMITS)
     for x, y in zip(_DOTTED, reference, strict=True):
         canvas.point(x, y)
@@ -112,7 +112,7 @@ def _ticks(axis: RiskAxis) -> list[tuple[float, str]]:
 
 
 def _placed(texts: Iterable[tuple[float, str]]) -> list[str]:
-    """Each text under its place on the axis, on a further line where neighbours would touch."""
+    """Lines with each text under its place on the axis, a line lower if neighbours would touch."""
     lines: list[str] = []
     for place, text in texts:
         start = _MARGIN + 1 + round(place * (2 * _WIDTH - 1)) // 2 - len(text) // 2

@@ -1,4 +1,4 @@
-"""A stored result can be compared only with one that is made in the same way, on like groups."""
+"""Checks that a stored result was made in the same way as the new one, and on like groups."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -36,7 +36,7 @@ def refuse_other_settings(
 def _disagreements(
     stored: Mapping[str, Any], job: Job, scale: Scale | None
 ) -> Iterator[tuple[str, str, str]]:
-    """How it was made, how it would be now, and any particular remedy."""
+    """Each setting that differs: as it was stored, as it is now, and any particular remedy."""
     read_options = job.read_options
     # Their columns may be named differently in the two files.
     then = Sampling(*map(stored.get, Sampling.__struct_fields__))
@@ -130,7 +130,7 @@ def _on_the_rows(conditions: Sequence[str], model: str | None) -> dict[object, s
 
 
 def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) -> tuple[Note, ...]:
-    """Another name may be another outcome. Only the default name says nothing about which."""
+    """Refuse another --label, as it may be another outcome. If one is the default, only note it."""
     then, now = (
         str(baseline.results[OVERALL].settings.get("label", LABEL.name)),
         job.read_options.label,
@@ -149,7 +149,7 @@ def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) 
 
 
 def _refuse_other_groups(baseline: StoredModel, cases: Cases) -> None:
-    """With no partner for any group, --min-per-class would skip every check."""
+    """Refuse groups that do not match the stored ones, lest --min-per-class skip every check."""
     for by, grouping in cases.groups.items():
         new, old = set(grouping.present()) - {""}, set(baseline.present(by)) - {""}
         has_quantiles = any(isinstance(split_form(part)[1], Quantiles) for part in by.split("+"))

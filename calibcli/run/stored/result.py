@@ -29,7 +29,7 @@ _OTHER_ALPHA = Note(
 
 
 class StoredResult(Struct, frozen=True):
-    """One result of the document."""
+    """The stored result of one group, with the settings that it was made with."""
 
     result: Mapping[str, Any]
     settings: Mapping[str, Any]
@@ -57,7 +57,7 @@ class StoredResult(Struct, frozen=True):
         )
 
     def _flat(self, job: Job) -> dict[str, Any]:
-        """With the row of the plan's value, for each option that repeats."""
+        """The stored values by name. For an option that repeats, those at the job's value of it."""
         dfs = self.result.get("degrees_of_freedom", {})
         flat = {**self.result["metrics"], **{f"{name}_df": df for name, df in dfs.items()}}
         for option in {o for name in job.families for o in FAMILIES[name].options if o.table}:
@@ -68,6 +68,8 @@ class StoredResult(Struct, frozen=True):
 
 
 class StoredModel(Struct, frozen=True):
+    """A model's stored results by group, which stand in for its `Cases`."""
+
     model: str
     source: str
     results: Mapping[Key, StoredResult]
@@ -91,14 +93,14 @@ class StoredModel(Struct, frozen=True):
         return [str(group) for column, group in self.results if column == by]
 
     def quantile_edges(self) -> dict[str, Edges]:
-        """For each --by such as age:q4, so that new rows can be cut at the same places."""
+        """The stored edges of each --by such as age:q4, at which new rows are to be cut."""
         columns = {by for by, _ in self.results if by and isinstance(split_form(by)[1], Quantiles)}
         found = {by: edges_of(self.present(by)) for by in columns}
         return {by: edges for by, edges in found.items() if edges}
 
 
 def _agrees_on(metric: Metric, stored: Mapping[str, Any], job: Job) -> bool:
-    """Whether the stored value was made with the plan's options for its family."""
+    """Whether the stored value was made with the job's options for its family."""
     options = [one for one in FAMILIES[metric.family].options if one not in GENERAL]
     return all(job.settings[one.name] in stored_values(one, stored) for one in options)
 
@@ -124,5 +126,5 @@ def _estimate(metric: Metric, flat: Mapping[str, Any], same_level: bool) -> Esti
 
 
 def _as_stored(low: Any, high: Any, _alpha: float) -> Bounds:
-    """No gate widens a baseline's interval."""
+    """The stored bounds at any level, since no gate widens a baseline's interval."""
     return low, high
