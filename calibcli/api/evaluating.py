@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from calibcli.api.results import Comparison, Curves, Evaluation, Scan
 from calibcli.api.wording import naming_keywords
 from calibcli.base.errors import UsageError, demand, read_bytes
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted, suggestion
 from calibcli.commands import COMMANDS
 from calibcli.commands.usage import job_for, options_of
@@ -104,7 +105,7 @@ def compare(
     """
     if options.get("model") is not None:
         models, job = _prepare(COMMANDS["compare"], labels, {"score": scores}, options)
-        demand(len(models) > 1, "compare needs two or more models, but --model has one value")
+        demand(len(models) > 1, f"compare needs two or more models, but {arg.model} has one value")
         return Comparison(*_measured(models, job, options))
     named = named_columns(scores) or {}
     if len(named) < 2:
@@ -193,7 +194,9 @@ def _prepare(
     _refuse_unknown(options, own | READING_KEYWORDS)
     gate = _gate(options)
     reader_keywords = {name: value for name, value in options.items() if name not in own}
-    demand(command.compares or reader_keywords.get("model") is None, "Only compare takes --model")
+    demand(
+        command.compares or reader_keywords.get("model") is None, f"Only compare takes {arg.model}"
+    )
     paired = not options.get("unpaired")
     models, read = read_models(labels, scores, paired=paired, edges=edges, **reader_keywords)
     return models, job_for(command, options, read, gate)

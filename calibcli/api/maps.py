@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.api.wording import naming_keywords, notes_with_keywords
+from calibcli.api.wording import naming_keywords
 from calibcli.base.errors import demand
 from calibcli.base.notes import Note
 from calibcli.commands.recalibrate import score_maps
@@ -31,7 +31,7 @@ class Map:
         self.method: str = score_map.method
         self.scale: str = score_map.scale
         self.threshold: float | None = score_map.threshold
-        self.notes = notes_with_keywords([*notes, *reversal_notes([score_map])])
+        self.notes = (*notes, *reversal_notes([score_map]))
 
     @naming_keywords()
     def apply(
@@ -102,6 +102,7 @@ def fit_map(
     return Map(score_map, (*cases.notes, *unfitted_notes(training, recipe.method)))
 
 
+@naming_keywords()
 def load_map(path: str | os.PathLike[str]) -> Map:
     """One that `Map.save` or `calibcli recalibrate --save` wrote."""
     return Map(score_maps.load(os.fspath(path)))

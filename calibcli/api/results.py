@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from calibcli.api.wording import notes_with_keywords
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import name_hint
 from calibcli.outputs.figures.choice import serving
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Curves:
-    """`carry_out` holds the rows, and runs a plan on them again."""
+    """`carry_out` holds the rows, and runs a job on them again."""
 
     carry_out: Callable[[Job], Run]
     own_bins: bool
@@ -190,7 +189,7 @@ class Evaluation(_Results):
         results = run.results
         self._own = next((one for one in results if one.question.outcome_class == TOP), results[0])
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
-        self.notes: tuple[Note, ...] = notes_with_keywords(self._own.notes)
+        self.notes: tuple[Note, ...] = self._own.notes
         self.findings: tuple[Finding, ...] = self._own.findings
         self.doubts: list[str] = [c for c in self._own.doubts if c not in run.job.gate.accepted]
 

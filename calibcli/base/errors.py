@@ -1,11 +1,12 @@
 """What can go wrong that is not a bug."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+from calibcli.base.spelling import Setting, to_type
 
 
 class Place(NamedTuple):
@@ -28,10 +29,6 @@ def demand(holds: bool, rule: str) -> None:
         raise UsageError(f"{rule}.")
 
 
-# A flag, and its value if it takes one.
-Setting = tuple[str] | tuple[str, str]
-
-
 class Remedy(NamedTuple):
     """Options that get past an error. The command line and Python each word them in their way.
 
@@ -47,7 +44,7 @@ class Remedy(NamedTuple):
     is_complete: bool = True
 
     def __str__(self) -> str:
-        words = shlex.join(word for setting in self.add for word in setting)
+        words = to_type(*self.add)
         # A column's default name is dropped too, though it is seldom typed.
         replaces = any(setting[1:] != (setting[0].removeprefix("--"),) for setting in self.drop)
         return f"{self.when}, {'use' if replaces else 'add'} {words}."

@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -68,9 +68,9 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(workers()) as executor:
-        running = deque(executor.submit(function, item) for item in first)
+        running = deque(executor.submit(copy_context().run, function, item) for item in first)
         for item in items:
-            running.append(executor.submit(function, item))
+            running.append(executor.submit(copy_context().run, function, item))
             if len(running) > 2 * workers():
                 yield running.popleft().result()
         while running:

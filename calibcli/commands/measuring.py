@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from calibcli.base.errors import demand
+from calibcli.base.spelling import arg
 from calibcli.options.option import Option
 from calibcli.options.settings import (
     ALPHA,
@@ -178,5 +179,6 @@ Example:
 def refuse_imputations(job: Job, what: str) -> None:
     demand(
         not job.is_set("imputation"),
-        f"{what} do not pool over --imputation. Use `report`, or choose one data set with --where",
+        f"{what} do not pool over {arg.imputation}. Use `report`, or choose one data set with "
+        f"{arg.where}",
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from calibcli.base.errors import UsageError, demand
+from calibcli.base.spelling import Mention, arg
 from calibcli.commands import COMMANDS
 from calibcli.commands.measuring import refuse_imputations
 from calibcli.inputs.options import ReadOptions
@@ -57,26 +58,36 @@ def job_for(
 def _check_options(job: Job) -> None:
     read_options, settings = job.read_options, job.settings
     check_follow_up(read_options, settings.horizon)
-    demand(job.command.takes_time or not job.is_set("time"), f"{job.command.name} takes no --time")
+    demand(
+        job.command.takes_time or not job.is_set("time"), f"{job.command.name} takes no {arg.time}"
+    )
     demand(
         bool(read_options.by) or not settings.meta,
-        "--meta needs --by, the column of sites or studies to pool",
+        f"{arg.meta} needs {arg.by}, the column of sites or studies to pool",
     )
     demand(
         not (settings.bootstrap and (read_options.stratum or read_options.imputation)),
-        "--bootstrap draws from one sample as a whole, so it cannot go with --stratum or "
-        "--imputation. The usual intervals allow for both",
+        f"{arg.bootstrap} draws from one sample as a whole, so it cannot go with {arg.stratum} or "
+        f"{arg.imputation}. The usual intervals allow for both",
     )
     if settings.curve:
-        refuse_imputations(job, "The points of --curve")
+        refuse_imputations(job, f"The points of {arg.curve}")
 
 
 def check_follow_up(read_options: ReadOptions, horizon: float | None) -> None:
     if read_options.follow_up is None:
-        demand(horizon is None, "--horizon needs --follow-up, the column of follow-up times")
-        demand(read_options.competing is None, "--competing needs --follow-up and --horizon")
+        demand(
+            horizon is None, f"{arg.horizon} needs {arg.follow_up}, the column of follow-up times"
+        )
+        demand(
+            read_options.competing is None,
+            f"{arg.competing} needs {arg.follow_up} and {arg.horizon}",
+        )
     else:
-        demand(horizon is not None, "--follow-up needs --horizon, the time that the risk is for")
+        demand(
+            horizon is not None,
+            f"{arg.follow_up} needs {arg.horizon}, the time that the risk is for",
+        )
 
 
 def require(job: Job, name: str) -> None:
@@ -90,8 +101,11 @@ def require(job: Job, name: str) -> None:
     if not could_give(job.command, metric):
         others = " or ".join(f"`{c.name}`" for c in COMMANDS.values() if could_give(c, metric))
         raise UsageError(f'`{job.command.name}` does not give "{name}". Use {others}.')
-    lacking = str(lacking_option(job, metric)).replace("takes_any_labels", "classes or --predicted")
-    raise UsageError(f'"{name}" needs --{lacking.replace("_", "-")}.')
+    lacking = str(lacking_option(job, metric))
+    needed = (
+        f"{arg.classes} or {arg.predicted}" if lacking == "takes_any_labels" else Mention(lacking)
+    )
+    raise UsageError(f'"{name}" needs {needed}.')
 
 
 def _cannot_fail(rule: Rule) -> bool:

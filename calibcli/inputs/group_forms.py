@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from calibcli.base.spelling import arg
+
 PERIODS = ("hour", "day", "week", "month", "quarter", "year")
-FORMS_ADVICE = (
-    f"After a colon, --by takes a period ({', '.join(PERIODS)}), rising edges as in age:50,65, or "
-    "from 2 to 100 quantile bands as in age:q4."
-)
 
 
 class Period(NamedTuple):
@@ -78,3 +76,10 @@ def combined_parts(text: str, is_known: Callable[[str], bool]) -> list[str]:
         parts.append("+".join(pieces[:size]).strip())
         pieces = pieces[size:]
     return parts if len(parts) > 1 and all(parts) else [text]
+
+
+def forms_advice_message() -> str:
+    return (
+        f"After a colon, {arg.by} takes a period ({', '.join(PERIODS)}), rising edges as in "
+        "age:50,65, or from 2 to 100 quantile bands as in age:q4."
+    )

@@ -9,6 +9,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, UsageError, demand
+from calibcli.base.spelling import Mention, arg
 from calibcli.base.text import listed, quoted, suggestion
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.formats.arrow import array_table
@@ -90,7 +91,9 @@ def _arrays(
         given[keyword] = tuple(named) if keyword in (BY.name, PREDICTED.name) else next(iter(named))
     if isinstance(where := given.get("where", ()), str):
         where = [where]
-    demand(all(isinstance(one, str) for one in where), "--where takes text, such as 'age < 60'")
+    demand(
+        all(isinstance(one, str) for one in where), f"{arg.where} takes text, such as 'age < 60'"
+    )
     given["where"] = tuple(where)
     if len(dict(columns)) < len(columns):
         taken = [LABEL.name, *(r.name for r in CASE_ROLES if r.name in given and not r.repeats)]
@@ -127,7 +130,10 @@ def _in_pairs(options: ReadOptions) -> set[str]:
 
 def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bool) -> list[Cases]:
     options = request.options
-    demand(not paired or options.id is not None, "--model needs --id to pair by, or --unpaired")
+    demand(
+        not paired or options.id is not None,
+        f"{arg.model} needs {arg.id} to pair by, or {arg.unpaired}",
+    )
     whole = Chooser(options)
     held = hold([_table(arrays)], request, [model_column(options), *whole.columns])
     found = models_in(held, SOURCE, options, whole, [SOURCE])
@@ -173,7 +179,7 @@ def _named(keyword: str, values: Any, models: list[str]) -> dict[str, Values]:
         # A Series cut from the scores still bears their name.
         return {"group" if name.casefold() in (LABEL.name, SCORE.name) else name: values}
     if keyword in _GROUP_KEYWORDS and isinstance(values, Mapping):
-        demand(len(values) == 1, f'--{keyword} takes one column, as in {{"ts:day": times}}')
+        demand(len(values) == 1, f'{Mention(keyword)} takes one column, as in {{"ts:day": times}}')
         return dict(values)
     named = named_columns(values) if keyword == PREDICTED.name else None
     if named is None or (len(named) == 1 and not isinstance(values, Mapping)):

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any, NamedTuple, get_args
 
 from calibcli.base.errors import UsageError, demand
+from calibcli.base.spelling import Mention, arg
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split_form
@@ -121,8 +122,9 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         demand(
             self.censoring_by not in shared
             or split_form(str(self.censoring_by))[0] not in self.score,
-            f"--by {self.censoring_by} has the first model's bands for all, but --censoring-by "
-            "needs each model's own. Give --by its edges, or another number of bands",
+            f"{arg.by} {self.censoring_by} has the first model's bands for all, but "
+            f"{arg.censoring_by} needs each model's own. Give {arg.by} its edges, or another "
+            "number of bands",
         )
         return shared
 
@@ -130,36 +132,41 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         for role in (SCORE, CLASSES, BY):
             names = [name.strip().casefold() for name in self.names(role)]
             if len(set(names)) < len(names):
-                yield f"{role.flag} names the same column twice"
+                yield f"{Mention(role.name)} names the same column twice"
         for role in (LABEL, PREDICTED):
             if (times := len(self.names(role))) not in (0, 1, len(self.models)):
-                yield f"{role.flag} is given {times} times. Give it once, or once for each --score"
+                yield (
+                    f"{Mention(role.name)} is given {times} times. Give it once, or once for each "
+                    f"{arg.score}"
+                )
         clashes = {
-            "--score": self.score != (SCORE.name,),
-            "--predicted": self.predicted,
-            "--positive": self.positive is not None,
-            "--follow-up": self.follow_up is not None,
+            arg.score: self.score != (SCORE.name,),
+            arg.predicted: self.predicted,
+            arg.positive: self.positive is not None,
+            arg.follow_up: self.follow_up is not None,
         }
         for flag, is_given in clashes.items():
             if self.classes and is_given:
-                yield f"--classes makes each class in turn the event, so it cannot go with {flag}"
+                yield (
+                    f"{arg.classes} makes each class in turn the event, so it cannot go with {flag}"
+                )
         if not all(self.filters) or self.model == "":
-            yield "--model needs the name of a column"
+            yield f"{arg.model} needs the name of a column"
         if self.censoring_by is not None and self.follow_up is None:
-            yield "--censoring-by needs --follow-up"
+            yield f"{arg.censoring_by} needs {arg.follow_up}"
         if self.by_position and self.common_ids:
-            yield "--by-position pairs every row, so it cannot go with --common-ids"
+            yield f"{arg.by_position} pairs every row, so it cannot go with {arg.common_ids}"
         if self.time is not None:
             yield from self._monitoring_faults(self.time)
 
     def _monitoring_faults(self, time: str) -> Iterator[str]:
         if not isinstance(split_form(time)[1], Period):
             periods = ", ".join(PERIODS)
-            yield f"--time needs a column and a period, as in ts:day; there are {periods}"
+            yield f"{arg.time} needs a column and a period, as in ts:day; there are {periods}"
         if self.takes_any_labels or self.follow_up or self.imputation:
             yield (
-                "monitor takes one score for each row and a plain outcome, so not --classes, "
-                "--predicted, --follow-up or --imputation"
+                f"monitor takes one score for each row and a plain outcome, so not {arg.classes}, "
+                f"{arg.predicted}, {arg.follow_up} or {arg.imputation}"
             )
         if self.quantile_groups:
             yield "Quantile bands would move with each new row. Give the edges, as in age:50,65"
@@ -167,34 +174,42 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     def _label_faults(self) -> Iterator[str]:
         """And those of the scale, which says what the scores mean for the event."""
         if self.predicted and self.competing is not None:
-            yield "--predicted cannot go with --competing, which needs the risk of the event"
+            yield (
+                f"{arg.predicted} cannot go with {arg.competing}, which needs the risk of the event"
+            )
         positive = set() if self.positive is None else {label_key(self.positive)}
         competing = set(map(label_key, self.competing_labels))
         if (positive | competing) & set(map(label_key, self.missing)):
-            yield "--missing must differ from --positive and --competing"
+            yield f"{arg.missing} must differ from {arg.positive} and {arg.competing}"
         if positive & competing:
-            yield "--competing must differ from --positive"
+            yield f"{arg.competing} must differ from {arg.positive}"
         for one in self.competing_labels:
             if not positive and label_key(one) in USUAL_EVENTS:
-                yield f'--competing "{one}" is the label of the event. Name another with --positive'
+                yield (
+                    f'{arg.competing} "{one}" is the label of the event. Name another with '
+                    f"{arg.positive}"
+                )
         if not all(scale in get_args(Scale) for scale in self.scale):
-            yield f"--scale must be one of {get_args(Scale)}"
+            yield f"{arg.scale} must be one of {get_args(Scale)}"
         if self.baseline_survival and "cox" not in self.scale:
-            yield "--baseline-survival needs --scale cox"
+            yield f"{arg.baseline_survival} needs {arg.scale('cox')}"
         if self.takes_any_labels and {"cox", "survival"} & {*self.scale}:
-            yield "--scale survival and cox are of one event, so not for --classes or --predicted"
+            yield (
+                f"{arg.scale('survival')} and cox are of one event, so not for {arg.classes} or "
+                f"{arg.predicted}"
+            )
 
     def _form_faults(self) -> Iterator[str]:
         """Of the options that say how the cells are written."""
         mark = self.delimiter
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            yield '--delimiter must be one ASCII character other than a quote, or "tab"'
+            yield f'{arg.delimiter} must be one ASCII character other than a quote, or "tab"'
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
                 codecs.getincrementaldecoder(self.encoding)
             except (LookupError, ValueError):
-                yield f'--encoding "{self.encoding}" is unknown. Try cp1252, latin-1 or utf-16'
+                yield f'{arg.encoding} "{self.encoding}" is unknown. Try cp1252, latin-1 or utf-16'
 
     def _date_faults(self) -> Iterator[str]:
         """The modules that check these are heavy, so they load only if an option is given."""
@@ -212,7 +227,7 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
                 zones = sorted(available_timezones(), key=str.lower)
                 close = (zone for zone in zones if self.timezone.lower() in zone.lower())
                 yield (
-                    f'--timezone "{self.timezone}" is unknown. Give a name such as '
+                    f'{arg.timezone} "{self.timezone}" is unknown. Give a name such as '
                     f"{next(close, 'Europe/Paris')}, or an offset such as +02:00"
                 )
 
@@ -221,12 +236,12 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         models = sources * len(self.models)
         demand(
             len(self.scale) in (0, 1, models),
-            f"--scale is given {len(self.scale)} times. Give it once, or once for each model",
+            f"{arg.scale} is given {len(self.scale)} times. Give it once, or once for each model",
         )
         each = [one for one, _ in zip(cycle(self.scale), range(models), strict=False)]
         demand(
             len(self.baseline_survival) in (0, 1, each.count("cox")),
-            "Give --baseline-survival once, or once for each model on the Cox scale",
+            f"Give {arg.baseline_survival} once, or once for each model on the Cox scale",
         )
         survivals = cycle(self.baseline_survival or [None])
         stated = (Stated(one, next(survivals) if one == "cox" else None) for one in each)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.limits import IDS_CHECKED, MAX_COLUMNS
 from calibcli.base.parallel import thread_map
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.gathered import Gathered, collector_for
@@ -372,8 +373,8 @@ def other_columns(path: str) -> InputError:
 
 def _alone(column: Column, path: str) -> NoReturn:
     problem = (
-        "--scale softmax needs the logits of all the classes: an element such as 'logits[1]', or "
-        "one of columns such as logit_0 and logit_1."
+        f"{arg.scale('softmax')} needs the logits of all the classes: an element such as "
+        "'logits[1]', or one of columns such as logit_0 and logit_1."
     )
     remedy = Remedy("If this column holds the log-odds", [("--scale", "logit")], [("--scale",)])
     raise InputError("bad_score", problem, Place(path), column.name, [remedy])
@@ -384,7 +385,7 @@ def _located(error: CellError, batch: Batch, column: Column, task: _Task) -> Inp
     cell, title = batch.columns[found.position][error.row :][:1], task.header.names[found.position]
     text = cell[0].as_py() if cell.type == TEXT else None
     if isinstance(text, bytes) and name_key(text.decode(errors="replace")) == name_key(title):
-        problem = f"found {quoted(title)} again: the header repeats. To join files, use --pool."
+        problem = f"found {quoted(title)} again: the header repeats. To join files, use {arg.pool}."
         error.problem, error.remedies = problem, []
     elif column.role == SCORE and found.is_whole_cell and found.chosen is None:
         error.remedies = parts_as_scores(name, cell) or error.remedies

@@ -85,7 +85,7 @@ COUNT = Role(
     allowed=Range(
         1,
         MAX_TOTAL_COUNT,
-        f"a count is a whole number from 0 to {MAX_TOTAL_COUNT:.0e}. For others use --weight",
+        f"a count is a whole number from 0 to {MAX_TOTAL_COUNT:.0e}. Any other is a weight",
         whole=True,
     ),
 )

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formulas_at, table_at
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
@@ -127,7 +128,7 @@ def _on_the_scale(tally: Tally, threshold: Threshold) -> list[Note]:
         return []
     message = (
         f"It looks like a probability, but the scores run from {tally.scores[0]:.4g} to "
-        f"{tally.scores[-1]:.4g}. If they are percentages or log-odds, say so with --scale."
+        f"{tally.scores[-1]:.4g}. If they are percentages or log-odds, say so with {arg.scale}."
     )
     return [Note("doubtful_threshold", message)]
 

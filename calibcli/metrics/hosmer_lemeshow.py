@@ -9,6 +9,7 @@ import numpy as np
 
 from calibcli.base.limits import MAX_BINS
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.metrics.family import Metric, family
 from calibcli.options.option import Option, number, whole
@@ -48,7 +49,7 @@ def _metrics(kind: str, grouping: str) -> list[Metric]:
         Metric(f"{hl}_effect_external", "Effect size",
                "Size of the misfit, which does not grow with n", "lower", interval="own"),
         Metric(f"{hl}_p_large_external", "Large-sample p",
-               "P-value for an effect above --hl-tolerance", "higher", "p"),
+               f"P-value for an effect above {arg.hl_tolerance}", "higher", "p"),
         Metric(f"{hl}_df", "df",
                "G - 2, the degrees of freedom for a model fitted to these rows", kind="count"),
         Metric(f"{hl}_p", f"{title} p (G - 2)",
@@ -58,7 +59,7 @@ def _metrics(kind: str, grouping: str) -> list[Metric]:
         Metric(f"{hl}_effect", "Effect size (G - 2)",
                "Size of the misfit, on G - 2", "lower", interval="own"),
         Metric(f"{hl}_p_large", "Large-sample p (G - 2)",
-               "P-value for an effect above --hl-tolerance, on G - 2", "higher", "p"),
+               f"P-value for an effect above {arg.hl_tolerance}, on G - 2", "higher", "p"),
     ]
 # fmt: on
 

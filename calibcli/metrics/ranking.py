@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.metrics.family import ONE_CLASS, Metric, family
 from calibcli.options.settings import ALPHA
 from calibcli.stats.chunk import Steps
@@ -146,11 +147,11 @@ def _direction_notes(tally: Tally, alpha: float, auc: Estimate) -> list[Note]:
         # Another --positive would swap events and censorings, and not the direction.
         message = (
             "AUC is below 0.5 and is reported as it is. The score must be the risk of the event: "
-            "if it is the chance of surviving without it, use --scale survival."
+            f"if it is the chance of surviving without it, use {arg.scale('survival')}."
         )
     else:
         message = (
             "AUC is below 0.5 and is reported as it is. The score or the positive label may be "
-            "the wrong way round: check --score and --positive."
+            f"the wrong way round: check {arg.score} and {arg.positive}."
         )
     return [Note("auc_below_half", message)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.metrics.family import Metric, family
 from calibcli.stats.cases import Floats
 from calibcli.stats.designs import Design, Survey
@@ -14,11 +15,6 @@ from calibcli.stats.sorting import Counts
 
 _BANDS = 5
 _NO_PAIRS = Note("no_comparable_pairs", "C is undefined: no row outlasts an event.")
-_NO_UNO = Note(
-    "uno_undefined",
-    "Uno's C is undefined with competing events or --censoring-by, where one chance of being "
-    "uncensored does not hold for both rows of a pair.",
-)
 
 
 def _index(name: str, title: str, meaning: str, *, in_summary: bool = False) -> Metric:
@@ -60,7 +56,7 @@ def uno(design: Survey) -> Measurement:
     """Source: Uno and others (2011), Statistics in Medicine 30."""
     competing, censoring, mass = design.cases.competing, design.censoring, design.sampled
     if design.sampling.censoring_by is not None or (competing is not None and competing.any()):
-        return Measurement.undefined(_NO_UNO)
+        return Measurement.undefined(_no_uno_note())
     assert censoring is not None
     found = _concordance(design, design.events * censoring.weights(mass) ** 2)
     if found is None:
@@ -118,3 +114,11 @@ def _in_bands(design: Survey, place: Floats, mass: Counts) -> dict[str, float]:
             risk = float((mass * within.weights(mass)) @ design.events / mass.sum())
             return {"dropout_bands": bands, "risk_in_bands": risk}
     return {}
+
+
+def _no_uno_note() -> Note:
+    return Note(
+        "uno_undefined",
+        f"Uno's C is undefined with competing events or {arg.censoring_by}, where one chance of "
+        "being uncensored does not hold for both rows of a pair.",
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibcli.base.errors import UnfitOptionError
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.metrics.family import ONE_CLASS
 from calibcli.options.option import Option, to_float
 from calibcli.stats.intervals import wilson_bounds
@@ -17,10 +18,6 @@ from calibcli.stats.tally import Chunk, Tally
 Threshold = float | str | None
 
 DEFAULT_THRESHOLD = 0.5
-_NO_DEFAULT = Note(
-    "no_threshold",
-    "There is no confusion table: scores that are not probabilities need --threshold or --scale.",
-)
 # The metric that each kind of target holds.
 _TARGETS = {
     "fpr": "specificity",
@@ -153,11 +150,13 @@ def find_cut(tally: Tally, threshold: Threshold) -> Cut | Note:
     if threshold == "youden":
         return _youden(tally) if tally.pairs else ONE_CLASS
     if threshold is None:
-        return _fixed(tally, DEFAULT_THRESHOLD) if tally.scale else _NO_DEFAULT
+        return _fixed(tally, DEFAULT_THRESHOLD) if tally.scale else _no_default_note()
     if not isinstance(threshold, str):
         return _fixed(tally, threshold)
     if tally.scale is None:
-        problem = f"--threshold {threshold} needs scores that are probabilities. See --scale."
+        problem = (
+            f"{arg.threshold} {threshold} needs scores that are probabilities. See {arg.scale}."
+        )
         raise UnfitOptionError("bad_threshold", problem)
     false_alarm, miss = map(float, threshold.removeprefix("cost=").split(":"))
     return _fixed(tally, false_alarm / (false_alarm + miss))
@@ -166,7 +165,7 @@ def find_cut(tally: Tally, threshold: Threshold) -> Cut | Note:
 def _fixed(tally: Tally, threshold: float) -> Cut:
     if tally.scale and not 0 <= threshold <= 1:
         problem = (
-            f"--threshold {threshold:g} is outside 0 to 1. It is a probability whenever the "
+            f"{arg.threshold} {threshold:g} is outside 0 to 1. It is a probability whenever the "
             "scores have a scale, also with percentages and log-odds."
         )
         raise UnfitOptionError("bad_threshold", problem)
@@ -191,3 +190,11 @@ def _youden(tally: Tally) -> Cut:
         return gain.max(), c.score[::-1][gain[::-1].argmax()]
 
     return _at_score(tally, max(tally.map(best))[1])
+
+
+def _no_default_note() -> Note:
+    return Note(
+        "no_threshold",
+        f"There is no confusion table: scores that are not probabilities need {arg.threshold} or "
+        f"{arg.scale}.",
+    )

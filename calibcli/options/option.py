@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from calibcli.base.errors import UsageError, demand
 from calibcli.base.limits import MAX_REPEATS
+from calibcli.base.spelling import Mention
 
 # Takes typed text or a Python value. A ValueError says what the option must be.
 Parser = Callable[[Any], Any]
@@ -46,14 +47,17 @@ class Option(Struct, frozen=True):
         several = hasattr(given, "__iter__") and getattr(given, "ndim", 1) > 0
         values = given if several and not isinstance(given, str) else [given]
         parsed = tuple(self._parsed(value) for value in values if value is not None)
-        demand(len(parsed) <= MAX_REPEATS, f"{self.flag} may be given at most {MAX_REPEATS} times")
+        demand(
+            len(parsed) <= MAX_REPEATS,
+            f"{Mention(self.name)} may be given at most {MAX_REPEATS} times",
+        )
         return parsed
 
     def _parsed(self, given: Any) -> Any:
         try:
             return self.parse(given)
         except ValueError as rule:
-            raise UsageError(f'{self.flag} must be {rule}, not "{given}".') from None
+            raise UsageError(f'{Mention(self.name)} must be {rule}, not "{given}".') from None
 
 
 def switch(name: str, help: str) -> Option:

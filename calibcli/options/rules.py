@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from calibcli.base.doubts import DOUBTS, REMARKS
 from calibcli.base.errors import UsageError
+from calibcli.base.spelling import arg
 from calibcli.options.option import Option, choice, whole
 
 Unsure = Literal["estimate", "pass", "fail"]
@@ -66,7 +67,7 @@ class Rule(NamedTuple):
         if match is None or not math.isfinite(float(match[3])):
             raise UsageError(
                 f'The rule "{text}" is malformed. Write NAME OP NUMBER in quotes, with OP one of '
-                "<, <=, >, >=, as in --require 'auc >= 0.8'."
+                f"<, <=, >, >=, as in {arg.require('auc >= 0.8')}."
             )
         metric, op, limit = match[1].lower(), match[2], match[3]
         return cls(f"{metric} {op} {limit}", metric, op, float(limit), overall_only)

@@ -52,7 +52,7 @@ BASELINE = Option(
 HORIZON = Option(
     "horizon",
     "With --follow-up: the time by which the score predicts the event.",
-    number("a time above 0, in the units of --follow-up", lambda time: 0 < time < math.inf),
+    number("a time above 0, in the units of the follow-up", lambda time: 0 < time < math.inf),
     "T",
 )
 HORIZONS = replace(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import Mention
 from calibcli.metrics.family import Metric
 from calibcli.run.job import Job
 from calibcli.run.measure import Comparable
@@ -47,8 +48,8 @@ def differences(baseline: Comparable, candidate: Comparable, job: Job) -> Measur
         basis = metric.rests_on
         if basis and baseline.estimates.value(basis) != candidate.estimates.value(basis):
             message = (
-                f"{metric.name} is undefined, since the models differ in their {basis}. "
-                f"Give --{basis} as a number."
+                f"{metric.name} is undefined, since the models differ in their {basis}. Give "
+                f"{Mention(basis)} as a number."
             )
             notes.append(Note(f"{basis}s_differ", message))
             continue

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from calibcli.base.errors import demand
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.run.job import Job
 
@@ -21,7 +22,7 @@ def of_each_model(job: Job, models: int) -> list[OfModel]:
     names = job.settings.repeated["name"]
     demand(
         len(names) in (0, models) and len(set(filter(None, names))) == len(names),
-        f"--name must give each of {counted(models, 'model')} a name of its own",
+        f"{arg.name} must give each of {counted(models, 'model')} a name of its own",
     )
     return [one._replace(name=name) for one, name in zip_longest(_horizons(job, models), names)]
 
@@ -32,19 +33,19 @@ def _horizons(job: Job, models: int) -> list[OfModel]:
         return [last] * models
     if len(given) != models:
         message = (
-            f"--horizon is given {len(given)} times for {counted(models, 'model')}, so only "
+            f"{arg.horizon} is given {len(given)} times for {counted(models, 'model')}, so only "
             f"the last, {last.horizon:.15g}, is used."
         )
         return [last._replace(notes=(Note("repeated_option", message),))] * models
     demand(
         not job.command.compares,
-        "Risks by different times cannot be compared, so `compare` takes one --horizon. "
+        f"Risks by different times cannot be compared, so `compare` takes one {arg.horizon}. "
         "`report` shows them side by side",
     )
     of_cox = {at for at, scale in zip(given, cycle(job.read_options.scale)) if scale == "cox"}
     demand(
         len(of_cox) < 2 or len(job.read_options.baseline_survival) > 1,
-        "The baseline survival depends on the horizon, so give --baseline-survival once for "
+        f"The baseline survival depends on the horizon, so give {arg.baseline_survival} once for "
         "each model on the Cox scale",
     )
     return list(map(OfModel, given))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import Mention
 from calibcli.metrics.family import Metric
 from calibcli.options.option import Option
 from calibcli.run.job import Job
@@ -53,11 +54,14 @@ def repeat_table(
         dfs = {f"{name}_df": df for name, df in degrees_of_freedom(one, job).items()}
         rows.append({"target": target, **flattened(one, job, with_differences), **dfs})
         unsaid = (note for note in one.notes if note not in measured[-1].notes)
-        notes += [Note(note.code, f"At {option.flag} {target}: {note.message}") for note in unsaid]
+        notes += [
+            Note(note.code, f"At {Mention(option.name)} {target}: {note.message}")
+            for note in unsaid
+        ]
     if len(jobs) > 1:
         message = (
-            f"The metrics by name, and so any rule, follow the last {option.flag}, {target}. "
-            f"The table of {option.table} has them all."
+            f"The metrics by name, and so any rule, follow the last {Mention(option.name)}, "
+            f"{target}. The table of {option.table} has them all."
         )
         notes.append(Note(f"several_{option.table}", message))
     names = dict.fromkeys(name for row in rows for name in row)

@@ -6,6 +6,7 @@ from itertools import compress
 
 from msgspec.structs import replace
 
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.options.rules import Gate, Rule
 from calibcli.run.job import Job
@@ -40,7 +41,7 @@ def judge(results: Sequence[Result], job: Job) -> list[Check]:
         is_widened = gate.unsure == "pass" and result.by is not None and is_judged
         check = _check(rule, result, basis, groups[rule, result.model] if is_widened else 1)
         if result.by is not None and (rule, result.model, result.by) not in columns:
-            remark = "every group is too small for --min-per-class, so none was tested"
+            remark = f"every group is too small for {arg.min_per_class}, so none was tested"
             check = replace(check, outcome="fail", remark=remark)
         checks.append(check)
     return sorted(checks, key=lambda check: (_ORDER[check.outcome], check.fails_by_doubt_alone))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from calibcli.base.errors import blaming
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.metrics.catalog import CATALOG, FAMILIES
 from calibcli.run.job import FamilyOptions, Job
 from calibcli.stats.bootstrap import Generator, add_intervals
@@ -14,9 +15,6 @@ from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import FittedRates, Statistic
 from calibcli.stats.measurement import Measurement, Table
 
-_NOT_PROBABILITIES = Note(
-    "not_probabilities", "Calibration is undefined: the scores are not probabilities. See --scale."
-)
 _NEEDS_INDEPENDENCE = Note(
     "needs_independent_rows",
     "The Hosmer-Lemeshow and Spiegelhalter tests and the ECE by chance assume independent, equal "
@@ -71,7 +69,7 @@ def measure(design: Design, job: Job) -> Comparable:
 def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measurement]:
     family = FAMILIES[name]
     if family.needs_scale and design.tally.scale is None:
-        return [Measurement.undefined(_NOT_PROBABILITIES)]
+        return [Measurement.undefined(_not_probabilities_note())]
     found = family.compute(design if family.of_rows else design.tally, **dict(options))
     if found.if_independent is None:
         return [found]
@@ -122,4 +120,11 @@ def _bootstrapped(
     settings, size = job.settings, len(design.tally)
     return add_intervals(
         chosen, replicate, resamples=settings.bootstrap, seed=settings.seed, size=size
+    )
+
+
+def _not_probabilities_note() -> Note:
+    return Note(
+        "not_probabilities",
+        f"Calibration is undefined: the scores are not probabilities. See {arg.scale}.",
     )

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted
 from calibcli.metrics.catalog import OWNER
 from calibcli.options.rules import Rule
@@ -41,8 +42,8 @@ def _on_the_gate(job: Job) -> Iterator[Note]:
         yield Note("rule_reversed", message)
     if (alpha := job.settings.alpha) > 0.5:
         message = (
-            f"--alpha {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
-            f"intervals, use --alpha {1 - alpha:g}."
+            f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
+            f"intervals, use {arg.alpha} {1 - alpha:g}."
         )
         yield Note("doubtful_alpha", message)
 
@@ -79,10 +80,11 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
     if not is_much(len(strays), of=len(scores)) or strays.min() != strays.max():
         return
     if strays[0] == round(strays[0]) and (others != others.round()).any():
+        code = f"{strays[0]:.0f}"
+        remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
-            f"The scores lie from 0 to 1, but for {counted(len(strays), 'row')} with "
-            f"{strays[0]:.0f}. If that stands for no score, add --missing {strays[0]:.0f} "
-            "--drop-missing."
+            f"The scores lie from 0 to 1, but for {counted(len(strays), 'row')} with {code}. If "
+            f"that stands for no score, add {remedy}."
         )
         yield Note("score_is_a_code", message)
 
@@ -120,6 +122,7 @@ def _on_groups_of_one_class(cases: Cases) -> Iterator[Note]:
                 name = group_label(by, grouping.values[expected.argmax()])
                 message = (
                     f"{name} has no {noun}, where its scores lead to expect about "
-                    f"{expected.max():,.0f}, and --min-per-class would skip it. Check its labels."
+                    f"{expected.max():,.0f}, and {arg.min_per_class} would skip it. Check its "
+                    "labels."
                 )
                 yield Note("group_of_one_class", message)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.run.job import Job
 from calibcli.run.results import Result
 from calibcli.stats.cases import BinaryCases, Floats, Grouping
@@ -81,8 +82,8 @@ def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]
             if models[0].sampling.cluster is None:
                 message = (
                     f"The groups of {by} are not pooled: ids repeat on {overlap:.0%} of the rows, "
-                    "so the groups may hold the same cases. If rows of one id belong together, say "
-                    "so with --cluster; if not, make the ids unique or remove them."
+                    "so the groups may hold the same cases. If rows of one id belong together, "
+                    f"say so with {arg.cluster}; if not, make the ids unique or remove them."
                 )
             notes[by] = [Note("not_pooled", message)]
         elif overlap:

@@ -1,6 +1,5 @@
 """Rows that were read without fault, but cannot answer what is asked of them."""
 
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.options import ReadOptions
 from calibcli.run.job import Job
@@ -46,8 +46,8 @@ def naming_other_scores(result: Result, cases: Cases | None) -> Result:
 
 def _other_scores(names: Sequence[str]) -> str:
     if len(names) == 1:
-        return f" If {quoted(names[0])} holds the risks, use --score {shlex.quote(names[0])}."
-    return f" The file also has {listed(names)}, which --score could name." if names else ""
+        return f" If {quoted(names[0])} holds the risks, use {arg.score(names[0])}."
+    return f" The file also has {listed(names)}, which {arg.score} could name." if names else ""
 
 
 def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, job: Job) -> None:
@@ -69,9 +69,10 @@ def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, 
     numbers = [one for one in job.settings.repeated["threshold"] if isinstance(one, float)]
     if numbers and len(by_kind) > 1:
         problem = (
-            f"--threshold {numbers[0]:.15g} is a probability for {quoted(by_kind[True])}, but the "
-            f"scores of {quoted(by_kind[False])} are not probabilities. Say what they are with one "
-            "--scale for each model, or give a target that needs none, such as --threshold fpr=5%."
+            f"{arg.threshold} {numbers[0]:.15g} is a probability for {quoted(by_kind[True])}, but "
+            f"the scores of {quoted(by_kind[False])} are not probabilities. Say what they are "
+            f"with one {arg.scale} for each model, or give a target that needs none, such as "
+            f"{arg.threshold('fpr=5%')}."
         )
         raise InputError("mixed_scales", problem, Place(models[-1].source))
 
@@ -83,14 +84,14 @@ def refuse_unlike_sets(models: Sequence[BinaryCases]) -> None:
         sizes = np.bincount(cases.sampling.imputation, cases.sampling.count).astype(int)
         if len(sizes) == 1:
             problem = (
-                "--imputation finds one data set, which cannot show what imputing adds to the "
-                "errors."
+                f"{arg.imputation} finds one data set, which cannot show what imputing adds to "
+                "the errors."
             )
         elif sizes.min() < sizes.max():
             problem = (
                 f"the imputed data sets have from {sizes.min():,} to {sizes.max():,} rows, but "
-                "each must hold the same cases. If one is the incomplete original, as mice's 0 is, "
-                "leave it out with --where."
+                "each must hold the same cases. If one is the incomplete original, as mice's 0 "
+                f"is, leave it out with {arg.where}."
             )
         elif cases.sets != models[0].sets:
             problem = f"has {cases.sets} imputations, but {models[0].model} has {models[0].sets}."
@@ -110,7 +111,7 @@ def refuse_unfit_design(cases: BinaryCases, read_options: ReadOptions) -> None:
         raise InputError("single_cluster", problem, place, read_options.cluster)
     if times is not None and horizon is not None and times.max() < horizon:
         problem = (
-            f"the longest follow-up is {times.max():.15g}, so the risk by --horizon "
+            f"the longest follow-up is {times.max():.15g}, so the risk by {arg.horizon} "
             f"{horizon:.15g} is unknown. Check that both are in the same unit of time."
         )
         raise InputError("horizon_past_follow_up", problem, place, read_options.follow_up)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from calibcli.base import progress
 from calibcli.base.errors import InputError, Place
 from calibcli.base.parallel import can_spawn, process_map, workers
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source, regular_size
@@ -73,7 +74,7 @@ def named(models: Sequence[Cases], given: Sequence[OfModel]) -> list[Cases]:
 
 
 def no_rows(cases: Cases) -> InputError:
-    problem = f"--where leaves no rows of the model {quoted(cases.model)}."
+    problem = f"{arg.where} leaves no rows of the model {quoted(cases.model)}."
     return InputError("no_rows", problem, Place(cases.source))
 
 

@@ -10,6 +10,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from calibcli.cli.main import cli
 from tests.docs.test_docs import blocks
 from tests.helpers import ROOT, draw, run, run_process, write_csv
 
@@ -55,6 +56,12 @@ def test_the_example_command_needs_its_folder_and_one_list(tmp_path):
     assert "exactly 0 or 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
     stored = json.loads((tmp_path / "result.json").read_text())
     assert stored["results"][0]["metrics"]["certain"] == 2
+
+
+def test_a_message_names_only_options_that_exist():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("calibcli/**/*.py"))
+    flags = {one.name for command in cli.commands.values() for one in command.params}
+    assert set(re.findall(r"\barg\.(\w+)", source)) - flags == set()
 
 
 def test_no_two_classes_share_a_name():

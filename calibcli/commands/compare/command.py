@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibcli.base.errors import UsageError, demand
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed
 from calibcli.commands.measuring import (
     CALIBRATION,
@@ -64,13 +65,14 @@ Examples:
     key_numbers = ("auc", "brier", "auc_diff", "brier_diff")
 
     def check_usage(self, job: Job) -> None:
-        demand(not job.read_options.labels, "compare needs the same --label for every model")
+        demand(not job.read_options.labels, f"compare needs the same {arg.label} for every model")
 
     def check_sources(self, job: Job, paths: Sequence[str], sources: Sequence[Source]) -> None:
         models = len(sources) * len(job.read_options.models)
         demand(
             models > 1 or not sources[0].files or bool(sources[0].fault),
-            "compare needs two models: give two files, --score twice, or a --model with two values",
+            f"compare needs two models: give two files, {arg.score} twice, or a {arg.model} with "
+            "two values",
         )
         if job.gate.rules and not job.settings.baseline and not job.read_options.model:
             _refuse_a_baseline_by_chance(paths[0], sources)
@@ -101,6 +103,6 @@ def _refuse_a_baseline_by_chance(first: str, sources: Sequence[Source]) -> None:
     names = [source.name for source in sources if Path(source.path).is_relative_to(first)]
     if len(names) > 1 and Path(first).is_dir():
         raise UsageError(
-            f"Under a gate, name the baseline among the files of {first}: add --baseline with one "
-            f"of {listed(names, most=12)}."
+            f"Under a gate, name the baseline among the files of {first}: add {arg.baseline} with "
+            f"one of {listed(names, most=12)}."
         )

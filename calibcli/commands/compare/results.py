@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, NotPredictionsError, demand
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source
@@ -99,7 +100,7 @@ def _baseline_first(
     # Sorting a long table would otherwise swap the baseline and the candidate.
     demand(
         not (job.gate.rules and job.read_options.model and name is None and stored is None),
-        f"Under a gate, --model needs --baseline, which must be one of {choices}",
+        f"Under a gate, {arg.model} needs {arg.baseline}, which must be one of {choices}",
     )
-    demand(name is None or name in names, f"--baseline must be one of {choices}")
+    demand(name is None or name in names, f"{arg.baseline} must be one of {choices}")
     return sorted(models, key=lambda cases: cases.model != name)

@@ -8,6 +8,7 @@ import numpy as np
 
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed
 from calibcli.commands.monitor.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
 from calibcli.commands.monitor.cusum import FEWEST_STEPS
@@ -46,7 +47,7 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
     if calendar.stopped_by is not None:
         message = (
             f"Its rows end at {calendar.names[-1]}, and it is now {calendar.stopped_by:%Y-%m-%d}. "
-            "To replay an earlier day, put an upper bound on the time with --where."
+            f"To replay an earlier day, put an upper bound on the time with {arg.where}."
         )
         yield Note("log_stopped", message)
     times, is_stray = cases.groups[time], log.periods == NO_PERIOD
@@ -123,11 +124,13 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
         named = log.cases.other_outcomes
         message = "There are no labels, so only the scores and the volume are watched."
         if job.read_options.labels_file is not None:
-            yield Note("signals_not_watched", f"{message} --labels-file has none for these ids.")
+            yield Note(
+                "signals_not_watched", f"{message} {arg.labels_file} has none for these ids."
+            )
         elif job.read_options.label_is_named:
-            yield Note("signals_not_watched", f"{message} The column of --label is blank.")
+            yield Note("signals_not_watched", f"{message} The column of {arg.label} is blank.")
         elif named:
-            advice = f"If {listed(named)} holds the outcomes, name it with --label."
+            advice = f"If {listed(named)} holds the outcomes, name it with {arg.label}."
             yield Note("signals_not_watched", f"{message} {advice}")
         else:
             yield Note("no_labels", message)
@@ -135,8 +138,8 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
     settled = histories[0].labels.settled[log.calendar.reference :]
     if job.settings["label_delay"] and len(settled) > _OVERDUE and not settled.any():
         message = (
-            "No period after the reference is settled under this --label-delay, which counts "
-            "periods. Shorten it, or choose an earlier --reference-until."
+            f"No period after the reference is settled under this {arg.label_delay}, which counts "
+            f"periods. Shorten it, or choose an earlier {arg.reference_until}."
         )
         yield Note("signals_not_watched", message)
     patience = (job.settings["label_delay"] or 0) + _OVERDUE
@@ -145,7 +148,7 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
         message = (
             f"They are short for {places(list(waits))} in up to {max(waits.values())} of the last "
             "periods, of which ranking, level and slope say little or nothing. If labels take so "
-            "long, or some never come, --label-delay says when to judge those that are in."
+            f"long, or some never come, {arg.label_delay} says when to judge those that are in."
         )
         yield Note("labels_overdue", message)
 
@@ -163,7 +166,7 @@ def _on_signals(log: Log, whole: History, called_for: Sequence[str]) -> Iterator
         needs = [] if set(lacking) == {"volume"} else [_NEEDED_FOR_OUTCOMES]
         needs += ["For volume it needs a steadier number of rows"] if "volume" in lacking else []
         message = f"There is no usable reference for {joined(lacking)}. {'. '.join(needs)}."
-        yield Note("signals_not_watched", f"{message} Choose a later --reference-until.")
+        yield Note("signals_not_watched", f"{message} Choose a later {arg.reference_until}.")
     if not whole.signals:
         message = f"An alarm takes {FEWEST_STEPS} periods after the reference."
         yield Note("signals_not_watched", message)
@@ -173,8 +176,8 @@ def _on_signals(log: Log, whole: History, called_for: Sequence[str]) -> Iterator
         newest = np.flatnonzero(rows)[-FEWEST_STEPS:]
         if sum(is_much(strays[at], of=rows[at]) for at in newest) > 1:
             message = (
-                "Many of the newest scores lie outside 0 to 1, so level and slope do not see those "
-                "rows. If such a value stands for no score, name it with --missing."
+                "Many of the newest scores lie outside 0 to 1, so level and slope do not see "
+                f"those rows. If such a value stands for no score, name it with {arg.missing}."
             )
             yield Note("signals_not_watched", message)
         elif "level" in called_for:
@@ -212,7 +215,7 @@ def _on_groups(
     if large:
         message = (
             f"For {places(large)}, with a tenth or more of the recent rows, {cause}. Choose a "
-            "later --reference-until, once you trust the model there."
+            f"later {arg.reference_until}, once you trust the model there."
         )
         yield Note("groups_not_watched", message)
     if small := sorted(shares.keys() - large, key=str):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.limits import MAX_GROUPS
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.commands.monitor.extent import extent_of, now_for
 from calibcli.inputs.columns.clock import date_span, period_end, period_name
@@ -48,7 +49,7 @@ def calendar_of(cases: BinaryCases, job: Job) -> Calendar:
     time, place = str(options.time), Place(cases.source)
     times, unit = cases.groups[time], time.rpartition(":")[2].strip().lower()
     if (span := date_span(until, options)) is None:
-        raise UsageError(f'--reference-until must be a date such as 2024-03-31, not "{until}".')
+        raise UsageError(f'{arg.reference_until} must be a date such as 2024-03-31, not "{until}".')
     sizes = np.bincount(times.codes, cases.sampling.count, len(times.values)).tolist()
     used = +Counter(
         {times.starts[name]: n for name, n in zip(times.values, sizes, strict=True) if name}
@@ -70,8 +71,8 @@ def calendar_of(cases: BinaryCases, job: Job) -> Calendar:
         starts.append(period_end(starts[-1], unit))
         if len(starts) > MAX_GROUPS:
             problem = (
-                f"runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, over the limit of "
-                f"{MAX_GROUPS:,} periods. Choose a longer period, or the rows with --where."
+                f"runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, over the limit of {MAX_GROUPS:,} "
+                f"periods. Choose a longer period, or the rows with {arg.where}."
             )
             raise InputError("limit_exceeded", problem, place, time)
     if unit == "hour" and zone is not None:
@@ -79,7 +80,7 @@ def calendar_of(cases: BinaryCases, job: Job) -> Calendar:
     names = [period_name(start, unit) for start in starts]
     if (filled := sum(first <= start < span.end for start in used)) < FEWEST_PERIODS:
         problem = (
-            f"has rows in {counted(filled, 'period')} up to --reference-until {until}, and a "
+            f"has rows in {counted(filled, 'period')} up to {arg.reference_until} {until}, and a "
             f"reference needs {FEWEST_PERIODS}. The rows run from {names[0]} to {names[-1]}."
         )
         raise InputError("short_reference", problem, place, time)

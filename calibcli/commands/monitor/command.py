@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from calibcli.base.errors import demand
 from calibcli.base.limits import MAX_GROUPS
+from calibcli.base.spelling import arg
 from calibcli.options.option import Option, whole
 from calibcli.options.settings import (
     ALPHA,
@@ -73,7 +74,7 @@ Example:
     def check_usage(self, job: Job) -> None:
         demand(
             job.is_set("time") and job.is_set("reference_until"),
-            "monitor needs --time, as in ts:day, and --reference-until",
+            f"monitor needs {arg.time}, as in ts:day, and {arg.reference_until}",
         )
 
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:

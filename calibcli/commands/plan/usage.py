@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from calibcli.base.errors import demand
+from calibcli.base.spelling import arg
 from calibcli.commands.measuring import Report
 from calibcli.commands.plan.options import USUAL_WIDTHS, widths_of
 from calibcli.commands.usage import require
@@ -15,14 +16,14 @@ from calibcli.run.selection import in_full
 def check_usage(job: Job) -> None:
     demand(
         not (job.read_options.by or job.read_options.takes_any_labels),
-        "plan is for one event in all rows, so not for --by, --classes or --predicted",
+        f"plan is for one event in all rows, so not for {arg.by}, {arg.classes} or {arg.predicted}",
     )
     of_report = in_full(replace(job, command=Report()))
     for name in widths_of(job.settings):
         require(of_report, name)
         demand(
             OWNER[name].has_se and name in CATALOG,
-            f"--width needs a metric with an error, not {name}",
+            f"{arg.width} needs a metric with an error, not {name}",
         )
 
 
@@ -30,7 +31,7 @@ def check_pilot(job: Job, *, is_given: bool) -> None:
     stated = [job.is_set(name) for name in ("prevalence", "auc")]
     demand(
         not any(stated) if is_given else all(stated),
-        "plan needs either a pilot's predictions, or both --prevalence and --auc",
+        f"plan needs either a pilot's predictions, or both {arg.prevalence} and {arg.auc}",
     )
     demand(
         is_given
@@ -38,6 +39,6 @@ def check_pilot(job: Job, *, is_given: bool) -> None:
             widths_of(job.settings).keys() == USUAL_WIDTHS.keys()
             and job.read_options == ReadOptions(guess_columns=job.read_options.guess_columns)
         ),
-        "Without a pilot, plan takes no columns or design, and --width only oe_ratio, "
+        f"Without a pilot, plan takes no columns or design, and {arg.width} only oe_ratio, "
         "cal_slope and auc",
     )

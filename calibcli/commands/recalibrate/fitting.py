@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, blaming, demand
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.commands.recalibrate.errors import NoMapError
 from calibcli.commands.recalibrate.options import BINS, FOLDS, METHOD
@@ -28,8 +29,6 @@ from calibcli.stats.designs import design_of
 from calibcli.stats.scales import to_log_odds
 from calibcli.stats.sorting import Counts
 
-ONE_SET = "A map is fitted to one data set. Choose it with --where, in place of --imputation"
-
 
 class Recipe(Struct, frozen=True, kw_only=True):
     method: Method
@@ -47,10 +46,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
         chosen["method"] = chosen["method"] or ("temperature" if has_classes else "platt")
         demand(
             (chosen["method"] == "temperature") == has_classes,
-            "--method temperature is for --classes, and the other methods for one score",
+            f"{arg.method('temperature')} is for {arg.classes}, and the other methods for one "
+            "score",
         )
         thresholds = THRESHOLD.read(given.get(THRESHOLD.name))
-        demand(len(thresholds) < 2, "A map stores one --threshold")
+        demand(len(thresholds) < 2, f"A map stores one {arg.threshold}")
         return cls(**chosen, threshold=next(iter(thresholds), None))
 
 
@@ -88,7 +88,7 @@ def fit_on(
     training: BinaryCases, options: ReadOptions, recipe: Recipe, scale: Scale | None
 ) -> ScoreMap:
     """`scale` is that of the scores as they were given."""
-    demand(options.imputation is None, ONE_SET)
+    demand(options.imputation is None, one_set_message())
     refuse_unfit_design(training, options)
     score_map, design = _fit(training, recipe, ""), design_of(training)
     assert training.scale is not None
@@ -127,7 +127,7 @@ def threshold_among(new: Floats, training: BinaryCases, wanted: Threshold) -> fl
     with blaming(training.source):
         cut = find_cut(tally, wanted)
     if isinstance(cut, Note) or cut.threshold > 1:
-        problem = f"no new score meets --threshold {wanted}, so none can be stored."
+        problem = f"no new score meets {arg.threshold} {wanted}, so none can be stored."
         raise InputError("bad_threshold", problem, Place(training.source))
     return cut.threshold
 
@@ -167,7 +167,7 @@ def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:
     design, answers = design_of(training), training.answers
     try:
         if design.obstacle:
-            raise NoMapError("no row is followed to the horizon", "Try an earlier --horizon")
+            raise NoMapError("no row is followed to the horizon", f"Try an earlier {arg.horizon}")
         if recipe.method != "temperature" or answers is None:
             return fit_map(design.tally, method=recipe.method, bins=recipe.bins)
         temperature = best_temperature(_taken_by_a_map(training), answers.truth, design.mass)
@@ -190,10 +190,16 @@ def _folds(rows: Rows, recipe: Recipe) -> Integers:
         outcomes = np.bincount(clusters, rows.labels == EVENT) / np.bincount(clusters)
     if len(outcomes) < recipe.folds:
         units = counted(len(outcomes), "row" if clusters is None else "cluster")
-        problem = f"{units} cannot fill {recipe.folds} folds. Lower --folds."
+        problem = f"{units} cannot fill {recipe.folds} folds. Lower {arg.folds}."
         raise InputError("no_fit", problem, Place(rows.source))
     order = np.random.default_rng(recipe.seed).permutation(len(outcomes))
     order = order[np.argsort(outcomes[order], kind="stable")]
     folds = np.empty(len(order), np.int64)
     folds[order] = np.arange(len(order)) % recipe.folds
     return folds if clusters is None else folds[clusters]
+
+
+def one_set_message() -> str:
+    return (
+        f"A map is fitted to one data set. Choose it with {arg.where}, in place of {arg.imputation}"
+    )

@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, UsageError, demand
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed
 from calibcli.commands import COMMANDS
 from calibcli.commands.recalibrate import score_maps
 from calibcli.commands.recalibrate.fitting import (
-    ONE_SET,
     Given,
     Recipe,
     binary_cases,
     cross_fit,
     fit_on,
+    one_set_message,
     threshold_among,
     unfitted_notes,
 )
@@ -62,8 +63,10 @@ def cross_fitted(
     source: Source, options: ReadOptions, recipe: Recipe, keep_map: bool
 ) -> Recalibrated:
     if options.count is not None:
-        raise UsageError("--count needs --fit: rows that stand for many cannot be put in folds.")
-    demand(options.imputation is None, ONE_SET)
+        raise UsageError(
+            f"{arg.count} needs {arg.fit}: rows that stand for many cannot be put in folds."
+        )
+    demand(options.imputation is None, one_set_message())
     rows = _usable(read_to_copy(source, options, needs_labels=True), options, all_are_fitted=True)
     everyone = binary_cases(rows, options, recipe.horizon)
     refuse_unscaled(everyone)
@@ -81,7 +84,7 @@ def cross_fitted(
     notes = [*done.notes, *unfitted_notes(everyone, recipe.method)]
     if keep_map and of_all and flagging and of_all.threshold != flagging.threshold:
         message = (
-            f"The saved map has other steps than the folds' maps, and meets --threshold "
+            f"The saved map has other steps than the folds' maps, and meets {arg.threshold} "
             f"{of_all.target} from {of_all.threshold}."
         )
         notes.append(Note("saved_threshold", message))
@@ -138,12 +141,15 @@ def refuse_unsuited(
     _refuse_other_outcome(score_map, given.classes, horizon, source)
     if options.predicted and score_map.predicted is False:
         problem = (
-            "the map is for the risk of the event, but with --predicted these are confidences."
+            f"the map is for the risk of the event, but with {arg.predicted} these are confidences."
         )
         raise InputError("other_scale", problem, Place(source))
     stated = next(iter(options.baseline_survival), None)
     if score_map.scale == "cox" and stated != score_map.baseline_survival:
-        problem = f"the map needs --scale cox --baseline-survival {score_map.baseline_survival}."
+        problem = (
+            f"the map needs {arg.scale('cox')} {arg.baseline_survival} "
+            f"{score_map.baseline_survival}."
+        )
         raise InputError("other_scale", problem, Place(source))
     if given.classes:
         return
@@ -156,7 +162,7 @@ def refuse_unsuited(
         found = f"these are read as {scale}" if scale else f"these run from {low:.4g} to {high:.4g}"
         problem = (
             f"the map takes scores on the {score_map.scale} scale, but {found}. If they are on "
-            f"that scale, say --scale {score_map.scale}; if not, fit a map on scores like them."
+            f"that scale, say {arg.scale(score_map.scale)}; if not, fit a map on scores like them."
         )
         raise InputError("other_scale", problem, Place(source))
 
@@ -172,11 +178,11 @@ def _refuse_other_outcome(
         then, now = (
             f"the classes {listed(one, most=10)}" if one else "one score" for one in (own, classes)
         )
-        problem = f"the map is for {then}, but was given {now}. Check --classes."
+        problem = f"the map is for {then}, but was given {now}. Check {arg.classes}."
         raise InputError("bad_classes", problem, Place(source))
     if None not in (horizon, score_map.horizon) and horizon != score_map.horizon:
         problem = (
-            f"the map is for risks by time {score_map.horizon:.15g}, not by --horizon "
+            f"the map is for risks by time {score_map.horizon:.15g}, not by {arg.horizon} "
             f"{horizon:.15g}. Fit one for each horizon."
         )
         raise InputError("other_horizon", problem, Place(source))
@@ -221,12 +227,12 @@ def _rescored(
         )
         notes.append(Note("new_columns", message))
     elif (scale := next(iter(options.scale), given.scale or maps[0].scale)) != "probability":
-        message = f"The new scores are probabilities, so read them without --scale {scale}."
+        message = f"The new scores are probabilities, so read them without {arg.scale(scale)}."
         notes.append(Note("new_scale", message))
     if of_all and of_all.threshold is not None:
         verbatim = with_flags(verbatim, of_all.flags(new))
         # Unrounded, or it could seem to leave out the rows whose score it is.
-        description += f"; flagged from {of_all.threshold} (--threshold {of_all.target})"
+        description += f"; flagged from {of_all.threshold} ({arg.threshold} {of_all.target})"
     return Recalibrated(verbatim, description, effect, notes, of_all)
 
 
@@ -259,7 +265,7 @@ def _overlap_notes(shared: int, size: int, options: ReadOptions) -> list[Note]:
         return []
     extent = "the same rows" if shared == size else f"{shared:,} of the {size:,} rows"
     # Rows that stand for many cannot be cross-fitted.
-    advice = "Give --fit other rows" if options.count else "Leave out --fit to cross-fit"
+    advice = f"Give {arg.fit} other rows" if options.count else f"Leave out {arg.fit} to cross-fit"
     message = (
         f"The map was fitted on {extent} that it corrects, so the gain is optimistic. {advice}."
     )
@@ -270,8 +276,8 @@ def reversal_notes(maps: list[ScoreMap]) -> list[Note]:
     reversing = sum(score_map.reverses for score_map in maps)
     where = f" in {reversing} of the {len(maps)} folds" if len(maps) > 1 else ""
     message = (
-        f"The fitted slope is negative{where}, which reverses the ranking. Check --score and "
-        "--positive; a map fitted with --method intercept keeps the order."
+        f"The fitted slope is negative{where}, which reverses the ranking. Check {arg.score} and "
+        f"{arg.positive}; a map fitted with {arg.method('intercept')} keeps the order."
     )
     return [Note("ranking_reversed", message)] if reversing else []
 
@@ -298,9 +304,9 @@ def _sum_notes(rows: Rows, model: str, new: Floats) -> list[Note]:
 def _certainty_notes(new: Floats, method: Method) -> list[Note]:
     certain = int(((new == 0) | (new == 1)).sum())
     cause = "such scores have no log-odds to adjust"
-    remedy = "A map fitted with --method isotonic or --method binning can move them"
+    remedy = f"A map fitted with {arg.method('isotonic')} or {arg.method('binning')} can move them"
     if method in ("isotonic", "binning"):
         cause = "the training rows near them are all of one class"
-        remedy = "A map fitted with --method platt keeps other scores from reaching 0 or 1"
+        remedy = f"A map fitted with {arg.method('platt')} keeps other scores from reaching 0 or 1"
     message = f"The new score is exactly 0 or 1 on {counted(certain, 'row')}: {cause}. {remedy}."
     return [Note("exact_zero_or_one", message)] if certain else []

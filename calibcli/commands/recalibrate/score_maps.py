@@ -9,6 +9,7 @@ import numpy as np
 from calibcli import __version__
 from calibcli.base.errors import InputError, Place, read_bytes
 from calibcli.base.limits import MAX_MAP_BYTES
+from calibcli.base.spelling import arg
 from calibcli.base.stored_format import MAP
 from calibcli.commands.recalibrate.errors import NoMapError
 from calibcli.commands.recalibrate.temperature import at_temperature
@@ -136,7 +137,7 @@ def fit_map(tally: Tally, *, method: Method, bins: int = 10) -> ScoreMap:
     lines = LineFitter(tally)
     fitted = lines.fit(free_slope=method == "platt")
     if fitted is None:
-        raise NoMapError(lines.why_no_fit(), "Try more rows, or --method isotonic")
+        raise NoMapError(lines.why_no_fit(), f"Try more rows, or {arg.method('isotonic')}")
     return LineMap(method, tally.scale, fitted.intercept, fitted.slope)
 
 

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from calibcli.base.spelling import arg
 from calibcli.commands.recalibrate.errors import NoMapError
 from calibcli.stats.cases import Floats, Integers, Mask
 from calibcli.stats.sorting import Counts
@@ -65,7 +66,7 @@ def best_temperature(logits: Floats, truth: Integers, mass: Counts) -> float:
 
     possible = can_move(logits, truth)
     if not possible.any():
-        raise NoMapError("the true class has a probability of 0 on every row", "Check --label")
+        raise NoMapError("the true class has a probability of 0 on every row", f"Check {arg.label}")
     logits, mass = _from_the_top(logits[:, possible]), mass[possible].astype(float)
     true = logits[truth[possible], np.arange(len(mass))]
     if not (true < 0).any():
@@ -95,5 +96,5 @@ def best_temperature(logits: Floats, truth: Integers, mass: Counts) -> float:
     while overconfidence(start + step) * step > 0:
         start += step
         if abs(start) > _FURTHEST:
-            raise NoMapError("the fit did not converge", "Check --scale")
+            raise NoMapError("the fit did not converge", f"Check {arg.scale}")
     return math.exp(brentq(overconfidence, start, start + step, xtol=1e-13))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from calibcli.base.errors import demand
 from calibcli.base.limits import MAX_SCAN_COLUMNS
+from calibcli.base.spelling import arg
 from calibcli.commands.measuring import (
     Measuring,
     Report,
@@ -53,15 +54,15 @@ Examples:
 
     def check_usage(self, job: Job) -> None:
         columns = len(job.read_options.by)
-        demand(columns > 0, "scan needs --by, for each column to search")
+        demand(columns > 0, f"scan needs {arg.by}, for each column to search")
         demand(
             columns <= MAX_SCAN_COLUMNS,
-            f"scan takes at most {MAX_SCAN_COLUMNS} --by columns, not {columns}",
+            f"scan takes at most {MAX_SCAN_COLUMNS} {arg.by} columns, not {columns}",
         )
         refuse_imputations(job, "Searches")
         demand(
             "segment_p" not in job.asked,
-            "--get and rules see only the overall result: use segments_found",
+            f"{arg.get} and rules see only the overall result: use segments_found",
         )
 
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import UnfitOptionError
 from calibcli.base.parallel import thread_map
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.commands.scan.binned import Binned
 from calibcli.commands.scan.conditions import Feature, Selector
@@ -36,7 +37,7 @@ def refuse_many_segments(columns: Sequence[Feature]) -> None:
     if segments > MAX_SEGMENTS:
         largest = max(columns, key=lambda column: column.conditions)
         problem = (
-            f"the --by columns make {segments:,} segments, and scan tries at most "
+            f"the {arg.by} columns make {segments:,} segments, and scan tries at most "
             f"{MAX_SEGMENTS:,}. Leave out {quoted(largest.name)}, which has "
             f"{len(largest.values):,} values, or use longer periods or wider bands."
         )

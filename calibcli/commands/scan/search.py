@@ -7,6 +7,7 @@ import numpy as np
 
 from calibcli.base.notes import Note
 from calibcli.base.parallel import thread_map
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed
 from calibcli.commands.scan import screening
 from calibcli.commands.scan.binned import Binned
@@ -15,12 +16,6 @@ from calibcli.commands.scan.screening import Shortlist, Suspect, evidence, short
 from calibcli.commands.scan.verifying import fit_apart, p_value
 from calibcli.run.results import Condition
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
-
-_MORE_SEGMENTS = Note(
-    "more_segments",
-    f"The search stopped at {screening.MAX_FOUND} segments, and there are more. The model may "
-    "differ throughout by one of the columns: report it with --by to see every group.",
-)
 
 
 class Segment(NamedTuple):
@@ -72,7 +67,8 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
     if not found and (unknown := _cut_short(sample, columns, alpha)):
         message = (
             f"The segment {name_of(unknown, sole_period=False)} stands out but cannot be tested: "
-            "in it or outside it, no row is followed to the horizon. Choose an earlier --horizon."
+            "in it or outside it, no row is followed to the horizon. Choose an earlier "
+            f"{arg.horizon}."
         )
         return Search(None, tried, [Note("no_segment_tested", message)])
 
@@ -100,7 +96,7 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
         unexplained &= ~inside
         sample, columns = sample.take(left), [column.take(left) for column in columns]
         found, _ = _strongest(sample, columns, alpha)
-    notes = [_MORE_SEGMENTS] if found else []
+    notes = [_more_segments_note()] if found else []
     if unsearched:
         message = f"No segment of {listed(unsearched)} could be tested: {_needs(cases)}."
         notes.append(Note("groups_not_searched", message))
@@ -163,3 +159,11 @@ def _needs(cases: BinaryCases) -> str:
     if cases.sampling.cluster is not None:
         needs += f", in at least {screening.LEAST_CLUSTERS} clusters"
     return f"both it and the other rows must {needs}"
+
+
+def _more_segments_note() -> Note:
+    return Note(
+        "more_segments",
+        f"The search stopped at {screening.MAX_FOUND} segments, and there are more. The model may "
+        f"differ throughout by one of the columns: report it with {arg.by} to see every group.",
+    )

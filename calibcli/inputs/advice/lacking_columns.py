@@ -15,7 +15,7 @@ from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.usual_names import is_telling, may_name_an_outcome
 from calibcli.inputs.formats.byte_stream import ENCODING_ADVICE
-from calibcli.inputs.group_forms import FORMS_ADVICE, split_form
+from calibcli.inputs.group_forms import forms_advice_message, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Piece
 from calibcli.inputs.roles import BY, ID, LABEL, SCORE, Column
@@ -101,7 +101,7 @@ def _refusal(
     problem = f"no column {' or '.join(quoted(column.name) for column in lacking)}."
     for column in lacking:
         if column.role == BY and header.find(Column(BY, column.name.rpartition(":")[0] or "\0")):
-            return InputError("missing_column", f"{problem} {FORMS_ADVICE}", place)
+            return InputError("missing_column", f"{problem} {forms_advice_message()}", place)
     is_unsplit = len(header.names) == 1 and re.search(r"\w[^\w ]\w", header.names[0])
     if is_unsplit and options.delimiter is None:
         problem += " Is --delimiter needed?"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.base.errors import Setting
+from calibcli.base.spelling import Setting
 from calibcli.inputs.advice.preview import Preview
 from calibcli.inputs.columns import usual_names as usual
 from calibcli.inputs.columns.spellings import USUAL_PAIRS, label_key

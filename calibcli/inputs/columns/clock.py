@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, matches, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
@@ -59,12 +60,13 @@ class Clock:
     def notes(self, column: str) -> list[Note]:
         if len(self._zones) > 1:
             message = (
-                f"Column {quoted(column)} has times with different offsets, and each counts by its "
-                "own clock. To use one clock for all, add --timezone with a zone such as UTC."
+                f"Column {quoted(column)} has times with different offsets, and each counts by "
+                f"its own clock. To use one clock for all, add {arg.timezone} with a zone such as "
+                "UTC."
             )
             return [Note("mixed_offsets", message)]
         if self._chosen_zone is not None and not self._zones:
-            message = f"Column {quoted(column)} states no zone, so --timezone does not move it."
+            message = f"Column {quoted(column)} states no zone, so {arg.timezone} does not move it."
             return [Note("no_zone", message)]
         return []
 
@@ -164,16 +166,16 @@ class Clock:
         cell, stated = cells[row : row + 1], self._format
         fault = (
             "is not a date such as 2024-03-01 or 2024-03-01 14:30. If it is written another way, "
-            "give --date-format, such as '%d/%m/%Y', or s or ms for time since 1970"
+            f"give {arg.date_format}, such as '%d/%m/%Y', or s or ms for time since 1970"
         )
         if is_typed_date(cell.type):
             problem = f"found {to_moments(cell)[0]}, which is outside the years 1 to 9999."
             return CellError(row, problem, "bad_date")
         if stated is not None:
-            fault = f"is no date in the --date-format {stated}"
+            fault = f"is no date in the {arg.date_format} {stated}"
             own = "second" if stated in EPOCH_UNITS else format_unit(stated)
             if not lies_within(own, self._unit):
-                fault = f"names no one {self._unit}: the --date-format {stated} gives the {own}"
+                fault = f"names no one {self._unit}: the {arg.date_format} {stated} gives the {own}"
         found = quoted(trimmed(cell)[0].as_py())
         return CellError(row, f"found {found}, which {fault}.", "bad_date")
 

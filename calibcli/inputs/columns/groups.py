@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from calibcli.base.errors import InputError, Place
 from calibcli.base.limits import MAX_GROUPS
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.clock import Clock, period_name
@@ -33,7 +34,7 @@ _NEEDS_QUOTES = re.compile(r'^$|^"|(^| )\+( |$)')
 
 
 class GroupCollector(CategoryCollector):
-    advice = "For dates or numbers, --by takes periods (COL:day) and bands (COL:q4)."
+    advice = "Group dates by period, as in COL:day, and numbers by band, as in COL:q4."
     dtype = np.uint16
 
     def _check(self, categories: Categories, table: list[int], places: RowPlaces) -> None:
@@ -190,7 +191,9 @@ def _combined(parts: list[CaseColumn], text: str, source: str) -> CaseColumn:
         values = to_grouping(part).values
         present, codes = np.unique(codes * len(values) + part.values, return_inverse=True)
         if len(present) > MAX_GROUPS:
-            problem = f"has more combinations than the limit of {MAX_GROUPS:,} groups. Check --by."
+            problem = (
+                f"has more combinations than the limit of {MAX_GROUPS:,} groups. Check {arg.by}."
+            )
             raise InputError("limit_exceeded", problem, Place(source), text)
         pairs = (divmod(code, len(values)) for code in present.tolist())
         names = [(*names[earlier], values[own]) for earlier, own in pairs]

@@ -1,7 +1,5 @@
 """Ids and clusters: finds equal ones, to pair the rows of files and to notice repeats."""
 
-import shlex
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -9,6 +7,7 @@ from numpy.typing import NDArray
 from calibcli.base.limits import IDS_CHECKED
 from calibcli.base.notes import Note
 from calibcli.base.parallel import thread_map
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import (
     cell_bounds,
@@ -176,11 +175,11 @@ class IdCollector(Collector):
         return float(repeated[codes].mean())
 
     def _advice_on_repeats(self) -> str:
-        cluster = f"--cluster {shlex.quote(self.name)}"
+        cluster = f"{arg.cluster(self.name)}"
         if sets := self.slot.header.could_be.get(IMPUTATION):
             return (
-                f"If {quoted(sets[0])} numbers imputed data sets, add --imputation "
-                f"{shlex.quote(sets[0])}. Only for other repeats is {cluster} right."
+                f"If {quoted(sets[0])} numbers imputed data sets, add {arg.imputation(sets[0])}. "
+                f"Only for other repeats is {cluster} right."
             )
         return (
             f"If rows with one id belong together, as in repeated cross-validation, add {cluster}."

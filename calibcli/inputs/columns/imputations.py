@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from calibcli.base.limits import MAX_IMPUTATIONS
+from calibcli.base.spelling import arg
 from calibcli.inputs.arrays import pc
 from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.ids import KeyCollector
@@ -21,8 +22,9 @@ class ImputationCollector(KeyCollector):
         self._seen.update(filter(None, pc.unique(ids)[: MAX_IMPUTATIONS + 2].to_pylist()))
         if len(self._seen) > MAX_IMPUTATIONS:
             problem = (
-                f"has more values than the limit of {MAX_IMPUTATIONS:,} imputations. --imputation "
-                "takes the column that numbers the completed data sets, not the cases."
+                f"has more values than the limit of {MAX_IMPUTATIONS:,} imputations. "
+                f"{arg.imputation} takes the column that numbers the completed data sets, not the "
+                "cases."
             )
             raise self.fault("limit_exceeded", problem)
         super().add(ids, places)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calibcli.base.errors import InputError, Place, Remedy, Setting
+from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
+from calibcli.base.spelling import Setting, arg
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
@@ -82,10 +83,10 @@ class LabelCollector(OutcomeCollector):
             stray = table.index(codes[2])
         rule, value = "labels must take two values", categories.values[stray]
         if self.options.competing is not None:
-            rule += f" besides --competing {listed(self.options.competing_labels)},"
+            rule += f" besides {arg.competing} {listed(self.options.competing_labels)},"
         problem = (
             f"found {quoted(value)}, but {rule} and these are "
-            f"{listed(sorted(self.codes), most=8)}. Correct the rows, or check --label."
+            f"{listed(sorted(self.codes), most=8)}. Correct the rows, or check {arg.label}."
         )
         place = places.of(categories.first_row(stray))
         remedies = self._remedies(value, is_outside_pair=bool(outside))
@@ -120,8 +121,8 @@ class LabelCollector(OutcomeCollector):
         absent = [one for one in self.options.competing_labels if label_key(one) not in self.codes]
         if absent:
             message = (
-                f"No label in column {quoted(self.name)} is --competing {listed(absent)}. Check "
-                "its spelling."
+                f"No label in column {quoted(self.name)} is {arg.competing} {listed(absent)}. "
+                "Check its spelling."
             )
             self.notes.append(Note("competing_absent", message))
         rows = self._rows.filled()
@@ -144,14 +145,15 @@ def event_among(classes: set[str], options: ReadOptions, place: Place, column: s
     positive, given = label_key(options.positive), quoted(options.positive)
     if positive in classes or not classes:
         return positive
-    problem = f"{found}, and none is --positive {given}."
+    problem = f"{found}, and none is {arg.positive} {given}."
     if len(classes) == 1:
         (only,) = classes
         if _is_other_class(only, positive):
             return positive
         problem = (
-            f"the only label is {quoted(only)}, which may be --positive {given} in another "
-            "spelling. If it is not the event, write the labels as 0, and leave --positive out."
+            f"the only label is {quoted(only)}, which may be {arg.positive} {given} in another "
+            f"spelling. If it is not the event, write the labels as 0, and leave {arg.positive} "
+            "out."
         )
     raise InputError("unknown_positive", problem, place, column, _events(classes, options))
 

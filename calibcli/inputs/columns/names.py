@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.limits import MAX_COLUMNS, MAX_TITLE_LINES
+from calibcli.base.spelling import Mention, arg
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.columns.usual_names import (
     OUTCOME,
@@ -173,8 +174,8 @@ class Names:
         labels = {place for column, place in found.items() if column.role == LABEL}
         for column, place in found.items():
             if column.role in (SCORE, PREDICTED) and place in labels:
-                flag = column.role.flag
-                problem = f"is named by both {flag} and --label. Check them."
+                flag = Mention(column.role.name)
+                problem = f"is named by both {flag} and {arg.label}. Check them."
                 raise InputError("same_column", problem, Place(source), column.name)
         return found
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from calibcli.base.errors import Remedy, Setting
+from calibcli.base.errors import Remedy
 from calibcli.base.limits import MAX_CLASSES
+from calibcli.base.spelling import Setting
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_texts, is_text, matches, pc, to_mask
 from calibcli.inputs.columns.names import Found

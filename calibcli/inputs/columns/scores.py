@@ -6,6 +6,7 @@ import numpy as np
 
 from calibcli.base.errors import InputError
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.numbers import NumberCollector
 from calibcli.inputs.options import Stated
@@ -40,7 +41,7 @@ def of_one_event(column: NumberCollector, stated: Stated) -> Scores:
         return scaled_scores(column, stated.scale, is_one_of_set)
     predictor = scaled_scores(column, "logit").values
     if stated.baseline_survival is None:
-        message = "A Cox predictor alone only ranks. For calibration, add --baseline-survival."
+        message = f"A Cox predictor alone only ranks. For calibration, add {arg.baseline_survival}."
         return Scores(predictor, None, (Note("not_probabilities", message),))
     if np.nanmax(np.abs(predictor), initial=0) > _LARGEST_PREDICTOR:
         row = np.nanargmax(np.abs(predictor))
@@ -59,12 +60,12 @@ def scaled_scores(
     if scale in LOG_ODDS_SCALES:
         if max(-low, high) > _LARGEST_LOGIT:
             row = np.nanargmax(np.abs(values))
-            raise column.bad_value(row, "which is far too large for log-odds. Check --scale")
+            raise column.bad_value(row, f"which is far too large for log-odds. Check {arg.scale}")
         doubts = doubts_about_logits(column.name, high, is_one_of_set) if scale == "logit" else ()
         return Scores(values, scale, doubts)
     if scale == "log":
         if high > _COARSE_ROUNDING:
-            why = "but the logarithm of a probability is never above 0. Check --scale"
+            why = f"but the logarithm of a probability is never above 0. Check {arg.scale}"
             raise column.bad_value((values > _COARSE_ROUNDING).argmax(), why)
         return Scores(values, scale, _overshoot_notes(values, values > 0, "0", column))
     top = 100 if scale == "percent" else 1
@@ -78,7 +79,7 @@ def scaled_scores(
         return Scores(values, scale or "probability", notes)
     row = outside.argmax()
     if scale is not None:
-        raise column.bad_value(row, f"but a {scale} lies between 0 and {top}. Check --scale")
+        raise column.bad_value(row, f"but a {scale} lies between 0 and {top}. Check {arg.scale}")
     message = (
         f"Column {quoted(column.name)} runs from {low:.7g} to {high:.7g} (first outside 0 to 1 "
         f"at {column.slot.locator.of(row)}), so it does not hold probabilities, and has no "
@@ -106,12 +107,12 @@ def _scale_from_signs(column: NumberCollector, scale: Scale | None) -> Scale | N
         return scale
     place, text = column.styles["percent"]
     if scale in ("logit", "log"):
-        problem = f"found {quoted(text)}, but a percentage is no logarithm. Check --scale."
+        problem = f"found {quoted(text)}, but a percentage is no logarithm. Check {arg.scale}."
     elif "bare" in column.styles and scale != "percent":
         other, bare = column.styles["bare"]
         problem = (
             f"found {quoted(text)}, but {quoted(bare)} on {other.unit} {other.number} has no % "
-            "sign. If all are percentages, say --scale percent."
+            f"sign. If all are percentages, say {arg.scale('percent')}."
         )
     else:
         return "percent"
@@ -125,33 +126,35 @@ def scale_advice(values: Floats, outside: Mask, is_one_of_set: bool) -> str:
     is_one_code = strays.min() == strays.max() and strays[0] == round(strays[0])
     if is_one_code and (inside != inside.round()).any():
         code = f"{strays[0]:.0f}"
-        return f"If {code} stands for no value, add --missing {code} --drop-missing."
+        remedy = to_type(("--missing", code), ("--drop-missing",))
+        return f"If {code} stands for no value, add {remedy}."
     if is_one_of_set and not (low >= 0 and high > 50):
-        return f"{_SOFTMAX}add --scale softmax."
+        return f"{_SOFTMAX}add {arg.scale('softmax')}."
     if high <= 1e-4:
         return (
-            "No score is above 0. If they are logarithms of probabilities, add --scale log; if "
-            "they are log-odds, --scale logit."
+            "No score is above 0. If they are logarithms of probabilities, add "
+            f"{arg.scale('log')}; if they are log-odds, {arg.scale('logit')}."
         )
     is_near = low > -_STRAYING and high < 1 + _STRAYING
     if len(strays) < len(inside) * (0.5 if is_near else 0.1):
         return "If they are meant as probabilities, correct or clip those outside."
     if low < 0:
         return (
-            "If they are log-odds, add --scale logit; for the predictor of a Cox model, --scale "
-            "cox."
+            f"If they are log-odds, add {arg.scale('logit')}; for the predictor of a Cox model, "
+            f"{arg.scale('cox')}."
         )
     if 1 + _STRAYING <= high <= 100:
-        return "If they are percentages, add --scale percent."
+        return f"If they are percentages, add {arg.scale('percent')}."
     return "It still serves to rank."
 
 
 def doubts_about_logits(column: str, high: float, is_one_of_set: bool) -> tuple[Note, ...]:
     if is_one_of_set:
-        doubt = f"{_SOFTMAX}that is wrong: use --scale softmax."
+        doubt = f"{_SOFTMAX}that is wrong: use {arg.scale('softmax')}."
     elif _NEAR_ZERO < high <= 1e-4:
         doubt = (
-            "It stops just short of 0: if it is the logarithm of a probability, use --scale log."
+            "It stops just short of 0: if it is the logarithm of a probability, use "
+            f"{arg.scale('log')}."
         )
     else:
         return ()

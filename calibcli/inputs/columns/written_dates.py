@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibcli.base.errors import UsageError
+from calibcli.base.spelling import arg
 from calibcli.inputs.arrays import from_mask, from_texts, matches, pc
 from calibcli.inputs.columns.zones import NO_MOMENT, Moments
 
@@ -165,10 +166,10 @@ def format_unit(form: str) -> str:
     letters = {code[1:] for code in codes}
     if not (letters & set("YyG") and letters <= set("aAbBdfGHIjmMpSuUVwWyYz%")):
         raise UsageError(
-            "--date-format must be s, ms, us or ns, or have strptime's codes and a year, as "
+            f"{arg.date_format} must be s, ms, us or ns, or have strptime's codes and a year, as "
             "'%d/%m/%Y' has."
         )
-    named = f"--date-format '{form}'"
+    named = f"{arg.date_format} '{form}'"
     if twice := [code for code in codes if code != "%%" and codes.count(code) > 1]:
         raise UsageError(f"{named} has {twice[0]} twice. {_MEANINGS}.")
     # strptime passes over these codes in silence unless they have their partner.

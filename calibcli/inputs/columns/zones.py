@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, pc, to_mask, to_numpy
 from calibcli.inputs.raw_table import CellError
@@ -51,7 +52,7 @@ def zone_of(times: pa.Array) -> tzinfo:
     zone = zone_named(times.type.tz)
     if zone is None:
         problem = f"its times are in the zone {quoted(times.type.tz)}, which is unknown."
-        raise CellError(0, f"{problem} To read their periods, give --timezone.", "bad_date")
+        raise CellError(0, f"{problem} To read their periods, give {arg.timezone}.", "bad_date")
     return zone
 
 

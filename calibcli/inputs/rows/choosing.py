@@ -9,6 +9,7 @@ import pyarrow as pa
 from calibcli.base.doubts import is_much
 from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed, quoted, suggestion
 from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Found, Names
@@ -147,13 +148,16 @@ class Chooser:
             notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
         if is_much(blank := sum(self._blank_scores), of=blank + sum(self._rows_kept)):
             message = (
-                f"--where passes over {counted(blank, 'row')} for having no score. They may be the "
-                "hard ones: score them, or leave them to --drop-missing, which counts them."
+                f"{arg.where} passes over {counted(blank, 'row')} for having no score. They may "
+                f"be the hard ones: score them, or leave them to {arg.drop_missing}, which counts "
+                "them."
             )
             notes.append(Note("scores_passed_over", message))
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
-            notes.append(Note("rows_not_chosen", f"--where passed over {' and '.join(passed)}."))
+            notes.append(
+                Note("rows_not_chosen", f"{arg.where} passed over {' and '.join(passed)}.")
+            )
         return notes
 
     def refuse_near_misses(self) -> None:
@@ -164,9 +168,9 @@ class Chooser:
         for value in sorted(sieve.unmet & sieve.near_misses.keys()):
             cell = quoted(sieve.near_misses[value])
             problem = (
-                f"--where names {quoted(value)}, and the column has only {cell}. That is the same "
-                "number, but as a version or a code it is another. Write the value as the column "
-                "has it, or leave it out."
+                f"{arg.where} names {quoted(value)}, and the column has only {cell}. That is the "
+                "same number, but as a version or a code it is another. Write the value as the "
+                "column has it, or leave it out."
             )
             place = Place(self._paths[condition])
             raise InputError("ambiguous_number", problem, place, condition.column)
@@ -178,7 +182,7 @@ class Chooser:
         held = [
             f"{quoted(one.column)} {text}" for one, text in reached if text and not one.is_exact
         ]
-        problem = f"no row meets --where {listed(self._options.where)}."
+        problem = f"no row meets {arg.where} {listed(self._options.where)}."
         problem += f" Column {'; of what is left, '.join(held)}." if held else ""
         for sieve in self._sieves.values():
             problem += "".join(f" {_other_spelling(*pair)}" for pair in sieve.near_misses.items())
@@ -200,13 +204,13 @@ def _notes_on_values(condition: Filter, sieve: Sieve) -> list[Note]:
     close = next(filter(None, map(sieve.close_to, unmet)), None)
     # It is usual to leave out a value, such as "error", that some days do not have.
     if condition.op == "!=" and close is None:
-        return [*notes, Note("excluded_value_not_found", f"--where leaves out {found}")]
+        return [*notes, Note("excluded_value_not_found", f"{arg.where} leaves out {found}")]
     hint = f" Did you mean {quoted(close)}?" if close else ""
-    return [*notes, Note("value_not_found", f"--where names {found}{hint}")]
+    return [*notes, Note("value_not_found", f"{arg.where} names {found}{hint}")]
 
 
 def _other_spelling(value: str, cell: str) -> str:
-    return f"{quoted(cell)} does not count as {quoted(value)} in --where."
+    return f"{quoted(cell)} does not count as {quoted(value)} in {arg.where}."
 
 
 def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
@@ -217,7 +221,7 @@ def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
 
 
 def no_such_column(condition: Filter, names: Sequence[str], source: str) -> InputError:
-    flag = "--model" if condition.is_exact else "--where"
+    flag = arg.model if condition.is_exact else arg.where
     hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
     problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
     return InputError("missing_column", problem, Place(source))

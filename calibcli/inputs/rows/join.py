@@ -1,6 +1,5 @@
 """Pairs the rows of files, by id or by their order, and merges the columns that they share."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,12 +9,13 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
+from calibcli.base.spelling import Mention, arg
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
-from calibcli.inputs.group_forms import FORMS_ADVICE
+from calibcli.inputs.group_forms import forms_advice_message
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, ID, IMPUTATION, LABEL, PREDICTED, Column
 from calibcli.inputs.rows import leaks
@@ -166,14 +166,14 @@ def _index(
     if (repeated := times > 1).any():
         second = np.flatnonzero(codes == repeated.argmax())[1]
         problem = (
-            f"ids repeat ({examples(ids, repeated)}), so rows cannot be paired. "
-            "Remove the repeats, or name a column that identifies rows with --id. If cases repeat "
-            "by design, as in repeated cross-validation, give every file such a column (the id "
-            "and the repeat together), or put the labels and all the scores in one file; then add "
-            f"--cluster {shlex.quote(name)}."
+            f"ids repeat ({examples(ids, repeated)}), so rows cannot be paired. Remove the "
+            f"repeats, or name a column that identifies rows with {arg.id}. If cases repeat by "
+            "design, as in repeated cross-validation, give every file such a column (the id and "
+            "the repeat together), or put the labels and all the scores in one file; then add "
+            f"{arg.cluster(name)}."
         )
         for sets in rows.could_be.get(IMPUTATION, ())[:1]:
-            problem += f" For imputed data sets, add --imputation {shlex.quote(sets)} instead."
+            problem += f" For imputed data sets, add {arg.imputation(sets)} instead."
         raise InputError("repeated_ids", problem, rows.locator.of(second), name)
     return index
 
@@ -190,13 +190,12 @@ def _unmatched_error(
         for does, first_does, odd in sides
         if odd.any()
     ]
-    problem = (
-        f"{' and '.join(clauses)}{', among the rows that meet --where' if options.where else ''}."
-    )
+    among = f", among the rows that meet {arg.where}" if options.where else ""
+    problem = f"{' and '.join(clauses)}{among}."
     remedies = [Remedy("To use only the ids that all files have", [("--common-ids",)])]
     if not np.logical_and.reduce(present).any():
-        also = ", and that each has the column of --imputation" if options.imputation else ""
-        problem += f" No id is in all files: check --id{also}."
+        also = f", and that each has the column of {arg.imputation}" if options.imputation else ""
+        problem += f" No id is in all files: check {arg.id}{also}."
         apart = Remedy("If the files hold separate samples", [("--unpaired",)])
         remedies = [] if options.labels_file else [apart]
     return InputError("unmatched_ids", problem, Place(files[culprit].source), None, remedies)
@@ -227,7 +226,7 @@ def _id_notes(first: Rows, other: Rows) -> list[Note]:
         return []
     place = other.place_of(differs.argmax())
     if np.array_equal(np.sort(ours), np.sort(theirs)):
-        problem = f"has the ids of {first.source} in another order. Leave out --by-position."
+        problem = f"has the ids of {first.source} in another order. Leave out {arg.by_position}."
         raise InputError("unmatched_ids", problem, place)
     message = (
         f"The ids of {first.source} and {other.source} differ on "
@@ -251,9 +250,11 @@ def _sharing(
     columns = with_combinations(merged, options.names(BY), source)
     for column in options.columns_for(LABEL, *CASE_ROLES):
         if column not in columns and not (column.role == LABEL and options.awaits_labels):
-            problem = f"no file has a column {quoted(column.name)}. Check {column.role.flag}."
+            problem = (
+                f"no file has a column {quoted(column.name)}. Check {Mention(column.role.name)}."
+            )
             if column.role == BY and ":" in column.name:
-                problem += f" {FORMS_ADVICE}"
+                problem += f" {forms_advice_message()}"
             raise InputError("missing_column", problem, Place(source))
     return [replace(f, columns={**f.columns, **columns}, notes=(*f.notes, *notes)) for f in files]
 

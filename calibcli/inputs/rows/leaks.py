@@ -4,13 +4,13 @@ Tools that label rows often call their own prediction "label", and a join can co
 the scores. Either makes any model look perfect.
 """
 
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.stats.cases import Floats, Mask
 
@@ -84,5 +84,5 @@ def _note(label: str, found: str, rivals: Sequence[str]) -> Note:
         "left out. Check that it holds the true outcomes."
     )
     if rivals:
-        message += f" If {quoted(rivals[0])} does, add --label {shlex.quote(rivals[0])}."
+        message += f" If {quoted(rivals[0])} does, add {arg.label(rivals[0])}."
     return Note("doubtful_label", message)

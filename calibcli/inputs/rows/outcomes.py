@@ -7,6 +7,7 @@ import numpy as np
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
@@ -214,7 +215,7 @@ def _refuse_other_classes(
         place = rows.place_of(predicted.within(strays[:1]).argmax())
         remedies = [as_missing(strays[0])] if is_code else []
         raise InputError("bad_predicted", problem, place, predicted.name, remedies)
-    for flag, given in (("--positive", options.positive), ("--follow-up", options.follow_up)):
+    for flag, given in ((arg.positive, options.positive), (arg.follow_up, options.follow_up)):
         if given is not None:
             problem = (
                 f"{flag} needs two labels, but these are {listed(sorted(labels.values), most=8)}. "
@@ -235,7 +236,7 @@ def _low_confidence_notes(
     if len(others) and others.max() <= min(0.5, events.min(initial=1)):
         problem = (
             "is low wherever the event is not predicted, so it is the probability of the event "
-            "and no confidence. Leave out --predicted."
+            f"and no confidence. Leave out {arg.predicted}."
         )
         raise InputError("bad_score", problem, Place(rows.source), name)
     message = (

@@ -1,6 +1,5 @@
 """Notes on data that can be evaluated but look like a mistake."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import Mention, arg, to_type
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
@@ -29,7 +29,7 @@ def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> li
             "classes are undefined."
         )
         if options.positive is not None and not events:
-            message += f" No label is --positive {quoted(options.positive)}."
+            message += f" No label is {arg.positive} {quoted(options.positive)}."
         notes.append(Note("one_class", message))
     return notes
 
@@ -37,7 +37,7 @@ def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> li
 def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> list[Note]:
     if stand_ins := header.stand_ins.items():
         read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
-        flags = shlex.join(word for role, name in stand_ins for word in (f"--{role}", name))
+        flags = to_type(*((Mention(role).flag, name) for role, name in stand_ins))
         return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
     return _rival_label_notes(header, options) if Column(LABEL, LABEL.name) in wanted else []
 
@@ -50,8 +50,8 @@ def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
     if (rival := next(rivals, None)) is None or options.label_is_named:
         return []
     message = (
-        f'Column "label" is read as the outcome. If it is the predicted class, add --label '
-        f"{shlex.quote(rival)}; if not, --label label."
+        'Column "label" is read as the outcome. If it is the predicted class, add '
+        f"{arg.label(rival)}; if not, {arg.label('label')}."
     )
     return [Note("doubtful_label", message)]
 
@@ -70,8 +70,8 @@ def score_notes(
         zeros, ones = int(np.count_nonzero(scores == 0)), int(np.count_nonzero(scores == top))
         if zeros + ones == len(scores):
             message = (
-                f"{name} holds only 0 and {top}, which look like predicted classes. "
-                "If there is a column of probabilities, name it with --score."
+                f"{name} holds only 0 and {top}, which look like predicted classes. If there is a "
+                f"column of probabilities, name it with {arg.score}."
             )
             return [Note("hard_predictions", message)]
         parts = [f"{at} on {counted(n, 'row')}" for at, n in ((0, zeros), (top, ones)) if n]
@@ -83,7 +83,7 @@ def score_notes(
             "rather than the probability of the event."
         )
         if predicted := next(iter(others), None):
-            message += f" If so, add --predicted {shlex.quote(predicted.strip())}."
+            message += f" If so, add {arg.predicted(predicted.strip())}."
         notes.append(Note("never_below_half", message))
     return notes + scale_doubts(scores, scale, column)
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from calibcli.base.errors import UsageError
 from calibcli.base.limits import MAX_GROUPS
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_mask, is_text, matches
 from calibcli.inputs.columns.clock import Clock, DateSpan, date_span, is_typed_date
@@ -109,10 +110,12 @@ class Sieve(ABC):
 
     def _no_date(self, value: str) -> UsageError:
         wanted = f"a date that names one {self._unit}" if self._unit else "one number, or a date"
-        problem = f"--where {quoted(self.condition.text)} needs {wanted}, year first."
+        problem = f"{arg.where} {quoted(self.condition.text)} needs {wanted}, year first."
         has_zone = re.search(r"\d[T ]\d.*(Z|UTC|GMT|[+-]\d\d)", value)
         if has_zone and self._options.timezone is None:
-            problem += " A time with a zone needs --timezone, to say which clock the rows are on."
+            problem += (
+                f" A time with a zone needs {arg.timezone}, to say which clock the rows are on."
+            )
         return UsageError(problem)
 
 

@@ -1,6 +1,7 @@
 """Whether follow-up ends sooner for some scores than for others, which biases the estimates."""
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.phrasing import number
 from calibcli.run.results import Finding, Standing
@@ -30,9 +31,9 @@ def _dropout(inquiry: Inquiry) -> Finding | None:
         inquiry.value, ("mean_score", "prevalence", "risk_in_bands", "dropout_bands")
     )
     claim = f"Dropout {'rises' if bounds[0] > 0 else 'falls'} with the score"
-    option = f"--censoring-by {_score_column(inquiry)}:q{round(bands or 2)}"
+    option = arg.censoring_by(f"{_score_column(inquiry)}:q{round(bands or 2)}")
     standing = Standing.SLIGHT
-    evidence = "too few rows are followed to the horizon to allow for that with --censoring-by"
+    evidence = f"too few rows are followed to the horizon to allow for that with {arg.censoring_by}"
     if predicted and risk and allowing is not None:
         before, after = (number(one / predicted, "ratio") for one in (risk, allowing))
         evidence = f"allowing for that moves O:E from {before} to about {after}; add {option}"

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import listed
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.filters import parse_filter
@@ -63,15 +64,13 @@ def _disagreements(
         )
     stored_scale = next(iter(stored.get("scale", [])), None)
     if (stored_scale or "probability") != (scale or "probability"):
-        remedy = (
-            f"If the scales do differ, give one for each model: --scale "
-            f"{stored_scale or 'probability'} --scale {scale or 'probability'}."
-        )
+        each = to_type(*(("--scale", one or "probability") for one in (stored_scale, scale)))
+        remedy = f"If the scales do differ, give one for each model: {each}."
         yield _with("scale", stored_scale), _with("scale", scale), remedy
     stored_by = {by.strip().casefold() for by in stored.get("by", [])}
     for by in read_options.by:
         if by.strip().casefold() not in stored_by:
-            yield f"without --by {by}", "with it", ""
+            yield f"without {arg.by} {by}", "with it", ""
     # All that the command could compare, so that the output format cannot matter.
     compared = [m for m in in_full(job).metrics if m.difference_of]
     for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
@@ -104,7 +103,9 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], job: Job)
         _on_the_rows(job.read_options.where, job.read_options.model),
     )
     if conditions[0].keys() != conditions[1].keys():
-        chosen = [f"--where {listed([*one.values()])}" if one else "all rows" for one in conditions]
+        chosen = [
+            f"{arg.where} {listed([*one.values()])}" if one else "all rows" for one in conditions
+        ]
         message = (
             f"The stored result is of {chosen[0]}, and this comparison of {chosen[1]}. Choose the "
             "same rows, or store the baseline again."
@@ -114,7 +115,7 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], job: Job)
     if had_predicted != bool(job.read_options.predicted) and not classes:
         side = "stored result" if job.read_options.predicted else "new rows"
         message = (
-            f"Only one side has --predicted. The scores of the {side} are taken for the "
+            f"Only one side has {arg.predicted}. The scores of the {side} are taken for the "
             "probability of the event; if they are a confidence, this comparison is wrong."
         )
         notes += (Note("stored_other_scores", message),)
@@ -138,7 +139,7 @@ def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) 
     )
     if name_key(then) == name_key(now):
         return ()
-    differ = f"was made with --label {then}, and this comparison with --label {now}"
+    differ = f"was made with {arg.label} {then}, and this comparison with {arg.label} {now}"
     is_beside = any(name_key(then) in map(name_key, one.other_columns) for one in candidates)
     if is_beside or LABEL.name not in (then, now):
         problem = (
@@ -161,8 +162,8 @@ def _refuse_other_groups(baseline: StoredModel, cases: Cases) -> None:
             )
         elif new and not new & old:
             problem = (
-                f"its groups of {by} ({listed(sorted(old))}) include none of those of the new rows "
-                f"({listed(sorted(new))}). Spell them alike, or leave out this --by."
+                f"its groups of {by} ({listed(sorted(old))}) include none of those of the new "
+                f"rows ({listed(sorted(new))}). Spell them alike, or leave out this {arg.by}."
             )
         else:
             continue

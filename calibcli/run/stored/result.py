@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.base.text import listed
 from calibcli.inputs.group_forms import Edges, Quantiles, edges_of, split_form
 from calibcli.metrics.catalog import FAMILIES
@@ -20,12 +21,6 @@ from calibcli.run.job import Job
 from calibcli.stats.cases import OVERALL, Key, Question
 from calibcli.stats.intervals import Bounds, Estimate
 from calibcli.stats.measurement import Evidence, Measurement
-
-_OTHER_ALPHA = Note(
-    "stored_other_alpha",
-    "The stored intervals are at another level than --alpha, so they are left out. Those of the "
-    "differences are not affected.",
-)
 
 
 class StoredResult(Struct, frozen=True):
@@ -53,7 +48,7 @@ class StoredResult(Struct, frozen=True):
         worth = self.result.get("effective_size")
         evidence = worth and Evidence(*(worth[name] for name in Evidence._fields))
         return Measurement(
-            values, notes if same_level else [*notes, _OTHER_ALPHA], evidence=evidence
+            values, notes if same_level else [*notes, _other_alpha_note()], evidence=evidence
         )
 
     def _flat(self, job: Job) -> dict[str, Any]:
@@ -128,3 +123,11 @@ def _estimate(metric: Metric, flat: Mapping[str, Any], same_level: bool) -> Esti
 def _as_stored(low: Any, high: Any, _alpha: float) -> Bounds:
     """The stored bounds at any level, since no gate widens a baseline's interval."""
     return low, high
+
+
+def _other_alpha_note() -> Note:
+    return Note(
+        "stored_other_alpha",
+        f"The stored intervals are at another level than {arg.alpha}, so they are left out. Those "
+        "of the differences are not affected.",
+    )

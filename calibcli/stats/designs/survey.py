@@ -14,6 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
 from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
@@ -25,20 +26,10 @@ from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.sorting import Counts, rank_rows
 from calibcli.stats.tally import Tally
 
-_WEIGHTED = Note(
-    "weighted",
-    "Estimates are weighted, and intervals treat the weights as sampling weights. If they are "
-    "frequencies, use --count.",
-)
 _ONE_UNIT = Note("single_cluster", "A single cluster or row gives no intervals or tests.")
 _LONE_UNIT = Note(
     "lone_unit_in_stratum",
     "A stratum has a single cluster or row. It is set against the whole, which overstates errors.",
-)
-_NO_ONE_LEFT = Note(
-    "horizon_past_follow_up",
-    "No row here, or in one of its --censoring-by groups, is followed to the horizon, so the risk "
-    "by then is unknown.",
 )
 
 
@@ -64,7 +55,7 @@ class Survey(Design):
         if self.censoring:
             self.events = self.censoring.events
             if not self.censoring.leaves_someone(self.sampled):
-                self.obstacle = _NO_ONE_LEFT
+                self.obstacle = _no_one_left_note()
 
     @property
     def can_resample(self) -> bool:
@@ -110,7 +101,7 @@ class Survey(Design):
         n, positives = int(self.copies.sum()), int(self.copies[self.events].sum())
         censored = int(self.copies[self.censoring.censored].sum()) if self.censoring else 0
         values = {"n": n, "positives": positives, "negatives": n - positives - censored}
-        notes = [] if self.sampling.weight is None else [_WEIGHTED]
+        notes = [] if self.sampling.weight is None else [_weighted_note()]
         if self._units == 1:
             notes.append(_ONE_UNIT)
         if self._strata is not None and (self._strata[1] == 1).any():
@@ -314,3 +305,19 @@ def _digest(columns: Sequence[Counts]) -> Floats:
         for _ in range(2):
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(36)).astype(np.float64)
+
+
+def _weighted_note() -> Note:
+    return Note(
+        "weighted",
+        "Estimates are weighted, and intervals treat the weights as sampling weights. If they "
+        f"are frequencies, use {arg.count}.",
+    )
+
+
+def _no_one_left_note() -> Note:
+    return Note(
+        "horizon_past_follow_up",
+        f"No row here, or in one of its {arg.censoring_by} groups, is followed to the horizon, so "
+        "the risk by then is unknown.",
+    )

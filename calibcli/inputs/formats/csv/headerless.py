@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from calibcli.base.errors import InputError, Place, Remedy, Setting
+from calibcli.base.errors import InputError, Place, Remedy
+from calibcli.base.spelling import Setting
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.advice.preview import Preview
 from calibcli.inputs.columns.spellings import NUMERAL, USUAL_PAIRS, label_key, name_key
