@@ -17,6 +17,8 @@ class Doubt(NamedTuple):
     only: tuple[str, ...] = ()
     # It is no doubt where a rule puts an upper bound on one of these metrics, and holds.
     unless_bounded: tuple[str, ...] = ()
+    # The metrics that noticing it takes. They are computed for any rule that it bears on.
+    needs: tuple[str, ...] = ()
     # The code of the finding that reports it, if that is not its own.
     finding: str | None = None
 
@@ -28,6 +30,7 @@ MUCH = 0.01
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
+_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc",))
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -38,11 +41,15 @@ DOUBTS = {
     "rows_incomplete": Doubt(
         "values", "Many rows were left out", unless_bounded=("share_dropped", "n_dropped")
     ),
-    "scores_passed_over": _EVERY_VALUE,
+    "gaps_passed_over": _EVERY_VALUE,
     "outcome_lost": _EVERY_VALUE,
     "class_unjudged": Doubt(
-        "values", "The macro means are in doubt", only=("macro_recall", "macro_f1", "macro_auc")
+        "values",
+        "The macro means are in doubt",
+        only=("macro_recall", "macro_f1", "macro_auc"),
+        needs=("macro_recall",),
     ),
+    "no_other_outcome": Doubt("values", "Precision is in doubt", only=("ppv", "npv", "f1")),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,
     "groups_blank": _EVERY_VALUE,
@@ -66,9 +73,9 @@ DOUBTS = {
         "values", "The model's log loss and Brier score are in doubt", only=("losses_of_classes",)
     ),
     "doubtful_threshold": Doubt("values", "The threshold is in doubt", only=("confusion",)),
-    "baseline_reversed": _DIFFERENCES,
-    "baseline_at_chance": _DIFFERENCES,
-    "baseline_filled": _DIFFERENCES,
+    "baseline_reversed": _OF_THE_BASELINE,
+    "baseline_at_chance": _OF_THE_BASELINE,
+    "scores_filled": _DIFFERENCES,
     "score_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
@@ -87,7 +94,9 @@ DOUBTS = {
     "signals_not_watched": Doubt("values", "Some signals are not watched", only=("alarms",)),
     "groups_not_watched": Doubt("values", "A large group is not watched", only=("alarms",)),
     # A method's assumption does not hold.
-    "censoring_depends_on_risk": Doubt("values", "Calibration is in doubt", only=("reliability",)),
+    "censoring_depends_on_risk": Doubt(
+        "values", "Calibration is in doubt", only=("reliability",), needs=("oe_ratio",)
+    ),
     "repeated_ids": Doubt(
         "intervals", "Every interval is in doubt", finding="assumes_independence"
     ),

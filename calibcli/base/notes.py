@@ -1,4 +1,4 @@
-"""The remarks that travel with a result. `doubts.py` declares their codes."""
+"""The notes that travel with a result. `doubts.py` declares each code a doubt or a mere remark."""
 
 from typing import NamedTuple
 

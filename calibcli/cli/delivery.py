@@ -75,7 +75,7 @@ class Delivery(Struct, frozen=True):
     def targets(self) -> list[str]:
         return [*self.reports, *self.figures]
 
-    def fitted(self, job: "Job", models: int) -> "Job":
+    def tailored(self, job: "Job", models: int) -> "Job":
         """The job with what every output draws, and without what none shows."""
         from calibcli.run.selection import narrowed
 

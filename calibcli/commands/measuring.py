@@ -9,15 +9,13 @@ from calibcli.base.errors import demand
 from calibcli.base.spelling import arg
 from calibcli.options.option import Option
 from calibcli.options.settings import (
-    ALPHA,
     BOOTSTRAP,
     HORIZONS,
     META,
-    NAME,
     SEED,
 )
 from calibcli.outputs.views.columns import DECISIONS
-from calibcli.run.command import ANSWER_PANELS, Command
+from calibcli.run.command import ANSWER_PANELS, COLUMNS_OF_A_STUDY, Command
 
 if TYPE_CHECKING:
     from calibcli.outputs.views.document import Grid, Heading
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
     from calibcli.stats.cases import BinaryCases
 
 
-USUAL_OPTIONS = (ALPHA, BOOTSTRAP, SEED, HORIZONS, NAME)
+USUAL_OPTIONS = (BOOTSTRAP, SEED, HORIZONS)
 WITH_CLASSES = {"classes": "takes_any_labels"}
 DISCRIMINATION = (
     *("n", "positives", "auc", "auc_ci", "harrell_c"),
@@ -41,6 +39,7 @@ class Measuring(Command):
     """Gives the metrics of its topics, on all rows and for each group of --by."""
 
     options: Sequence[Option] = USUAL_OPTIONS
+    honours = COLUMNS_OF_A_STUDY
     needs_rows = False
 
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:
@@ -118,7 +117,7 @@ Example:
   calibcli hl preds.csv --alpha 0.1
 """
     topics = ("hl",)
-    needs_scale = True
+    needs_probabilities = True
     side_by_side = {
         "Hosmer-Lemeshow tests (p on G degrees of freedom)": (
             *("n", "hl_c_stat", "hl_c_groups", "hl_c_p_external"),
@@ -149,7 +148,7 @@ Example:
 """
     topics = ("reliability",)
     optional_topics = WITH_CLASSES
-    needs_scale = True
+    needs_probabilities = True
     side_by_side = {"Calibration": ("n", *CALIBRATION)}
     options = (META, *USUAL_OPTIONS)
     findings = ("calibration",)

@@ -11,8 +11,8 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.metrics.catalog import FAMILIES, OPTIONS, OWNER, name_hint
 from calibcli.options.option import Option
 from calibcli.options.rules import Gate, Rule
-from calibcli.options.settings import ALPHA, GENERAL, Settings
-from calibcli.run.command import Command
+from calibcli.options.settings import ALPHA, GENERAL, NAME, Settings
+from calibcli.run.command import COLUMNS_OF_A_STUDY, Command
 from calibcli.run.job import Job
 from calibcli.run.selection import could_give, in_full, lacking_option
 
@@ -22,7 +22,7 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in FAMILIES.values() if family.topic == topic]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    return list(dict.fromkeys([*own, *command.options]))
+    return list(dict.fromkeys([*own, *command.options, ALPHA, NAME]))
 
 
 def job_for(
@@ -43,6 +43,11 @@ def job_for(
     )
     _check_options(job)
     command.check_usage(job)
+    for column in COLUMNS_OF_A_STUDY:
+        is_given = bool(getattr(job.read_options, column))
+        demand(
+            column in command.honours or not is_given, f"{command.name} takes no {Mention(column)}"
+        )
     job = in_full(job)
     for name in job.asked:
         require(job, name)

@@ -33,7 +33,7 @@ _SLICES = 4000
 _FURTHEST_LOG_ODDS = 16
 
 
-@family("reliability", needs_scale=True, only_with=CURVE)
+@family("reliability", needs_probabilities=True, only_with=CURVE)
 def calibration_curve(tally: Tally) -> Measurement:
     """Logistic regression on a natural cubic spline of the log-odds."""
     log_odds = usable_log_odds(tally)
@@ -50,7 +50,7 @@ def calibration_curve(tally: Tally) -> Measurement:
     return Measurement(tables={"calibration_curve": table})
 
 
-@family("reliability", needs_scale=True, serves=["calibration"])
+@family("reliability", needs_probabilities=True, serves=["calibration"])
 def calibration_outline(tally: Tally) -> Measurement:
     return Measurement(curves=calibration_curve(tally).tables)
 
@@ -75,7 +75,7 @@ def _influence(found: SplineFit, covariance_row: Floats, c: Chunk) -> Influence:
     return Influence(other + leverage, other)
 
 
-@family("reliability", needs_scale=True, serves=["calibration_points"])
+@family("reliability", needs_probabilities=True, serves=["calibration_points"])
 def calibration_points(tally: Tally) -> Measurement:
     """The event rate at each distinct score if there are few, or else in groups of equal count.
 
@@ -107,7 +107,7 @@ def _with_top_halved(risks: Tally, found: Bins, groups: int) -> Bins:
     return found
 
 
-@family("reliability", needs_scale=True, serves=["calibration"])
+@family("reliability", needs_probabilities=True, serves=["calibration"])
 def risk_spread(tally: Tally) -> Measurement:
     """The mass of each class in slices so thin that they can be regrouped along any axis."""
     risks = tally.probabilities

@@ -64,7 +64,7 @@ def _from_top(tally: Tally, *, thin: bool) -> tuple[Floats, Floats]:
     return tp, fp
 
 
-@family("confusion", needs_scale=True, only_with=CURVE)
+@family("confusion", needs_probabilities=True, only_with=CURVE)
 def decision_curve(tally: Tally) -> Measurement:
     """Net benefit of acting on the model, and on everyone, at thresholds up to 0.99.
 
@@ -99,6 +99,6 @@ def _rare_thresholds(tally: Tally) -> list[float]:
     ]
 
 
-@family("confusion", needs_scale=True, serves=["decision"])
+@family("confusion", needs_probabilities=True, serves=["decision"])
 def decision_outline(tally: Tally) -> Measurement:
     return Measurement(curves={"decision_curve": _benefits(tally.probabilities, _DRAWN_THRESHOLDS)})

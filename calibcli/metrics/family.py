@@ -21,6 +21,7 @@ class Metric(Struct, frozen=True, dict=True):
     name: str
     title: str
     meaning: str
+    # "higher", "lower", or a phrase such as "near 1".
     better: str | None = None
     kind: Kind = "number"
     # Where its interval comes from. With --bootstrap, "bootstrap" ones get percentiles in place
@@ -85,7 +86,7 @@ class Family(Struct, frozen=True):
     metrics: tuple[Metric, ...]
     # `compute` is given each as a keyword.
     options: Sequence[Option] = ()
-    needs_scale: bool = False
+    needs_probabilities: bool = False
     only_with: Option | None = None
     # It runs whenever one of these panels or findings is wanted. If it has no metrics, it runs only
     # then, or with its `only_with` option.
@@ -112,7 +113,7 @@ def family(topic: str, *metrics: Metric, **more: Any) -> Callable[[Compute], Com
     return declare
 
 
-def declare_results(topic: str, *metrics: Metric) -> None:
+def declare_metrics(topic: str, *metrics: Metric) -> None:
     """Declare metrics that a command works out in its own way, and not from a tally."""
     own = tuple(replace(metric, topic=topic, family=topic) for metric in metrics)
     DECLARED.append(Family(topic, lambda tally: Measurement(), topic, own))

@@ -64,12 +64,12 @@ def _metrics(kind: str, grouping: str) -> list[Metric]:
 # fmt: on
 
 
-@family("hl", *_metrics("c", "quantiles of risk"), options=_OPTIONS, needs_scale=True)
+@family("hl", *_metrics("c", "quantiles of risk"), options=_OPTIONS, needs_probabilities=True)
 def hl_c(tally: Tally, **options: Any) -> Measurement:
     return hosmer_lemeshow(tally.probabilities, kind="c", **options)
 
 
-@family("hl", *_metrics("h", "equal parts of 0 to 1"), options=_OPTIONS, needs_scale=True)
+@family("hl", *_metrics("h", "equal parts of 0 to 1"), options=_OPTIONS, needs_probabilities=True)
 def hl_h(tally: Tally, **options: Any) -> Measurement:
     return hosmer_lemeshow(tally.probabilities, kind="h", **options)
 

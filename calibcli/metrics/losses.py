@@ -54,7 +54,7 @@ def _surprise(chance: Floats) -> Floats:
         interval="influence",
         aliases=["logloss", "nll", "cross_entropy"],
     ),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def losses(tally: Tally) -> Measurement:
     """Mean squared error and mean negative log-likelihood of the scores. Lower is better.
@@ -97,7 +97,7 @@ def losses(tally: Tally) -> Measurement:
         interval="influence",
         aliases=["idi", "tjur_r2"],
     ),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def discrimination_slope(tally: Tally) -> Measurement:
     """Source: Pencina and others (2008), Statistics in Medicine 27."""

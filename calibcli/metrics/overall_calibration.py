@@ -26,7 +26,7 @@ from calibcli.stats.tally import Chunk, Tally
         interval="influence",
         aliases=["oe", "o_e"],
     ),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def observed_to_expected(tally: Tally) -> Measurement:
     """The event rate over the mean score. Above 1, the risks are too low.
@@ -71,7 +71,7 @@ def observed_to_expected(tally: Tally) -> Measurement:
         "ratio",
     ),
     Metric("spiegelhalter_p", "Spiegelhalter p", "Two-sided p-value of that z", "higher", "p"),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def spiegelhalter(tally: Tally) -> Measurement:
     """How far the Brier score is from what a calibrated model would get; two-sided.

@@ -40,7 +40,7 @@ from calibcli.stats.tally import Tally
         "Rows with 0 < score < 1, on which intercept and slope rest",
         kind="count",
     ),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def logistic_calibration(tally: Tally) -> Measurement:
     """The intercept with the slope held at 1 (ideal 0), and the free slope (ideal 1).

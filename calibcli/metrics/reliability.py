@@ -35,7 +35,7 @@ BINNING = choice("binning", "How the bins are cut.", BINNINGS, default="uniform"
     ),
     Metric("mce", "MCE", "Largest gap in any bin", "lower", is_share=True),
     options=[BINS, BINNING],
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def reliability(tally: Tally, *, bins: int = 10, binning: Binning = "uniform") -> Measurement:
     """ECE and MCE: the mean and the largest gap between a bin's event rate and its mean score.
@@ -85,7 +85,7 @@ def rates_table(tally: Tally, found: Bins) -> Table:
         aliases=["eavg"],
         is_share=True,
     ),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def smooth_calibration(tally: Tally) -> Measurement:
     """The mean of |score - lowess curve|. Source: Austin and Steyerberg (2019), Stat. Med. 38."""
@@ -98,7 +98,7 @@ def smooth_calibration(tally: Tally) -> Measurement:
 @family(
     "reliability",
     Metric("e90", "E90", "90th percentile of that gap", "lower", is_share=True),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def large_gaps(tally: Tally) -> Measurement:
     risks = tally.probabilities
@@ -147,7 +147,7 @@ def _ninetieth_percentile(errors: Floats, tally: Tally) -> float:
         "higher",
     ),
     Metric("corp_unc", "Uncertainty (UNC)", "Brier score of predicting the prevalence"),
-    needs_scale=True,
+    needs_probabilities=True,
 )
 def corp(tally: Tally) -> Measurement:
     """Brier score = miscalibration (MCB) - discrimination (DSC) + uncertainty (UNC).

@@ -92,7 +92,7 @@ def _concordance(design: Survey, pair_weights: Floats) -> tuple[float, Floats, F
     return value, as_earlier, (earlier_and_higher - value * earlier) / pairs
 
 
-@family("reliability", needs_scale=True, serves=["calibration_findings"], of_rows=True)
+@family("reliability", needs_probabilities=True, serves=["calibration_findings"], of_rows=True)
 def dropout(design: Design) -> Measurement:
     """A score test of the censoring hazard on the score's rank, and the risk allowing for it."""
     if not isinstance(design, Survey) or design.censoring is None:

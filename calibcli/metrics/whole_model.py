@@ -11,7 +11,7 @@ from calibcli.base.text import counted, listed
 from calibcli.metrics.family import Metric, family
 from calibcli.metrics.losses import EPSILON
 from calibcli.options.option import Option, whole
-from calibcli.stats.cases import Answers, Floats
+from calibcli.stats.cases import ClassPredictions, Floats
 from calibcli.stats.designs import Design
 from calibcli.stats.influence import ByRow, Statistic, rate_between
 from calibcli.stats.intervals import Bounds
@@ -41,7 +41,7 @@ def _metric(name: str, title: str, meaning: str, better: str = "higher") -> Metr
     return Metric(name, title, meaning, better, interval="influence", is_share=better == "higher")
 
 
-def _answers(design: Design) -> Answers:
+def _answers(design: Design) -> ClassPredictions:
     assert design.cases.answers is not None
     return design.cases.answers
 

@@ -16,7 +16,7 @@ from calibcli.stats.tests import deviances
 _FEW_SCORES = 20
 
 
-@family("reliability", needs_scale=True, serves=["calibration_findings"])
+@family("reliability", needs_probabilities=True, serves=["calibration_findings"])
 def worst_range(tally: Tally) -> Measurement:
     """Among single bins, and runs of neighbouring bins that hold at most half of the rows."""
     risks = tally.probabilities

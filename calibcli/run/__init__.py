@@ -1,1 +1,1 @@
-"""One run: plan what to compute, measure each model and group, and judge the results."""
+"""One run: choose what to compute, measure each model and group, and judge the results."""

@@ -11,7 +11,6 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from calibcli.options.option import Option
-from calibcli.options.settings import ALPHA, NAME
 
 if TYPE_CHECKING:
     from calibcli.inputs.sources import Source
@@ -26,6 +25,11 @@ if TYPE_CHECKING:
 # The panels that show a model of several classes as a whole.
 ANSWER_PANELS = ("confidence", "answered", "confusion")
 
+COLUMNS_OF_A_STUDY = (
+    *("by", "classes", "predicted", "count", "weight"),
+    *("cluster", "stratum", "follow_up", "imputation"),
+)
+
 
 class Command(ABC):
     """A command that reads predictions and gives results, which rules can judge."""
@@ -37,18 +41,21 @@ class Command(ABC):
 
     # How its usage line names the files. In brackets, they may be left out.
     files = "FILE..."
-    # Its options besides those that the families of its topics declare.
-    options: Sequence[Option] = (ALPHA, NAME)
+    # Its options, besides --alpha, --name and those that the families of its topics declare.
+    options: Sequence[Option] = ()
+    # The columns, besides label and score, that its answer allows for. The others are refused, so
+    # that none is passed over in silence.
+    honours: Sequence[str] = ()
     # Whether it takes --time. The files are then one log, where a blank label is not known yet.
     takes_time = False
     # Whether scores that are not probabilities are an error.
-    needs_scale = False
+    needs_probabilities = False
     # Whether a model that --where leaves without rows is an error, and not an undefined result.
     needs_rows = True
 
     # What it measures.
 
-    # The families of metrics, by topic.
+    # The topics whose metrics it gives.
     topics: Sequence[str]
     # Topics that it has only when the option beside them is given.
     optional_topics: Mapping[str, str] = MappingProxyType({})
@@ -57,7 +64,7 @@ class Command(ABC):
     # The examinations of `run/findings/` that it makes.
     findings: Sequence[str] = ()
 
-    # What it shows.
+    # What it shows. The first four serve only the shared tables of `outputs/views/measured.py`.
 
     # The few metrics that stand for one model. Without them, every topic is shown in full.
     summary: Sequence[str] = ()
@@ -107,7 +114,10 @@ class Command(ABC):
 
     @abstractmethod
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:
-        """The results for one question. `classes` is how many questions share alpha."""
+        """The results for one question, from the rows of one model, or of all if it compares.
+
+        `classes` is how many classes are asked about side by side, and so share alpha.
+        """
 
     @abstractmethod
     def tables(self, run: Run, *, full: bool) -> list[Heading | Grid]:

@@ -47,6 +47,8 @@ def _is_a_doubt(code: str, result: Result, job: Job) -> bool:
         (rule, result.metrics.get(rule.metric))
         for rule in job.gate.rules
         if rule.metric in DOUBTS[code].unless_bounded and rule.op in ("<", "<=")
+        # A share under 1 may be meant as 1%, and bounds nothing.
+        if rule.metric != "share_dropped" or rule.limit < 1
     )
     return not any(value is not None and rule.holds(value) for rule, value in bounds)
 

@@ -38,7 +38,7 @@ def compute_ahead(designs: Sequence[Design], job: Job) -> None:
 
 
 def measure(design: Design, job: Job) -> Comparable:
-    """Every single-model metric of the plan."""
+    """Every single-model metric of the job."""
     if design.obstacle:
         return Comparable(design.facts() | Measurement.undefined(design.obstacle))
     parts, made_by, remarks = [design.facts()], defaultdict(list), []
@@ -68,7 +68,7 @@ def measure(design: Design, job: Job) -> Comparable:
 @remembered
 def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measurement]:
     family = FAMILIES[name]
-    if family.needs_scale and design.tally.scale is None:
+    if family.needs_probabilities and design.tally.scale is None:
         return [Measurement.undefined(_not_probabilities_note())]
     found = family.compute(design if family.of_rows else design.tally, **dict(options))
     if found.if_independent is None:

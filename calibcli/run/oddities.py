@@ -14,20 +14,19 @@ from calibcli.options.rules import Rule
 from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label, percent
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
+from calibcli.stats.scales import to_probability
 
-# A group without a class is no small group if its scores lead to expect so many of it.
-_EXPECTED = 30
-# Rows scored 0 are set against this share of the others, those with the lowest scores.
-_LOWEST = 0.2
+# A group has lost a class if it has under this share of the rows expected, and those are so many.
+_LEFT, _EXPECTED = 0.1, 30
+# Rows at an end of the scale are set against this share of the others.
+_NEAREST = 0.2
 
 
 def with_oddities(models: Sequence[Cases], job: Job) -> list[Cases]:
-    noted = []
-    for cases in models:
-        is_baseline = job.command.compares and cases is models[0] and len(models) > 1
-        notes = (*_on_the_gate(job), *_on_the_rows(cases, job, is_baseline=is_baseline))
-        noted.append(replace(cases, notes=(*cases.notes, *notes)))
-    return noted
+    return [
+        replace(cases, notes=(*cases.notes, *_on_the_gate(job), *_on_the_rows(cases, job)))
+        for cases in models
+    ]
 
 
 def _on_the_gate(job: Job) -> Iterator[Note]:
@@ -40,6 +39,15 @@ def _on_the_gate(job: Job) -> Iterator[Note]:
             "lets the worst model pass. Turn it round, or add one that bounds the other side."
         )
         yield Note("rule_reversed", message)
+    for rule in job.gate.rules:
+        metric = OWNER[rule.metric]
+        is_a_test = metric.has_test and rule.metric.endswith(("_p", "_p_holm")) and "<" in rule.op
+        if is_a_test and metric.name not in guarded:
+            message = (
+                f'The test is two-sided, so the rule "{rule.text}" lets a clearly worse model '
+                f"pass. Add a rule on {metric.name} itself."
+            )
+            yield Note("rule_reversed", message)
     if (alpha := job.settings.alpha) > 0.5:
         message = (
             f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
@@ -59,18 +67,22 @@ def _keeps_out_the_worse(rule: Rule) -> bool:
     return rule.op.startswith(">") == (OWNER[rule.metric].better == "higher")
 
 
-def _on_the_rows(cases: Cases, job: Job, *, is_baseline: bool) -> Iterator[Note]:
-    if cases.classes or cases.predicted is not None or not cases.has_rows:
+def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
+    """A log is left to the monitor, which judges its scores period by period."""
+    is_plain = not (cases.classes or job.command.takes_time) and cases.predicted is None
+    if not (is_plain and cases.has_rows):
         return
     (scores,) = cases.scores
     if cases.scale is None:
         yield from _on_a_code(scores)
-    if cases.scale != "probability" or job.command.takes_time:
         return
-    if is_baseline:
-        yield from _on_filled_scores(scores, cases.outcomes == EVENT)
+    if cases.scale in ("probability", "percent"):
+        events, top = cases.outcomes == EVENT, 100 if cases.scale == "percent" else 1
+        yield from _on_filled_scores(scores, 0, events, "events")
+        yield from _on_filled_scores(scores, top, ~events, "non-events")
     if job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
-        yield from _on_groups_of_one_class(cases)
+        risks = to_probability(scores, cases.scale)
+        yield from _on_groups_of_one_class(cases, risks, job.gate.min_per_class)
 
 
 def _on_a_code(scores: Floats) -> Iterator[Note]:
@@ -89,40 +101,42 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
         yield Note("score_is_a_code", message)
 
 
-def _on_filled_scores(scores: Floats, events: Mask) -> Iterator[Note]:
-    """A true score of 0 has fewer events than low scores have, and a filled gap has more."""
-    is_zero = scores == 0
-    if is_zero.all() or not is_much(int(events[is_zero].sum()), of=int(events.sum())):
+def _on_filled_scores(scores: Floats, end: int, is_wrong: Mask, noun: str) -> Iterator[Note]:
+    """A true 0 or 1 is less often wrong than the scores near it, and a filled gap more often."""
+    is_end = scores == end
+    errors = int(is_wrong[is_end].sum())
+    if is_end.all() or not is_much(errors, of=int(is_wrong.sum())):
         return
-    is_low = ~is_zero & (scores <= np.quantile(scores[~is_zero], _LOWEST))
-    at_zero, when_low = events[is_zero].mean(), events[is_low].mean()
-    error = np.sqrt(at_zero * (1 - at_zero) / is_zero.sum() + when_low / is_low.sum())
-    if at_zero - when_low > 3 * error:
+    distance = np.abs(scores - end)
+    is_near = ~is_end & (distance <= np.quantile(distance[~is_end], _NEAREST))
+    at_end, nearby = is_wrong[is_end].mean(), is_wrong[is_near].mean()
+    error = np.sqrt(at_end * (1 - at_end) / is_end.sum() + nearby / is_near.sum())
+    if at_end - nearby > 3 * error:
         message = (
-            f"The baseline scores {counted(int(is_zero.sum()), 'row')} exactly 0, and "
-            f"{at_zero:.0%} of them are events, against {when_low:.0%} of its next lowest rows. If "
-            "gaps were filled with 0, score those rows."
+            f"Of the {int(is_end.sum()):,} rows scored exactly {end}, {at_end:.0%} are {noun}, "
+            f"against {nearby:.0%} of the rows scored nearest to that. If gaps were filled with "
+            f"{end}, score those rows."
         )
-        yield Note("baseline_filled", message)
+        yield Note("scores_filled", message)
 
 
-def _on_groups_of_one_class(cases: Cases) -> Iterator[Note]:
-    """--min-per-class would skip these groups, however large they are."""
-    (scores,), counts = cases.scores, cases.sampling.count
-    copies = np.ones(len(scores)) if counts is None else counts
-    for outcome, noun, chances in ((EVENT, "event", scores), (NON_EVENT, "non-event", 1 - scores)):
+def _on_groups_of_one_class(cases: Cases, risks: Floats, least: int) -> Iterator[Note]:
+    """Groups with fewer rows of a class than `least` are skipped, however large they are."""
+    copies = np.ones(len(risks)) if cases.sampling.count is None else cases.sampling.count
+    for outcome, noun, chances in ((EVENT, "event", risks), (NON_EVENT, "non-event", 1 - risks)):
         seen, promised = copies * (cases.outcomes == outcome), copies * chances
         if not promised.any():
             continue
         for by, grouping in cases.groups.items():
+            found = np.bincount(grouping.codes, seen)
             # Scaled to the rate of all rows, so that a model need only rank.
             expected = np.bincount(grouping.codes, promised) * seen.sum() / promised.sum()
-            expected[np.bincount(grouping.codes, seen) > 0] = 0
-            if expected.max() >= _EXPECTED:
-                name = group_label(by, grouping.values[expected.argmax()])
+            expected[(found >= least) | (found >= _LEFT * expected)] = 0
+            if expected[worst := expected.argmax()] >= _EXPECTED:
                 message = (
-                    f"{name} has no {noun}, where its scores lead to expect about "
-                    f"{expected.max():,.0f}, and {arg.min_per_class} would skip it. Check its "
+                    f"{group_label(by, grouping.values[worst])} has "
+                    f"{counted(int(found[worst]), noun)}, where its scores lead to expect about "
+                    f"{expected[worst]:,.0f}, and {arg.min_per_class} would skip it. Check its "
                     "labels."
                 )
                 yield Note("group_of_one_class", message)

@@ -36,7 +36,7 @@ _ROWS_FOR_THREADS = range(20_000, 300_000)
 def evaluate(
     models: Sequence[Cases], job: Job, horizon: float | None, answer: Answer
 ) -> list[Result]:
-    """Model by model. Several are compared with the first."""
+    """Asks `answer` each question that the rows pose. The results come model by model."""
     models = with_oddities(models, job)
     filled = [cases for cases in models if cases.has_rows]
     of_none = Question(TOP if job.read_options.classes else None, horizon)
@@ -83,14 +83,24 @@ def by_group(
     return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
-def measured_alone(cases: BinaryCases, job: Job, own: Measurement | None = None) -> Result:
-    """The result on all rows, with no findings. `own` is what a command has worked out itself.
-
-    Too few rows give undefined values, not errors.
-    """
+def measured_alone(cases: BinaryCases, job: Job) -> Result:
+    """The bare numbers of these rows, for a step on the way: no groups, doubts or findings."""
     subject = Subject.of(cases, OVERALL, cases)
     (measured,) = _at_every_value([subject], job)
-    return subject.result(measured | own if own else measured, job)
+    return subject.result(measured, job)
+
+
+def own_result(cases: BinaryCases, job: Job, own: Measurement) -> Result:
+    """A result on all rows, with its counts and doubts, from what a command worked out itself."""
+    subject = Subject.of(cases, OVERALL, cases)
+    (measured,) = _at_every_value([subject], job)
+    return _doubted(subject.result(measured | own, job), subject, job)
+
+
+def _doubted(result: Result, subject: Subject, job: Job, inherited: Sequence[str] = ()) -> Result:
+    distinct_scores = len(subject.design.tally.scores) if subject.design else None
+    found = suspicions(result, job, distinct_scores=distinct_scores)
+    return with_doubts(replace(result, notes=(*result.notes, *found)), job, inherited)
 
 
 def _results_of(
@@ -107,9 +117,7 @@ def _results_of(
     for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
         baseline = results[0] if results else None
         result = subject.result(measured, job, baseline)
-        if result.by is None:
-            result = replace(result, notes=(*result.notes, *suspicions(result, job)))
-        result = with_doubts(result, job, [*of_file, *(baseline.doubts if baseline else ())])
+        result = _doubted(result, subject, job, [*of_file, *(baseline.doubts if baseline else ())])
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(subject.data, StoredResult):
             result = with_findings(result, job, classes=classes, groups=groups, baseline=baseline)

@@ -13,9 +13,9 @@ from calibcli.stats.cases import (
     EVENT,
     TOP,
     UNKNOWN,
-    Answers,
     BinaryCases,
     Cases,
+    ClassPredictions,
     Question,
 )
 from calibcli.stats.scales import complement
@@ -59,7 +59,9 @@ def as_binary(cases: Cases, question: Question) -> BinaryCases:
         "known": known,
     }
     if cases.predicted is not None:
-        own["answers"] = Answers(("non-event", "event"), cases.outcomes, cases.predicted, ())
+        own["answers"] = ClassPredictions(
+            ("non-event", "event"), cases.outcomes, cases.predicted, ()
+        )
     return BinaryCases.like(cases, question=question, scores=scores, **own)
 
 
@@ -79,7 +81,7 @@ def _top_class(cases: Cases, question: Question) -> BinaryCases:
             )
             notes += (Note("tied_classes", message),)
     is_right = predicted == cases.outcomes
-    answers = Answers(
+    answers = ClassPredictions(
         cases.classes, cases.outcomes, predicted, cases.scores if cases.predicted is None else ()
     )
     own = {"labels": is_right, "scores": confidence, "notes": notes, "answers": answers}

@@ -19,7 +19,7 @@ _OF_DOUBTFUL_SCORES = ("not_probabilities", "auc_below_half")
 
 
 def refuse_unusable(cases: BinaryCases, job: Job) -> None:
-    if job.command.needs_scale:
+    if job.command.needs_probabilities:
         refuse_unscaled(cases)
     refuse_unfit_design(cases, job.read_options)
 

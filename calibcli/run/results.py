@@ -114,7 +114,7 @@ class Result(Struct, frozen=True, kw_only=True):
         return [one for one in self.findings if one.standing is Standing.DOUBT]
 
     def at_each_repeat(self) -> list["Result"]:
-        """With `measured` at each value of the option that repeats. `metrics` stay the last's."""
+        """The result at each value of the option that repeats. `metrics` stay the last's."""
         return [*(replace(self, measurement=one) for one in self.measurement.earlier), self]
 
     def interval(self, name: str) -> Bounds | None:
@@ -132,7 +132,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
     @property
     def worth_of_rarer_class(self) -> float:
-        """In independent, equal rows, where `smaller_class` counts rows as they come."""
+        """What the rarer class is worth in independent rows of equal weight."""
         return min(self.evidence.positives, self.evidence.negatives)
 
 

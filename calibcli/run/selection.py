@@ -4,13 +4,15 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from calibcli.base.doubts import DOUBTS
 from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.family import Metric
 from calibcli.run.command import Command
+from calibcli.run.doubting import bears_on
 from calibcli.run.job import MOST_CLASSES_IN_FULL, Job, Want
 
 # For each kind of finding, the metrics that it rests on.
-_EVIDENCE = {
+_METRICS_OF_FINDINGS = {
     "classes": ("multi_accuracy", "multi_log_loss"),
     "ranking": ("auc",),
     "hosmer_lemeshow": ("hl_c_p_external", "hl_h_p_external"),
@@ -49,15 +51,12 @@ def narrowed(job: Job, names: Collection[str], *wants: Want) -> Job:
     """The job with just enough for these names and wants, and for its rules and --get."""
     names = [*names, *job.asked]
     if "findings" in wants:
-        names += _evidence(job)
-    # A gate's doubts and sizes rest on these, so that the output cannot change its verdict.
+        names += _of_findings(job)
+    # The output must not change a verdict, so a gate keeps what its doubts and sizes rest on.
+    gated = [OWNER[rule.metric] for rule in job.gate.rules]
+    for code, doubt in DOUBTS.items():
+        names += doubt.needs if any(bears_on(code, metric) for metric in gated) else ()
     names += ["oe_ratio"] if job.gates_calibration else []
-    names += ["auc"] if job.gate.rules and job.command.compares else []
-    names += (
-        ["macro_recall"]
-        if {"macro_auc", "macro_auc_diff"} & {OWNER[n].name for n in job.asked}
-        else []
-    )
     owners = [OWNER[name] for name in names]
     needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}
     kept = (m for m in job.metrics if m.name in needed or m.topic == "all")
@@ -72,9 +71,9 @@ def for_one_class(job: Job, classes: int) -> Job:
     return narrowed(binary, ("auc", "oe_ratio")) if "findings" in job.wants else binary
 
 
-def _evidence(job: Job) -> list[str]:
+def _of_findings(job: Job) -> list[str]:
     """The metrics that the command's findings rest on."""
     command = job.command
-    names = [name for finding in command.findings for name in _EVIDENCE[finding]]
+    names = [name for finding in command.findings for name in _METRICS_OF_FINDINGS[finding]]
     is_asked = job.is_set("threshold") or command.is_only_about("confusion")
     return [*names, *_RATES_SAID] if is_asked and "decision" in command.findings else names

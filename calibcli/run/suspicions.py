@@ -1,9 +1,14 @@
-"""Doubts that show only once a model has been measured on all its rows."""
+"""Doubts that show only once a model has been measured.
+
+A job computes only the metrics that it shows or checks. One that a doubt here reads must be in that
+doubt's `needs`, or the verdict would depend on the output format.
+"""
 
 from collections.abc import Iterator
 
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
+from calibcli.metrics.catalog import OWNER
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
@@ -12,10 +17,21 @@ from calibcli.stats.intervals import NO_WIDTH
 
 # An AUC that is surely below this is of no use.
 _HARDLY_RANKS = 0.6
+# A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
+_OF_A_DUMMY = 20
 
 
-def suspicions(result: Result, job: Job) -> Iterator[Note]:
+def suspicions(result: Result, job: Job, *, distinct_scores: int | None) -> Iterator[Note]:
+    """`distinct_scores` is None for a stored result."""
     inquiry = Inquiry(result, job, job.settings.alpha)
+    if job.command.compares and result.baseline is None and not result.question.is_one_class:
+        yield from _on_the_baseline(inquiry, distinct_scores)
+    if result.by is None:
+        yield from _on_all_rows(inquiry)
+
+
+def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
+    result = inquiry.result
     yield from dropout.notes(inquiry)
     dropped, rows = result.metrics["n_dropped"] or 0, result.metrics["n"] or 0
     has_one_class = (
@@ -30,25 +46,34 @@ def suspicions(result: Result, job: Job) -> Iterator[Note]:
     if any(note.code == "class_absent" for note in result.notes):
         message = "They leave out a class that has scores but no rows. Check that none were lost."
         yield Note("class_unjudged", message)
-    if job.command.compares and result.baseline is None and not result.question.is_one_class:
-        yield from _on_the_baseline(inquiry)
+    if has_one_class and {"ppv", "npv", "f1"} & {OWNER[name].name for name in inquiry.job.asked}:
+        message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
+        yield Note("no_other_outcome", message)
 
 
-def _on_the_baseline(inquiry: Inquiry) -> Iterator[Note]:
+def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[Note]:
+    if distinct_scores is not None and distinct_scores <= _OF_A_DUMMY and _is_near_chance(inquiry):
+        return
+    is_group = inquiry.result.by is not None
     bounds = inquiry.bounds("auc")
     if bounds is None or not inquiry.support("auc").has_sound_error:
         return
     low, high = bounds
-    if high < 0.5:
+    # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
+    if high < (1 - _HARDLY_RANKS if is_group else 0.5):
         message = (
             "The baseline ranks clearly worse than chance, so any model beats it. Its score may "
             "be that of the other class."
         )
         yield Note("baseline_reversed", message)
     # A constant has an interval of no width, and is a baseline that people choose.
-    elif low + NO_WIDTH < high < _HARDLY_RANKS and low <= 0.5:
+    elif not is_group and low + NO_WIDTH < high < _HARDLY_RANKS and low <= 0.5:
         message = (
             "The baseline ranks no better than chance, so nearly any model beats it. Its scores "
             "may be those of other rows, or from another column."
         )
         yield Note("baseline_at_chance", message)
+
+
+def _is_near_chance(inquiry: Inquiry) -> bool:
+    return 1 - _HARDLY_RANKS < (inquiry.value("auc") or 0) < _HARDLY_RANKS

@@ -159,7 +159,7 @@ class Question(NamedTuple):
         return self.outcome_class not in (None, TOP)
 
 
-class Answers(NamedTuple):
+class ClassPredictions(NamedTuple):
     """For each row the true and the predicted class, which index `classes`.
 
     `scores` has the probabilities of each class, if they are known.
@@ -170,9 +170,9 @@ class Answers(NamedTuple):
     predicted: NDArray[Any]
     scores: Sequence[Floats]
 
-    def take(self, chosen: Selection) -> "Answers":
+    def take(self, chosen: Selection) -> "ClassPredictions":
         scores = [one[chosen] for one in self.scores]
-        return Answers(self.classes, self.truth[chosen], self.predicted[chosen], scores)
+        return ClassPredictions(self.classes, self.truth[chosen], self.predicted[chosen], scores)
 
     def of_the_truth(self) -> Floats:
         chance = np.empty(len(self.truth))
@@ -192,7 +192,7 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     # Where some outcomes are not in yet: the rows that have one. `labels` is false on the others.
     known: Mask | None = None
     # What the top class stands for.
-    answers: Answers | None = None
+    answers: ClassPredictions | None = None
     # The number of imputations, whose codes run from 0.
     sets: int = 1
     # By stratum, the units drawn for the whole sample. A group's variance rests on them all.

@@ -56,6 +56,8 @@ def test_the_example_command_needs_its_folder_and_one_list(tmp_path):
     assert "exactly 0 or 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
     stored = json.loads((tmp_path / "result.json").read_text())
     assert stored["results"][0]["metrics"]["certain"] == 2
+    for refused in (("--by", "label"), ("--margin", 0.5)):
+        assert run_process("certainty", rows, *refused, cwd=tmp_path).returncode == 2
 
 
 def test_a_message_names_only_options_that_exist():

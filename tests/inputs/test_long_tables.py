@@ -9,7 +9,7 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from calibcli import runner
+from calibcli.run import runner
 from tests.helpers import draw, note_codes, run, run_json, run_process
 from tests.inputs.test_choosing import saved
 

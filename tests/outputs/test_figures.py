@@ -227,7 +227,7 @@ def test_panels_come_alone_and_in_the_order_given(tmp_path):
 @pytest.mark.parametrize(
     ("args", "said"),
     [
-        (["auc", CLEAN, "--panel", "calibration"], "Use `report`"),
+        (["auc", CLEAN, "--panel", "calibration"], "only roc, pr"),
         (["report", CLEAN, "--panel", "trend"], "--by ts:day"),
         (["report", CLEAN, "--panel", "forest"], "several models"),
         (["report", CASES / "logits.csv", "--panel", "calibration"], "see --scale"),

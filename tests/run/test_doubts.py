@@ -547,8 +547,8 @@ def test_files_that_disagree_on_which_rows_to_choose(save):
         ("split!=trian", {"value_not_found"}),
         ("split!=Train", {"value_respelt"}),
         ("split!=error", set()),
-        ("score>=0", {"scores_passed_over"}),
-        ('score!=""', {"scores_passed_over"}),
+        ("score>=0", {"gaps_passed_over"}),
+        ('score!=""', {"gaps_passed_over"}),
     ],
 )
 def test_a_condition_that_misses_rows_which_were_meant(condition, expected, save):

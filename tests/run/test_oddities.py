@@ -13,7 +13,7 @@ BOUND = ["--require", "share_dropped < 0.05"]
 def test_no_bound_answers_for_rows_that_where_passes_over(save):
     rows = cases()
     path = save(blanked(rows, rows["site"] == "d"))
-    assert doubts("auc", path, "--where", "score >= 0", *FLOOR, *BOUND) == {"scores_passed_over"}
+    assert doubts("auc", path, "--where", "score >= 0", *FLOOR, *BOUND) == {"gaps_passed_over"}
 
 
 def test_rows_without_an_id_in_either_file_are_lost(save):
@@ -57,6 +57,7 @@ def test_a_class_without_rows(metric, found, save):
     [
         (["brier_diff >= -0.01"], {"rule_reversed"}),
         (["auc_ci_high < 0.99"], {"rule_reversed"}),
+        (["auc_diff_p < 2"], {"rule_reversed"}),
         (["auc < 0.99", "auc_ci_low > 0.6"], set()),
         (["auc_se < 0.1", "oe_ratio < 2"], set()),
     ],
@@ -74,18 +75,58 @@ def test_a_level_given_as_alpha(save):
 @pytest.mark.parametrize(
     ("damage", "found"),
     [
-        (lambda score: score.mask(score.index % 3 == 0, 0), {"baseline_filled"}),
+        (lambda score: score.mask(score.index % 3 == 0, 0), {"scores_filled"}),
         (lambda score: score.mask(score.index % 3 == 0, -1), {"score_is_a_code"}),
         (lambda score: score.to_numpy()[::-1], {"baseline_at_chance"}),
         (lambda score: score.mask(score < 0.2, 0), set()),
         (lambda score: score.round(), set()),
         (lambda score: 0.4, set()),
+        (lambda score: 0.4 + score.index % 5 / 100, set()),
+        (lambda score: score.mask(score.index % 3 == 0, 1), {"scores_filled"}),
     ],
 )
 def test_a_damaged_baseline(damage, found, save):
     rows = cases()
     old = save(rows.assign(score=damage(rows["score"])), "old.csv")
     assert doubts("compare", old, save(rows), *NO_WORSE) == found
+    if found:
+        run("auc", old, "-o", "old.json")
+        assert doubts("compare", "old.json", "new.csv", *NO_WORSE) == found
+
+
+def test_a_baseline_that_is_reversed_in_one_group(save):
+    rows = cases()
+    old = save(
+        rows.assign(score=rows["score"].mask(rows["site"] == "d", 1 - rows["score"])), "old.csv"
+    )
+    assert doubts("compare", old, save(rows), "--by", "site", *NO_WORSE) == {"baseline_reversed"}
+
+
+@pytest.mark.parametrize(
+    ("gap", "options"),
+    [
+        (np.nan, ["--weight", "x", "--where", "x > 0"]),
+        (-1, ["--weight", "x", "--where", "x > 0", "--missing", -1]),
+        (np.nan, ["--cluster", "x", "--where", 'x != ""']),
+    ],
+)
+def test_where_passes_over_gaps_in_a_column_in_use(gap, options, save):
+    rows = cases()
+    path = save(rows.assign(x=(rows["id"] % 400 + 400).mask(rows["site"] == "d", gap)))
+    assert doubts("auc", path, *options, *FLOOR) == {"gaps_passed_over"}
+    assert doubts("auc", path, *options[2:], *FLOOR) == set()
+
+
+def test_precision_needs_both_outcomes(save):
+    args = "confusion", save(cases()), "--where", "label=1", "--require"
+    assert doubts(*args, "ppv > 0.9") == {"no_other_outcome"}
+    assert doubts(*args, "sensitivity > 0.3") == set()
+
+
+def test_a_share_under_1_is_no_bound(save):
+    path = save(blanked(cases(), cases()["site"] == "d"))
+    args = "auc", path, "--drop-missing", *FLOOR, "--require", "share_dropped < 1"
+    assert doubts(*args) == {"scores_missing"}
 
 
 def test_a_bound_on_all_rows_holds_for_each_outcome(save):
@@ -103,6 +144,9 @@ def test_a_large_group_whose_labels_were_filled_is_not_just_skipped(save):
     is_d, args = rows["site"] == "d", ["--by", "site", "--min-per-class", 10, *FLOOR]
     filled = rows.assign(label=rows["label"].mask(is_d, 0))
     assert doubts("auc", save(filled), *args) == {"group_of_one_class"}
+    nearly = rows.assign(label=rows["label"].mask(is_d & (rows["id"] > 30), 0))
+    in_percent = save(nearly.assign(score=100 * rows["score"]))
+    assert doubts("auc", in_percent, "--scale", "percent", *args) == {"group_of_one_class"}
     at_no_risk = filled.assign(score=rows["score"].mask(is_d, 0.001))
     assert doubts("auc", save(at_no_risk), *args) == set()
 

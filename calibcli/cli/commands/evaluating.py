@@ -41,15 +41,15 @@ def _evaluate(command: Command, **given: Any) -> None:
     gate, delivery = flags.build_gate(given), Delivery.from_flags(command, given)
     read_options = read_options_of(given, is_gated=bool(gate.rules))
     job = job_for(command, given, read_options, gate, delivery.get)
-    is_pooled = read_options.pool or read_options.awaits_labels
-    sources = find_sources(given["files"], pool=is_pooled, pool_each=command.compares)
+    is_one_source = read_options.pool or command.takes_time
+    sources = find_sources(given["files"], pool=is_one_source, pool_each=command.compares)
     check_targets(delivery.targets, input_files(sources, read_options, given))
 
     from calibcli.inputs.long_tables import model_sources
 
     sources = model_sources(sources, read_options, keep_all=command.compares)
     command.check_sources(job, given["files"], sources)
-    job = delivery.fitted(job, models=len(sources) * len(read_options.models))
+    job = delivery.tailored(job, models=len(sources) * len(read_options.models))
     with progress_bars(), spawning(allowed=True):
         done = command.on_files(job, sources)
     ctx, errors = click.get_current_context(), [failure.error for failure in done.failures]

@@ -10,10 +10,6 @@ from calibcli.base.errors import demand
 from calibcli.base.limits import MAX_GROUPS
 from calibcli.base.spelling import arg
 from calibcli.options.option import Option, whole
-from calibcli.options.settings import (
-    ALPHA,
-    NAME,
-)
 from calibcli.run.command import Command
 
 if TYPE_CHECKING:
@@ -58,6 +54,7 @@ Example:
   calibcli monitor log/ --time ts:day --reference-until 2024-03-31 --by site --require 'alarms < 1'
 """
     takes_time = True
+    honours = ("by", "count", "weight", "cluster", "stratum")
     topics = ("monitor",)
     summary = ("alarms", "unsettled_periods")
     panels = ("signals",)
@@ -69,7 +66,7 @@ Example:
     def options(self) -> Sequence[Option]:  # type: ignore[override]
         from calibcli.metrics.thresholds import THRESHOLD
 
-        return REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD, ALPHA, NAME
+        return REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD
 
     def check_usage(self, job: Job) -> None:
         demand(

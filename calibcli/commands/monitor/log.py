@@ -17,11 +17,13 @@ PLACES_NAMED = 6
 
 
 class Log(NamedTuple):
-    """`periods` has that of each of the `cases`. `series` has those with one, in their `order`."""
+    """A model's rows, placed in the periods of a calendar."""
 
     cases: BinaryCases
     calendar: Calendar
+    # The period of each case, or NO_PERIOD.
     periods: Integers
+    # The cases that have a period, as indexes, and their rows in that order.
     order: Integers
     series: LogRows
 

@@ -1,8 +1,8 @@
 """What `monitor` counts."""
 
-from calibcli.metrics.family import Metric, declare_results
+from calibcli.metrics.family import Metric, declare_metrics
 
-declare_results(
+declare_metrics(
     "monitor",
     Metric("alarms", "Alarms", "Alarms that are on at the newest period", "lower", "count"),
     Metric(

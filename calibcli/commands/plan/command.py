@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from calibcli.commands.plan.options import AUC, PREVALENCE, WIDTH, widths_of
 from calibcli.options.option import Option
 from calibcli.options.settings import (
-    ALPHA,
     HORIZONS,
 )
 from calibcli.run.command import Command
@@ -36,6 +35,7 @@ Examples:
   calibcli plan pilot.csv --cluster site --width brier=0.02
 """
     files = "[PILOT]"
+    honours = ("count", "weight", "cluster", "stratum", "follow_up", "imputation")
     topics = ("plan",)
 
     @cached_property
@@ -43,7 +43,7 @@ Examples:
         from calibcli.metrics.catalog import OPTIONS
 
         # A width may be that of a metric which takes an option.
-        return PREVALENCE, AUC, WIDTH, ALPHA, HORIZONS, OPTIONS["threshold"], OPTIONS["max_fpr"]
+        return PREVALENCE, AUC, WIDTH, HORIZONS, OPTIONS["threshold"], OPTIONS["max_fpr"]
 
     def check_usage(self, job: Job) -> None:
         from calibcli.commands.plan.usage import check_usage

@@ -1,9 +1,9 @@
 """What `plan` gives."""
 
 from calibcli.commands.plan.options import USUAL_WIDTHS
-from calibcli.metrics.family import Metric, declare_results, size_for
+from calibcli.metrics.family import Metric, declare_metrics, size_for
 
-declare_results(
+declare_metrics(
     "plan",
     *map(size_for, USUAL_WIDTHS),
     Metric("n_needed", "Rows needed", "The largest of those sizes", kind="count"),

@@ -14,10 +14,6 @@ from calibcli.run.selection import in_full
 
 
 def check_usage(job: Job) -> None:
-    demand(
-        not (job.read_options.by or job.read_options.takes_any_labels),
-        f"plan is for one event in all rows, so not for {arg.by}, {arg.classes} or {arg.predicted}",
-    )
     of_report = in_full(replace(job, command=Report()))
     for name in widths_of(job.settings):
         require(of_report, name)

@@ -41,7 +41,7 @@ Examples:
   calibcli scan lake/ --pool --by ts:day --cluster user -o scan.html
 """
     topics = (*Report.topics, "scan")
-    needs_scale = True
+    needs_probabilities = True
     needs_rows = True
     summary = ("segments_found",)
     side_by_side = {"": ("n", "positives", "auc", "oe_ratio", "cal_slope", "segment_p")}

@@ -1,8 +1,8 @@
 """What `scan` counts."""
 
-from calibcli.metrics.family import Metric, declare_results
+from calibcli.metrics.family import Metric, declare_metrics
 
-declare_results(
+declare_metrics(
     "scan",
     Metric(
         "segments_found",

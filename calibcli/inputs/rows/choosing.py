@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
@@ -11,16 +12,28 @@ from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed, quoted, suggestion
-from calibcli.inputs.arrays import from_numpy, from_texts
+from calibcli.inputs.arrays import from_numpy, from_texts, is_text, matches, to_mask
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
-from calibcli.inputs.columns.numbers import to_numbers
-from calibcli.inputs.columns.spellings import name_key
+from calibcli.inputs.columns.numbers import numbers_among, to_numbers
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, name_key
+from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.filters import Filter
-from calibcli.inputs.group_forms import Period
+from calibcli.inputs.group_forms import Period, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
-from calibcli.inputs.roles import BY, Column
+from calibcli.inputs.roles import (
+    BY,
+    CLASSES,
+    CLUSTER,
+    COUNT,
+    FOLLOW_UP,
+    PREDICTED,
+    SCORE,
+    STRATUM,
+    WEIGHT,
+    Column,
+)
 from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
 from calibcli.stats.cases import Integers, Mask
 
@@ -49,7 +62,7 @@ class Chooser:
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
         self._rows_kept: list[int] = []
-        self._blank_scores: list[int] = []
+        self._gaps_passed_over: list[tuple[str, int]] = []
 
     @property
     def columns(self) -> list[Column]:
@@ -110,7 +123,7 @@ class Chooser:
             try:
                 cells = cells_at(_some(batch, kept, place.positions), place)
                 passes = sieve.passes(cells) if len(kept) else np.zeros(0, bool)
-                self._count_blank_scores(condition, cells, passes)
+                self._count_gaps(condition, cells, passes)
                 kept = kept[passes]
             except CellError as error:
                 where = batch.places.of(kept[error.row])
@@ -126,12 +139,11 @@ class Chooser:
         others[own], others[kept] = True, False
         return kept, others
 
-    def _count_blank_scores(self, condition: Filter, cells: pa.Array, passes: Mask) -> None:
-        """A condition on the score passes over the rows that have none, as --drop-missing would."""
-        if name_key(condition.column) in map(name_key, self._options.score) and not passes.all():
-            with suppress(CellError):
-                values = to_numbers(cells, self._options.missing).values
-                self._blank_scores.append(int(np.count_nonzero(np.isnan(values) & ~passes)))
+    def _count_gaps(self, condition: Filter, cells: pa.Array, passes: Mask) -> None:
+        """A condition on a column in use passes over its gaps, as --drop-missing would."""
+        if not passes.all() and _is_in_use(condition.column, self._options):
+            gaps = np.count_nonzero(_gaps(cells, self._options) & ~passes)
+            self._gaps_passed_over.append((condition.column, int(gaps)))
 
     def refuse_points(self, source: str) -> None:
         """For a file of decimal commas, where 1.234 may be over a thousand."""
@@ -146,13 +158,15 @@ class Chooser:
         notes = []
         for one, sieve in self._sieves.items():
             notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
-        if is_much(blank := sum(self._blank_scores), of=blank + sum(self._rows_kept)):
+        gaps = sum(size for _, size in self._gaps_passed_over)
+        if is_much(gaps, of=gaps + sum(self._rows_kept)):
+            columns = sorted({column for column, size in self._gaps_passed_over if size})
             message = (
-                f"{arg.where} passes over {counted(blank, 'row')} for having no score. They may "
-                f"be the hard ones: score them, or leave them to {arg.drop_missing}, which counts "
-                "them."
+                f"{arg.where} passes over {counted(gaps, 'row')} for having no value in "
+                f"{listed(columns)}. They may be the hard ones: fill them in, or leave them to "
+                f"{arg.drop_missing}, which counts them."
             )
-            notes.append(Note("scores_passed_over", message))
+            notes.append(Note("gaps_passed_over", message))
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(
@@ -225,3 +239,25 @@ def no_such_column(condition: Filter, names: Sequence[str], source: str) -> Inpu
     hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
     problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
     return InputError("missing_column", problem, Place(source))
+
+
+def _is_in_use(column: str, options: ReadOptions) -> bool:
+    """Whether the column holds scores, a part of the study design, or the time of a log."""
+    roles = (SCORE, CLASSES, PREDICTED, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
+    names = [name for role in roles for name in options.names(role)]
+    names += [split_form(options.time)[0]] if options.time else []
+    key = name_key(split_form(column)[0])
+    # A score may be an element of the column, and the classes a pattern of names.
+    return any(
+        own == key or own.startswith((f"{key}[", f"{key}.")) or fnmatchcase(key, own)
+        for own in map(name_key, names)
+    )
+
+
+def _gaps(cells: pa.Array, options: ReadOptions) -> Mask:
+    with suppress(CellError):
+        values = to_numbers(cells, options.missing).values
+        return np.isnan(values) | np.isin(values, list(numbers_among(options.missing).values()))
+    if is_text(cells.type):
+        return matches(as_bytes(cells), MISSING_PATTERN)
+    return to_mask(cells.is_null())
