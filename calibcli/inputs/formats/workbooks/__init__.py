@@ -1,1 +1,1 @@
-"""Spreadsheets: a reader for each family of formats, and the choice among their sheets."""
+"""Spreadsheets: their cells, their formulas and merges, and the choice among their sheets."""

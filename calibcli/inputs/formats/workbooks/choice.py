@@ -1,7 +1,6 @@
 """Makes a table of a workbook's first visible sheet that holds the wanted columns."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -17,14 +16,8 @@ from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import ROWS_AROUND, header_likeness, is_data
-from calibcli.inputs.formats.workbooks.sheets import (
-    DateText,
-    Saved,
-    Sheet,
-    SheetRow,
-    sheets_in,
-    unmerged,
-)
+from calibcli.inputs.formats.workbooks.markup import Formula
+from calibcli.inputs.formats.workbooks.sheets import DateText, Sheet, SheetRow, sheets_in, unmerged
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import (
     Batch,
@@ -44,29 +37,32 @@ class _Headed(NamedTuple):
     sheet: Sheet
     titles: list[SheetRow]
     header: Names
+    header_row: int
 
 
 def workbook_table(stream: ByteStream, columns: Sequence[Column], options: ReadOptions) -> RawTable:
     content, source = stream.read(), stream.source
     with reading("a workbook", source), warnings.catch_warnings(action="ignore"):
         chosen, *others = _fitting(sheets_in(content, source), columns, source)
-        body = unmerged(list(chosen.sheet.rows), chosen.sheet.merges)
-    uncalculated = _uncalculated(body)
+        rows, markup = list(chosen.sheet.rows), chosen.sheet.markup()
+    body = unmerged(rows, markup.merges)
+    uncalculated = _uncalculated([one for one in markup.formulas if one.row > chosen.header_row])
     for column in chosen.header.with_likely(columns):
         found = chosen.header.find(column)
         is_used = column.required or column.role != ID
         positions = found.positions if is_used and found else []
-        if rows := [uncalculated[position] for position in positions if position in uncalculated]:
+        if faulty := [one for one in uncalculated if one.column in positions]:
             problem = (
                 "the formula was never calculated. Open the workbook in a spreadsheet program, "
                 "recalculate and save it, or write values in place of formulas."
             )
-            place = Place(source, min(rows), "row")
+            first = next((one for one in faulty if one.saved == "nothing"), faulty[0])
+            place = Place(source, first.row, "row")
             raise InputError("uncalculated_formula", problem, place, column.name)
     # Only --date-format reads text otherwise than typed dates, and only in --by and --where.
     grouped = [column for column in columns if column.role == BY and options.date_format]
     dated = {found.position for found in chosen.header.present(*grouped).values()}
-    table = _table(chosen.header.names, body, set(uncalculated), dated, source)
+    table = _table(chosen.header.names, body, uncalculated, dated, source)
     titles = [TitleRow(row.spelt_out(), Place(source, row.number, "row")) for row in chosen.titles]
     return table._replace(titles=titles, notes=_notes(chosen.sheet, others, source))
 
@@ -82,7 +78,7 @@ def _fitting(sheets: list[Sheet], columns: Sequence[Column], source: str) -> lis
             if not (names := Names(row.spelt_out())).lacking(columns):
                 if len(titles) > MAX_TITLE_LINES:
                     raise too_many_titles(Place(source, row.number, "row"))
-                fits.append(_Headed(sheet, titles, names))
+                fits.append(_Headed(sheet, titles, names, row.number))
                 break
             titles.append(row)
         if titles:
@@ -109,48 +105,45 @@ def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) 
 
     at = max(range(len(read)), key=likeness)
     rest = sheet._replace(rows=chain(read[at + 1 :], sheet.rows))
-    return _Headed(rest, read[:at], Names(read[at].spelt_out()))
+    return _Headed(rest, read[:at], Names(rows[at]), read[at].number)
 
 
-def _uncalculated(body: list[SheetRow]) -> dict[int, int]:
-    """By column, the first row whose formula has no result."""
-    firsts: dict[int, dict[Saved, int]] = defaultdict(dict)
-    for row in body:
-        for column, saved in row.formulas.items():
-            firsts[column].setdefault(saved, row.number)
-    # A writer that saved some results in a column meant its zeros too.
-    return {
-        column: rows.get("nothing") or rows["placeholder"]
-        for column, rows in firsts.items()
-        if "nothing" in rows or "result" not in rows
-    }
+def _uncalculated(formulas: list[Formula]) -> list[Formula]:
+    """The formulas whose cell holds no result."""
+    # A writer that saved a result for the other formulas of a column meant its zeros too.
+    meant = {one.column for one in formulas if one.saved == "result"}
+    meant -= {one.column for one in formulas if one.saved == "nothing"}
+    return [one for one in formulas if one.saved != "result" and one.column not in meant]
 
 
 def _table(
-    header: list[str], body: list[SheetRow], uncalculated: set[int], dated: set[int], source: str
+    header: list[str],
+    body: list[SheetRow],
+    uncalculated: list[Formula],
+    dated: set[int],
+    source: str,
 ) -> RawTable:
     filled = {column for row in body for column in row.cells}
     # To the right of the header, a column counts if it holds something.
     kept = sorted(filled.union(range(len(header))))
     names = header + [""] * (len(kept) - len(header))
-    rows = [row for row in body if row.cells]
-    places = RowPlaces(source, 0, np.array([row.number for row in rows]), "row")
-    empty = from_texts([""] * len(rows))
+    places = RowPlaces(source, 0, np.array([row.number for row in body]), "row")
+    empty = from_texts([""] * len(body))
+    without_result = {(one.row, one.column) for one in uncalculated}
 
     def text(row: SheetRow, column: int) -> str:
-        has_no_result = column in uncalculated and row.formulas.get(column, "result") != "result"
-        return "" if has_no_result else row.cells.get(column, "")
+        return "" if (row.number, column) in without_result else row.cells.get(column, "")
 
     def cells(column: int) -> pa.Array:
         if column not in filled:
             return empty
-        texts = [text(row, column) for row in rows]
+        texts = [text(row, column) for row in body]
         return _with_typed_dates(texts) if column in dated else from_texts(texts)
 
     def parse(types: WantedTypes) -> Batch:
         return Batch({position: cells(kept[position]) for position in types}, places)
 
-    return RawTable(names, iter([Piece(len(rows), parse)] if rows else []))
+    return RawTable(names, iter([Piece(len(body), parse)] if body else []))
 
 
 def _with_typed_dates(texts: list[str]) -> pa.Array:
