@@ -22,7 +22,9 @@ from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.gathered import collector_for
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.unused import with_sole_id
+from calibcli.inputs.converting import cell_types
 from calibcli.inputs.folder_keys import folder_keys
+from calibcli.inputs.layout import Layout, find_layout
 from calibcli.inputs.raw_table import (
     TEXT,
     Batch,
@@ -32,7 +34,8 @@ from calibcli.inputs.raw_table import (
     WantedTypes,
     merged_places,
 )
-from calibcli.inputs.reader import Layout, Request, TableFile, cell_types, find_layout, read_rows
+from calibcli.inputs.reader import TableFile, read_rows
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import CLASSES, LABEL, PREDICTED, SCORE, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.record import Rows

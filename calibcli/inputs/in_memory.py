@@ -24,7 +24,8 @@ from calibcli.inputs.held import hold
 from calibcli.inputs.loader import wanted_columns, without_rows
 from calibcli.inputs.long_tables import model_column, models_in
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
-from calibcli.inputs.reader import Request, TableFile, read_rows
+from calibcli.inputs.reader import TableFile, read_rows
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join

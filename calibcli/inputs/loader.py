@@ -11,7 +11,7 @@ from calibcli.base.notes import Note
 from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.parts import read_source
-from calibcli.inputs.reader import Request
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows

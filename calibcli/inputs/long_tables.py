@@ -15,7 +15,7 @@ from calibcli.inputs.held import HeldTable
 from calibcli.inputs.loader import wanted_columns
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.parts import chosen_files, hold_source
-from calibcli.inputs.reader import Request
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import BY, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.sources import Source

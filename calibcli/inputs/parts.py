@@ -9,7 +9,8 @@ from calibcli.inputs.folder_keys import folder_keys, open_with_keys
 from calibcli.inputs.held import HeldTable, hold
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Piece, RawTable
-from calibcli.inputs.reader import Request, TableFile, read_rows
+from calibcli.inputs.reader import TableFile, read_rows
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.record import Rows

@@ -19,7 +19,7 @@ from calibcli.inputs.loader import Loader, wanted_columns
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.parts import read_source
 from calibcli.inputs.raw_table import TEXT, CellError
-from calibcli.inputs.reader import Request
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import CLASSES, ID, SCORE, Column
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.sources import Source

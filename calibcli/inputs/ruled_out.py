@@ -13,9 +13,10 @@ from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.nested import cells_at
 from calibcli.inputs.columns.texts import to_ids
 from calibcli.inputs.filters import Filter
+from calibcli.inputs.layout import other_columns
 from calibcli.inputs.parts import hold_source
 from calibcli.inputs.raw_table import CellError
-from calibcli.inputs.reader import Request, other_columns
+from calibcli.inputs.request import Request
 from calibcli.inputs.roles import ID, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.sources import Source
