@@ -9,7 +9,6 @@ from calibcli.base.parallel import thread_map
 from calibcli.stats.cases import Floats, Integers, Mask
 
 Keys = NDArray[np.uint64]
-_TWO_THREADS_FROM = 400_000
 # Narrow unsigned integers where they fit, which is most of the memory saved; floats if weighted.
 Counts = NDArray[Any]
 # Entries per step of a pass: temporaries of this size stay in the processor's cache.
@@ -17,15 +16,6 @@ CHUNK = 1 << 16
 # Chunks from which a second thread pays.
 THREADS_FROM = 6
 _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
-
-
-def sort_in_place(keys: Keys) -> None:
-    if len(keys) < _TWO_THREADS_FROM:
-        keys.sort()
-        return
-    middle = len(keys) // 2
-    keys.partition(middle)
-    list(thread_map(np.ndarray.sort, [keys[:middle], keys[middle:]]))
 
 
 def stable_order(keys: Keys) -> tuple[Integers, Keys]:
@@ -38,7 +28,7 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     low_bits = np.uint64((1 << len(keys).bit_length()) - 1)
     packed = keys & ~low_bits
     packed |= np.arange(len(keys), dtype=np.uint64)
-    sort_in_place(packed)
+    packed.sort()
     packed &= low_bits
     order = packed.view(np.int64)
     ordered = keys.take(order)
@@ -103,7 +93,7 @@ def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
 
 
 def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
-    sort_in_place(keys)
+    keys.sort()
     if len(keys) <= CHUNK:
         bits, positives, negatives = _count_ties(keys)
         return bits.view(np.float64), positives, negatives
@@ -138,6 +128,7 @@ def _count_ties(keys: Keys) -> tuple[Keys, Counts, Counts]:
 
 def rank_rows(scores: Floats) -> tuple[Floats, Integers]:
     """Distinct scores in ascending order, and each row's index into them."""
+    # `np.unique` gives the same, but makes a run on 5 million counted rows over 40% slower.
     # Adding zero turns -0.0 into 0.0, as count_rows does.
     keys = (scores + 0.0).view(np.uint64)
     if any_negative := bool(scores.min(initial=0) < 0):

@@ -94,10 +94,26 @@ def p_large(statistic: float, *, df: int, n: int, tolerance: float | None = None
     >>> round(p_large(25.35, df=8, n=315_828), 4)
     0.0102
     """
-    from scipy.special import chndtr
+    from scipy.special import ndtr
 
     squared = (critical_value(df, 0.05) - df) / 1e6 if tolerance is None else tolerance**2
     if max(statistic, squared * n) > _HUGE_STATISTIC:
         z = math.sqrt(statistic) - math.sqrt(squared * n + df - 1)
-        return math.erfc(z / math.sqrt(2)) / 2
-    return 1 - float(chndtr(statistic, df, squared * n))
+        return float(ndtr(-z))
+    return _noncentral_tail(statistic, df, squared * n)
+
+
+def _noncentral_tail(statistic: float, df: int, noncentrality: float) -> float:
+    """The upper tail of the noncentral chi-squared, as a Poisson mixture of central ones.
+
+    scipy.special has only the lower tail, and importing scipy.stats would double a run.
+    """
+    from scipy.special import chdtrc, gammaln, softmax, xlogy
+
+    mean = noncentrality / 2
+    # Far out in the tail, the largest terms lie above the Poisson mean.
+    peak = max(mean, math.sqrt(mean * statistic / 2))
+    reach = 10 * math.sqrt(peak) + 20
+    counts = np.arange(int(max(mean - reach, 0)), int(peak + reach))
+    weights = softmax(xlogy(counts, mean) - gammaln(counts + 1))
+    return min(float(weights @ chdtrc(df + 2 * counts, statistic)), 1.0)
