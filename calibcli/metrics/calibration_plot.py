@@ -56,7 +56,7 @@ def calibration_outline(tally: Tally) -> Measurement:
 
 
 def _points(log_odds: Tally) -> Floats:
-    """Dense where the rows are, and with no long gap on either scale."""
+    """The log-odds at which to draw: dense among the rows, with no long gap on either scale."""
     ends = log_odds.scores[[0, -1]]
     lowest, highest = expit(ends)
     even_in_risk = logit(np.linspace(lowest, highest, _STEPS // 2)[1:-1]).clip(*ends)
@@ -93,7 +93,7 @@ def calibration_points(tally: Tally) -> Measurement:
 
 
 def _with_top_halved(risks: Tally, found: Bins, groups: int) -> Bins:
-    """Where most risks are low, the top group would hide all those at which anyone acts."""
+    """Halves the top group while it is crowded: at low risks it hides all those acted on."""
     if found.expected[-1] < _CROWDED_SHARE * found.expected.sum():
         return found
     edges = risks.quantiles(groups)

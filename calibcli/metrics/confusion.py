@@ -147,13 +147,13 @@ def _on_precision(
 
 @remembered
 def _on_resample(drawn: Tally, at: Threshold | Cut) -> dict[str, Formula]:
-    """The metrics ask about one resample in turn."""
+    """The formulas on one resample, remembered because each metric asks for them in turn."""
     cut = at if isinstance(at, Cut) else find_cut(drawn, at)
     return {} if isinstance(cut, Note) else formulas_at(drawn, cut)
 
 
 def _allowing_for(target: Target, tally: Tally, formulas: dict[str, Formula]) -> dict[str, Formula]:
-    """A threshold that is set by a target moves to undo any change in the targeted rate.
+    """The formulas, allowing for a threshold that moves to keep a targeted rate fixed.
 
     So each other metric loses that rate's influence, times its own slope against the rate.
     """

@@ -127,7 +127,7 @@ FORMULAS: dict[str, Callable[[Cells, float | None], Formula | None]] = {
 
 
 def formulas_at(tally: Tally, cut: Cut) -> dict[str, Formula]:
-    """Those that are defined."""
+    """The metrics that are defined at this cut, by name."""
     table = table_at(tally, cut)
     has_odds = tally.scale is not None and cut.threshold < 1
     odds = cut.threshold / (1 - cut.threshold) if has_odds else None

@@ -22,7 +22,7 @@ _DRAWN_THRESHOLDS = np.append(
 
 @family("auc", only_with=CURVE)
 def curve_tables(tally: Tally) -> Measurement:
-    """Every point. The ROC curve starts from an infinite threshold at (0, 0)."""
+    """Every point of the ROC and precision-recall curves. ROC starts at an infinite threshold."""
     if not tally.pairs:
         return Measurement(notes=[ONE_CLASS], tables={"roc": {}, "pr": {}})
     tp, fp = _from_top(tally, thin=False)
@@ -34,7 +34,7 @@ def curve_tables(tally: Tally) -> Measurement:
 
 @family("auc", serves=["roc", "pr"])
 def curve_outlines(tally: Tally) -> Measurement:
-    """The points that a drawing can tell apart."""
+    """The ROC and precision-recall curves, thinned to the points that a drawing can tell apart."""
     if not tally.pairs:
         return Measurement()
     tp, fp = _from_top(tally, thin=True)
@@ -89,7 +89,7 @@ def _benefits(tally: Tally, thresholds: Floats) -> Table:
 
 
 def _rare_thresholds(tally: Tally) -> list[float]:
-    """If most scores are below 0.01: 1, 1.5, 2 ... 9.5 in each decade down to the lowest tenth."""
+    """Thresholds below 0.01, if most scores are: 1, 1.5 ... 9.5 a decade, to the lowest decile."""
     deciles = tally.quantiles(10)
     if deciles[5] >= 0.01:
         return []

@@ -100,7 +100,10 @@ def losses(tally: Tally) -> Measurement:
     needs_scale=True,
 )
 def discrimination_slope(tally: Tally) -> Measurement:
-    """Source: Pencina and others (2008), Statistics in Medicine 27."""
+    """The mean score of the events minus that of the non-events. Higher is better.
+
+    Source: Pencina and others (2008), Statistics in Medicine 27.
+    """
     if not tally.pairs:
         return Measurement.undefined(ONE_CLASS)
     events, others = tally.total_positives, tally.total_negatives
@@ -117,7 +120,7 @@ def discrimination_slope(tally: Tally) -> Measurement:
 
 
 def _mean_loss(loss: Callable[[Floats], Floats], moments: Moments, *, ceiling: float) -> Statistic:
-    """`loss` takes the probability that the model gave to the outcome that happened."""
+    """The mean of a `loss`, which takes the probability given to the outcome that happened."""
     size, mean, _ = moments
 
     def influence(c: ScoreForms) -> Influence:
@@ -128,7 +131,7 @@ def _mean_loss(loss: Callable[[Floats], Floats], moments: Moments, *, ceiling: f
 
 
 def _skill(brier: Statistic, tally: Tally, of_events: Moments, of_others: Moments) -> Statistic:
-    """The moments are those of the squared errors in each class."""
+    """The Brier skill score, from the moments of the squared errors in each class."""
     events, others, total = tally.total_positives, tally.total_negatives, tally.total
     of_prevalence = tally.pairs / total**2
     share = brier.value / of_prevalence

@@ -57,7 +57,7 @@ def partial_auc(tally: Tally, *, max_fpr: float) -> Measurement:
     limit = max_fpr * others
 
     def share_within(c: Chunk) -> Floats:
-        """Of each entry's step along the curve. A step straight up is within or not."""
+        """The share of each entry's step that is within the limit: 0 or 1 if straight up."""
         room = limit - (c.fp - c.negatives)
         # Or rounding in the sums of weights would decide about a step at the very limit.
         upright = (room > _ROUNDING * others).astype(np.float64)

@@ -14,7 +14,7 @@ from calibcli.stats.tally import Chunk, Tally
 
 
 def _precision_and_shifts(steps: Steps) -> tuple[Floats, Floats, Floats]:
-    """At each step, with what it gains from one more event at or above it, and loses to another."""
+    """Each step's precision, its gain from one more event above, and its loss to a non-event."""
     called = steps.tp + steps.fp
     precision, share = steps.tp / called, steps.events / called
     lost = share * precision

@@ -109,7 +109,7 @@ def concordance(tally: Tally, *, alpha: float = 0.05) -> Measurement:
 
 
 def _placements(steps: Steps) -> tuple[Moments, Moments]:
-    """DeLong's, of events and of non-events: how many of the other class lie above a row."""
+    """DeLong's placements of events and of non-events: how many of the other class lie above."""
     if steps.tied is None:
         return Moments.of(steps.fp, steps.events), Moments.of(steps.events_above, steps.others)
     untied = steps.others.copy()
@@ -121,7 +121,7 @@ def _placements(steps: Steps) -> tuple[Moments, Moments]:
 
 @family("all", options=[ALPHA], serves=["direction"])
 def direction(tally: Tally, *, alpha: float) -> Measurement:
-    """Only the warning about reversed scores, for runs that do not show AUC."""
+    """Warns of reversed scores, in runs that do not show AUC."""
     auc = concordance(tally).statistics().get("auc")
     if auc is None or auc.value >= 0.5:
         return Measurement()

@@ -45,7 +45,10 @@ def _index(name: str, title: str, meaning: str, *, in_summary: bool = False) -> 
     of_rows=True,
 )
 def harrell(design: Survey) -> Measurement:
-    """Sources: Harrell and others (1982), JAMA 247; Wolbers and others (2009), Epidemiology 20."""
+    """Harrell's C: the share of comparable pairs in which the earlier event scores higher.
+
+    Sources: Harrell and others (1982), JAMA 247; Wolbers and others (2009), Epidemiology 20.
+    """
     found = _concordance(design, design.events.astype(float))
     if found is None:
         return Measurement.undefined(_NO_PAIRS)
@@ -57,7 +60,10 @@ def harrell(design: Survey) -> Measurement:
     "auc", _index("uno_c", "Uno's C", "That share, with pairs weighted for censoring"), of_rows=True
 )
 def uno(design: Survey) -> Measurement:
-    """Source: Uno and others (2011), Statistics in Medicine 30."""
+    """Uno's C: Harrell's, with each pair weighted by its inverse chance of being uncensored.
+
+    Source: Uno and others (2011), Statistics in Medicine 30.
+    """
     competing, censoring, mass = design.cases.competing, design.censoring, design.sampled
     if design.sampling.censoring_by is not None or (competing is not None and competing.any()):
         return Measurement.undefined(_NO_UNO)
@@ -111,7 +117,10 @@ def dropout(design: Design) -> Measurement:
 
 
 def _in_bands(design: Survey, place: Floats, mass: Counts) -> dict[str, float]:
-    """With as many bands of the score as still have someone followed to the horizon."""
+    """The risk by the horizon, with censoring estimated within bands of the score.
+
+    There are as many bands as still have someone followed to the horizon.
+    """
     for bands in range(_BANDS, 1, -1):
         within = Censoring(design.cases, (place * bands).astype(np.int64))
         if within.leaves_someone(mass):

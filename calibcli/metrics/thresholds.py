@@ -41,7 +41,8 @@ _SLACK = 1e-12
 
 
 def _parse(given: Any) -> Threshold:
-    """
+    """Reads a value of --threshold into its standard form.
+
     >>> _parse("5%"), _parse("FPR = 0.7%"), _parse("cost=1:9.0")
     (0.05, 'fpr=0.007', 'cost=1:9')
     """
@@ -94,7 +95,7 @@ class Target(NamedTuple):
     share: float
 
     def cut(self, tally: Tally) -> Cut:
-        """Ties are never split."""
+        """The cut that just meets the target. Ties are never split."""
         everyone = tally.population
         if self.metric == "sensitivity":
             needed = (self.share - _SLACK) * tally.total_positives
@@ -124,7 +125,7 @@ class Target(NamedTuple):
         return [self._replace(share=bound).cut(tally) for bound in bounds]
 
     def denominator(self, tally: Tally) -> int:
-        """How many the share is taken of."""
+        """The number of rows that the share is taken of."""
         counted = tally.counted
         if self.metric == "ppv":
             called = sum(counted.above(int(counted.scores.searchsorted(self.cut(tally).lowest))))

@@ -1,4 +1,4 @@
-"""A model of several classes as a whole. These join the result of the top class."""
+"""Metrics of a model of several classes as a whole. They join the result of the top class."""
 
 import math
 
@@ -60,7 +60,7 @@ def _mean(values: Counts, mass: Counts, within: Bounds) -> Statistic:
     of_rows=True,
 )
 def calls_of_classes(design: Design) -> Measurement:
-    """Each row is called as its most probable class."""
+    """The metrics of calling each row as its most probable class."""
     (classes, truth, said, _), mass = _answers(design), design.mass
     size, is_right = len(classes), truth == said
     actual, called, hits = (
@@ -131,7 +131,10 @@ def losses_of_classes(design: Design) -> Measurement:
     of_rows=True,
 )
 def ranking_of_classes(design: Design) -> Measurement:
-    """Source of the influence: DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44."""
+    """Macro AUC: the mean over the classes of each one's AUC against the rest.
+
+    Source of the influence: DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44.
+    """
     answers, mass = _answers(design), design.mass.astype(float)
     occurring = np.unique(answers.truth).tolist()
     if not answers.scores or len(occurring) < 2:
@@ -149,7 +152,10 @@ def ranking_of_classes(design: Design) -> Measurement:
 
 
 def _against_the_rest(scores: Floats, is_member: Counts, mass: Floats) -> tuple[float, Floats]:
-    """Every row is placed among the members, which are few, so that no class needs a full sort."""
+    """One class's AUC against the rest, and each row's influence on it.
+
+    Every row is placed among the members, which are few, so that no class needs a full sort.
+    """
     (members,) = is_member.nonzero()
     distinct, entries = np.unique(scores[members], return_inverse=True)
     below = distinct.searchsorted(scores)
@@ -173,7 +179,10 @@ def _against_the_rest(scores: Floats, is_member: Counts, mass: Floats) -> tuple[
     of_rows=True,
 )
 def top_k_accuracy(design: Design, *, top_k: int) -> Measurement:
-    """Of tied classes the earlier counts as the more probable, as it does for the top class."""
+    """The share of rows whose class is among the `top_k` most probable.
+
+    Of tied classes the earlier counts as the more probable, as it does for the top class.
+    """
     answers = _answers(design)
     if not answers.scores:
         return Measurement.undefined(_NO_PROBABILITIES)

@@ -18,7 +18,10 @@ _FEW_SCORES = 20
 
 @family("reliability", needs_scale=True, serves=["calibration_findings"])
 def worst_range(tally: Tally) -> Measurement:
-    """Among single bins, and runs of neighbouring bins that hold at most half of the rows."""
+    """The range of scores whose events depart most from those predicted, by deviance.
+
+    It is a single bin, or a run of neighbouring bins that holds at most half of the rows.
+    """
     risks = tally.probabilities
     bins = _fine_bins(risks)
     if len(bins.size) < 2:
@@ -63,7 +66,7 @@ def _runs(bins: int) -> tuple[Integers, Integers]:
 
 
 def _fine_bins(risks: Tally) -> Bins:
-    """Each score if there are few; else cut both at the deciles and at the tenths of 0 to 1."""
+    """A bin for each score if there are few; else bins cut at the deciles and at the tenths."""
     if len(risks) <= _FEW_SCORES:
         return bins_from(risks, np.arange(len(risks)))
     inner = sorted({*risks.quantiles(10)[1:-1].tolist(), *uniform_edges(10)[1:-1].tolist()})

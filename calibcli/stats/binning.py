@@ -45,7 +45,7 @@ def isotonic_blocks(tally: Tally) -> Blocks:
 
 
 def _from_each_event(chunk: Chunk) -> Blocks:
-    """The rate cannot rise at an entry without events, so that joins the block before it."""
+    """Blocks that each begin at an entry with events, since the rate can rise nowhere else."""
     steps = chunk.steps
     starts, positives = np.zeros(len(steps.others), np.int64), np.zeros(len(steps.others))
     starts[1:], positives[1:] = steps.entries, steps.events
@@ -99,7 +99,7 @@ def uniform_edges(bins: int) -> Floats:
 
 
 def bins_between(tally: Tally, edges: Floats) -> Bins:
-    """A score goes to the first bin whose upper edge is not below it."""
+    """The bins between these edges. A score on an edge goes to the lower bin."""
     cuts = tally.scores.searchsorted(edges, side="right")
     cuts[0] = 0
     (filled,) = (cuts[1:] > cuts[:-1]).nonzero()
@@ -115,7 +115,7 @@ def bins_from(tally: Tally, starts: Integers) -> Bins:
 
 @remembered
 def _known_sums(tally: Tally) -> dict[tuple[int, ...], Floats]:
-    """By chunk and its cuts. Most chunks lie within one bin, however the bins are cut."""
+    """A cache of sums by chunk and its cuts. Most chunks lie within one bin of any binning."""
     return {}
 
 

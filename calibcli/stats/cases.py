@@ -1,4 +1,4 @@
-"""One model's rows, validated: as the reader gives them, and as one question of yes or no."""
+"""One model's validated rows: as the reader gives them, and as one question of yes or no."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -86,7 +86,7 @@ class Sampling(Struct, Generic[T], frozen=True, eq=False):
 
 
 class Losses(NamedTuple):
-    """Cases with an outcome: left out for want of this model's score, for another gap, or kept.
+    """Counts of cases with an outcome: lacking this model's score, with another gap, or kept.
 
     Besides the groups, the keys are (None, "events") and the like for each outcome, and BY_WEIGHT.
     """
@@ -105,7 +105,10 @@ class LostRows(NamedTuple):
 
 
 class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
-    """`scale` is None if the scores only rank. `dropped` counts the rows left out, by group."""
+    """The fields that `Cases` and `BinaryCases` share.
+
+    `scale` is None if the scores only rank. `dropped` counts the rows left out, by group.
+    """
 
     model: str
     source: str
@@ -143,7 +146,7 @@ class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
 
     @property
     def has_rows(self) -> bool:
-        """False only for a model of a long table whose rows --where has all passed over."""
+        """Whether there are rows. --where may pass over all those of one model in a long table."""
         return len(self.outcomes) > 0
 
 
@@ -155,7 +158,7 @@ class Question(NamedTuple):
 
     @property
     def is_one_class(self) -> bool:
-        """Such a result is one of many, and does not stand for its model."""
+        """Whether it asks about a single class, whose result does not stand for the model."""
         return self.outcome_class not in (None, TOP)
 
 
@@ -209,7 +212,7 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
         return self.groups[by].present() if by in self.groups else []
 
     def subgroup(self, chosen: Selection) -> "BinaryCases":
-        """These rows, with nothing of what concerns them all."""
+        """The chosen rows, without the groups, losses and notes of the whole."""
         return BinaryCases(
             model=self.model,
             source=self.source,

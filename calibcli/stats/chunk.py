@@ -56,7 +56,7 @@ class Steps(NamedTuple):
 
 
 class Chunk(ScoreForms):
-    """Some `entries` of a tally, ascending. A column is made when first used.
+    """A stretch of a tally's `entries`, ascending, whose columns are made when first used.
 
     `masses` are those of the events and the non-events, and `beyond` their sums at higher scores.
     """
@@ -101,7 +101,7 @@ class Chunk(ScoreForms):
 
     @OnFirstUse
     def called(self) -> Floats:
-        """All that are at or above each score."""
+        """The mass of all rows at or above each score."""
         if self._one_row_each:
             # Several times faster than a running sum.
             beyond = sum(self._beyond)
@@ -130,7 +130,7 @@ class Chunk(ScoreForms):
 
     @OnFirstUse
     def bin_terms(self) -> Floats:
-        """A row for each of the sums in `Bins`. The scores must be probabilities."""
+        """What each entry adds to the sums in `Bins`, a row a sum. Scores must be probabilities."""
         size, events, expected, rest, variance = terms = np.empty((5, len(self.score)))
         size[:], events[:] = self.size, self.positives
         np.multiply(size, self.score, out=expected)

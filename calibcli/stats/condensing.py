@@ -21,7 +21,7 @@ _ENTRIES_PER_CELL = 8
 
 
 def condense(chunk: Chunk, *, in_log_odds: bool) -> Floats:
-    """Three rows: ascending scores, and the mass of events and of non-events at each."""
+    """The chunk as few points, in three rows: ascending scores, events and non-events."""
     starts = _cell_starts(chunk.score, in_log_odds)
     if starts is None:
         return np.array([chunk.score, chunk.positives, chunk.negatives])
@@ -43,7 +43,7 @@ def condense(chunk: Chunk, *, in_log_odds: bool) -> Floats:
 
 
 def _cell_starts(scores: Floats, in_log_odds: bool) -> Integers | None:
-    """Of the cells that hold scores. None if the scores are best left as they are."""
+    """The first entry of each cell that holds scores. None if they are best left as they are."""
     ends = scores[[0, -1]]
     low, high = (ends if in_log_odds else logit(ends)).tolist()
     if not (_LOG_ODDS_RANGE[0] < low and low + _LEAST_SPAN < high < _LOG_ODDS_RANGE[1]):
@@ -58,7 +58,7 @@ def _cell_starts(scores: Floats, in_log_odds: bool) -> Integers | None:
 def _two_points(
     offsets: Floats, masses: Floats, starts: Integers, widths: Integers
 ) -> tuple[Floats, Floats]:
-    """Their places and their masses: a row for the lower point of each cell, one for the upper."""
+    """The places and masses of two points for each cell, in a row each for lower and upper."""
     mass = np.add.reduceat(masses, starts)
 
     def mean_of(weighted: Floats) -> Floats:

@@ -72,7 +72,7 @@ class Smooth(Struct, frozen=True, eq=False):
 
 
 class Rate(NamedTuple):
-    """What a share counts. Each is 1 for the rows in it, else 0."""
+    """The rows that a share counts, and those it is taken of. Each is 1 for them, else 0."""
 
     hits: Stepwise
     trials: Stepwise
@@ -147,7 +147,9 @@ def rate_between(span: Bounds, rate: float, size: float) -> Statistic:
 
 
 class Moments(NamedTuple):
-    """`squares` is centred, since raw squares cancel badly.
+    """The size, mean and sum of squares of some values.
+
+    `squares` is centred, since raw squares cancel badly.
 
     >>> import numpy as np
     >>> moments = Moments.of(np.array([1.0, 4.0]), np.array([2.0, 1.0]))

@@ -1,4 +1,7 @@
-"""Estimates with their intervals. Partials, unlike closures, cross to other processes."""
+"""Estimates with their intervals, and the distributions behind those.
+
+An interval is a partial, since a closure cannot be sent to another process.
+"""
 
 import math
 from collections.abc import Callable
@@ -53,7 +56,7 @@ def quantile(alpha: float, df: float | None = None) -> float:
 
 
 def _t_from_normal(z: float, df: float) -> float:
-    """Fisher's series in 1 / df. Source: Abramowitz and Stegun (1964), 26.7.5."""
+    """Student's quantile, by Fisher's series. Source: Abramowitz and Stegun (1964), 26.7.5."""
     terms = (
         (z**3 + z) / 4,
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
@@ -80,7 +83,7 @@ def two_sided_p(statistic: float, df: float | None = None) -> float:
 
 
 def chi_squared_p(statistic: float, df: int) -> float:
-    """The upper tail, which is a finite sum. Importing scipy for it would double a small run.
+    """The upper tail of the chi-squared distribution, which is a finite sum.
 
     >>> round(chi_squared_p(3.8415, 1), 4), round(chi_squared_p(18.307, 10), 4)
     (0.05, 0.05)
@@ -106,7 +109,7 @@ def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float
 
 
 def on_log_scale(value: float, spread: Spread) -> Estimate:
-    """`spread` is that of the value itself."""
+    """An estimate whose interval is symmetric in its log. `spread` is that of the value itself."""
     return Estimate(value, partial(_log_bounds, value, spread), spread.se, spread.df, shape="ratio")
 
 
@@ -156,7 +159,7 @@ def wilson_bounds(
 
 
 def tested_difference(value: float, spread: Spread, within: Bounds) -> Estimate:
-    """`within` is the range of the metric itself."""
+    """A difference with its interval and p-value. `within` is the range of the metric itself."""
     # Identical models give 0/0, which pROC too reads as no evidence of a difference.
     p = two_sided_p(value / spread.se, spread.df) if spread.se else float(value == 0)
     widest = within[1] - within[0]

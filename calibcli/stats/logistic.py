@@ -49,7 +49,7 @@ def usable_log_odds(tally: Tally) -> Tally:
 
 
 def certain_rows(tally: Tally) -> int:
-    """How many are scored exactly 0 or 1, and so have no log-odds."""
+    """How many rows are scored exactly 0 or 1, and so have no log-odds."""
     if tally.scale in LOG_ODDS_SCALES:
         return 0
     tally = tally.probabilities
@@ -67,7 +67,7 @@ def certain_errors(tally: Tally) -> int:
 
 
 class LineFitter:
-    """Fits to the condensed tally, and goes back to every score only where that will not do."""
+    """Fits lines in the log-odds: to the condensed tally or, where that fails, to every score."""
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally if tally.scale in LOG_ODDS_SCALES else tally.probabilities

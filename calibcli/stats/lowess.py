@@ -46,7 +46,7 @@ def lowess(tally: Tally) -> tuple[Floats, Floats]:
 
 
 def _anchors(scores: Floats) -> Floats:
-    """From each anchor, the last score within the gap, or else the very next one."""
+    """The scores to fit at: after each, the last within the gap, or else the very next one."""
     gap = _ANCHOR_GAP * float(scores[-1] - scores[0])
     # A list or a memoryview hands out plain floats, which is several times faster one at a time.
     values = scores.tolist() if len(scores) < _FEW_SCORES else scores.data
@@ -65,7 +65,10 @@ def _radii(tally: Tally, anchors: Floats) -> Floats:
 
 
 def _window_starts(tally: Tally, anchors: Floats, window: int) -> Integers:
-    """A window slides up for as long as the row that it gains is nearer than the one it loses."""
+    """The rank at which each anchor's window begins.
+
+    A window slides up for as long as the row that it gains is nearer than the one it loses.
+    """
     slides = tally.ranks - window
     low, high = np.zeros(len(anchors), np.int64), np.full(len(anchors), slides)
     if slides <= _MANY_SCORES:
@@ -98,7 +101,7 @@ def _local_fits(x: Floats, masses: Floats, anchors: Floats, radii: Floats) -> Fl
 
 
 def _weighted_sums(terms: Floats, x: Floats, anchors: Floats, radii: Floats) -> Floats:
-    """A row for each anchor. `terms` has one for each `x`, which ascend."""
+    """The tricube-weighted sums of `terms` around each anchor. `x` must ascend."""
     firsts = x.searchsorted(anchors - radii).tolist()
     stops = x.searchsorted(anchors + radii, side="right").tolist()
     step, sums = max(_WEIGHTS_AT_ONCE // len(x), 1), []
@@ -111,7 +114,7 @@ def _weighted_sums(terms: Floats, x: Floats, anchors: Floats, radii: Floats) -> 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _tricube(x: Floats, anchors: Floats, radii: Floats) -> Floats:
-    """A row of weights for each anchor."""
+    """The tricube weight of each `x`, in a row for each anchor."""
     distance: Floats = x - anchors[:, None]
     np.abs(distance, out=distance)
     distance /= radii[:, None]

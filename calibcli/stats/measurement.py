@@ -32,8 +32,9 @@ class Evidence(NamedTuple):
 
 
 class Measurement(Struct, frozen=True):
-    """Values under their catalog names; any other name serves only the findings.
+    """The values, notes and tables of one or more families of metrics.
 
+    Values go under their catalog names; any other name serves only the findings.
     One that is absent or None is undefined.
     """
 
@@ -61,7 +62,7 @@ class Measurement(Struct, frozen=True):
 
     @classmethod
     def merged(cls, parts: Iterable["Measurement"]) -> "Measurement":
-        """Later parts win. Each note is kept once."""
+        """One measurement from several. Later parts win, and each note is kept once."""
         values: dict[str, Value] = {}
         tables: dict[str, Table] = {}
         curves: dict[str, Table] = {}

@@ -9,7 +9,7 @@ from calibcli.stats.sorting import run_starts_mask
 
 
 class PairSums(NamedTuple):
-    """For each row, as the earlier of a pair and as the later. A tie in score counts half."""
+    """Each row's sums as the earlier of a pair and as the later. A tie in score counts half."""
 
     # The `mass` of the later rows, and of those of them with a lower score.
     later: Floats
@@ -20,7 +20,9 @@ class PairSums(NamedTuple):
 
 
 def pair_sums(steps: Integers, ranks: Integers, mass: Floats, lead: Floats) -> PairSums:
-    """A row is later than another if its step is higher. The rows must ascend in rank.
+    """Sums over all pairs of rows, of which the one with the higher step is the later.
+
+    The rows must ascend in rank.
 
     Each pair differs first in one bit of its steps. So for each bit, the rows that agree in the
     higher ones form a block, kept in order of rank, within which running sums meet every such pair.

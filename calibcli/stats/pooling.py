@@ -17,7 +17,10 @@ _GRID_POINTS = 60
 
 
 class Pooled(NamedTuple):
-    """`pi` is the range to expect in a new group. `tau` stays on the scale of the pooling."""
+    """A random-effects mean, with its interval and the spread between the groups.
+
+    `pi` is the range to expect in a new group. `tau` stays on the scale of the pooling.
+    """
 
     estimate: float
     ci_low: float
@@ -35,7 +38,7 @@ class Pooled(NamedTuple):
 
 
 def random_effects(values: Floats, variances: Floats, alpha: float) -> Pooled:
-    """Of two or more independent estimates."""
+    """Pools two or more independent estimates."""
     df = len(values) - 1
     between = _between_groups(values, variances)
     weights = 1 / (variances + between)
@@ -57,7 +60,7 @@ def random_effects(values: Floats, variances: Floats, alpha: float) -> Pooled:
 
 
 def heterogeneity_p(values: Floats, variances: Floats) -> float:
-    """Of Cochran's Q."""
+    """The p-value of Cochran's Q, which tests that all the true values are equal."""
     return chi_squared_p(_mean_and_scatter(values, 1 / variances)[1], len(values) - 1)
 
 
@@ -73,7 +76,10 @@ def _mean_and_scatter(values: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def _typical_variance(variances: Floats) -> float:
-    """Source: Higgins and Thompson (2002), Statistics in Medicine 21."""
+    """The typical variance within a group, for I².
+
+    Source: Higgins and Thompson (2002), Statistics in Medicine 21.
+    """
     weights = 1 / variances
     pairs = 2 * float(weights[1:] @ weights.cumsum()[:-1])
     return (len(weights) - 1) * float(weights.sum()) / pairs

@@ -1,4 +1,4 @@
-"""Scores to probabilities and log-odds, and straight lines between probabilities."""
+"""Converts scores to probabilities and log-odds, and interpolates between probabilities."""
 
 from collections.abc import Sequence
 
@@ -29,12 +29,15 @@ def to_probability(scores: Floats, scale: Scale) -> Floats:
 
 
 def to_log_odds(scores: Floats, scale: Scale) -> Floats:
-    """Infinite for a probability of exactly 0 or 1."""
+    """The scores as log-odds, which are infinite for a probability of exactly 0 or 1."""
     return scores if scale in LOG_ODDS_SCALES else logit(to_probability(scores, scale))
 
 
 def complement(probabilities: Floats) -> Floats:
-    """1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold."""
+    """1 minus each probability, keeping short decimals exact.
+
+    1 - 0.9 is not the float 0.1, and would fall on the wrong side of that threshold.
+    """
     rest = 1 - probabilities
     return np.where(probabilities.round(12) == probabilities, rest.round(12), rest)
 
@@ -67,7 +70,7 @@ def expit(log_odds: Floats) -> Floats:
 
 
 def logit(probabilities: Floats, out: Floats | None = None) -> Floats:
-    """Infinite at exactly 0 and 1."""
+    """The log-odds of probabilities, which are infinite at exactly 0 and 1."""
     with np.errstate(divide="ignore"):
         odds = 1 - probabilities
         np.divide(probabilities, odds, out=odds)
@@ -76,7 +79,7 @@ def logit(probabilities: Floats, out: Floats | None = None) -> Floats:
 
 
 def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
-    """Linear between the knots, and constant outside them.
+    """Interpolates linearly between the knots, and is constant outside them.
 
     >>> interpolate(np.array([1e-320]), np.array([0, 2e-320]), np.array([0.0, 1.0])).round(9)
     array([0.5])

@@ -1,4 +1,4 @@
-"""Rows to sorted distinct scores with the count of each class."""
+"""Sorts rows into their distinct scores, with the count of each class."""
 
 from typing import Any
 
@@ -45,7 +45,8 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
 
 
 def _spans(starts: Integers, stops: Integers) -> Integers:
-    """
+    """All the positions from each start up to its stop.
+
     >>> _spans(np.array([1, 7]), np.array([3, 8])).tolist()
     [1, 2, 7]
     """
@@ -78,7 +79,7 @@ def count_rows(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
 
 
 def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
-    """One for each row, and whether any score is negative."""
+    """A sort key for each row, holding its score and label; and whether any score is negative."""
     # Without its sign a float sorts like its bits, which frees one bit for the label to ride in.
     # That allows a plain sort, seven times faster than an argsort.
     keys = np.empty(len(scores), np.uint64)

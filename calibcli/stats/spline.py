@@ -17,14 +17,17 @@ _LEAST_INFORMATION = 1e-9
 
 
 class Spline(NamedTuple):
-    """Cubic between the knots and straight beyond them. Under three knots, it is a line."""
+    """A natural spline: cubic between the knots, straight beyond, and a line if under three."""
 
     knots: Floats
     centre: float
     width: float
 
     def basis(self, log_odds: Floats) -> Floats:
-        """A row for each term. Source: Harrell (2015), Regression Modeling Strategies, 2.4.5."""
+        """The terms of the spline at these log-odds, a row for each.
+
+        Source: Harrell (2015), Regression Modeling Strategies, 2.4.5.
+        """
         x, knots = ((values - self.centre) / self.width for values in (log_odds, self.knots))
         terms = [np.ones(len(x)), x]
         cubes = [np.square(beyond := (x - knot).clip(0)) * beyond for knot in knots]
@@ -41,7 +44,10 @@ class SplineFit(NamedTuple):
 
 
 def fit_spline(log_odds: Tally) -> SplineFit | None:
-    """With knots at the 5, 35, 65 and 95% quantiles, or as many as ties leave. None if it fails."""
+    """Fits the outcome on a spline of the log-odds. None if the fit fails.
+
+    The knots are the 5, 35, 65 and 95% quantiles, or as many of them as ties leave.
+    """
     if not log_odds.pairs or not classes_overlap(log_odds):
         return None
     quantiles = log_odds.quantiles(20)

@@ -64,7 +64,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def population(self) -> "Tally":
-        """Every row, also one whose outcome is unknown. Only scores and sizes mean anything."""
+        """The tally of every row, even of unknown outcome. Only scores and sizes mean anything."""
         return self if self.with_unknown is None else self.with_unknown
 
     @property
@@ -74,7 +74,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
 
     @OnFirstUse
     def total_positives(self) -> Any:
-        """An int if the masses are whole, else a float."""
+        """The mass of all the events: an int if the masses are whole, else a float."""
         return self.above(0)[0]
 
     @OnFirstUse
@@ -91,7 +91,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
 
     @OnFirstUse
     def one_row_each(self) -> bool:
-        """If true, counting can stand in for adding up."""
+        """Whether every entry is a single row, so that counting can stand in for adding up."""
         events, others = self.positives, self.negatives
         # Wider masses come from counts, weights or resampling, and are not worth a look.
         if events.dtype != np.uint8:
@@ -130,7 +130,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
         return masses.astype(np.int64).astype(np.int64 if self.pairs < 2**62 else object)
 
     def as_counts(self, masses: Counts) -> list[float]:
-        """For a table: whole numbers, unless they are sums of weights."""
+        """Masses as a table shows them: whole numbers, unless they are sums of weights."""
         counts: list[float] = (masses.astype(np.int64) if self.whole else masses).tolist()
         return counts
 
@@ -183,7 +183,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
         return int(converted.searchsorted(threshold))
 
     def map(self, function: Callable[[Chunk], T]) -> list[T]:
-        """`function` of each cache-sized chunk, in ascending order. It may run in a thread."""
+        """Applies `function` to each cache-sized chunk, ascending. It may run in a thread."""
 
         if len(self.scores) <= CHUNK:
             return [_quietly(function, self._only_chunk)] if len(self.scores) else []
@@ -195,7 +195,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
 
     @OnFirstUse
     def _only_chunk(self) -> Chunk:
-        """Kept, so that all metrics share its columns."""
+        """The one chunk of a small tally, kept so that all metrics share its columns."""
         return self.chunk(0, CHUNK)
 
     def chunk(self, start: int, stop: int) -> Chunk:
@@ -205,7 +205,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
         return Chunk(forms, entries, masses, self.above(entries.stop), self.one_row_each)
 
     def forms(self, scores: Floats) -> ScoreForms:
-        """Of some of its scores, in any order."""
+        """Some of the tally's scores, in any order, on the scales that formulas need."""
         return ScoreForms(scores, self.scale, self.holds_probabilities)
 
     def add_up(self, sums: Callable[[Chunk], Sequence[Any]]) -> list[float]:
@@ -238,7 +238,7 @@ class Tally(Struct, frozen=True, eq=False, dict=True):
 
     @remembered
     def quantiles(self, parts: int) -> Floats:
-        """The `parts` + 1 edges of R's type 7, placed by integer arithmetic.
+        """The `parts` + 1 quantiles of R's type 7, placed by integer arithmetic.
 
         In floating point 90 * 0.7 < 63, which would put an edge just below an observed score.
         """

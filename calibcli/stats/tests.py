@@ -24,14 +24,17 @@ def signed_root(rate: float, predicted: float, trials: float) -> float:
 
 
 def equal_rates_p(rates: Floats, trials: Floats) -> float:
-    """The likelihood-ratio test, with Yates' correction so that small groups cannot fool it."""
+    """The likelihood-ratio p-value for equal rates, with Yates' correction for small groups."""
     shared = np.full(len(rates), np.average(rates, weights=trials))
     nearer = rates - (rates - shared).clip(-0.5 / trials, 0.5 / trials)
     return chi_squared_p(float(deviances(nearer, shared, trials).sum()), len(rates) - 1)
 
 
 def deviances(rates: Floats, predicted: Floats, trials: Floats) -> Floats:
-    """At least half an outcome of each kind is expected, so that one surprise is never proof."""
+    """The binomial deviance of each rate from its prediction.
+
+    At least half an outcome of each kind is expected, so that one surprise is never proof.
+    """
     least = np.minimum(0.5 / trials + 2.0**-53, 0.5)
     hedged = np.minimum(np.maximum(predicted, least), 1 - least)
     seen, due = np.array([rates, 1 - rates]), np.array([hedged, 1 - hedged])

@@ -56,7 +56,7 @@ class Design(ABC):
 
     @cached_property
     def copies(self) -> Counts:
-        """How many rows each stands for."""
+        """How many rows each row stands for: its count, or 1."""
         counts = self.sampling.count
         return np.ones(len(self.events), np.int64) if counts is None else counts
 
@@ -66,7 +66,7 @@ class Design(ABC):
         return self.copies
 
     def by_unit(self, by_row: Floats) -> Counts:
-        """Summed for each independent unit. The copies of a row share one entry."""
+        """Sums values of rows for each independent unit. The copies of a row share one entry."""
         return by_row if self.sampling.count is None else by_row / self.sampling.count
 
     @property
@@ -77,12 +77,12 @@ class Design(ABC):
     @property
     @abstractmethod
     def tally(self) -> Tally:
-        """What the metrics are computed from."""
+        """The tally from which the metrics are computed."""
 
     @property
     @abstractmethod
     def _cells(self) -> Integers:
-        """Each row's entry; plus the number of entries for an event; twice that if unknown."""
+        """Each row's cell: its entry, plus the number of entries for an event; last if unknown."""
 
     @abstractmethod
     def facts(self) -> Measurement:
@@ -120,14 +120,14 @@ class Design(ABC):
         return list(map(from_log_odds, log_odds.tolist(), self._log_odds_spreads(rates)))
 
     def paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
-        """Of a statistic minus the baseline's on the same rows: the difference of influences."""
+        """The error of a statistic minus the baseline's on the same rows."""
         assert own.factor == its.factor
         return self._shared(lambda _: self._paired_spread(own, baseline, its), own, its.influence)
 
     def _shared(
         self, compute: Callable[[Statistic], Spread | None], statistic: Statistic, *key: object
     ) -> Spread | None:
-        """Computed once for all the statistics that share an influence."""
+        """The spread from `compute`, which runs once for all statistics sharing an influence."""
         if statistic.classical.by_class:
             counted = self.tally.counted
             if min(counted.total_positives, counted.total_negatives) < 2:
@@ -142,7 +142,10 @@ class Design(ABC):
         return spread if factor == 1 else Spread(spread.se * factor, spread.df)
 
     def _influence_of_rows(self, statistic: Statistic) -> Callable[[slice], Floats]:
-        """For any stretch of the rows. It leaves out `by_population`, and may run in a thread."""
+        """A function that gives the influence of any stretch of the rows.
+
+        It leaves out `by_population`, and may run in a thread.
+        """
         influence, scores, events = statistic.influence, self.cases.scores, self.events
         if isinstance(influence, ByRow):
             return influence.values.__getitem__
@@ -163,7 +166,7 @@ class Design(ABC):
         return lambda rows: by_cell.take(cells[rows])
 
     def _map_rows(self, function: Callable[[slice], T]) -> list[T]:
-        """`function` of each cache-sized stretch of the rows."""
+        """Applies `function` to each cache-sized stretch of the rows."""
 
         @may_overflow
         def on_rows(start: int) -> T:

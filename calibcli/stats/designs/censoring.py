@@ -31,7 +31,7 @@ class Censoring:
     """
 
     def __init__(self, cases: BinaryCases, groups: Counts | None = None) -> None:
-        """G is estimated within each of the `groups`."""
+        """Estimates G, the chance of being uncensored, within each of the `groups`."""
         times, horizon = cases.sampling.follow_up, cases.question.horizon
         assert times is not None
         assert horizon is not None
@@ -64,7 +64,7 @@ class Censoring:
 
 
 class _KaplanMeier:
-    """Of the censoring in one group."""
+    """The Kaplan-Meier curve of the censoring in one group."""
 
     def __init__(self, times: Floats, censored: Mask) -> None:
         self.censored, censoring_times = censored, np.unique(times[censored])
@@ -101,7 +101,7 @@ class _KaplanMeier:
         return effect * mass
 
     def score_residuals(self, mass: Counts, covariate: Floats) -> Floats:
-        """Cox's, for a hazard of censoring that does not depend on the covariate."""
+        """Cox's score residuals, if the hazard of censoring does not depend on the covariate."""
         censored, staying = self._at_risk(mass)
         mean = sum(self._at_risk(mass * covariate)) / (censored + staying)
         hazard = censored / (censored + staying)

@@ -99,7 +99,7 @@ class Independent(Design):
         return [(here[0] - on[0], here[1] - on[1]) for here, on in above]
 
     def _sample_spread(self, events: float, others: float, *, by_class: bool) -> Spread | None:
-        """From the sum of squared influence in each class."""
+        """The standard error, from the sum of squared influence in each class."""
         m, n = self.tally.total_positives, self.tally.total_negatives
         if by_class:
             return Spread(math.sqrt(events * m / (m - 1) + others * n / (n - 1)))
@@ -114,7 +114,10 @@ class Independent(Design):
     def _squares_of_rows(
         self, influence: Callable[[slice], Floats], of: Statistic
     ) -> tuple[float, float]:
-        """Among the events and among the others. They are told apart only where that matters."""
+        """The sums of squared influence among the events and among the others.
+
+        Unless the statistic varies by class, all rows count as others.
+        """
         counts, by_class = self.sampling.count, of.classical.by_class
 
         def sums(rows: slice) -> tuple[float, float]:

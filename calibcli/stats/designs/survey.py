@@ -72,7 +72,7 @@ class Survey(Design):
 
     @cached_property
     def _cluster_of_row(self) -> Integers | None:
-        """Numbered from 0 with no gaps, also within a group."""
+        """Each row's cluster, numbered from 0 with no gaps, also within a group."""
         codes = self.sampling.cluster
         if codes is None:
             return None
@@ -83,13 +83,13 @@ class Survey(Design):
 
     @cached_property
     def _units(self) -> int:
-        """K. Without clusters, each of the rows that a count stands for is a unit."""
+        """K, the number of independent units: clusters, or else rows with all their copies."""
         clusters = self._cluster_of_row
         return int(self.copies.sum() if clusters is None else clusters.max() + 1)
 
     @cached_property
     def _strata(self) -> tuple[Integers, Floats] | None:
-        """That of each entry of `by_unit`, and the units that were drawn in each."""
+        """The stratum of each entry of `by_unit`, and the units drawn in each stratum."""
         codes, drawn = self.sampling.stratum, self.cases.stratum_units
         if codes is None or drawn is None:
             return None
@@ -103,7 +103,7 @@ class Survey(Design):
 
     @property
     def ranks(self) -> Integers:
-        """Of each row, among the distinct scores."""
+        """The rank of each row among the distinct scores."""
         return self._everyone.cells - len(self._everyone.scores) * self.events
 
     def facts(self) -> Measurement:
@@ -197,7 +197,7 @@ class Survey(Design):
         return [self._spread_of(point @ totals) for point in rates.basis]
 
     def _derivatives(self, statistic: Statistic) -> Floats:
-        """u, for each row."""
+        """Each row's u: the derivative of the statistic by the log of the row's weight."""
         if isinstance(statistic.influence, ByRow):
             return self.sampled * statistic.influence.values
         # The influence of a censored row is arbitrary, as it has no weight.
@@ -219,7 +219,10 @@ class Survey(Design):
         return self.copies if self._cluster_of_row is None else np.ones(self._units, np.int64)
 
     def _spread_of(self, totals: Floats) -> Spread | None:
-        """Student's degrees of freedom shrink when a few units carry most of the variance."""
+        """The standard error, from each unit's total U.
+
+        Student's degrees of freedom shrink when a few units carry most of the variance.
+        """
         if self._units < 2:
             return None
         if self._strata is not None:
@@ -228,7 +231,10 @@ class Survey(Design):
         return Spread(math.sqrt(squares * self._units / (self._units - 1)), df)
 
     def _within_strata(self, totals: Floats, strata: Integers, drawn: Floats) -> Spread:
-        """Σ K / (K - 1) Σ(U - mean U)². A unit with no rows in this group has a U of 0."""
+        """The stratified error: the root of Σ K / (K - 1) Σ(U - mean U)².
+
+        A unit with no rows in this group has a U of 0.
+        """
         copies, is_lone = self.copies_of_units, drawn == 1
         means = np.bincount(strata, totals * copies) / drawn * ~is_lone
         inflation = drawn / np.maximum(drawn - 1, 1)
@@ -243,7 +249,7 @@ class Survey(Design):
         )
 
     def _sum_of_squares(self, totals: Floats) -> tuple[float, float]:
-        """ΣU², and min(K - 1, (ΣU²)² / ΣU⁴)."""
+        """ΣU², and its degrees of freedom: min(K - 1, (ΣU²)² / ΣU⁴)."""
         counts = self.sampling.count if self.sampling.cluster is None else None
         squares = totals * totals
         repeated = squares if counts is None else squares * counts
@@ -254,7 +260,10 @@ class Survey(Design):
         return total, min(self._units - 1, 1 / concentration)
 
     def _rate(self, value: float, spread: Spread, rate: Rate) -> Estimate:
-        """Wilson's interval allows for few hits, so the degrees of freedom must not do so again."""
+        """A rate with Wilson's interval, at its effective number of trials.
+
+        That interval allows for few hits, so the degrees of freedom must not do so again.
+        """
         trials, units = trials_behind(value, spread), float(self._units)
         if self._cluster_of_row is not None:
             units = self._kish_units(rate.trials)

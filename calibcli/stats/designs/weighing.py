@@ -17,7 +17,7 @@ from calibcli.stats.tally import Tally
 
 
 class Weighing:
-    """Both tallies have the same entries: one sums the weights, and the other their squares.
+    """The weights of the rows, from two tallies of the same entries: weights and their squares.
 
     Every mean here counts a row by its weight, as the variance of a sum does.
     """
@@ -38,7 +38,7 @@ class Weighing:
         return float(np.exp(np.median(gaps)))
 
     def heavier_unseen(self, rate: Rate, value: float) -> tuple[float, float]:
-        """For one more hit and one more miss: how much more it would weigh than those seen do.
+        """How much more a further hit, and a further miss, would weigh than those seen do.
 
         The unit is the weight that the rate's variance implies for a row.
         """
@@ -58,7 +58,7 @@ class Weighing:
         return float((weights * weights.sum() / usual).min())
 
     def _by_cell(self, edges: Sequence[float]) -> tuple[Floats, Floats, Floats]:
-        """A row for the events and one for the others, with a column for each step.
+        """Sums of weights, in rows for events and others, with a column for each step.
 
         Gives their weights, the squares, and what the squares of the whole step would add up to if
         all its rows were of that class.
