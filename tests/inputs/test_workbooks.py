@@ -38,7 +38,14 @@ def sizes(content):
     return {one["group"]: one["metrics"]["n"] for one in results}
 
 
-@pytest.mark.parametrize("edits", [[], [(r' r="\w+"', "")]], ids=["placed", "unplaced"])
+@pytest.mark.parametrize(
+    "edits",
+    [
+        pytest.param([], id="plain"),
+        pytest.param([(r' r="\w+"', "")], id="unplaced"),
+        pytest.param([(r"<(/?)(\w)", r"<\1x:\2"), ("xmlns=", "xmlns:x=")], id="prefixed"),
+    ],
+)
 @pytest.mark.parametrize(
     "xml",
     [
@@ -46,6 +53,7 @@ def sizes(content):
         pytest.param("><f>A1</f><v>0</v>", id="xlsxwriter"),
         pytest.param('t="str"><f>A1</f>', id="text-with-no-value"),
         pytest.param('><f t="shared" si="0"/>', id="shared"),
+        pytest.param('><f t="shared" si="0"/><v>0.0</v>', id="shared-zero"),
     ],
 )
 def test_an_uncalculated_formula_is_refused(xml, edits):
@@ -53,6 +61,12 @@ def test_an_uncalculated_formula_is_refused(xml, edits):
     error = refusal("auc", "-", "--by", "site", "--drop-missing", stdin=content)
     assert (error["code"], error["column"]) == ("uncalculated_formula", "site")
     assert "row 4" in error["message"]
+
+
+def test_a_formula_with_no_value_is_refused_among_calculated_ones():
+    cells = {"B2": "><f>0.1</f><v>0.1</v>", "B3": "><f>0.9</f><v></v>"}
+    content = workbook(cells, [('fullCalcOnLoad="1"', "")])
+    assert refusal("auc", "-", "--drop-missing", stdin=content)["code"] == "uncalculated_formula"
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ import io
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from string import digits
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from openpyxl.utils import coordinate_to_tuple, range_boundaries
+from openpyxl.utils import column_index_from_string, range_boundaries
 
 # What a formula's cell holds. A "placeholder" is a 0 in a workbook that asks to be calculated.
 Saved = Literal["nothing", "placeholder", "result"]
@@ -42,6 +43,7 @@ class Markup(NamedTuple):
     """What a sheet says about its cells besides their values."""
 
     merges: Sequence[Merge] = ()
+    # May be left empty if they all have their results.
     formulas: Sequence[Formula] = ()
 
 
@@ -52,12 +54,22 @@ def xlsx_markup(content: bytes, title: str) -> Markup:
     sheets = ElementTree.fromstring(book).iter(f"{_XLSX}sheet")
     link = next(sheet.attrib[_LINK_ID] for sheet in sheets if sheet.get("name") == title)
     xml = archive.read(_linked(archive, book_path, "Id", link))
-    # Most sheets have neither, and are spared a second parse. UTF-16 cannot be searched so.
-    if b"sheetData" in xml and not re.search(rb"[<:](f|mergeCell)[\s/>]", xml):
-        return Markup()
     # Libraries that cannot calculate set this. openpyxl reports it as set even when it is absent.
     asks_to_be_calculated = bool(re.search(rb"fullCalcOnLoad=.(1|true)", book))
-    return _parsed(xml, asks_to_be_calculated)
+    # Without its zero bytes, UTF-16 can be searched too.
+    searchable = xml.replace(b"\0", b"")
+    refs = re.findall(rb"mergeCell(?<=[<:]mergeCell)\s+ref=.(\w+:\w+)", searchable)
+    ranges = (range_boundaries(ref.decode()) for ref in refs)
+    merges = [Merge(left - 1, top, bottom) for left, top, _, bottom in ranges]
+    if _has_every_result(searchable, asks_to_be_calculated):
+        return Markup(merges)
+    return Markup(merges, list(_formulas(xml, asks_to_be_calculated)))
+
+
+def _has_every_result(xml: bytes, asks_to_be_calculated: bool) -> bool:
+    """Whether each formula is plainly followed by its result, which spares a second parse."""
+    result = rb"<v>[^<]*[1-9]" if asks_to_be_calculated else rb"<v>[^<]"
+    return not re.search(rb"<(\w+:)?f\b(?![^>]*(/>|>[^<]*</f>)%b)" % result, xml)
 
 
 def _linked(archive: ZipFile, part: str, key: str, value: str) -> str:
@@ -68,22 +80,19 @@ def _linked(archive: ZipFile, part: str, key: str, value: str) -> str:
     return posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
 
 
-def _parsed(xml: bytes, asks_to_be_calculated: bool) -> Markup:
-    merges, formulas, row = [], [], 0
-    row_tag, merge_tag, formula_tag = f"{_XLSX}row", f"{_XLSX}mergeCell", f"{_XLSX}f"
+def _formulas(xml: bytes, asks_to_be_calculated: bool) -> Iterator[Formula]:
+    row, row_tag, formula_tag = 0, f"{_XLSX}row", f"{_XLSX}f"
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
-        if element.tag == merge_tag:
-            left, top, _, bottom = range_boundaries(element.attrib["ref"])
-            merges.append(Merge(left - 1, top, bottom))
-        elif element.tag == row_tag:
-            # A row or cell that does not state its place follows the one before it.
-            row, column = int(float(element.get("r", row + 1))), 0
-            for cell in element:
-                column = coordinate_to_tuple(place)[1] if (place := cell.get("r")) else column + 1
-                if cell.find(formula_tag) is not None:
-                    formulas.append(Formula(row, column - 1, _saved(cell, asks_to_be_calculated)))
-            element.clear()
-    return Markup(merges, formulas)
+        if element.tag != row_tag:
+            continue
+        # A row or cell that does not state its place follows the one before it.
+        row, column = int(float(element.get("r", row + 1))), 0
+        for cell in element:
+            letters = cell.get("r", "").rstrip(digits)
+            column = column_index_from_string(letters) if letters else column + 1
+            if cell.find(formula_tag) is not None:
+                yield Formula(row, column - 1, _saved(cell, asks_to_be_calculated))
+        element.clear()
 
 
 def _saved(cell: ElementTree.Element, asks_to_be_calculated: bool) -> Saved:
