@@ -1,4 +1,7 @@
-"""Estimates with their intervals. Partials, unlike closures, cross to other processes."""
+"""Estimates with their intervals, and the distributions behind those.
+
+An interval is a partial, since a closure cannot be sent to another process.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,7 +18,8 @@ from calibcli.stats.scales import expit
 Bounds = tuple[float, float]
 # A standard error, or the width of an interval, below this is rounding noise around zero.
 NO_WIDTH = 1e-12
-# From here a series gives t to 13 digits, which spares a large study the import of scipy.
+# From here a series gives t to 13 digits. Importing scipy would slow a weighted `auc` on a million
+# rows by 20% or more.
 _MANY_DF, _LEAST_ALPHA = 2000, 1e-6
 
 
@@ -53,7 +57,7 @@ def quantile(alpha: float, df: float | None = None) -> float:
 
 
 def _t_from_normal(z: float, df: float) -> float:
-    """Fisher's series in 1 / df. Source: Abramowitz and Stegun (1964), 26.7.5."""
+    """Student's quantile, by Fisher's series. Source: Abramowitz and Stegun (1964), 26.7.5."""
     terms = (
         (z**3 + z) / 4,
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
@@ -65,6 +69,7 @@ def _t_from_normal(z: float, df: float) -> float:
 
 @cache
 def _normal_quantile(alpha: float) -> float:
+    # Importing scipy.special instead would slow `auc` on a million rows by over 25%.
     from statistics import NormalDist
 
     return -NormalDist().inv_cdf(alpha / 2)
@@ -79,11 +84,12 @@ def two_sided_p(statistic: float, df: float | None = None) -> float:
 
 
 def chi_squared_p(statistic: float, df: int) -> float:
-    """The upper tail, which is a finite sum. Importing scipy for it would double a small run.
+    """The upper tail of the chi-squared distribution, which is a finite sum.
 
     >>> round(chi_squared_p(3.8415, 1), 4), round(chi_squared_p(18.307, 10), 4)
     (0.05, 0.05)
     """
+    # Importing scipy.special instead would slow `report` on a million rows by over 20%.
     half = statistic / 2
     if not 0 < half < math.inf:
         return float(half <= 0)
@@ -104,7 +110,7 @@ def _symmetric_bounds(value: float, spread: Spread, within: Bounds, alpha: float
 
 
 def on_log_scale(value: float, spread: Spread) -> Estimate:
-    """`spread` is that of the value itself."""
+    """An estimate whose interval is symmetric in its log. `spread` is that of the value itself."""
     return Estimate(value, partial(_log_bounds, value, spread), spread.se, spread.df, shape="ratio")
 
 
@@ -139,22 +145,22 @@ def wilson(rate: float, trials: float, spread: Spread, heavier: Bounds = (0.0, 0
 def wilson_bounds(
     rate: float, trials: float, df: float | None, alpha: float, heavier: Bounds = (0.0, 0.0)
 ) -> Bounds:
-    pull = quantile(alpha, df) ** 2 / trials
-    return _wilson_low(rate, pull, heavier[1]), 1 - _wilson_low(1 - rate, pull, heavier[0])
+    """Wilson's bounds: the lower solves (p - x)² = pull x (1 - x + heavier p (p - x)) at rate p.
 
-
-def _wilson_low(rate: float, pull: float, heavier: float) -> float:
-    """The root of (rate - low)² = pull low (1 - low + heavier rate (rate - low)).
-
-    The last term is the variance that the further misses add by being heavier.
+    The last term is the variance that further misses add by being heavier, and the upper bound is
+    the mirror image. Both roots are written as sums, which keep their digits at huge counts.
     """
-    extra = pull * heavier * rate
-    a, b = 1 + pull + extra, rate + (pull + extra * rate) / 2
-    return rate * rate / (b + math.sqrt(max(b * b - a * rate * rate, 0))) if rate > 0 else 0.0
+    pull, rest = quantile(alpha, df) ** 2 / trials, 1 - rate
+    of_hits, of_misses = pull * heavier[0] * rest, pull * heavier[1] * rate
+    error = math.sqrt(max(pull * rate * rest, 0))
+    down, up = (pull + of_misses * rate) / 2, (pull + of_hits * rest) / 2
+    low = rate * rate / (rate + down + math.hypot(error, down)) if rate > 0 else 0.0
+    high = (rate + up + of_hits * rate + math.hypot(error, up)) / (1 + pull + of_hits)
+    return low, min(high, 1.0) if rate < 1 else 1.0
 
 
 def tested_difference(value: float, spread: Spread, within: Bounds) -> Estimate:
-    """`within` is the range of the metric itself."""
+    """A difference with its interval and p-value. `within` is the range of the metric itself."""
     # Identical models give 0/0, which pROC too reads as no evidence of a difference.
     p = two_sided_p(value / spread.se, spread.df) if spread.se else float(value == 0)
     widest = within[1] - within[0]

@@ -1,4 +1,4 @@
-"""Rows to sorted distinct scores with the count of each class."""
+"""Sorts rows into their distinct scores, with the count of each class."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from calibcli.base.parallel import thread_map
 from calibcli.stats.cases import Floats, Integers, Mask
 
 Keys = NDArray[np.uint64]
-_TWO_THREADS_FROM = 400_000
 # Narrow unsigned integers where they fit, which is most of the memory saved; floats if weighted.
 Counts = NDArray[Any]
 # Entries per step of a pass: temporaries of this size stay in the processor's cache.
@@ -17,15 +16,6 @@ CHUNK = 1 << 16
 # Chunks from which a second thread pays.
 THREADS_FROM = 6
 _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
-
-
-def sort_in_place(keys: Keys) -> None:
-    if len(keys) < _TWO_THREADS_FROM:
-        keys.sort()
-        return
-    middle = len(keys) // 2
-    keys.partition(middle)
-    list(thread_map(np.ndarray.sort, [keys[:middle], keys[middle:]]))
 
 
 def stable_order(keys: Keys) -> tuple[Integers, Keys]:
@@ -38,7 +28,7 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     low_bits = np.uint64((1 << len(keys).bit_length()) - 1)
     packed = keys & ~low_bits
     packed |= np.arange(len(keys), dtype=np.uint64)
-    sort_in_place(packed)
+    packed.sort()
     packed &= low_bits
     order = packed.view(np.int64)
     ordered = keys.take(order)
@@ -55,7 +45,8 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
 
 
 def _spans(starts: Integers, stops: Integers) -> Integers:
-    """
+    """All the positions from each start up to its stop.
+
     >>> _spans(np.array([1, 7]), np.array([3, 8])).tolist()
     [1, 2, 7]
     """
@@ -88,7 +79,7 @@ def count_rows(labels: Mask, scores: Floats) -> tuple[Floats, Counts, Counts]:
 
 
 def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
-    """One for each row, and whether any score is negative."""
+    """A sort key for each row, holding its score and label; and whether any score is negative."""
     # Without its sign a float sorts like its bits, which frees one bit for the label to ride in.
     # That allows a plain sort, seven times faster than an argsort.
     keys = np.empty(len(scores), np.uint64)
@@ -103,7 +94,7 @@ def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
 
 
 def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
-    sort_in_place(keys)
+    keys.sort()
     if len(keys) <= CHUNK:
         bits, positives, negatives = _count_ties(keys)
         return bits.view(np.float64), positives, negatives
@@ -138,6 +129,7 @@ def _count_ties(keys: Keys) -> tuple[Keys, Counts, Counts]:
 
 def rank_rows(scores: Floats) -> tuple[Floats, Integers]:
     """Distinct scores in ascending order, and each row's index into them."""
+    # `np.unique` gives the same, but makes a run on 5 million counted rows over 40% slower.
     # Adding zero turns -0.0 into 0.0, as count_rows does.
     keys = (scores + 0.0).view(np.uint64)
     if any_negative := bool(scores.min(initial=0) < 0):
