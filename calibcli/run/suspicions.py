@@ -43,12 +43,12 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
             "label means the other class, write that in."
         )
         yield Note("one_class_left", message)
+    elif has_one_class and {"ppv", "npv", "f1"} & {OWNER[name].name for name in inquiry.job.asked}:
+        message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
+        yield Note("no_other_outcome", message)
     if any(note.code == "class_absent" for note in result.notes):
         message = "They leave out a class that has scores but no rows. Check that none were lost."
         yield Note("class_unjudged", message)
-    if has_one_class and {"ppv", "npv", "f1"} & {OWNER[name].name for name in inquiry.job.asked}:
-        message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
-        yield Note("no_other_outcome", message)
 
 
 def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[Note]:

@@ -16,7 +16,7 @@ from calibcli.inputs.arrays import from_numpy, from_texts
 from calibcli.inputs.columns.names import Names, too_many_titles
 from calibcli.inputs.formats.byte_stream import ByteStream
 from calibcli.inputs.formats.csv.lines import ROWS_AROUND, header_likeness, is_data
-from calibcli.inputs.formats.workbooks.markup import Formula
+from calibcli.inputs.formats.workbooks.markup import FormulaCell
 from calibcli.inputs.formats.workbooks.sheets import DateText, Sheet, SheetRow, sheets_in, unmerged
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import (
@@ -108,7 +108,7 @@ def _with_header(sheet: Sheet, read: list[SheetRow], columns: Sequence[Column]) 
     return _Headed(rest, read[:at], Names(rows[at]), read[at].number)
 
 
-def _uncalculated(formulas: list[Formula]) -> list[Formula]:
+def _uncalculated(formulas: list[FormulaCell]) -> list[FormulaCell]:
     """The formulas whose cell holds no result."""
     # A writer that saved a result for the other formulas of a column meant its zeros too.
     meant = {one.column for one in formulas if one.saved == "result"}
@@ -119,7 +119,7 @@ def _uncalculated(formulas: list[Formula]) -> list[Formula]:
 def _table(
     header: list[str],
     body: list[SheetRow],
-    uncalculated: list[Formula],
+    uncalculated: list[FormulaCell],
     dated: set[int],
     source: str,
 ) -> RawTable:

@@ -23,7 +23,7 @@ _LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-class Formula(NamedTuple):
+class FormulaCell(NamedTuple):
     """A cell that holds a formula. Rows count from 1, and columns from 0."""
 
     row: int
@@ -44,7 +44,7 @@ class Markup(NamedTuple):
 
     merges: Sequence[Merge] = ()
     # May be left empty if they all have their results.
-    formulas: Sequence[Formula] = ()
+    formulas: Sequence[FormulaCell] = ()
 
 
 def xlsx_markup(content: bytes, title: str) -> Markup:
@@ -80,7 +80,7 @@ def _linked(archive: ZipFile, part: str, key: str, value: str) -> str:
     return posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
 
 
-def _formulas(xml: bytes, asks_to_be_calculated: bool) -> Iterator[Formula]:
+def _formulas(xml: bytes, asks_to_be_calculated: bool) -> Iterator[FormulaCell]:
     row, row_tag, formula_tag = 0, f"{_XLSX}row", f"{_XLSX}f"
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         if element.tag != row_tag:
@@ -91,7 +91,7 @@ def _formulas(xml: bytes, asks_to_be_calculated: bool) -> Iterator[Formula]:
             letters = cell.get("r", "").rstrip(digits)
             column = column_index_from_string(letters) if letters else column + 1
             if cell.find(formula_tag) is not None:
-                yield Formula(row, column - 1, _saved(cell, asks_to_be_calculated))
+                yield FormulaCell(row, column - 1, _saved(cell, asks_to_be_calculated))
         element.clear()
 
 
