@@ -109,7 +109,8 @@ class Converter(NamedTuple):
         batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
         if conditions:
-            batch = self.chooser.sift(batch, conditions)
+            scores = {column: at for column, at in task.found.items() if column.role == SCORE}
+            batch = self.chooser.sift(batch, conditions, scores)
         if not batch.size:
             return Converted(0, batch.places, {}, [])
         _refuse_unequal(batch, twins, header)

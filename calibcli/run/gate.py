@@ -34,13 +34,15 @@ def judge(results: Sequence[Result], job: Job) -> list[Check]:
     ]
     judged = [(rule, result) for rule, result, _ in compress(trials, could_fail) if result.by]
     groups = Counter((rule, result.model) for rule, result in judged)
-    columns = {(rule, result.model, result.by) for rule, result in judged}
+    # Rows without a group do not stand in for the groups.
+    columns = {(rule, result.model, result.by) for rule, result in judged if result.group}
     checks = []
     for (rule, result, basis), is_judged in zip(trials, could_fail, strict=True):
         # The groups that could fail share the chance of a false alarm.
         is_widened = gate.unsure == "pass" and result.by is not None and is_judged
         check = _check(rule, result, basis, groups[rule, result.model] if is_widened else 1)
-        if result.by is not None and (rule, result.model, result.by) not in columns:
+        is_untested = result.by is not None and (rule, result.model, result.by) not in columns
+        if is_untested and check.outcome == "skipped":
             remark = f"every group is too small for {arg.min_per_class}, so none was tested"
             check = replace(check, outcome="fail", remark=remark)
         checks.append(check)

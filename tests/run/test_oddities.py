@@ -25,14 +25,22 @@ def test_rows_without_an_id_in_either_file_are_lost(save):
 
 @pytest.mark.parametrize(
     ("site", "by"),
-    [("NA", "site"), ("\\N", "site"), ("-9", "site"), ("", "site:q4"), ("", "site+sex")],
+    [
+        ("NA", "site"),
+        ("Unknown", "site"),
+        (0, "site"),
+        ("\\N", "site"),
+        ("-9", "site"),
+        ("", "site:q4"),
+        ("", "site+sex"),
+    ],
 )
 def test_a_lost_column_of_groups(site, by, save):
     rows = cases().assign(site=site, sex=np.tile(["f", "m"], 1000))
     assert doubts("auc", save(rows), "--by", by, "--missing", -9, *FLOOR) == {"groups_blank"}
 
 
-@pytest.mark.parametrize(("kept", "found"), [(80, {"groups_blank"}), (400, set())])
+@pytest.mark.parametrize(("kept", "found"), [(80, {"groups_blank"}), (500, set())])
 def test_a_column_of_groups_that_is_nearly_lost(kept, found, save):
     rows = cases()
     path = save(blanked(rows, rows["id"] >= kept, "site"))
@@ -115,6 +123,26 @@ def test_where_passes_over_gaps_in_a_column_in_use(gap, options, save):
     path = save(rows.assign(x=(rows["id"] % 400 + 400).mask(rows["site"] == "d", gap)))
     assert doubts("auc", path, *options, *FLOOR) == {"gaps_passed_over"}
     assert doubts("auc", path, *options[2:], *FLOOR) == set()
+
+
+def test_where_passes_over_rows_that_a_failed_join_left_blank(save):
+    rows = cases().assign(split="test")
+    lost, args = rows["site"] == "d", ["--where", "split=test", *FLOOR]
+    assert doubts("auc", save(blanked(rows, lost, "split")), *args) == set()
+    path = save(blanked(blanked(rows, lost, "split"), lost))
+    assert doubts("auc", path, *args) == {"gaps_passed_over"}
+    labels = save(rows[["id", "label"]], "labels.csv")
+    assert doubts("auc", path, "--labels-file", labels, *args) == {"gaps_passed_over"}
+    assert (
+        doubts("auc", save(blanked(rows, lost).assign(split=np.where(lost, "old", "test"))), *args)
+        == set()
+    )
+
+
+def test_rows_without_a_group_do_not_stand_in_for_the_groups(save):
+    rows = cases()
+    args = "auc", save(blanked(rows, rows["id"] >= 600, "site")), "--by", "site", *FLOOR
+    assert [run(*args, "--min-per-class", least).exit_code for least in (20, 100)] == [0, 1]
 
 
 def test_precision_needs_both_outcomes(save):

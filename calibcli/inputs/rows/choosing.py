@@ -96,19 +96,42 @@ class Chooser:
         self._files_passed_over += int(others[0])
         return not len(kept)
 
-    def sift(self, batch: Batch, found: Mapping[Filter, Found]) -> Batch:
+    def sift(
+        self, batch: Batch, found: Mapping[Filter, Found], scores: Mapping[Column, Found]
+    ) -> Batch:
         """The rows that meet the conditions. May run in a thread."""
-        return _some(batch, self.kept(batch, found), list(batch.columns))
+        kept = self.kept(batch, found)
+        if len(kept) < batch.size:
+            self._count_unscored(batch, kept, found, scores)
+        return _some(batch, kept, list(batch.columns))
+
+    def _count_unscored(
+        self,
+        batch: Batch,
+        kept: Integers,
+        found: Mapping[Filter, Found],
+        scores: Mapping[Column, Found],
+    ) -> None:
+        """A failed join blanks the score together with the column that would have chosen it."""
+        tested = [at for one, at in found.items() if not _is_in_use(one.column, self._options)]
+        with suppress(CellError):
+            is_blank = np.full(batch.size, len(tested) == len(found))
+            for place in tested:
+                is_blank &= _gaps(cells_at(batch, place), self._options)
+            is_blank[kept] = False
+            for column, place in list(scores.items())[:1] if is_blank.any() else ():
+                is_blank &= _gaps(cells_at(batch, place), self._options)
+                self._gaps_passed_over.append((column.name, int(is_blank.sum())))
 
     def kept(self, batch: Batch, found: Mapping[Filter, Found]) -> Integers:
-        """Where in the batch those rows are."""
+        """The positions in the batch of the rows that meet the conditions."""
         kept, others = self._tested(batch, found)
         self._rows_passed_over.append(int(np.count_nonzero(others)))
         self._rows_kept.append(len(kept))
         return kept
 
     def values_met(self) -> frozenset[NamedValue]:
-        """Those that some row or folder has had so far."""
+        """The named values that some row or folder has had so far."""
         return frozenset(
             (one, value)
             for one, sieve in self._sieves.items()
@@ -146,14 +169,14 @@ class Chooser:
             self._gaps_passed_over.append((condition.column, int(gaps)))
 
     def refuse_points(self, source: str) -> None:
-        """For a file of decimal commas, where 1.234 may be over a thousand."""
+        """Refuses a cell such as 1.234 in a file of decimal commas, where it may be 1,234."""
         for one, sieve in self._sieves.items():
             if sieve.doubtful_point:
                 problem = DOUBTFUL.format(quoted(sieve.doubtful_point))
                 raise InputError("ambiguous_number", problem, Place(source), one.column)
 
     def notes(self) -> list[Note]:
-        """Once all the rows are read. Raises if it is unclear which rows a value means."""
+        """The notes once all rows are read. Raises if it is unclear which rows a value means."""
         self.refuse_near_misses()
         notes = []
         for one, sieve in self._sieves.items():

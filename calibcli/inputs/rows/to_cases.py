@@ -22,7 +22,8 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
-_NEARLY_ALL = 0.95
+_MOST = 0.8
+_PLACEHOLDERS = ("unknown", "missing", "undefined", "unspecified", "not set", "(not set)", "-")
 
 
 def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
@@ -66,15 +67,18 @@ def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
 
 
 def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iterator[Note]:
-    """`held` has the columns of --by, and the parts of each combination."""
-    codes = set(map(label_key, options.missing))
+    """Notes each column of --by, or part of a combination, that has hardly any values."""
+    codes = {*map(label_key, options.missing), *_PLACEHOLDERS}
     for name, grouping in held.items():
         if name in (options.time, options.censoring_by) and name not in options.by:
             continue
-        is_blank = np.array([is_missing(one) or label_key(one) in codes for one in grouping.values])
-        if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _NEARLY_ALL:
-            where = "every row" if share == 1 else "nearly every row"
-            message = f"Column {quoted(name)} has no value on {where}, so it makes no groups."
+        keys = [label_key(one) for one in grouping.values]
+        is_blank = np.array([is_missing(key) or key in codes for key in keys])
+        # A lone 0 or -1 is what gaps get filled with, unless the user chose it.
+        is_blank |= keys in (["0"], ["-1"]) and not options.where
+        if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _MOST:
+            where = "every row" if share == 1 else f"{share:.0%} of the rows"
+            message = f"Column {quoted(name)} has no value on {where}, so its groups say little."
             yield Note("groups_blank", message)
 
 
