@@ -55,7 +55,7 @@ def scan(labels: Values, scores: Values, **options: Any) -> Scan:
 
 @naming_keywords()
 def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation:
-    """As `calibcli monitor`, with `time={"ts:day": times}` and `reference_until`.
+    """Watches a log as `calibcli monitor` does, given `time={"ts:day": ...}` and `reference_until`.
 
     A missing label is not known yet. The result has `alarms`, and its `tables` the details.
     """
@@ -64,7 +64,7 @@ def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation
 
 @naming_keywords()
 def plan(labels: Values | None = None, scores: Values | None = None, **options: Any) -> Evaluation:
-    """As `calibcli plan`: from `prevalence` and `auc`, or from the labels and scores of a pilot.
+    """Finds the rows that a validation needs, from `prevalence` and `auc` or from a pilot.
 
     >>> plan(prevalence=0.2, auc=0.75, width={"auc": 0.05}).n_for_oe_ratio
     1542
@@ -137,7 +137,7 @@ def _measured(
 
 
 def _baselines_scale(given: Any, models: int) -> tuple[Any, Any]:
-    """That of a stored baseline, and what is left for the candidates."""
+    """The scale of a stored baseline, and the scales that are left for the candidates."""
     if not isinstance(given, list | tuple):
         return given, given
     return (given[0], given[1:]) if len(given) == models else (next(iter(given), None), given)

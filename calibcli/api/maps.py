@@ -24,7 +24,7 @@ Values = Collection[Any]
 
 
 class Map:
-    """From a model's scores to recalibrated probabilities. `notes` are those of the fit."""
+    """A fitted way from scores to recalibrated probabilities. `notes` are those of the fit."""
 
     def __init__(self, score_map: ScoreMap, notes: tuple[Note, ...] = ()) -> None:
         self._map = score_map
@@ -65,7 +65,7 @@ class Map:
         return self._map.flags(self.apply(scores, **options).T)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As `recalibrate --save` does."""
+        """Writes the file that `recalibrate --save` would."""
         write_file(os.fspath(path), [score_maps.to_json(self._map)])
 
     def __repr__(self) -> str:

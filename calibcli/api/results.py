@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 
 @dataclass
 class Curves:
-    """`carry_out` holds the rows, and runs a job on them again."""
+    """Works out a figure's curves on demand. `carry_out` runs a job on the same rows again."""
 
     carry_out: Callable[[Job], Run]
     own_bins: bool
     _last: Run | None = field(default=None, init=False)
 
     def added_to(self, part: Run, panels: Sequence[str] = ()) -> Run:
-        """`part` has some or all of the results. Their numbers and findings stay as they are."""
+        """Some or all of the results, with curves added. Their numbers and findings stay."""
         job = replace(
             part.job,
             panels=serving(part.job, panels, own_bins=self.own_bins),
@@ -200,7 +200,7 @@ class Evaluation(_Results):
 
     @property
     def groups(self) -> dict[tuple[str, str], "Evaluation"]:
-        """By (column, value)."""
+        """The evaluation of each group, by (column, value)."""
         return {
             (result.by or "", result.group or ""): self._evaluation([result])
             for result in self._run.results
@@ -218,7 +218,7 @@ class Evaluation(_Results):
 
     @property
     def segment(self) -> tuple[Condition, ...]:
-        """If a scan found these rows: the column, op and value of each condition."""
+        """The column, op and value of each condition, if a scan found these rows."""
         return self._own.segment
 
     def __getitem__(self, name: str) -> float | None:
@@ -254,7 +254,7 @@ class Scan(Evaluation):
 
     @property
     def segments(self) -> list[Evaluation]:
-        """Where the risks are further off than elsewhere, the strongest first."""
+        """The segments whose risks are further off than elsewhere, the strongest first."""
         return list(self.groups.values())
 
 

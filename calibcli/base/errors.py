@@ -71,7 +71,7 @@ class InputError(ValueError):
 
     @property
     def lines(self) -> list[str]:
-        """For a terminal."""
+        """The message as a terminal shows it."""
         column = "" if self.column is None else f', column "{self.column}"'
         fault, advice = f"{self.place}{column}: {self.problem}", list(map(str, self.remedies))
         if not self.table:
@@ -85,7 +85,7 @@ class InputError(ValueError):
         )
 
     def reword(self, problem: str) -> None:
-        """`problem` takes the place of the remedies too."""
+        """Replaces the problem and its remedies by this one text."""
         self.problem, self.remedies = problem, ()
         self.args = (self.code, problem, self.place, self.column)
 
@@ -115,7 +115,7 @@ def blaming(source: str) -> Iterator[None]:
 
 
 def read_bytes(path: str, most: int = -1) -> bytes:
-    """Of a file that holds no predictions."""
+    """Reads a small file that holds no predictions, such as a config or a map."""
     try:
         with Path(path).open("rb") as file:
             return file.read(most)

@@ -45,7 +45,7 @@ def spawning(*, allowed: bool) -> Iterator[None]:
 
 
 def tune_memory() -> None:
-    """For a process of our own."""
+    """Sets how memory is allocated. Only our own process may, never a Python caller's."""
     # Arrow's own allocator rounds every column up to huge pages, which doubles a wide table.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and results make many objects and no garbage.
@@ -56,7 +56,7 @@ def tune_memory() -> None:
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2) -> Iterator[R]:
-    """Like `map`, drawing only a few items ahead so that a stream stays out of memory.
+    """Maps in threads, drawing only a few items ahead so that a stream stays out of memory.
 
     Fewer than `least` items are not worth a thread.
     """
@@ -78,7 +78,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], *, least: int = 2
 
 
 def process_map(function: Callable[[T], R], items: Iterable[T], *, batch: int = 1) -> Iterator[R]:
-    """Like `thread_map`, for work that holds the interpreter lock. Arguments must pickle.
+    """Maps in processes, for work that holds the interpreter lock. Arguments must pickle.
 
     Items travel `batch` at a time. Whenever the workers have enough to do, this process takes the
     next batch itself, which spares one start-up and the pickling of its share.

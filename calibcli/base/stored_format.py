@@ -9,7 +9,7 @@ from calibcli.base.text import quoted
 
 
 class StoredFormat(NamedTuple):
-    """`schema` is a file of this package."""
+    """A kind of JSON file that users keep. `schema` names a file of this package."""
 
     noun: str
     version_key: str

@@ -84,7 +84,7 @@ def _defaults(path: str, name: str, table: Any, group: click.Group) -> dict[str,
 
 
 def _as_typed(value: Any, option: click.Option, where: str) -> Any:
-    """As text, the way a shell would pass it, so that click checks it and never rounds it."""
+    """The value as a shell would pass it, so that click checks it and never rounds it."""
     if option.is_flag:
         if not isinstance(value, bool):
             raise UsageError(f"{where} must be true or false.")

@@ -20,7 +20,7 @@ def send(chunks: Iterable[bytes], target: str | None) -> None:
 def checked(
     target: str | None, inputs: list[str], endings: tuple[str, ...] = (".csv",)
 ) -> str | None:
-    """None is stdout."""
+    """The path to write to, or None for stdout."""
     if target is None or target == "-":
         return None
     # Any other ending would promise a format that the file does not have.

@@ -26,7 +26,7 @@ _BRIEF_FORMATS = {"table", "markdown", "junit"}
 
 
 class Delivery(Struct, frozen=True):
-    """`reports` and `figures` map a path to its format."""
+    """The outputs that were asked for. `reports` and `figures` map a path to its format."""
 
     format: str
     get: tuple[str, ...]

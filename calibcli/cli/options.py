@@ -98,7 +98,7 @@ def choice(literal: Any) -> click.Choice[str]:
 
 
 def flag_of(option: Option, title: str = "Options") -> Flag:
-    """It passes on the text as typed, for the option itself to check."""
+    """The option's flag, which passes on the text as typed for the option itself to check."""
     title = "Start here" if option.is_everyday else title
     if option.metavar is None:
         return Flag(title, option.flag, option.help, is_flag=True)
@@ -159,7 +159,7 @@ def build_gate(given: Mapping[str, Any]) -> Gate:
 
 
 def _rules(source: Mapping[str, Sequence[str]]) -> list[Rule]:
-    """Of one source, so that a bare --require-overall cannot weaken the rules of the other."""
+    """The rules of a config or of the flags. A bare --require-overall affects only its own."""
     everywhere, overall = source.get("require", ()), source.get("require_overall", ())
     switch = BARE in overall
     if switch and not everywhere:

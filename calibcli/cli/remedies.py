@@ -31,7 +31,7 @@ class CommandWithRemedies(LazyCommand):
 
 
 def keep_usable_remedies(error: InputError, ctx: click.Context) -> None:
-    """Those that this command has the options for, less what was already given."""
+    """Keeps the remedies that this command has options for, less what was already given."""
     options, given = _options(ctx), [tuple(words) for words in _typed(ctx)]
     fresh = (
         remedy._replace(add=[one for one in remedy.add if one not in given or _drops(remedy, one)])

@@ -43,7 +43,7 @@ def places_in(values: pa.Array, among: pa.Array) -> Integers:
 
 
 def cell_bounds(texts: pa.Array) -> Integers:
-    """Where each cell of a large text array begins in its bytes, and where the last one ends."""
+    """The offset at which each cell of a large text array begins, and the last one ends."""
     offsets = np.frombuffer(texts.buffers()[1], np.int64, texts.offset + len(texts) + 1)
     return offsets[texts.offset :]
 

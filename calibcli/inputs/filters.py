@@ -12,7 +12,7 @@ _CONDITION = re.compile(r'\s*("[^"]+"|[^<>=!"]+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*?)\
 
 
 class Filter(NamedTuple):
-    """With `is_exact`, the value is one that the column holds, and 1 is not also 1.0."""
+    """One condition on rows. If it `is_exact`, a cell must match as written: 1 is not 1.0."""
 
     text: str
     column: str

@@ -23,7 +23,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 def open_with_keys(
     path: str, columns: Sequence[Column], options: ReadOptions
 ) -> Iterator[RawTable]:
-    """Only the keys that are asked for are added, and a column of the file itself wins."""
+    """Opens a file, adding the folder keys that are asked for. Its own column of that name wins."""
     keys = folder_keys(path)
     folders = Names(list(keys))
     wanted = [column for column in columns if column.role != ID or column.required]

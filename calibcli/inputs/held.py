@@ -103,7 +103,7 @@ class HeldTable(Struct, frozen=True, eq=False):
     files: Sequence[HeldFile]
 
     def layout(self, request: Request) -> Layout | None:
-        """That of the first file which shows its columns. Raises if it lacks one."""
+        """The layout of the first file that shows its columns. Raises if it lacks one."""
         return next(filter(None, (file.layout(request) for file in self.files)), None)
 
     def read(self, source: str, request: Request, chooser: Chooser) -> Rows:
@@ -238,7 +238,7 @@ def _types(
     tested: Sequence[Column],
     guesses: Sequence[Mapping[str, str]],
 ) -> WantedTypes:
-    """Of every column that the reader may ask for, whichever model it reads."""
+    """The type of every column that the reader may ask for, whichever model it reads."""
     if request.keep_cells:
         return dict.fromkeys(range(len(table.names)), TEXT)
     options = request.options

@@ -156,7 +156,7 @@ def _in_long_format(arrays: Mapping[str, pa.Array], request: Request, paired: bo
 
 
 def read_scores(scores: Values, **reading: Any) -> tuple[Rows, ReadOptions]:
-    """Of cases that have no outcome yet.
+    """Reads cases that have no outcome yet.
 
     >>> read_scores(["5%", "80%"])[0].scores["score"].scale
     'percent'
@@ -225,7 +225,7 @@ def _read(arrays: Mapping[str, pa.Array], request: Request) -> Rows:
 
 
 def _table(arrays: Mapping[str, pa.Array]) -> TableFile:
-    """`arrays` has the names that the options use. Rows are numbered from 0."""
+    """A table of arrays under the names that the options use. Rows are numbered from 0."""
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
         raise InputError("unequal_lengths", f"the lengths differ: {lengths}.", Place(SOURCE))

@@ -19,7 +19,7 @@ from calibcli.inputs.raw_table import TEXT, Batch, CellError, RowPlaces
 
 
 class KeptColumn(NamedTuple):
-    """`field` is the column's type as the file stores it, or None for text that has no type."""
+    """A column to copy. `field` is its type as stored, or None for text that has no type."""
 
     name: str
     cells: pa.ChunkedArray
@@ -120,7 +120,7 @@ def joined(parts: Sequence[list[KeptColumn]], source: str) -> tuple[list[KeptCol
 
 
 def _by_name(part: list[KeptColumn]) -> dict[tuple[str, int], KeptColumn]:
-    """With the number of times that the name has occurred."""
+    """The columns by name, and by the number of times that the name has occurred."""
     seen: Counter[str] = Counter()
     found = {}
     for column in part:
@@ -130,7 +130,7 @@ def _by_name(part: list[KeptColumn]) -> dict[tuple[str, int], KeptColumn]:
 
 
 def _of_one_type(pieces: Sequence[KeptColumn]) -> KeptColumn | None:
-    """In the type that holds them all without loss, as int64 does int32. None if there is none."""
+    """Joins the pieces in a type that holds all without loss, or gives None if there is none."""
     if any(piece.field is None for piece in pieces):
         return None
     schemas = [pa.schema([piece.field]) for piece in pieces]

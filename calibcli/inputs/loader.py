@@ -24,7 +24,7 @@ from calibcli.stats.cases import Cases
 def wanted_columns(
     options: ReadOptions, *, scores: bool = True, labels: bool = True, to_join: bool = False
 ) -> tuple[Column, ...]:
-    """In a join, the columns that describe a case may come from any of the files."""
+    """The columns to read. In a join, those that describe a case may come from any file."""
     by_id = to_join and not options.by_position
     columns = [Column(ID, options.id or "id", required=by_id or options.id is not None)]
     if labels:
@@ -73,11 +73,11 @@ class Loader:
 
     @property
     def holds_cells(self) -> bool:
-        """If so, it is too large to send to another process, and may not pickle."""
+        """Whether it holds parsed cells, which are too large to send to another process."""
         return self._has_held_sources or bool(self._held_outcomes)
 
     def cut_bands_at(self, edges: Mapping[str, Edges]) -> None:
-        """In the files that are still to be read."""
+        """Fixes the edges of bands for the files that are still to be read."""
         self._edges |= edges
 
     def separately(self, source: Source) -> Iterator[Cases]:
@@ -159,7 +159,7 @@ class Loader:
         return [(name, rows, column) for name, column in named]
 
     def _names(self, source: Source) -> list[str]:
-        """Of the models of a source, one for each column of scores."""
+        """The names of a source's models, one for each column of scores."""
         columns = self.options.models
         if len(columns) == 1:
             return [source.name]

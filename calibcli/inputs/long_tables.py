@@ -37,7 +37,7 @@ def model_sources(
     keep_all: bool = False,
     keep_cells: bool = False,
 ) -> list[Source]:
-    """With --model, a source for each of its values. `keep_cells` is as in `Request`.
+    """Splits each source by the values of --model, if given. `keep_cells` is as in `Request`.
 
     Unless to `keep_all`, files that --where rules out by their folders are left out.
     """
@@ -106,7 +106,7 @@ def model_column(options: ReadOptions) -> Column:
 def models_in(
     held: HeldTable, source: str, options: ReadOptions, chooser: Chooser, paths: Sequence[str]
 ) -> list[Model]:
-    """In order of first appearance in the files at `paths`. `chooser` tests all the rows.
+    """The models in the files at `paths`, as they first appear. `chooser` tests all the rows.
 
     Only a condition on their own column removes one, or a candidate could vanish from a gate.
     """
@@ -147,7 +147,7 @@ def _models_of_folders(files: Sequence[str], options: ReadOptions) -> dict[str, 
 
 
 def _choosing_models(options: ReadOptions) -> ReadOptions:
-    """With only the conditions on the column of --model."""
+    """The options with only the conditions on the column of --model."""
     own = (one for one in options.filters if _is_on_models(one, options))
     return replace(options, where=tuple(one.text for one in own))
 

@@ -172,7 +172,7 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield "Quantile bands would move with each new row. Give the edges, as in age:50,65"
 
     def _label_faults(self) -> Iterator[str]:
-        """And those of the scale, which says what the scores mean for the event."""
+        """Faults in the options on labels, and in the scale, which says what the scores mean."""
         if self.predicted and self.competing is not None:
             yield (
                 f"{arg.predicted} cannot go with {arg.competing}, which needs the risk of the event"
@@ -200,7 +200,7 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             )
 
     def _form_faults(self) -> Iterator[str]:
-        """Of the options that say how the cells are written."""
+        """Faults in the options that say how the cells are written."""
         mark = self.delimiter
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             yield f'{arg.delimiter} must be one ASCII character other than a quote, or "tab"'
@@ -232,7 +232,7 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
                 )
 
     def scales(self, sources: int) -> list[dict[str, Stated]]:
-        """For each of so many sources, the stated scale of each score column."""
+        """The stated scale of each score column, for each of so many sources."""
         models = sources * len(self.models)
         demand(
             len(self.scale) in (0, 1, models),

@@ -19,7 +19,7 @@ from calibcli.inputs.unread import on_unread
 
 
 def read_source(source: Source, request: Request) -> Rows:
-    """From the cells that the source holds, or else from its files."""
+    """Reads a source from the cells that it holds, or else from its files."""
     options, blank = request.options, _blank_files(source)
     chooser = Chooser(options, source.model, source.values_met)
     empty = chosen_files((*blank, *source.empty_partitions), options)
@@ -48,7 +48,7 @@ def hold_source(
 
 
 def chosen_files(files: Sequence[str], options: ReadOptions) -> list[str]:
-    """Those that --where does not rule out by their folders."""
+    """The files that --where does not rule out by their folders."""
     if not options.where:
         return list(files)
     chooser = Chooser(options)

@@ -25,7 +25,7 @@ _FILE_SPAN = 1 << 40
 
 
 class RowPlaces(NamedTuple):
-    """Where the rows of a batch stand: consecutively from `first`, or at `offsets` from it.
+    """The lines of a batch's rows: consecutive from `first`, or at `offsets` from it.
 
     If the batch was merged from several `files`, each has a span of the numbers to itself.
     """
@@ -77,7 +77,7 @@ class Batch(NamedTuple):
 
 
 def merged_places(batches: Sequence[Batch]) -> RowPlaces:
-    """Of the rows of all these batches, in order. None of them is merged already."""
+    """The places of the rows of all these batches, none of which is merged already."""
     files = dict.fromkeys(batch.places.source for batch in batches)
     starts = {file: at * _FILE_SPAN for at, file in enumerate(files)}
     numbers = [starts[one.places.source] + one.places.numbers(one.size) for one in batches]
@@ -85,7 +85,7 @@ def merged_places(batches: Sequence[Batch]) -> RowPlaces:
 
 
 class Piece(NamedTuple):
-    """`rows` may overstate, as blank rows are found only in parsing. Safe to parse in a thread."""
+    """A stretch of a table, safe to parse in a thread. `rows` may count blank rows too."""
 
     rows: int
     parse: Callable[[WantedTypes], Batch]
@@ -121,7 +121,7 @@ class CellError(Exception):
         self.column: str | None = None
 
     def at(self, place: Place, column: str, code: str) -> InputError:
-        """With this `column` and `code`, unless it has its own."""
+        """The error at this place, with this `column` and `code` unless it has its own."""
         column, code = self.column or column, self.code or code
         return InputError(code, self.problem, place, column, self.remedies)
 

@@ -38,7 +38,7 @@ _COPIES_OF_THE_SCHEMA = {
 
 
 def read_to_copy(source: Source, options: ReadOptions, *, needs_labels: bool) -> Rows:
-    """With --labels-file, only a file that needs labels is joined to it."""
+    """Reads a file with all its cells. It is joined to --labels-file only if it needs labels."""
     if needs_labels:
         return Loader(options, [source]).read([source], keep_cells=True)[0]
     columns = tuple(
@@ -155,7 +155,7 @@ def _ids(rows: Rows, name: str) -> pa.Array | None:
 
 
 def _current(rows: Rows) -> Verbatim:
-    """Of the rows that are left, in their order."""
+    """The cells of the rows that are left, in their order."""
     assert rows.verbatim is not None
     if rows.origins is None:
         return rows.verbatim

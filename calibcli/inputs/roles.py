@@ -28,7 +28,7 @@ class Range(NamedTuple):
 
 
 class Role(Struct, frozen=True):
-    """`name` is that of the flag, of the Python keyword and of the field in `ColumnNames`."""
+    """What a column is for. `name` is that of its flag, keyword and field in `ColumnNames`."""
 
     name: str
     kind: Kind

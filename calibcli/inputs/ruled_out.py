@@ -111,7 +111,7 @@ def _ids(source: Source, name: str) -> list[pa.Array]:
 
 
 def _ruled_out(deciding: Sequence[_Tested], files: Sequence[_Tested], ids: pa.Array) -> Mask:
-    """For each of the distinct `ids`, whether it fails the conditions of a `deciding` file.
+    """Marks each of the distinct `ids` that fails the conditions of a `deciding` file.
 
     An id that meets the same conditions in another file is wanted, and the first file lacks it.
     """
@@ -132,5 +132,5 @@ def _ruled_out(deciding: Sequence[_Tested], files: Sequence[_Tested], ids: pa.Ar
 
 
 def _in_any_spelling(is_marked: Mask, numbers: Integers) -> Mask:
-    """Also marks the ids that are the same number as a marked one."""
+    """Marks also the ids that are the same number as a marked one."""
     return np.isin(numbers, numbers[is_marked])

@@ -60,7 +60,7 @@ class Source(NamedTuple):
 
 
 def find_sources(arguments: Sequence[str], *, pool: bool, pool_each: bool = False) -> list[Source]:
-    """With `pool`, one source in all, or one for each argument if `pool_each`."""
+    """A source for each file. With `pool`, one in all, or one for each argument if `pool_each`."""
     if sys.platform == "win32":
         # Its shells leave wildcards to the program, which must not expand those of --classes.
         arguments = [path for one in arguments for path in sorted(glob(one)) or [one]]  # noqa: PTH207

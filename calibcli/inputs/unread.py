@@ -14,7 +14,7 @@ _NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
 
 
 def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
-    """`empty` are its files that have no rows."""
+    """Notes the parts of a source that gave no rows. `empty` are its files that have none."""
     # A monitor sees an empty part as a fall in volume.
     harmless = [file for file in empty if options.awaits_labels or _is_marked_finished(file)]
     if source.passed_over:

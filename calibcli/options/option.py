@@ -16,7 +16,7 @@ Parser = Callable[[Any], Any]
 
 
 class Option(Struct, frozen=True):
-    """With no `metavar` it is a switch."""
+    """A setting that users can give. With no `metavar` it is a switch."""
 
     name: str
     help: str
@@ -82,7 +82,7 @@ def to_float(given: Any) -> float:
 
 
 def number(rule: str, holds: Callable[[float], bool]) -> Parser:
-    """`holds` says what is allowed, so that NaN fails it."""
+    """A parser of numbers. `holds` says what is allowed, so that NaN fails it."""
 
     def parse(given: Any) -> float:
         if not holds(value := to_float(given)):

@@ -128,7 +128,7 @@ class Command(ABC):
         """The paragraphs of a page that say how the numbers were made."""
 
     def own_panels(self, run: Run) -> Mapping[str, Callable[[], list[Panel]]]:
-        """By name, how to make the panels that `outputs/figures/` does not have."""
+        """How to make each panel that `outputs/figures/` does not have."""
         return {}
 
     @property

@@ -23,7 +23,7 @@ _NO_BASELINE = Note(
 
 
 def holm_corrected(candidates: Sequence[Measurement], job: Job) -> list[Measurement]:
-    """With Holm's correction over them all."""
+    """Adds each p-value after Holm's correction over all the candidates."""
     corrected = list(candidates)
     for name in (metric.name for metric in job.metrics if metric.has_test):
         estimates = [(i, one.estimate(name)) for i, one in enumerate(corrected)]

@@ -12,7 +12,7 @@ from calibcli.run.results import Finding, Result, Standing
 
 
 def with_doubts(result: Result, job: Job, inherited: Sequence[str] = ()) -> Result:
-    """With the codes of all its doubts, and findings that report those of its own."""
+    """Adds the codes of all the result's doubts, and findings that report those of its own."""
     own = [note for note in result.notes if _is_a_doubt(note.code, result, job)]
     codes = tuple(dict.fromkeys([*(note.code for note in own), *inherited]))
     if not codes:

@@ -38,7 +38,7 @@ def _with_companions(
 
 
 def degrees_of_freedom(measured: Measurement, job: Job) -> dict[str, float]:
-    """Of the intervals that are Student's."""
+    """The degrees of freedom of each interval that is Student's."""
     estimates = zip(job.by_name, map(measured.values.get, job.by_name), strict=True)
     return {name: one.df for name, one in estimates if isinstance(one, Estimate) and one.df}
 

@@ -74,7 +74,7 @@ def _pooled(name: str, sets: Sequence[Measurement]) -> Value:
 
 
 def _rubin(values: np.ndarray, errors: np.ndarray, each: Sequence[Estimate]) -> Spread:
-    """Where one set has few degrees of freedom, the pooled ones are Barnard and Rubin's (1999)."""
+    """The pooled error. If a set has few degrees of freedom, Barnard and Rubin's (1999) apply."""
     between = (1 + 1 / len(values)) * float(values.var(ddof=1))
     total = float(np.mean(errors**2)) + between
     missing = between / total if total else 0.0

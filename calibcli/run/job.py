@@ -39,7 +39,7 @@ class Job(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def asked(self) -> list[str]:
-        """By name, in a rule or --get."""
+        """The names that a rule or --get asks for."""
         return [*(rule.metric for rule in self.gate.rules), *self.printed]
 
     @property
@@ -58,7 +58,7 @@ class Job(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def families(self) -> dict[str, FamilyOptions]:
-        """Those that must run, each with the values of its options."""
+        """The families that must run, each with the values of its options."""
         measured = {metric.family for metric in self.metrics}
         # A run that counts its rows but does not show AUC still warns of reversed scores.
         unseen = "counts" in measured and "concordance" not in measured

@@ -68,7 +68,10 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
 
 
 def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator[tuple[Key, str]]:
-    """Where much was lost, and how much in words. A loss of one outcome is one of the whole."""
+    """Each part that lost much, and how much in words.
+
+    A loss of one outcome is one of the whole.
+    """
     counts = Counter({key: n for key, n in gaps.items() if key != BY_WEIGHT})
     found = list(with_many_gaps(counts, rows))
     if wholes := [key for key in (OVERALL, *found) if key in found and key[0] is None]:
@@ -113,7 +116,7 @@ def on_incomplete_rows(found: str) -> Note:
 def with_missing_groups(
     models: Sequence[Cases], stored: StoredModel | None, gate: Gate
 ) -> list[Cases]:
-    """Of separate samples: with a note on each candidate that differs from the baseline in kind."""
+    """Adds a note on each separate sample that lacks a group of the baseline's, or the reverse."""
     baseline, candidates = (stored, models) if stored else (models[0], models[1:])
     least = _WEIGHTY if all(rule.overall_only for rule in gate.rules) else 0
     noted = [

@@ -23,7 +23,7 @@ _NEEDS_INDEPENDENCE = Note(
 
 
 class Comparable(NamedTuple):
-    """`estimates` is plain data. The rest lets a comparison get back to the rows."""
+    """A model's `estimates`, with what lets a comparison get back to its rows."""
 
     estimates: Measurement
     design: Design | None = None
@@ -79,7 +79,7 @@ def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measure
 
 
 def _is_unseen(table: Table, job: Job) -> bool:
-    """Under a study design, each interval in a table of bins costs a pass over the rows."""
+    """Whether no output shows the table. Under a design, each of its intervals costs a pass."""
     firsts = (cells[0] for cells in table.values() if isinstance(cells, list))
     return "every_table" not in job.wants and any(isinstance(one, Statistic) for one in firsts)
 

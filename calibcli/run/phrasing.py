@@ -91,7 +91,7 @@ def span(bounds: Bounds | None, kind: Kind = "number") -> str:
 
 
 def cell(flat: Mapping[str, Any], name: str, kind: Kind | None = None) -> str:
-    """Of a result's metrics, or of a row of a table. NAME_ci is the interval of NAME."""
+    """A value in words, from a result's metrics or a table's row. NAME_ci is NAME's interval."""
     kind = kind or kind_of(name.removesuffix("_ci"))
     if not name.endswith("_ci"):
         return number(flat.get(name), kind)
@@ -147,7 +147,7 @@ def outcome_scope(result: Result) -> str:
 
 
 def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
-    """With what these metrics hold for: the horizon if the models share one, and the threshold."""
+    """Adds what these metrics hold for: the horizon if the models share one, and the threshold."""
     parts = [title] if title else []
     horizon = run.results[0].question.horizon if run.results else None
     if horizon is not None and not run.has_several_horizons:

@@ -66,7 +66,7 @@ def evaluate(
 def by_group(
     models: Sequence[BinaryCases | StoredModel], job: Job, classes: int = 1
 ) -> list[Result]:
-    """For each model the overall result, then one for each group.
+    """Gives each model its overall result, then one for each group.
 
     Unless unpaired, the models hold the same rows in order.
     """
@@ -111,7 +111,7 @@ def _results_of(
     groups: int,
     of_files: Sequence[Sequence[str]] = (),
 ) -> list[Result]:
-    """Of each model in one group. `of_files` has the doubts of each model on all its rows."""
+    """Each model's result in one group. `of_files` has the doubts of each on all its rows."""
     results: list[Result] = []
     measurements, inherited = _at_every_value(group, job), of_files or [()] * len(group)
     for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
@@ -126,7 +126,7 @@ def _results_of(
 
 
 def _at_every_value(group: Sequence[Subject], job: Job) -> list[Measurement]:
-    """With a table that has a row for each value of an option that repeats."""
+    """Measures each model, adding a table with a row for each value of an option that repeats."""
     measured = _compared(group, job)
     for option, jobs in job.repeats:
         earlier = [_compared(group, one) for one in jobs[:-1]]
@@ -144,7 +144,7 @@ def _at_every_value(group: Sequence[Subject], job: Job) -> list[Measurement]:
 
 
 def _compared(group: Sequence[Subject], job: Job) -> list[Measurement]:
-    """Of each model; after the first, with its differences from that."""
+    """Measures each model. Those after the first also get their differences from it."""
     number = max((subject.sets for subject in group), default=1)
     sets = zip(*(subject.in_each_set(number) for subject in group), strict=True)
     in_each = [_in_one_set(subjects, job) for subjects in sets]

@@ -57,7 +57,7 @@ def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Float
 
 
 def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
-    """None with fewer than two usable groups, or if they hold the same cases."""
+    """Pools each metric. None with fewer than two usable groups, or if they hold the same cases."""
     names = (m.name for m in job.metrics if m.name in _SCALES or m.has_test)
     found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
     are_independent = all(note.code != "not_pooled" for note in groups[0].notes)
@@ -70,7 +70,7 @@ def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
 
 
 def overlap_notes(models: Sequence[BinaryCases]) -> dict[str | None, list[Note]]:
-    """For each --by column whose groups share cases, since pooling takes them as independent."""
+    """Notes each --by column whose groups share cases, since pooling takes them as independent."""
     notes: dict[str | None, list[Note]] = {}
     for by in models[0].groups if models else ():
         overlap = max(_overlap(cases, cases.groups[by]) for cases in models)

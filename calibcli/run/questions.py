@@ -22,7 +22,7 @@ from calibcli.stats.scales import complement
 
 
 def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[Question]:
-    """Those of the first model, which all the others must be able to answer."""
+    """The questions of the first model, which all the others must be able to answer."""
     each = [list(map(Question, _classes_of(cases))) for cases in models]
     for cases, own in zip(models, each, strict=True):
         if lacking := [one for questions in each for one in questions if one not in own]:

@@ -14,7 +14,7 @@ from calibcli.stats.scales import to_probability
 def reclassification(
     designs: Sequence[Design | None], measured: Sequence[Measurement]
 ) -> Measurement:
-    """Of a baseline and a candidate on the same rows. Masses are weighted as the design has it."""
+    """Crosses the calls of a baseline and a candidate on the same rows, weighted by the design."""
     sides = [_bands(design, one) for design, one in zip(designs, measured, strict=True) if design]
     if len(sides) < 2 or not designs[1] or not all(names for _, names in sides):
         return Measurement()
@@ -33,7 +33,7 @@ def reclassification(
 
 
 def _bands(design: Design, measured: Measurement) -> tuple[Integers, list[str]]:
-    """No names if a threshold is undefined."""
+    """Each row's band between the thresholds, and their names: none if a threshold is undefined."""
     found = [one.value("threshold") for one in (*measured.earlier, measured)]
     cuts = sorted({cut for cut in found if cut is not None})
     cases = design.cases

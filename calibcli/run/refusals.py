@@ -32,7 +32,7 @@ def refuse_unscaled(cases: BinaryCases) -> None:
 
 
 def naming_other_scores(result: Result, cases: Cases | None) -> Result:
-    """Where the scores rank backwards or are no probabilities, another column may be meant."""
+    """Names other columns that may be meant, if the scores rank backwards or have no scale."""
     if result.by is not None or cases is None or cases.classes:
         return result
     notes = (

@@ -25,7 +25,7 @@ Outcome = Literal["pass", "fail", "skipped"]
 
 
 class Condition(NamedTuple):
-    """Of a scan's segment. `column` is a key of `Cases.groups`, and `value` one of its groups."""
+    """One side of a segment. `column` is a key of `Cases.groups`, and `value` one of its groups."""
 
     column: str
     op: Op
@@ -137,7 +137,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 def under_test(results: Sequence[Result], job: Job) -> list[Result]:
-    """Those that rules and --get apply to: not a baseline, nor the segments of a scan."""
+    """The results that rules and --get apply to: not a baseline, nor the segments of a scan."""
     results = [result for result in results if not result.segment]
     return [r for r in results if not job.command.compares or r.baseline is not None]
 
@@ -191,7 +191,7 @@ class Check(Struct, frozen=True, kw_only=True):
 
 
 class Run(Struct, frozen=True, kw_only=True):
-    """`entries` follow the order of the arguments."""
+    """A job with its results, failures and checks. `entries` follow the order of the arguments."""
 
     job: Job
     entries: Sequence[Result | Failure]

@@ -27,7 +27,7 @@ _BYTES_PER_FILE = 600_000
 
 
 def one_model(job: Job, cases: Cases) -> Run:
-    """Raises InputError if the model cannot be evaluated."""
+    """Answers and judges one model. Raises InputError if it cannot be evaluated."""
     (given,) = of_each_model(job, 1)
     return judged(job, _results(cases, job, given))
 
@@ -108,7 +108,7 @@ def _measured(
 
 
 def _bare_failure(model: str, path: str, error: InputError) -> Failure:
-    """Without the error's traceback, which would keep the file's rows in memory."""
+    """A failure without the error's traceback, which would keep the file's rows in memory."""
     return Failure(model, path, InputError(*error.args))
 
 

@@ -27,7 +27,7 @@ _RATES_SAID = ("flagged", "sensitivity", "specificity")
 
 
 def could_give(command: Command, metric: Metric) -> bool:
-    """With the right options."""
+    """Whether the command gives the metric, with the right options."""
     in_topic = metric.topic in ("all", *command.topics, *command.optional_topics)
     return in_topic and (command.compares or metric.difference_of is None)
 

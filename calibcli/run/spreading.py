@@ -26,7 +26,7 @@ ResultsOf = Callable[[Group, Job], list[Result]]
 def spread(
     results_of: ResultsOf, groups: Iterator[Group], job: Job, size: int
 ) -> Iterable[list[Result]]:
-    """Like `map`, given also the job and the number of groups."""
+    """Maps `results_of` over the `size` groups, in other processes where that pays."""
     work = size * len(job.families) * (2 if job.command.compares else 1)
     each = process_map if work > _WORTH_PROCESSES and can_spawn() else map
     if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in job.wants:

@@ -25,7 +25,7 @@ _NO_ROWS = Measurement(
 
 
 class Subject(Struct, frozen=True, dict=True):
-    """`blank` is its result so far. `data` is None if the model has no rows in the group."""
+    """One model in one group. `blank` is its result so far; `data` is None if it has no rows."""
 
     blank: Result
     data: BinaryCases | StoredResult | None

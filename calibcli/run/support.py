@@ -31,7 +31,7 @@ def support(result: Result, name: str, job: Job, baseline: Result | None = None)
 
 
 class Support(NamedTuple):
-    """`samples` are the results that the metric rests on, its own first."""
+    """The basis of a metric. `samples` are the results that it rests on, its own first."""
 
     metric: Metric
     samples: Sequence[Result]

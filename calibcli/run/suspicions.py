@@ -22,7 +22,7 @@ _OF_A_DUMMY = 20
 
 
 def suspicions(result: Result, job: Job, *, distinct_scores: int | None) -> Iterator[Note]:
-    """`distinct_scores` is None for a stored result."""
+    """The notes that a finished result gives rise to. A stored one has no `distinct_scores`."""
     inquiry = Inquiry(result, job, job.settings.alpha)
     if job.command.compares and result.baseline is None and not result.question.is_one_class:
         yield from _on_the_baseline(inquiry, distinct_scores)

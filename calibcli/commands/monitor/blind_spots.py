@@ -30,7 +30,7 @@ _LARGE_GROUP, _LARGE_TOGETHER = 0.1, 1 / 3
 
 
 def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
-    """`histories` has that of all rows first."""
+    """Notes on what could not be watched. The first history is that of all rows."""
     called_for = _called_for(log)
     return [
         *_on_the_dates(log, str(job.read_options.time)),

@@ -13,7 +13,10 @@ _EASING = 0.8
 
 
 class PeriodBlocks(NamedTuple):
-    """`of_periods` has each period's block, or NO_PART. The first `reference` blocks are normal."""
+    """Periods joined into blocks, of which the first `reference` are normal.
+
+    `of_periods` has each period's block, or NO_PART.
+    """
 
     of_periods: Integers
     firsts: Integers

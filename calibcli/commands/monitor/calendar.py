@@ -92,5 +92,5 @@ def calendar_of(cases: BinaryCases, job: Job) -> Calendar:
 
 
 def _exists(hour: datetime, zone: tzinfo) -> bool:
-    """False for the hour that the clock skips when summer time begins."""
+    """Whether the clock shows this hour, which it skips when summer time begins."""
     return hour.replace(tzinfo=zone).astimezone(UTC).astimezone(zone).replace(tzinfo=None) == hour

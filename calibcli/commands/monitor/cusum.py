@@ -71,7 +71,7 @@ class Yardstick(NamedTuple):
 
 
 def spells(tests: Sequence[Floats], limit: float) -> Iterator[Spell]:
-    """Of one signal: on from when any test's sum reaches the limit until those that did are 0.
+    """When a signal is on: from when any test's sum reaches the limit until those are 0 again.
 
     A test has a step for each period, or NaN.
 

@@ -54,7 +54,7 @@ def now_for(options: ReadOptions, zone: tzinfo | None, *, is_gated: bool) -> dat
 def extent_of(
     rows: Mapping[datetime, float], length: timedelta, reference_end: datetime, now: datetime | None
 ) -> Extent:
-    """`rows` has the size of each period that has any, and `length` is that of one period."""
+    """Finds the ends of the history. `rows` has the size of each period that has any."""
     starts = sorted(start for start in rows if now is None or start - now <= _AHEAD) or sorted(rows)
     usual = [start for start in starts if start < reference_end] or starts
     least = _THIN * float(np.quantile([rows[start] for start in usual], 0.75))

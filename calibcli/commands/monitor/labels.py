@@ -17,7 +17,7 @@ _BEYOND_CHANCE = 4.5
 
 
 class Labels(NamedTuple):
-    """By period: the rows, their labels, and the labels that the reference leads to expect."""
+    """Each period's rows, its labels, and the labels that the reference leads to expect."""
 
     rows: Floats
     known: Floats
@@ -38,7 +38,7 @@ class Labels(NamedTuple):
 
     @property
     def lacking(self) -> int:
-        """For how many of the newest periods labels have been short, beyond chance.
+        """The number of newest periods in which labels have been short, beyond chance.
 
         All rows can be settled while one group is not, and --label-delay settles by age alone.
         """

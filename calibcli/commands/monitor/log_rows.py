@@ -14,7 +14,7 @@ NO_PART = -1
 
 
 class LogRows:
-    """`parts` numbers each row's period, or its block of periods, from 0 to below `size`.
+    """The rows of a log. `parts` numbers each one's period or block, from 0 to below `size`.
 
     `is_risk` marks the rows whose score is a probability.
     """
@@ -37,7 +37,7 @@ class LogRows:
         return self.take(parts[self.parts])
 
     def regrouped(self, blocks: Integers) -> "LogRows":
-        """With each part in its block. Those in NO_PART are left out."""
+        """The same rows with each part in its block. Those in NO_PART are left out."""
         kept = self.within(blocks != NO_PART)
         return LogRows(kept.cases, blocks[kept.parts], int(blocks.max()) + 1, kept.is_risk)
 
@@ -56,7 +56,7 @@ class LogRows:
 
     @cached_property
     def tally(self) -> Tally:
-        """Of all the parts together."""
+        """The tally of all the parts together."""
         tally = design_of(self.cases).tally
         is_unstated = tally.scale is None and self.is_risk.all()
         return replace(tally, scale="probability") if is_unstated else tally
@@ -73,18 +73,18 @@ class LogRows:
         return self.copies if weights is None else self.copies * weights
 
     def rows(self, chosen: Mask | bool = True) -> Floats:
-        """By part, the number of rows, or of those chosen."""
+        """The number of rows in each part, or of those chosen."""
         return totals(self.parts, self.copies * chosen, self.size)
 
     def sums(self, values: Floats | Mask | float = 1.0) -> Floats:
-        """By part, weighted."""
+        """The weighted sum of the values in each part."""
         return totals(self.parts, self.mass * values, self.size)
 
     def means(self, values: Floats | Mask) -> Floats:
         return ratio(self.sums(values), self.sums())
 
     def mass_below(self, shares: Floats | Mask) -> Floats:
-        """For each row: the mass, times `shares`, at lower scores in its part. Ties count half."""
+        """The mass, times `shares`, at lower scores in each row's part. Ties count half."""
         order, ties, parts = self._ranked
         running = np.append(0, np.cumsum((self.mass * shares)[order]))
         below = np.empty(len(self))
@@ -102,7 +102,7 @@ class LogRows:
         return order, (edges[run - 1], edges[run]), parts.searchsorted(np.arange(self.size))[parts]
 
     def concordance(self, events: Floats | Mask) -> Floats:
-        """By part, the AUC if each row were an event to the extent that `events` says."""
+        """Each part's AUC if each row were an event to the extent that `events` says."""
         others = np.subtract(1, events, dtype=float)
         return ratio(
             self.sums(np.multiply(events, self.mass_below(others))),

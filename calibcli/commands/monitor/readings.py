@@ -32,7 +32,7 @@ class BlockEstimates(NamedTuple):
 
 
 def of_scores(series: LogRows, reference: Reference, periods: int) -> dict[str, BlockEstimates]:
-    """Where the scores lie among the reference's, and how far from its middle."""
+    """Estimates where the scores lie among the reference's, and how far from its middle."""
     blocks = blocks_of([series.rows()], [_ROWS], periods)
     series, found = series.regrouped(blocks.of_periods), {}
     places, usual = reference.places(series.scores), reference.places(reference.scored.scores)
@@ -124,13 +124,13 @@ def _variance(values: Floats, mass: Floats) -> float:
 
 
 def _of_own_class(series: LogRows) -> Floats:
-    """For each row, the mass of its class in its part."""
+    """The mass of each row's class in its part."""
     events, others = (series.sums(one)[series.parts] for one in (series.events, ~series.events))
     return np.where(series.events, events, others)
 
 
 def _placements(series: LogRows) -> Floats:
-    """For each row, the share of the other class in its part that it is rightly ordered with."""
+    """The share of the other class in its part that each row is rightly ordered with."""
     rivals = series.sums()[series.parts] - _of_own_class(series)
     below = np.where(
         series.events, series.mass_below(~series.events), series.mass_below(series.events)
@@ -142,7 +142,7 @@ def _placements(series: LogRows) -> Floats:
 def _readings(
     blocks: PeriodBlocks, series: LogRows, values: Floats, variances: Floats, influence: Floats
 ) -> BlockEstimates:
-    """With the `variances` of independent, equal rows scaled by the reference's design effect."""
+    """The estimates, with independent rows' `variances` scaled by the reference's design effect."""
     if not series.cases.sampling.is_independent:
         by_design = _design_variances(series, np.nan_to_num(influence))[: blocks.reference]
         assumed = variances[: blocks.reference]
@@ -152,7 +152,7 @@ def _readings(
 
 
 def _design_variances(series: LogRows, influence: Floats) -> Floats:
-    """By part, from the sums of the influence over its clusters. NaN if it has only one."""
+    """Each part's variance, from the influence summed by cluster. NaN if it has only one."""
     pull = series.mass * (influence - series.means(influence)[series.parts])
     if (clusters := series.cases.sampling.cluster) is None:
         parts, copies = series.parts, series.copies

@@ -13,7 +13,7 @@ _FEWEST_OF_A_CLASS = 10
 
 
 class Reference:
-    """`scored` has the rows of the reference, and `settled` those that count on outcomes."""
+    """What is normal: the `scored` rows of the reference, and the `settled` ones among them."""
 
     def __init__(self, scored: LogRows, settled: LogRows, threshold: Threshold) -> None:
         self.scored, self._edges = scored, scored.tally.quantiles(_RANKS)

@@ -58,7 +58,7 @@ def monitor(cases: BinaryCases, job: Job) -> list[Result]:
 
 
 def _histories(log: Log, job: Job) -> list[History]:
-    """Of all rows, then of each group."""
+    """The history of all rows, then that of each group."""
     settings, series, members = job.settings, log.series, list(log.members(job.read_options.by))
     if (1 + len(members)) * series.size > MAX_WATCHED_PERIODS:
         problem = f"has more periods times groups than the limit of {MAX_WATCHED_PERIODS:,}."

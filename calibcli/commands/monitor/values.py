@@ -15,7 +15,7 @@ _LEAST_SHARE = 1e-4
 
 
 def values_of(scored: LogRows, settled: LogRows, reference: Reference | None) -> dict[str, Floats]:
-    """By part, with NaN where there is none. `settled` has the rows that count on outcomes."""
+    """Each part's values, or NaN. `settled` has the rows that count on outcomes."""
     risks = settled.calibrated
     found = dict.fromkeys(VALUES, np.full(scored.size, np.nan)) | {
         "mean_score": scored.means(scored.risks),
@@ -36,7 +36,7 @@ def values_of(scored: LogRows, settled: LogRows, reference: Reference | None) ->
 
 
 def outline(scored: LogRows) -> dict[str, float]:
-    """Of all its parts together. The scores are tested by ranks, which the mean may not follow."""
+    """Describes all parts together. Scores are tested by ranks, which the mean may not follow."""
     middle = scored.tally.forms(scored.tally.quantiles(2))
     deviations = scored.risks - np.average(scored.risks, weights=scored.mass)
     return {

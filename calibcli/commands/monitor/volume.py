@@ -16,7 +16,7 @@ _ODD, _BUSY = 4, 12
 
 
 class Volume(NamedTuple):
-    """By period: its rows, the rows of like periods in the reference, and which those are."""
+    """Each period's rows, the rows of like periods in the reference, and which those are."""
 
     rows: Floats
     usual: Floats
@@ -41,7 +41,7 @@ class Volume(NamedTuple):
         return BlockEstimates(blocks, gaps, 1 / usual)
 
     def absences(self, reference: int) -> list[Floats]:
-        """For each slot that ever goes missing after the reference: 1 then, and 0 when it is back.
+        """A series for each slot that goes missing after the reference: 1 then, and 0 once back.
 
         The other periods are NaN, so that sound weekdays cannot excuse a weekend that is gone.
         """
@@ -52,7 +52,7 @@ class Volume(NamedTuple):
 
 
 def volume_of(rows: Floats, calendar: Calendar) -> Volume:
-    """`rows` are those of one group, whose own history may begin late."""
+    """The volume of one group, whose own history may begin late."""
     periods = np.arange(len(rows))
     busy = np.quantile(rows[: calendar.reference], 0.9) / _ODD
     first = int(np.argmax(rows > busy)) if busy >= _BUSY else int(np.argmax(rows > 0))
@@ -74,7 +74,7 @@ def volume_of(rows: Floats, calendar: Calendar) -> Volume:
 
 
 def _medians(rows: Floats, slots: Integers, cycle: int) -> Floats:
-    """By slot. Between two middle values, that of all the slots decides."""
+    """The median of each slot. Between two middle values, that of all the slots decides."""
     medians = np.zeros(cycle)
     overall = np.median(rows) if len(rows) else 0
     for slot in np.unique(slots):

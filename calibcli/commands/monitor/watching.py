@@ -47,7 +47,7 @@ TESTS = sum(map(len, SIGNALS.values()))
 
 
 class Alarm(NamedTuple):
-    """`before` and `since` are what its test shows: in the reference, and until it was raised."""
+    """A spell of one signal. Its test showed `before` in the reference, and `since` after."""
 
     key: Key
     signal: str
@@ -123,7 +123,7 @@ class History:
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
     def _evidence(self, test: Test, readings: BlockEstimates | None) -> _TestSteps | None:
-        """None if the reference has too few readings, or they vary too much to show anything."""
+        """The test's steps, or None if the reference is too short or varies too much."""
         if readings is None:
             return None
         blocks, values, variances = (
@@ -182,7 +182,7 @@ class History:
         )
 
     def values(self, periods: Mask) -> dict[str, Floats]:
-        """For every period, with NaN outside those chosen."""
+        """The values of every period, with NaN outside those chosen."""
         return values_of(
             self._scored.within(periods), self._settled.within(periods), self._reference
         )

@@ -41,6 +41,6 @@ WIDTH = Option(
 
 
 def widths_of(settings: Settings) -> dict[str, float]:
-    """By metric, how wide its interval may be."""
+    """How wide each metric's interval may be."""
     given = (text.partition("=") for text in settings.repeated["width"])
     return USUAL_WIDTHS | {name: float(width) for name, _, width in given}

@@ -50,12 +50,12 @@ def without_pilot(job: Job) -> Result:
 
 
 def _log_error(width: float, ratio: float, z: float) -> float:
-    """That of a ratio's logarithm, for the ratio's own interval to be so wide."""
+    """The error of a ratio's logarithm at which the ratio's own interval is so wide."""
     return math.asinh(width / (2 * ratio)) / z
 
 
 def _slope_variance(share: float, auc: float) -> float:
-    """On one row. The classes' log-odds have one variance, and means as far apart as that."""
+    """The slope's variance on one row, if the classes' log-odds are normal with one variance."""
     variance = 2 * NormalDist().inv_cdf(auc) ** 2
     nodes, weights = np.polynomial.hermite_e.hermegauss(150)
     means = math.log(share / (1 - share)) + np.array([[-0.5], [0.5]]) * variance

@@ -87,7 +87,7 @@ def to_correct(cases: Cases, horizon: float | None) -> BinaryCases:
 def fit_on(
     training: BinaryCases, options: ReadOptions, recipe: Recipe, scale: Scale | None
 ) -> ScoreMap:
-    """`scale` is that of the scores as they were given."""
+    """Fits a map. `scale` is that of the scores as they were given."""
     demand(options.imputation is None, one_set_message())
     refuse_unfit_design(training, options)
     score_map, design = _fit(training, recipe, ""), design_of(training)
@@ -114,14 +114,14 @@ def fit_on(
 
 
 def _taken_by_a_map(training: BinaryCases) -> Floats:
-    """As `Given.values`."""
+    """The training scores in the form of `Given.values`."""
     if training.answers and training.answers.scores:
         return logits_of(training.answers.scores, training.logits)
     return training.scores
 
 
 def threshold_among(new: Floats, training: BinaryCases, wanted: Threshold) -> float:
-    """Where `wanted` falls among the `new` scores of these rows, or their highest for classes."""
+    """The threshold at which the `new` scores, or for classes their highest, meet `wanted`."""
     highest = np.atleast_2d(new).max(axis=0)
     tally = design_of(replace(training, scores=highest, scale="probability")).tally
     with blaming(training.source):

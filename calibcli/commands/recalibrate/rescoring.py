@@ -49,7 +49,7 @@ _ROUNDED_SUM = 0.03
 
 
 class Recalibrated(NamedTuple):
-    """`effect` holds the results before and after, if the file has labels."""
+    """A rescored file. `effect` holds the results before and after, if it has labels."""
 
     verbatim: Verbatim
     description: str
@@ -283,7 +283,7 @@ def reversal_notes(maps: list[ScoreMap]) -> list[Note]:
 
 
 def _sum_notes(rows: Rows, model: str, new: Floats) -> list[Note]:
-    """On the rows whose old probabilities do not add up to 1."""
+    """Notes on the rows whose old probabilities do not add up to 1."""
     notes = []
     if (is_zero := ~new.any(axis=0)).any():
         message = (

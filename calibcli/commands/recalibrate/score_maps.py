@@ -24,7 +24,7 @@ from calibcli.stats.tally import Tally
 
 @dataclass(frozen=True)
 class _AnyMap:
-    """`scale` is that of the scores it was fitted on. Older maps lack the rest."""
+    """What every map stores. `scale` is that of its training scores; older maps lack the rest."""
 
     method: Method
     scale: Scale
@@ -93,7 +93,7 @@ class KnotMap(_AnyMap):
 
 @dataclass(frozen=True)
 class TemperatureMap(_AnyMap):
-    """It takes a row of logits for each class, and gives a row of probabilities."""
+    """Takes a row of logits for each class, and gives a row of probabilities."""
 
     classes: list[str]
     temperature: float

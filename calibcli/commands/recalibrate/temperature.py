@@ -22,13 +22,13 @@ _STEP, _FURTHEST = 2.0, 690.0
 
 
 def logits_of(probabilities: Sequence[Floats] | Floats, kept: Sequence[Floats]) -> Floats:
-    """Those that were `kept` from the input, or else the logarithms of the probabilities."""
+    """The logits that were `kept` from the input, or else the logarithms of the probabilities."""
     with np.errstate(divide="ignore"):
         return np.array(kept) if kept else np.log(probabilities)
 
 
 def _from_the_top(logits: Floats) -> Floats:
-    """With the largest of each case at 0, unless no class has any probability."""
+    """Shifts each case's largest logit to 0, unless no class has any probability."""
     top = logits.max(axis=0)
     return logits - np.where(np.isneginf(top), 0, top)
 
@@ -57,7 +57,7 @@ def can_move(logits: Floats, truth: Integers) -> Mask:
 
 
 def best_temperature(logits: Floats, truth: Integers, mass: Counts) -> float:
-    """That of the least log loss.
+    """The temperature that gives the least log loss.
 
     Only the rows that it `can_move` take part. The loss is convex in 1 / temperature, so its
     derivative has one root at most.

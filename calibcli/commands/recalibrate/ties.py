@@ -17,7 +17,10 @@ _NEAR_ONE, _DECIMALS_NEAR_ONE = 0.9999, 15
 
 
 class TiedScores(NamedTuple):
-    """`tally` has the highest probability of each pool, and `lowest` the lowest."""
+    """Scores pooled where they nearly agree.
+
+    `tally` has each pool's highest, `lowest` its lowest.
+    """
 
     tally: Tally
     lowest: Floats

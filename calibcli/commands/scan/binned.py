@@ -57,7 +57,7 @@ class Binned(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _mass(self) -> Floats | None:
-        """None if every row has a mass of 1."""
+        """Each row's mass, or None if all are 1."""
         sampling = self.design.sampling
         is_plain = sampling.count is None and set(sampling.departures) <= {"cluster"}
         return None if is_plain else self.design.mass
@@ -67,17 +67,17 @@ class Binned(Struct, frozen=True, eq=False, dict=True):
         return Histogram(self.x, self._by_cell(self.cells, self._mass))
 
     def masses_of(self, chosen: Mask) -> Floats:
-        """Of these rows, by cell."""
+        """The mass of these rows in each cell."""
         kept = np.flatnonzero(chosen)
         return self._by_cell(self.cells[kept], None if self._mass is None else self._mass[kept])
 
     def weighed(self, by_cell: Floats) -> Floats:
-        """For each row, the value of its cell times its mass."""
+        """The value of each row's cell, times its mass."""
         by_row = by_cell.take(self.cells, axis=-1)
         return by_row if self._mass is None else by_row * self._mass
 
     def split(self, inside: Mask) -> tuple[Histogram, Histogram] | None:
-        """Of these rows and of the rest; None if the risk of either by the horizon is unknown."""
+        """The histograms of these rows and the rest, or None if either's risk is unknown."""
         if not self.is_censored:
             masses = self.masses_of(inside)
             rest = (self.histogram.masses - masses).clip(0)

@@ -85,7 +85,7 @@ class Selector(NamedTuple):
         return met
 
     def tightened(self, inside: Mask) -> "Selector":
-        """With the bound on a value that these rows have, so a fault begins on a day with rows."""
+        """Moves the bound to a value that these rows have, so a fault begins on a day with rows."""
         codes = self.column.codes[inside]
         return self._replace(code=int(codes.min() if self.op == ">=" else codes.max()))
 

@@ -19,7 +19,7 @@ _NO_ANSWER = "The search has no answer"
 
 
 def of_segment(segment: Result, *, tested: Inquiry, elsewhere: Result) -> Finding:
-    """`tested` leaves out the rows of stronger segments, whose faults are not this one's.
+    """Says what is wrong in a segment. `tested` leaves out the rows of stronger ones.
 
     `elsewhere` is the result of the rows that are in no segment.
     """

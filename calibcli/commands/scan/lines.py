@@ -126,7 +126,7 @@ class Side(NamedTuple):
 
     @property
     def covariance(self) -> Symmetric:
-        """Of `change`, for independent rows."""
+        """The covariance of `change` on independent rows."""
         return self.sums.information.inverse().scaled(self.inflation)
 
 

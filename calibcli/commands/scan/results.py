@@ -69,7 +69,7 @@ def _allowing_for_losses(search: Search, cases: BinaryCases) -> Search:
 
 
 def _lost_groups(cases: BinaryCases) -> Iterator[tuple[str, str]]:
-    """Those that lost most of their rows. Unless much is lost in all, two kinds are let off:
+    """The groups that lost most of their rows. Unless much is lost in all, two kinds are spared:
     one too small to be tested, and the newest periods, whose labels are commonly late.
     """
     kept_in_all = len(cases.labels) if cases.sampling.count is None else cases.sampling.count.sum()

@@ -73,7 +73,7 @@ def evidence(statistic: float, factor: float) -> float:
 
 
 def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: float) -> Shortlist:
-    """`line` is the fit to all of `sample`."""
+    """The segments that are worth a test on their rows. `line` is the fit to all of `sample`."""
     terms, keys = _terms_by_cell(sample, columns, line)
     allowed = [_has_enough_clusters(column, sample.design.sampling.cluster) for column in columns]
     families = []
@@ -142,7 +142,7 @@ def _sums_by_segment(terms: Floats, columns: Sequence[Feature]) -> Floats:
 
 
 def _has_enough_clusters(column: Feature, clusters: Integers | None) -> Mask:
-    """For each condition. A cluster counts once for each value it has, so this errs towards yes."""
+    """Marks such conditions. A cluster counts for each value it has, so this errs towards yes."""
     if clusters is None:
         return np.ones(column.conditions, dtype=bool)
     size = len(column.values)

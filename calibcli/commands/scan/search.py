@@ -19,7 +19,7 @@ from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 
 
 class Segment(NamedTuple):
-    """`rows` are all that meet the conditions, and `p` is corrected for all segments tried."""
+    """A weak segment: all `rows` that meet its conditions, with `p` corrected for the search."""
 
     conditions: tuple[Condition, ...]
     name: str
@@ -36,7 +36,7 @@ class Segment(NamedTuple):
 
 
 class Search(NamedTuple):
-    """`segments` has the strongest first. It is None, with a note, if none could be tested."""
+    """The segments found, strongest first; or None, with a note, if none could be tested."""
 
     segments: list[Segment] | None
     tried: int

@@ -26,7 +26,10 @@ class Fitted(NamedTuple):
 
 
 def fit_apart(sample: Binned, inside: Mask, line: Floats, noise: Floats | None) -> Fitted | None:
-    """None unless the model does worse inside. `noise` is the sample's at `line`, its fit."""
+    """Fits both sides, or gives None unless the model does worse inside.
+
+    `line` is the fit to the whole sample, and `noise` the sample's at that line.
+    """
     parts = sample.split(inside)
     if parts is None:
         return None
@@ -49,7 +52,7 @@ def fit_apart(sample: Binned, inside: Mask, line: Floats, noise: Floats | None) 
 
 
 def p_value(sample: Binned, inside: Mask, fitted: Fitted) -> float:
-    """Before any correction for the number of segments."""
+    """The segment's p-value, before any correction for the number of segments."""
     own = _influence(sample, inside, fitted.inside, fitted.shared)
     rest = _influence(sample, ~inside, fitted.rest, fitted.shared)
     is_independent = sample.design.sampling.is_independent

@@ -27,7 +27,7 @@ _FLAGS = {"id": ("--id",), "label": ("--label",), "score": ("--score", "--classe
 def find_stand_ins(
     header: Names, first: Piece | None, wanted: Sequence[Column], options: ReadOptions, source: str
 ) -> dict[str, str]:
-    """By the name that is lacking. Raises if some column is lacking even so."""
+    """Maps each lacking name to a column that stands in. Raises if one is lacking even so."""
     taken = [position for at in header.present(*wanted).values() for position in at.positions]
     try:
         columns = previews(header, first, taken, options.missing)
@@ -96,7 +96,7 @@ def _refusal(
     options: ReadOptions,
     place: Place,
 ) -> InputError:
-    """`fixes` has each column that is lacking, with its sole remedy if there is one."""
+    """The error for lacking columns. `fixes` has each one's sole remedy, if there is one."""
     lacking = list(fixes)
     problem = f"no column {' or '.join(quoted(column.name) for column in lacking)}."
     for column in lacking:
@@ -127,7 +127,7 @@ def _refusal(
 
 
 def _sole(column: Column, lines: Sequence[Offer], usual: dict[str, str]) -> Remedy | None:
-    """If the file allows one reading of this role."""
+    """The remedy, if the file allows just one reading of this role."""
     flags = _FLAGS.get(column.role.kind, ())
     offered = [line for line in lines if line.settings and line.settings[0][0] in flags]
     rivals = [line for line in offered if line.is_plain or is_telling(line.name)]
@@ -140,7 +140,7 @@ def _sole(column: Column, lines: Sequence[Offer], usual: dict[str, str]) -> Reme
 def _respelt(
     column: Column, header: Names, columns: Sequence[Preview], options: ReadOptions
 ) -> Remedy | None:
-    """If the name that was typed is close to that of just one column that could be meant."""
+    """The remedy, if the typed name is close to that of just one column that could be meant."""
     if column.name == column.role.name and column.role in (ID, LABEL, SCORE):
         return None
     typed = split_form(column.name)[0] if column.role == BY else column.name
@@ -160,7 +160,7 @@ def _respelt(
 
 
 def _likeliest(lines: Sequence[Offer]) -> list[Offer]:
-    """In the order of the file. The options take turns, so that none crowds out another."""
+    """The offers to show, in the file's order. Options take turns, so none crowds out another."""
 
     def interest(line: Offer) -> tuple[bool, bool]:
         return line.is_plain, is_telling(line.name) or may_name_an_outcome(line.name)

@@ -50,7 +50,7 @@ def as_follow_up(column: Preview) -> Offer | None:
 def as_label(
     column: Preview, columns: Sequence[Preview], options: ReadOptions, *, beside_scores: bool
 ) -> Offer | None:
-    """Only a column `beside_scores` may be a prediction: none in a --labels-file is."""
+    """Offers the column as the outcome. Only one `beside_scores` may be a prediction instead."""
     is_named = bool(
         usual.OUTCOME.search(column.words)
         or usual.PERHAPS_OUTCOME.search(column.words)
@@ -129,7 +129,7 @@ def as_score(
 
 
 def _named_scale(score: Preview) -> list[Setting]:
-    """If the name states one, and the content fits it."""
+    """The scale that the column's name states, if its content fits."""
     low, high = score.known.min(), score.known.max()
     if re.search("log_?prob", score.words) and high <= 1e-4:
         return [("--scale", "log")]

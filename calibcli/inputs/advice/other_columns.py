@@ -18,7 +18,7 @@ def fitting_columns(
     wanted: Sequence[Column],
     options: ReadOptions,
 ) -> dict[Role, list[str]]:
-    """For each role, those of the columns `named` like it whose first rows fit it."""
+    """The columns that are `named` like each role, and whose first rows fit it."""
     in_use = {
         column.role: found.position
         for column, found in header.present(*wanted).items()

@@ -71,7 +71,7 @@ class Preview(Struct, frozen=True, dict=True):
 
     @cached_property
     def numbers(self) -> Floats:
-        """With NaN for a gap, or throughout if the column is mostly text."""
+        """The cells as numbers: NaN for a gap, or throughout if the column is mostly text."""
         with suppress(CellError):
             return to_numbers(from_texts(self.texts)).values
         numbers = np.full(len(self.texts), np.nan)
@@ -168,7 +168,7 @@ class Preview(Struct, frozen=True, dict=True):
 def previews(
     header: Names, first: Piece | None, wanted: Sequence[int], missing: Sequence[str]
 ) -> list[Preview]:
-    """Of every column, or of a wide table's `wanted` ones and the likeliest for each role."""
+    """Describes every column, or a wide table's `wanted` ones and the likeliest for each role."""
     names = header.names
     if first is None:
         return [Preview(name.strip(), ()) for name in names if name.strip()]
@@ -191,7 +191,7 @@ def previews(
 def previews_at(
     header: Names, first: Piece, positions: Sequence[int], missing: Sequence[str]
 ) -> dict[int, list[Preview]]:
-    """For each position: the column, or the parts of its vectors or objects."""
+    """Describes the column at each position, or the parts of its vectors or objects."""
     gaps = set(map(label_key, missing))
     found: dict[int, list[Preview]] = {at: [] for at in positions}
     for start in range(0, len(positions), _COLUMNS_AT_ONCE):

@@ -86,7 +86,7 @@ class Clock:
         return moments
 
     def dates_among(self, cells: pa.Array) -> Moments:
-        """As `moments`, but a cell that is no date counts as missing."""
+        """The moments of the cells, where one that is no date counts as missing."""
         with suppress(CellError):
             return self._read(cells)[0]
         return np.full(len(cells), NO_MOMENT)

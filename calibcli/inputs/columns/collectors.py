@@ -97,7 +97,7 @@ class Collector(ABC):
     def fault(
         self, code: str, problem: str, row: np.intp | None = None, remedies: Sequence[Remedy] = ()
     ) -> InputError:
-        """Of the whole column, or of one of its rows."""
+        """An error about the whole column, or about one of its rows."""
         locator = self.slot.locator
         place = Place(locator.source) if row is None else locator.of(row)
         return InputError(code, problem, place, self.name, remedies)

@@ -56,10 +56,10 @@ class AllScores(NamedTuple):
 
 
 class Gathered(dict[Column, Collector]):
-    """By the column as it was asked for."""
+    """The collectors of a source, each under its column as that was asked for."""
 
     def every(self, kind: type[C]) -> list[C]:
-        """Also among the members of sets of scores."""
+        """The collectors of this kind, also among the members of sets of scores."""
         sets = (one for one in self.values() if isinstance(one, ScoreSetCollector))
         members = [member for one in sets for member in one.members.values()]
         return [one for one in (*self.values(), *members) if isinstance(one, kind)]

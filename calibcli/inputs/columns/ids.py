@@ -41,7 +41,7 @@ _AS_FLOAT = r"^-?((0|[1-9]\d{0,14})\.0+|\d(\.\d+)?[eE]\+(0?\d|1[0-4]))$"
 
 
 def might_repeat(ids: pa.ChunkedArray) -> bool:
-    """False only if all the ids differ. This spares a plain run importing pyarrow.compute."""
+    """Gives False only if all ids differ. This spares a plain run importing pyarrow.compute."""
     prints = np.concatenate([_fingerprints(chunk) for chunk in ids.chunks if len(chunk)])
     prints.sort()
     return bool((prints[1:] == prints[:-1]).any())
@@ -84,7 +84,7 @@ def encoded(ids: pa.ChunkedArray) -> tuple[Integers, pa.Array]:
 
 
 def _row_numbers(ids: pa.ChunkedArray) -> Integers | None:
-    """From 0, if there are many ids and they count cases. Those need no hashing."""
+    """The ids as numbers from 0, if they are many and count cases. Those need no hashing."""
     if len(ids) < _MANY_IDS or ids.type != pa.large_string():
         return None
     try:
@@ -96,7 +96,7 @@ def _row_numbers(ids: pa.ChunkedArray) -> Integers | None:
 
 
 def _as_numbers(texts: pa.Array) -> Integers:
-    """Raises unless all are plain digits: 07 and 0x7 are other ids than 7."""
+    """Parses ids, and raises unless all are plain digits: 07 and 0x7 are other ids than 7."""
     numbers = to_numpy(texts.cast(pa.int64()), np.int64)
     if len(texts):
         bounds, content = cell_bounds(texts), texts.buffers()[2]
@@ -107,7 +107,7 @@ def _as_numbers(texts: pa.Array) -> Integers:
 
 
 def as_whole_numbers(ids: pa.Array) -> pa.Array:
-    """With digits alone where a whole number is written as a float, as pandas and R may.
+    """Respells whole numbers that are written as floats, as pandas and R may write them.
 
     >>> as_whole_numbers(pa.array(["7.0", "1e+05", "07", "7.5", "1e5"], "large_string")).to_pylist()
     ['7', '100000', '07', '7.5', '1e5']
@@ -125,7 +125,7 @@ def within_sets(ids: pa.ChunkedArray, sets: CaseColumn) -> pa.ChunkedArray:
 
 
 def blank_code(ids: pa.Array) -> int:
-    """Where the empty id stands among distinct ids, or UNKNOWN if there is none."""
+    """The position of the empty id among distinct ids, or UNKNOWN if there is none."""
     blanks = np.flatnonzero(to_numpy(pc.binary_length(ids), np.int64) == 0)
     return int(blanks[0]) if len(blanks) else UNKNOWN
 
@@ -137,7 +137,7 @@ def examples(ids: pa.Array, chosen: Mask) -> str:
 
 
 class IdCollector(Collector):
-    """Unless it `keeps_all`, only the first ids are read, to look for repeats."""
+    """Gathers ids. Unless it `keeps_all`, it reads only the first, to look for repeats."""
 
     def __init__(self, slot: Slot, keeps_all: bool = True) -> None:
         super().__init__(slot)
@@ -151,7 +151,7 @@ class IdCollector(Collector):
         self.batches.append(ids)
 
     def share_repeated(self) -> float:
-        """Of the rows, whose id is not theirs alone. Any get a note."""
+        """The share of the rows whose id is not theirs alone. Any get a note."""
         if not any(map(len, self.batches)):
             return 0
         ids = pa.chunked_array(self.batches)[: None if self.keeps_all else IDS_CHECKED]
@@ -187,7 +187,7 @@ class IdCollector(Collector):
 
 
 class KeyCollector(IdCollector):
-    """Of a column that only says which rows belong together, such as --cluster.
+    """Gathers a column that only says which rows belong together, such as --cluster.
 
     Unlike groups, there may be millions of them, so they never become Python objects.
     """

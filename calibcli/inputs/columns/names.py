@@ -163,7 +163,7 @@ class Names:
         return [part for part in self.parts(*columns) if part.required and not self.find(part)]
 
     def locate(self, columns: Sequence[Column], source: str) -> dict[Column, Found]:
-        """None of the columns may be lacking."""
+        """Finds the columns, none of which may be lacking."""
         found = self.present(*columns)
         taken = {place.position for place in found.values() if not place.members}
         for column, place in list(found.items()):
@@ -192,7 +192,7 @@ class Names:
         return len(found.union(i for i, name in enumerate(self.names[:1000]) if is_telling(name)))
 
     def with_likely(self, columns: Sequence[Column]) -> list[Column]:
-        """With every column that might stand in for a lacking score or label."""
+        """Adds every column that might stand in for a lacking score or label."""
         roles = {column.role for column in self.lacking(columns)} & {LABEL, SCORE}
         named = [name for name in self.names if is_telling(name)] if roles else []
         likely = (Column(LABEL if OUTCOME.search(words_of(n)) else SCORE, n) for n in named)

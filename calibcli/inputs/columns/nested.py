@@ -65,7 +65,7 @@ def _element_of(cells: pa.Array, element: int) -> pa.Array:
 
 
 def _field_of(cells: pa.Array, path: str) -> pa.Array:
-    """`path` may lead through several objects, as in "output.probs.spam"."""
+    """A field of each cell. `path` may lead through several objects, as "output.spam" does."""
     objects = _decoded(cells)
     if not pa.types.is_struct(objects.type):
         _refuse(_is_filled(objects), cells, f"an object with a field {quoted(path)}")
@@ -108,7 +108,7 @@ def by_key(parts: dict[str, pa.Array] | Vectors) -> dict[str, pa.Array]:
 
 
 def member_name(column: str, key: str) -> str:
-    """As --score takes it."""
+    """The name by which --score takes this part of a column."""
     return f"{column}[{key}]" if key.isdecimal() else f"{column}.{key}"
 
 
@@ -161,7 +161,7 @@ def _spark_values(cells: pa.Array) -> pa.Array:
 
 
 def _lists(cells: pa.Array, expected: str) -> pa.Array:
-    """As lists, with null for a gap."""
+    """The cells as lists, with null for a gap."""
     if "list" in str(cells.type).partition("<")[0]:
         return cells
     text = trimmed(cells)

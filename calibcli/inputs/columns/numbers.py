@@ -30,7 +30,7 @@ def as_missing(value: str) -> Remedy:
 
 
 def blanked(text: pa.Array, codes: Sequence[str]) -> pa.Array:
-    """With an empty cell for each that is one of the codes, in any letter case."""
+    """Empties each cell that is one of the codes, in any letter case."""
     if not codes:
         return text
     spellings = from_texts(["", *(code.strip().lower() for code in codes)]).cast(text.type)
@@ -38,7 +38,7 @@ def blanked(text: pa.Array, codes: Sequence[str]) -> pa.Array:
 
 
 def numbers_among(codes: Sequence[str]) -> dict[str, float]:
-    """By their keys. These are matched by value, so that -9 is also -9.0."""
+    """The codes that are numbers, by key. They match by value, so that -9 is also -9.0."""
     return {key: float(key) for key in map(label_key, codes) if NUMERAL.fullmatch(key)}
 
 
@@ -159,7 +159,7 @@ class NumberCollector(Collector):
         return CaseColumn(values)
 
     def _blank_codes(self, values: Floats) -> None:
-        """In place. If 0.5 is the label of a draw, a score of 0.5 is still a score."""
+        """Turns codes into NaN in place. If 0.5 is the label of a draw, a score of 0.5 stays."""
         codes = numbers_among(self.options.missing)
         for key, code in codes.items():
             if not (hits := values == code).any():
@@ -183,7 +183,7 @@ def _sure_marks(columns: list[NumberCollector]) -> set[Style]:
 
 
 def decimal_marks(columns: list[NumberCollector]) -> set[Style]:
-    """Those of a file. Refuses 1,234 unless other numbers show that decimal commas are in use.
+    """The file's decimal marks. Refuses 1,234 unless other numbers show decimal commas.
 
     A column's own numbers are the best evidence, and those of the whole file the next best.
     """

@@ -47,7 +47,7 @@ class ScoreSet(NamedTuple):
 
 
 class ScoreSetCollector(Collector):
-    """`members` has a collector for each class.
+    """Gathers the scores of several classes. `members` has a collector for each.
 
     A vector may be shorter than others, as when a question has fewer choices. The classes past its
     end then have a probability of 0.
@@ -164,7 +164,7 @@ class ScoreSetCollector(Collector):
         return list(each(lambda member: scaled_scores(member, scale), self.members.values()))
 
     def log_odds(self) -> Scores:
-        """Of the chosen class against the rest, under softmax."""
+        """The log-odds of the chosen class against the rest, under softmax."""
         choices = self._choices()
         outcomes = list(map(name_key, self.members))
         if (chosen := name_key(self._chosen or "")) not in outcomes:
@@ -237,7 +237,7 @@ def _counts_up(scores: Scores) -> bool:
 
 
 def _logarithms(scores: Scores) -> Floats:
-    """Of the probabilities, from scores on the log or the logit scale."""
+    """The logarithms of the probabilities, from scores on the log or the logit scale."""
     with np.errstate(invalid="ignore"):
         is_log = scores.scale == "log"
         return np.minimum(scores.values, 0) if is_log else -np.logaddexp(0, -scores.values)

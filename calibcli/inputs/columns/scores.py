@@ -120,7 +120,7 @@ def _scale_from_signs(column: NumberCollector, scale: Scale | None) -> Scale | N
 
 
 def scale_advice(values: Floats, outside: Mask, is_one_of_set: bool) -> str:
-    """`outside` marks the values that are no probabilities."""
+    """Says what such scores may be. `outside` marks the values that are no probabilities."""
     low, high, strays = np.nanmin(values), np.nanmax(values), values[outside]
     inside = values[~outside & ~np.isnan(values)]
     is_one_code = strays.min() == strays.max() and strays[0] == round(strays[0])

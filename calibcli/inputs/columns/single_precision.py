@@ -30,7 +30,7 @@ _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 def restore_meant_values(values: Floats) -> None:
-    """In place. A column that was never in single precision is left alone, after one look.
+    """Undoes single precision in place. Any other column is left alone, after one look.
 
     >>> scores = np.array([0.7, 0.1, 0.73105858], np.float32).astype(float)
     >>> restore_meant_values(scores)
@@ -73,7 +73,7 @@ def _is_printed(values: Floats) -> bool:
 
 
 def _meant_rounding(values: Floats) -> Rounding:
-    """That which explains the whole column; else one that touches only the roundest values."""
+    """The rounding that explains the whole column, or one that touches only the roundest values."""
 
     def explains(rounding: Rounding, part: Floats) -> Mask:
         return np.equal(_single(rounding(_single(part))), _single(part))

@@ -44,7 +44,7 @@ class Categories(NamedTuple):
 
 @contextmanager
 def rows_of(codes: Codes) -> Iterator[None]:
-    """For work on distinct values: a fault in one is placed at the first row that has it."""
+    """Places a fault in a distinct value at the first row that has it."""
     try:
         yield
     except CellError as error:

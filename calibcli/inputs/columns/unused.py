@@ -15,7 +15,7 @@ _NAMES_LOOKED_AT, _MOST_FOR_A_ROLE = 1000, 8
 
 
 def with_sole_id(header: Names, wanted: Sequence[Column], model: str | None) -> tuple[Column, ...]:
-    """Where there is no "id", the only column named like game_id is searched for repeats."""
+    """Adds the only column named like game_id, if there is no "id", to look for repeats."""
     unnamed = Column(ID, ID.name, required=False)
     if unnamed not in wanted or header.find(unnamed):
         return tuple(wanted)

@@ -30,7 +30,7 @@ class Vectors(NamedTuple):
         return int(self.lengths.max(initial=0))
 
     def element(self, index: int) -> pa.Array:
-        """That of each row, or null where the vector is too short.
+        """This element of each row's vector, or null where that is too short.
 
         >>> Vectors.of(pa.array([[1, 2], [3], None, [4, 5]])).element(1).to_pylist()
         [2, None, None, 5]

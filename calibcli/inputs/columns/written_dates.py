@@ -112,7 +112,7 @@ def _weeks(text: pa.Array) -> Moments:
 
 
 def parse_formatted(text: pa.Array, form: str) -> WrittenTimes:
-    """`form` has strptime's codes."""
+    """Parses dates by a form in strptime's codes."""
     # pandas takes "now" and "today" under any format.
     has_digits, zones = matches(text, r"\d"), None
     if "%z" in _codes(form):

@@ -96,7 +96,7 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
 
 
 def _to_copy(table: pa.Table, index: dict[str, range]) -> pa.Table:
-    """As `Piece.stored` gives it. `index` is as from `_range_index`, for these rows."""
+    """The table that `Piece.stored` gives. `index` is from `_range_index`, for these rows."""
     for position, field in enumerate(table.schema):
         cells = table.column(position)
         if pa.types.is_run_end_encoded(field.type):
@@ -139,7 +139,7 @@ def array_table(
     first_row: int = 1,
     stored: Callable[[int], pa.Table] | None = None,
 ) -> RawTable:
-    """`arrays` are Arrow arrays of one length. `stored` gives the piece from a row on."""
+    """A table of Arrow arrays of one length. `stored` gives the piece from a row on."""
     columns = [readable(whole(cells)) for cells in arrays]
     size = len(columns[0]) if columns else 0
 
@@ -233,7 +233,7 @@ def parquet_table(stream: ByteStream) -> RawTable:
         return readable(whole(column_at(part, position)), schema.field(position))
 
     def column_at(part: pa.Table, position: int) -> pa.ChunkedArray:
-        """With what Parquet says of its type, and Arrow leaves out."""
+        """A column, with what Parquet says of its type and Arrow leaves out."""
         name = names[position]
         column = part.column(part.schema.get_all_field_indices(name)[names[:position].count(name)])
         if name in instants and pa.types.is_timestamp(column.type) and not column.type.tz:

@@ -49,7 +49,7 @@ class ByteStream(io.RawIOBase):
         return iter(lambda: self.read(BLOCK_BYTES), b"")
 
     def seekable_form(self) -> str | bytes:
-        """For formats that jump about: the path of a plain file, else all the bytes."""
+        """The path of a plain file, or else all the bytes, for formats that jump about."""
         return self._path or self.read()
 
 

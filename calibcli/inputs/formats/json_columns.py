@@ -42,7 +42,7 @@ def _with_other_keys(
 
 
 def _column(values: list[Any]) -> pa.Array:
-    """As text, if there is no such type."""
+    """The values in their common type, or as text if they have none."""
     kinds = set(map(type, values))
     if kinds <= {NoneType}:
         return pa.nulls(len(values))
@@ -59,7 +59,7 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _inferred(values: list[Any]) -> pa.Array:
-    """By Arrow's reader of JSON, since `pa.array` imports pandas."""
+    """Lets Arrow's reader of JSON find the type, since `pa.array` imports pandas."""
     text = json.dumps({"values": values}).encode()
     options = pa.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
     return whole(pa.json.read_json(pa.py_buffer(text), options).column(0)).flatten()

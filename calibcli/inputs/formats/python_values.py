@@ -15,7 +15,7 @@ SOURCE = "data"
 
 
 def named_columns(frame: Any) -> dict[str, Any] | None:
-    """Of a mapping, or a frame of pandas, polars or Arrow. None for anything else."""
+    """The columns of a mapping or a frame of pandas, polars or Arrow. None for anything else."""
     if isinstance(frame, Mapping):
         return {str(name): values for name, values in frame.items()}
     names = getattr(frame, "column_names", getattr(frame, "columns", None))
@@ -106,7 +106,7 @@ def class_scores(name: str, scores: Any, classes: Any) -> pa.Array:
 
 
 def _uneven_vectors(scores: Any) -> pa.Array | None:
-    """None unless the rows are sequences of numbers that differ in length."""
+    """The rows as lists, if they are sequences of numbers that differ in length."""
     if named_columns(scores) is not None or getattr(scores, "ndim", 1) != 1:
         return None
     try:

@@ -29,7 +29,7 @@ class Package(NamedTuple):
     steps: tuple[float, float] = 86_400, 1
 
     def seconds_in(self, shown_as: str) -> float | None:
-        """Of one step, if the display format is of a date or a time."""
+        """The seconds in one step, if the display format is of a date or a time."""
         families = zip((self.dates, self.times), self.steps, strict=True)
         return next((step for family, step in families if re.fullmatch(family, shown_as)), None)
 
@@ -164,7 +164,7 @@ def _stata_period(number: float, unit: str) -> date:
 
 @cache
 def _leap_seconds() -> list[datetime]:
-    """When each began, on the clock of Stata's %tC, which counts them as ordinary seconds."""
+    """The start of each, on the clock of Stata's %tC, which counts them as ordinary seconds."""
     from importlib.resources import files
 
     table = files("tzdata.zoneinfo").joinpath("leapseconds").read_text(encoding="utf-8")

@@ -37,7 +37,7 @@ class Quotes(NamedTuple):
 
 
 def find_quotes(data: Bytes, delimiter: int) -> Quotes:
-    """`data` begins at the start of a record and ends with a line end.
+    """Finds the quoted cells. `data` begins at the start of a record and ends with a line end.
 
     >>> find_quotes(np.frombuffer(b'5" disk,"a""b"\\n', np.uint8), ord(",")).opens.tolist()
     [8]
@@ -65,7 +65,7 @@ def find_quotes(data: Bytes, delimiter: int) -> Quotes:
 
 
 def without_spans(data: Bytes, starts: Integers, stops: Integers) -> Bytes:
-    """`data` less the given spans, which must not overlap."""
+    """The bytes less the given spans, which must not overlap."""
     edges = np.concatenate([[0], np.column_stack([starts, stops]).ravel(), [len(data)]])
     kept: Mask = (np.arange(len(edges) - 1) % 2 == 0).repeat(np.diff(edges))
     return data[kept]
@@ -87,7 +87,7 @@ class TextBlock(NamedTuple):
 def cut_blocks(
     chunks: Iterable[bytes], *, source: str, first_line: int, delimiter: str | None
 ) -> Iterator[TextBlock]:
-    """With a delimiter, line ends inside quoted cells do not end a record."""
+    """Cuts text at record ends. With a delimiter, a line end inside a quoted cell is none."""
     pending, line = b"", first_line
     for chunk, following in pairwise(chain(filter(None, chunks), [None])):
         assert chunk is not None

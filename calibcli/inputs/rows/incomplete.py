@@ -25,7 +25,7 @@ CENSORING_WARNING = (
 def gaps_in_rows(
     rows: Rows, options: ReadOptions, optional: Set[tuple[Role, str]] = frozenset()
 ) -> dict[Column, Mask]:
-    """By the name in the file, of each column that has any and is not `optional`."""
+    """Marks the gaps of each column that has any and is not `optional`, by its name in the file."""
     if options.awaits_labels:
         optional = {*optional, *((LABEL, name) for name in options.names(LABEL))}
     values = {Column(SCORE, name): own.values for name, own in rows.scores.items()}
@@ -37,7 +37,7 @@ def gaps_in_rows(
 def refuse_missing(
     gaps: Mapping[Column, Mask], place_of: Callable[[int], Place], options: ReadOptions
 ) -> None:
-    """`gaps` marks the missing cells of each column that has any."""
+    """Raises if there are `gaps`, which mark the missing cells of each column that has any."""
     if not gaps:
         return
     incomplete = np.logical_or.reduce(list(gaps.values()))
@@ -54,7 +54,7 @@ def refuse_missing(
 
 
 def blank_line_notes(locator: Locator, first_row: int) -> list[Note]:
-    """For a file of one column, whose rows start at `first_row`: a blank line may be a gap."""
+    """Notes the blank lines of a file of one column, since they may be gaps."""
     if locator.size == first_row:
         return []
     first, last = locator.of(first_row), locator.of(locator.size - 1)
@@ -80,7 +80,7 @@ def without(rows: Rows, unwanted: Mask, reason: str = "with missing values") -> 
 
 
 def sizes_of(files: Sequence[Rows], places: Sequence[Integers]) -> Counter[Key]:
-    """Of some cases, in all and by group.
+    """Counts some cases, in all and by group.
 
     `places` gives each one's row in each file, or -1. Any file may know its count or group.
     """

@@ -95,7 +95,7 @@ def _with_newest_labels(log: Rows, outcomes: Rows, *, is_in_file: Mask) -> list[
 def _lacked(
     files: Sequence[Rows], row_of_id: Sequence[Integers], unmatched: Integers
 ) -> list[Counter[Key]]:
-    """For each file, the cases that it lacks and whose outcome another file has."""
+    """Counts for each file the cases that it lacks and whose outcome another file has."""
     places = [index[unmatched] for index in row_of_id]
     is_known = np.zeros(len(unmatched), bool)
     for rows, own in zip(files, places, strict=True):
@@ -239,7 +239,7 @@ def _id_notes(first: Rows, other: Rows) -> list[Note]:
 def _sharing(
     files: Sequence[Rows], ids: pa.Array | None, notes: Sequence[Note], options: ReadOptions
 ) -> list[Rows]:
-    """`files` are aligned, with `ids` on their rows. Those that share a column must agree on it."""
+    """Gives each aligned file the columns of the others. Those that share one must agree on it."""
     held = dict.fromkeys(
         column for rows in files for column in rows.columns if column.role != PREDICTED
     )

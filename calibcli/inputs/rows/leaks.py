@@ -27,7 +27,7 @@ _FIRST_LOOK = 1000
 
 
 def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
-    """`rivals` are the other columns that could hold the outcome."""
+    """Notes a label that seems made from the score. `rivals` could hold the true outcome."""
     # Nearly every file shows many errors at once, and is spared sorting all its rows.
     step = 1 + len(scores) // _FIRST_LOOK
     if _best_cut(events[::step], scores[::step]).errors > 2 * _MOST_MENDED * _FIRST_LOOK:
@@ -71,7 +71,7 @@ def _best_cut(events: Mask, scores: Floats) -> _Split:
 
 
 def of_answers(confidence: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
-    """For a model whose every answer agrees with the label."""
+    """The notes for a model whose every answer agrees with the label."""
     has_close_calls = np.count_nonzero(confidence < _UNSURE_BELOW) >= _CLOSE_CALLS
     if has_close_calls or (len(confidence) >= _CLOSE_CALLS and rivals):
         return [_note(label, "is the model's answer on every row", rivals)]

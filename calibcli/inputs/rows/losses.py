@@ -52,7 +52,7 @@ def losses_of(
 
 
 def sizes_by_part(files: Sequence[Rows], places: Sequence[Integers]) -> Counter[Key]:
-    """As `sizes_of`, and also by outcome and by weight, from the first file that has each case."""
+    """Counts cases by group, outcome and weight, from the first file that has each."""
     sizes = sizes_of(files, places)
     is_new = np.ones(len(places[0]), bool)
     for rows, own in zip(files, places, strict=True):

@@ -43,7 +43,7 @@ class _Classes(NamedTuple):
 
 
 def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
-    """`rows` are complete, and hold only this model's labels."""
+    """Makes cases of `rows`, which are complete and hold only this model's labels."""
     if options.classes:
         return _each_class(rows, model)
     if options.predicted:
@@ -204,7 +204,7 @@ def _never_predicted_notes(labels: _Classes, predicted: _Classes) -> tuple[Note,
 def _refuse_other_classes(
     rows: Rows, labels: _Classes, predicted: _Classes, options: ReadOptions
 ) -> None:
-    """Only the labels may show that there are over two: a typo must not change the question."""
+    """Refuses a third class that only the predictions have: a typo must not change the question."""
     strays = [value for value in predicted.values if value not in labels.values]
     if len(labels.values) <= 2 or strays == predicted.values:
         problem = (

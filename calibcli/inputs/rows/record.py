@@ -23,7 +23,10 @@ from calibcli.stats.cases import Floats, Grouping, Integers, Key
 
 
 class Rows(Struct, frozen=True, kw_only=True, eq=False):
-    """`columns` holds the labels and whichever case columns were found. A missing score is NaN."""
+    """A source as it was read.
+
+    `columns` has its labels and case columns; a missing score is NaN.
+    """
 
     source: str
     size: int
@@ -60,7 +63,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     notes: tuple[Note, ...] = ()
 
     def values(self, role: Role) -> NDArray[Any] | None:
-        """Of a role that one column at most can play."""
+        """The values of a role that one column at most can play."""
         return next(
             (own.values for column, own in self.columns.items() if column.role == role), None
         )
@@ -88,14 +91,14 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
         return [self.scores[key] for key in self.keys_of(model)]
 
     def logits_of(self, model: str) -> list[Floats]:
-        """Of each class, or none if they were not kept."""
+        """The logits of each class, or none if they were not kept."""
         return [self.logits[key] for key in self.keys_of(model) if key in self.logits]
 
     def keys_of(self, model: str) -> list[str]:
         return list(self.classes.get(model, {"": model}).values())
 
     def of_model(self, model: str, names: ColumnNames) -> "Rows":
-        """Without the labels and the predicted classes that go with other scores."""
+        """The rows without the labels and the predicted classes that go with other scores."""
         own = {
             column: values
             for column, values in self.columns.items()

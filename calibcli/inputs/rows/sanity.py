@@ -59,7 +59,7 @@ def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
 def score_notes(
     scores: Floats, scale: Scale | None, column: str, others: Iterable[str]
 ) -> list[Note]:
-    """`others` are the unused columns that could hold the predicted class."""
+    """Notes odd scores. `others` are the unused columns that could hold the predicted class."""
     name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
     if low == high and len(scores) > 1:
         return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]

@@ -39,7 +39,7 @@ _NUMBER_OR_GAP = rf"^\s*[+-]?\d*[.,]?\d*([eE][+-]?\d+)?\s*$|{MISSING_PATTERN}"
 
 
 def sieve_for(condition: Filter, unit: str | None, options: ReadOptions) -> "Sieve":
-    """`unit` is that of a condition such as ts:week = 2024-W09."""
+    """The sieve that tests a condition. `unit` is that of one such as ts:week = 2024-W09."""
     if condition.orders:
         return _OrderSieve(condition, unit, options)
     return (_ValueSieve if unit is None else _PeriodSieve)(condition, unit, options)
@@ -81,7 +81,7 @@ class Sieve(ABC):
 
     @cached_property
     def _spans(self) -> dict[str, DateSpan]:
-        """Of the values that are dates."""
+        """The span of time that each value names, if it is a date."""
         values = self.condition.values
         spans = {value: date_span(value, self._options, self._unit) for value in values}
         return {value: span for value, span in spans.items() if span}

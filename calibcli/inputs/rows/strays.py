@@ -48,7 +48,7 @@ def refuse_data(
 
 
 def _is_data(cells: list[str], found: Mapping[Column, Found], rows: Rows, labels: Set[str]) -> bool:
-    """It must have a number, or a word for "missing", in the place of every score."""
+    """Whether it has a number, or a word for "missing", in the place of every score."""
     used = {column: at.position for column, at in found.items() if column.role in _TELLING}
     if len(cells) <= max(used.values(), default=len(cells)) or cells[0].startswith("# "):
         return False

@@ -42,7 +42,7 @@ SIZE = Option("size", "Of the figure, in inches, such as 7x5.", _size, "WxH")
 
 
 class Choice(NamedTuple):
-    """With no `panels`, those of the command that suit the data are drawn."""
+    """The figure that was asked for. With no `panels`, the command's that suit the data."""
 
     panels: tuple[str, ...] = ()
     risk_range: tuple[float, float] | None = None

@@ -58,7 +58,7 @@ def figure(run: Run, panels: Sequence[str] = (), **given: Any) -> Figure:
 
 
 def figure_file(run: Run, choice: Choice, file_format: str) -> tuple[bytes, list[str]]:
-    """With notes on what the file lacks."""
+    """The bytes of the figure's file, and notes on what it lacks."""
     with _our_style():
         drawn = _whole(run, choice)
         content = _saved(drawn, file_format)
@@ -72,7 +72,10 @@ def panel_svg(panel: Panel, width: float) -> bytes:
 
 
 def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
-    """Of the command's own panels, those that do not suit the data are left out."""
+    """Makes the panels.
+
+    Of the command's usual ones, those that do not suit the data are left out.
+    """
     series, risks = overlaid(run), choice.risk_range
     tops = [one for one in run.overall if one.question.outcome_class == TOP]
     answers = series_of(tops, lambda result: result.model)

@@ -86,7 +86,7 @@ def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
 
 
 def forest(run: Run, *, asked: bool) -> list[Panel]:
-    """Unless it is `asked` for, it needs two rows and leaves unpooled periods to the trend."""
+    """The forest plot. Unless `asked` for, it needs two rows, and leaves periods to the trend."""
     results = [r for r in run.results if run.job.command.forests[0] in r.metrics]
     if not asked and not run.job.settings.meta:
         results = [result for result in results if result.start is None]
@@ -122,7 +122,7 @@ def _caption(metric: str, run: Run) -> str:
 
 
 def _fitted(label: str, most: int) -> str:
-    """Only a crowd's label has a line break of its own."""
+    """The label, cut to fit. Only a crowd's has a line break of its own."""
     parts = label.rsplit("\n", 1) if label.endswith("sorted") else [label]
     return "\n".join(shortened(part, most) for part in parts)
 

@@ -39,7 +39,7 @@ class _Cell(NamedTuple):
 
     @property
     def legend_height(self) -> float:
-        """Of its longest column, or a little more."""
+        """The height of the legend's longest column, or a little more."""
         rows = math.ceil(len(self.panel.legend) / self.legend_columns)
         return 0.1 + _LINE * sum(sorted(map(_lines_of, self.panel.legend), reverse=True)[:rows])
 
@@ -51,7 +51,7 @@ def _lines_of(entry: Entry) -> float:
 def laid_out(
     panels: Sequence[Panel], width: float | None = None, size: tuple[float, float] | None = None
 ) -> Figure:
-    """With a `width`, the panels go one below the other. A `size` is that of the whole figure."""
+    """Arranges the panels: one below the other if given a `width`. A `size` is the figure's."""
     rows = [[_Cell(panel, width)] for panel in panels] if width else _rows(panels)
     own_width = sum(cell.width for cell in rows[0])
     if size:

@@ -24,7 +24,7 @@ _RATIO_TICKS = (
 
 
 def defined_metrics(results: Sequence[Result], run: Run) -> list[str]:
-    """Those of the command's that any of the results has a value of."""
+    """The metrics of the command's forest that any of the results has a value of."""
     return [m for m in run.job.command.forests if any(r.metrics[m] is not None for r in results)]
 
 

@@ -79,7 +79,7 @@ def risk_label(words: str, risks: RiskAxis) -> str:
 
 
 def calibration_axis(results: Sequence[Result]) -> RiskAxis:
-    """For both axes of a calibration plot: it holds every point and nearly every row."""
+    """The range of both axes of a calibration plot. It holds every point and nearly every row."""
     results = scale_setters(results)
     means, medians, tops = np.array([_spread(result) for result in results]).T
     tables = [calibration_points(result)[0] for result in results]
@@ -104,7 +104,7 @@ def _spread(result: Result) -> tuple[float, float, float]:
 
 
 def decision_axis(results: Sequence[Result]) -> RiskAxis:
-    """As far as any model still has some benefit, and past where treating all has none."""
+    """The thresholds as far as any model has some benefit, and past where treating all has none."""
     prevalences, reaches = [], [10 * _EXTREME]
     for result in scale_setters(results):
         table = result.measurement.curves["decision_curve"]
@@ -120,7 +120,10 @@ def decision_axis(results: Sequence[Result]) -> RiskAxis:
 
 
 def precision_axis(results: Sequence[Result]) -> RiskAxis:
-    """For rare events it leaves out the first few hits, whose precision is mostly luck."""
+    """The range of precision.
+
+    For rare events it leaves out the first hits, which are mostly luck.
+    """
     curves = [columns(result.measurement.curves["pr"], "recall", "precision") for result in results]
     if any(precision[-1] >= RARE for _, precision in curves):
         return RiskAxis(0, 1)

@@ -88,7 +88,7 @@ def series_of(results: Sequence[Result], name: Callable[[Result], str]) -> list[
 
 
 def calibration_points(result: Result) -> tuple[Table, str | None]:
-    """With how they were chosen, or None if they are the bins of the reliability table."""
+    """The points, and how they were chosen: None if they are the bins of the reliability table."""
     curves = result.measurement.curves
     chosen = ((curves[name], words) for name, words in _POINTS.items() if name in curves)
     return next(chosen, None) or (result.measurement.tables["reliability"], None)

@@ -82,7 +82,7 @@ def line_style(series: Series) -> Look:
 
 
 def colour_in_scan(result: Result, run: Run) -> str:
-    """That of its calibration curve, so that a segment has one colour in every panel."""
+    """The colour of its calibration curve, so that a segment has one colour in every panel."""
     return COLOURS[next(at for at, one in enumerate(run.results) if one is result) % len(COLOURS)]
 
 
@@ -125,7 +125,7 @@ def with_interval(result: Result, name: str, decimals: int) -> str:
 
 
 def wrapped(name: str, width: int) -> str:
-    """At most three lines."""
+    """The name on at most three lines."""
     return "\n".join(textwrap.wrap(shortened(name, int(2.4 * width)), width)) or " "
 
 
@@ -150,7 +150,7 @@ def mark_beyond(
 
 
 def set_risk_axis(axes: Axes, which: str, risks: RiskAxis) -> None:
-    """`which` is "x" or "y". A margin keeps points at either end whole."""
+    """Makes the "x" or "y" axis span the risks. A margin keeps points at either end whole."""
     axis, ticks = getattr(axes, f"{which}axis"), risks.ticks()
     if risks.log_odds:
         getattr(axes, f"set_{which}scale")("logit", nonpositive="clip")

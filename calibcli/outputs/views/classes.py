@@ -38,7 +38,7 @@ def has_many_classes(run: Run) -> bool:
 
 
 def worst_classes(run: Run, *, full: bool) -> list[Grid]:
-    """By AUC, where it is defined."""
+    """The classes of the lowest AUC, where it is defined."""
     grids = []
     for top in _tops(run) if "auc" in run.job.by_name else ():
         classes = [one for one in run.overall if one.model == top.model and one is not top]

@@ -9,7 +9,7 @@ from calibcli.run.results import Run
 
 
 def document(run: Run, *, full: bool = False) -> Document:
-    """`full` is for a page with room: it spells out what `report` and `compare` summarise."""
+    """All that people see. `full` spells out what `report` and `compare` otherwise summarise."""
     findings, other_findings = finding_lines(run, full=full)
     return Document(
         title=titled(_title(run), run),

@@ -206,7 +206,7 @@ class KeyNumbers(NamedTuple):
 
 
 def key_numbers(run: Run) -> list[KeyNumbers]:
-    """For each model, unless they are so many that only a table can compare them."""
+    """The numbers of each model, unless there are so many that only a table can compare them."""
     models = [result for result in run.overall if not result.question.is_one_class]
     shown = run.results if len(run.results) == 1 else models
     shown = [result for result in shown if result.metrics["n"]]

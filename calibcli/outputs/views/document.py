@@ -50,7 +50,7 @@ class Document(Struct, frozen=True, kw_only=True):
     notes: Sequence[str]
 
     def sections(self, drawing: Sequence[Line] = ()) -> list[Sequence[Block]]:
-        """For a format that has no titles for them."""
+        """The parts in order, for a format that has no titles for them."""
         return [
             [*filter(None, [self.verdict]), *self.doubts, *self.leading_checks],
             self.findings,

@@ -56,7 +56,7 @@ def doubt_lines(run: Run, *, full: bool = False) -> list[Line]:
 
 
 def finding_lines(run: Run, *, full: bool) -> tuple[list[Line], list[Line]]:
-    """Those that answer the command, and in a comparison those about each model alone."""
+    """The findings that answer the command, and in a comparison those about each model alone."""
     if not run.job.command.compares:
         lines, in_parts = _lines(run, lambda _: True, full)
         return [*lines, *_looked_at(run, in_parts)], []
@@ -66,7 +66,7 @@ def finding_lines(run: Run, *, full: bool) -> tuple[list[Line], list[Line]]:
 
 
 def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
-    """Of the results that are shown only if at fault: what was tested in how many, to no end."""
+    """Says what was tested, to no end, in the results that are shown only if at fault."""
     leading = _leading(run)
     parts = [one for one in run.results if id(one) not in leading and not one.segment]
     if has_many_classes(run) and "every_table" not in run.job.wants:
@@ -139,7 +139,7 @@ def _place(result: Result, *, with_model: bool) -> str:
 
 
 def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
-    """Of each kind the strongest few, then the places of the others."""
+    """The strongest few findings of each kind, then the places of the others."""
     kinds: dict[str, list[_Placed]] = {}
     for one in sorted(found, key=lambda one: (one.finding.standing, -one.finding.strength)):
         kinds.setdefault(one.finding.claim, []).append(one)

@@ -19,7 +19,7 @@ _CURVES = {
 
 
 def threshold_grids(run: Run) -> list[Grid]:
-    """For each model, a row for each of several thresholds."""
+    """A table for each model, with a row for each of several thresholds."""
     grids = []
     if len(run.job.settings.repeated["threshold"]) < 2:
         return []

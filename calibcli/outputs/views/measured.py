@@ -15,7 +15,7 @@ _MODELS_IN_DETAIL = 4
 def measured_tables(
     run: Run, *, full: bool, always_side_by_side: bool = False
 ) -> list[Heading | Grid]:
-    """`always_side_by_side` gives even a lone result as a row, in place of its summary."""
+    """The usual tables. `always_side_by_side` gives even a lone result as a row of one."""
     command, models = run.job.command, run.overall
     # The overview says what the details of these commands would.
     summarised = command.side_by_side_suffices and not full

@@ -48,7 +48,7 @@ def check_detail(check: Check, job: Job) -> str:
 
 
 def _apart_from(value: float, limit: float) -> str:
-    """With enough digits to show on which side of the limit it lies."""
+    """The value with enough digits to show on which side of the limit it lies."""
     if isinstance(value, int):
         return str(value)
     texts = (f"{value:.{digits}g}" for digits in range(4, 18))

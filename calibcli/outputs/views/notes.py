@@ -23,7 +23,7 @@ _NAMESAKES = {
 
 
 def note_lines(run: Run, *, full: bool = True) -> list[str]:
-    """`full` says that every metric is shown."""
+    """The notes on what is shown. `full` says that every metric is."""
     results = run.results
     with_model = len({entry.model for entry in run.entries}) > 1
     shown = {
@@ -51,7 +51,7 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
 
 
 def _on_namesakes(run: Run) -> list[str]:
-    """With classes, these names are easily taken for the model's own."""
+    """Warns of names that, with classes, are easily taken for the model's own."""
     asked = (OWNER[name] for name in run.job.asked)
     names = {metric.difference_of or metric.name for metric in asked} if run.has_classes else ()
     return [
@@ -63,7 +63,7 @@ def _on_namesakes(run: Run) -> list[str]:
 
 
 def _families_shown(run: Run, is_group: bool) -> set[str] | None:
-    """None if all are."""
+    """The families whose metrics are shown, or None if all are."""
     command = run.job.command
     if not command.summary:
         return None

@@ -127,7 +127,7 @@ def side_by_side(
 
 
 def meaningful(names: Sequence[str], job: Job) -> list[str]:
-    """Those worth setting side by side. A target gives each net benefit odds of its own."""
+    """The names worth setting side by side. A target gives each net benefit odds of its own."""
     if not states_costs(job.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
@@ -140,7 +140,7 @@ def meaningful(names: Sequence[str], job: Job) -> list[str]:
 
 
 def _summaries_after(entries: Sequence[Result | Failure], run: Run) -> dict[int, list[Summary]]:
-    """By the id of the last entry that each one sums up."""
+    """The summaries, by the id of the last entry that each one sums up."""
     last: dict[tuple[str, Question, str | None], int] = {}
     for entry in entries:
         if isinstance(entry, Result):

@@ -36,7 +36,7 @@ _TESTS_PER_GROUP = 5
 def with_findings(
     result: Result, job: Job, *, classes: int, groups: int, baseline: Result | None = None
 ) -> Result:
-    """`classes` and `groups` count all that are tested alongside."""
+    """Adds the command's findings. `classes` and `groups` count all that are tested alongside."""
     if not ("findings" in job.wants and result.metrics["n"]):
         return result
     alpha = job.settings.alpha / classes

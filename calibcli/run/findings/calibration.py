@@ -134,7 +134,7 @@ def _shortest(score: float, rounding: str, is_allowed: Callable[[float], bool]) 
 
 
 def _room_among_the_others(inquiry: Inquiry, predicted: float) -> str | None:
-    """Where events are common, O:E stays near 1 however far off the rarer outcome is."""
+    """Says how far off the rarer outcome may be, since O:E stays near 1 if events are common."""
     bounds = inquiry.result.interval("oe_ratio")
     if bounds is None or predicted >= 1:
         return None
@@ -146,7 +146,10 @@ def _room_among_the_others(inquiry: Inquiry, predicted: float) -> str | None:
 
 
 def _without_clear_error(inquiry: Inquiry) -> Finding:
-    """No test shows an error. That reassures only as far as the intervals are narrow."""
+    """The finding if no test shows an error.
+
+    It reassures only as far as the intervals are narrow.
+    """
     level, slope = inquiry.cited("oe_ratio", "O:E"), inquiry.cited("cal_slope", "slope")
     words, both = inquiry.words, f"{level}; {slope}"
     observed, predicted = inquiry.value("prevalence"), inquiry.value("mean_score")

@@ -35,7 +35,7 @@ _CONCLUSIONS = {
 
 
 class _Difference(NamedTuple):
-    """Of one difference. `at` names its threshold, if it has one."""
+    """What is known of one difference. `at` names its threshold, if it has one."""
 
     metric: Metric
     at: str

@@ -29,7 +29,7 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 
 def scattered_misfit(inquiry: Inquiry) -> list[Finding]:
-    """For a misfit that neither level, spread nor any one range of scores shows."""
+    """Reports a misfit that neither level, spread nor any one range of scores shows."""
     p = inquiry.value("hl_c_p_external")
     finding = _of_test(inquiry, "c") if p is not None and p < inquiry.alpha else None
     return [finding] if finding and finding.code == "misfit" else []

@@ -15,7 +15,7 @@ SLIGHT = 0.8, 1.25
 
 
 class Inquiry(NamedTuple):
-    """`alpha` is the level of each test: for a group, corrected for the number of groups."""
+    """A result under examination. For a group, `alpha` is corrected for the number of groups."""
 
     result: Result
     job: Job
@@ -57,12 +57,15 @@ class Inquiry(NamedTuple):
         return abs(estimate.value - ideal) / estimate.se if estimate.se else math.inf
 
     def confirms(self, name: str, z: float) -> bool:
-        """On few rows, or far in the tails, an interval is too narrow: a second test must agree."""
+        """Whether a second test agrees.
+
+        On few rows, or far in the tails, an interval is too narrow.
+        """
         is_sound = not self.is_group and self.support(name).has_sound_error
         return is_sound or abs(z) > quantile(self.alpha)
 
     def cited(self, name: str, title: str) -> str:
-        """With the interval that the tables show."""
+        """The value in words, with the interval that the tables show."""
         bounds, kind = self.result.interval(name), kind_of(name)
         # At two decimals, a bound that misses 1 or a narrow interval could read as 1.00.
         if bounds and (bounds[1] - bounds[0] < 0.03 or any(round(b, 2) == 1 for b in bounds)):

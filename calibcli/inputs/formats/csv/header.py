@@ -99,7 +99,7 @@ class _HeaderSearch(Struct, frozen=True):
         return self._likeliest(tried)
 
     def has_row_names(self, found: _Attempt) -> bool:
-        """As R's write.table gives them, with no name in the header.
+        """Whether rows begin with a name that the header lacks, as R's write.table gives them.
 
         A stray delimiter also makes rows one cell longer, so unless the rows are numbered, the
         first of them must show that shifting the names is right.
@@ -186,7 +186,7 @@ class _HeaderSearch(Struct, frozen=True):
         return best
 
     def _filled(self) -> list[str]:
-        """From the first line that is neither blank nor a comment."""
+        """The lines from the first that is neither blank nor a comment."""
         if "\0" in "".join(self.lines[:3]):
             problem = f"is not UTF-8 text or a known table format. {ENCODING_ADVICE}"
             raise InputError("bad_encoding", problem, Place(self.source))

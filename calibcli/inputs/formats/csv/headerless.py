@@ -53,7 +53,7 @@ def _is_always_a_fraction(position: int, rows: Sequence[list[str]]) -> bool:
 
 
 def names_of_labels(lines: Sequence[str], options: ReadOptions, source: str) -> list[str] | None:
-    """For a file of outcomes, or None if its first line may be a header.
+    """Names the columns of a file of outcomes, or gives None if its first line may be a header.
 
     A single column is the label. Of several, --label picks one by its place, as in column1, and
     of two the other is the id, which the join puts to the test.

@@ -152,7 +152,7 @@ class _Dialect(Struct, frozen=True):
                 raise InputError("unclosed_quote", UNCLOSED_QUOTE, block.places.of(row))
 
     def _looks_like_a_row(self, line: str) -> bool:
-        """It is as wide as the header, with a score (or else a label) or a gap in its place."""
+        """Whether it is as wide as the header, with a score (or label) or a gap in its place."""
         cells = [cell.strip(' "') for cell in line.split(self.delimiter)]
         if len(cells) < len(self.header.names) or not any(cells):
             return False
@@ -165,7 +165,7 @@ class _Dialect(Struct, frozen=True):
 
 
 def _single_spaced(block: TextBlock) -> TextBlock:
-    """With one space between cells, and none at either end of a line. Quoted text stays."""
+    """Leaves one space between cells, and none at either end of a line. Quoted text stays."""
     data = np.where(block.data == ord("\t"), SPACE, block.data).astype(np.uint8)
     is_space = data == SPACE
     if (data == QUOTE).any():

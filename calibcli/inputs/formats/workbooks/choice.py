@@ -147,7 +147,7 @@ def _table(
 
 
 def _with_typed_dates(texts: list[str]) -> pa.Array:
-    """If there are typed dates, a union that tells them (code 1) from the text (code 0)."""
+    """The texts, or if there are typed dates a union of text (code 0) and those (code 1)."""
     is_typed, cells = np.array([isinstance(text, DateText) for text in texts]), from_texts(texts)
     if not is_typed.any():
         return cells
