@@ -27,6 +27,8 @@ class Doubt(NamedTuple):
 DIFFERENCES = "differences"
 # Of the rows. A smaller share is overlooked.
 MUCH = 0.01
+# An AUC that is surely below this is of no use.
+HARDLY_RANKS = 0.6
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
@@ -50,6 +52,9 @@ DOUBTS = {
         needs=("macro_recall",),
     ),
     "no_other_outcome": Doubt("values", "Precision is in doubt", only=("ppv", "npv", "f1")),
+    "outcome_absent": Doubt(
+        "values", "An outcome is absent", only=("accuracy", "hl", "reliability", "classes")
+    ),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,
     "groups_blank": _EVERY_VALUE,
@@ -72,7 +77,9 @@ DOUBTS = {
     "classes_do_not_sum": Doubt(
         "values", "The model's log loss and Brier score are in doubt", only=("losses_of_classes",)
     ),
-    "doubtful_threshold": Doubt("values", "The threshold is in doubt", only=("confusion",)),
+    "doubtful_threshold": Doubt(
+        "values", "The threshold is in doubt", only=("confusion",), needs=("flagged",)
+    ),
     "baseline_reversed": _OF_THE_BASELINE,
     "baseline_at_chance": _OF_THE_BASELINE,
     "scores_filled": _DIFFERENCES,
@@ -92,6 +99,7 @@ DOUBTS = {
         "values", "Labels are overdue", only=("alarms",), unless_bounded=("unsettled_periods",)
     ),
     "signals_not_watched": Doubt("values", "Some signals are not watched", only=("alarms",)),
+    "reference_at_chance": Doubt("values", "The reference does not rank", only=("alarms",)),
     "groups_not_watched": Doubt("values", "A large group is not watched", only=("alarms",)),
     # A method's assumption does not hold.
     "censoring_depends_on_risk": Doubt(

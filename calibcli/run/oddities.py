@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.base.text import counted
+from calibcli.base.text import counted, quoted
 from calibcli.metrics.catalog import OWNER
 from calibcli.options.rules import Rule
+from calibcli.options.settings import Scale
 from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label, percent
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
@@ -69,8 +70,11 @@ def _keeps_out_the_worse(rule: Rule) -> bool:
 
 def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
     """A log is left to the monitor, which judges its scores period by period."""
-    is_plain = not (cases.classes or job.command.takes_time) and cases.predicted is None
-    if not (is_plain and cases.has_rows):
+    if job.command.takes_time or cases.predicted is not None or not cases.has_rows:
+        return
+    if job.gate.rules and cases.scale and not job.is_set("follow_up"):
+        yield from _on_absent_outcomes(cases, cases.scale)
+    if cases.classes:
         return
     (scores,) = cases.scores
     if cases.scale is None:
@@ -83,6 +87,25 @@ def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
     if job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
         risks = to_probability(scores, cases.scale)
         yield from _on_groups_of_one_class(cases, risks, job.gate.min_per_class)
+
+
+def _on_absent_outcomes(cases: Cases, scale: Scale) -> Iterator[Note]:
+    """A model makes no errors on an outcome whose rows are lost, or whose labels were filled in."""
+    counts = cases.sampling.count
+    rows = np.bincount(cases.outcomes, minlength=max(len(cases.classes), 2))
+    for code in np.flatnonzero(rows == 0).tolist():
+        chances = to_probability(cases.scores[code if cases.classes else 0], scale)
+        if cases.classes:
+            noun = f"row of class {quoted(cases.classes[code])}"
+        else:
+            noun, chances = ("event", chances) if code == EVENT else ("non-event", 1 - chances)
+        if (expected := chances.sum() if counts is None else chances @ counts) >= _EXPECTED:
+            message = (
+                f"There is no {noun}, where the scores lead to expect about {expected:,.0f}. "
+                "Check that no rows were lost, and no labels filled in."
+            )
+            yield Note("outcome_absent", message)
+            return
 
 
 def _on_a_code(scores: Floats) -> Iterator[Note]:

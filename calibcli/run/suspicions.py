@@ -6,7 +6,7 @@ doubt's `needs`, or the verdict would depend on the output format.
 
 from collections.abc import Iterator
 
-from calibcli.base.doubts import is_much
+from calibcli.base.doubts import HARDLY_RANKS, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.findings import dropout
@@ -15,8 +15,6 @@ from calibcli.run.job import Job
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH
 
-# An AUC that is surely below this is of no use.
-_HARDLY_RANKS = 0.6
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
 
@@ -46,6 +44,14 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
     elif has_one_class and {"ppv", "npv", "f1"} & {OWNER[name].name for name in inquiry.job.asked}:
         message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
         yield Note("no_other_outcome", message)
+    is_gated = any(OWNER[rule.metric].topic == "confusion" for rule in inquiry.job.gate.rules)
+    flagged = result.metrics.get("flagged")
+    if is_gated and flagged in (0, 1) and result.question.outcome_class is None:
+        message = (
+            f"It flags {'every' if flagged else 'no'} row, so the rates say nothing of the model. "
+            "Check the scale of the threshold, and that no rows were chosen by their score."
+        )
+        yield Note("doubtful_threshold", message)
     if any(note.code == "class_absent" for note in result.notes):
         message = "They leave out a class that has scores but no rows. Check that none were lost."
         yield Note("class_unjudged", message)
@@ -60,14 +66,14 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
         return
     low, high = bounds
     # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
-    if high < (1 - _HARDLY_RANKS if is_group else 0.5):
+    if high < (1 - HARDLY_RANKS if is_group else 0.5):
         message = (
             "The baseline ranks clearly worse than chance, so any model beats it. Its score may "
             "be that of the other class."
         )
         yield Note("baseline_reversed", message)
     # A constant has an interval of no width, and is a baseline that people choose.
-    elif not is_group and low + NO_WIDTH < high < _HARDLY_RANKS and low <= 0.5:
+    elif not is_group and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
         message = (
             "The baseline ranks no better than chance, so nearly any model beats it. Its scores "
             "may be those of other rows, or from another column."
@@ -76,4 +82,4 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:
-    return 1 - _HARDLY_RANKS < (inquiry.value("auc") or 0) < _HARDLY_RANKS
+    return 1 - HARDLY_RANKS < (inquiry.value("auc") or 0) < HARDLY_RANKS

@@ -106,6 +106,10 @@ HARMLESS = {
 }
 # These hide an incident, and so are doubts even in a sound log.
 BLINDING = {
+    "the score is the other class's": (
+        lambda r: r.assign(score=1 - r["score"]),
+        "reference_at_chance",
+    ),
     "some new labels never come": (
         lambda r: changed(r, late(r) & (r["id"] % 25 < 2), label=np.nan),
         "labels_overdue",

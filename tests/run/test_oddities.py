@@ -56,8 +56,10 @@ def test_a_column_of_groups_that_is_nearly_lost(kept, found, save):
     ],
 )
 def test_a_class_without_rows(metric, found, save):
-    path = save(of_classes().query("label != 2"))
-    assert doubts("report", path, "--classes", "p_*", "--require", f"{metric} > 0.3") == found
+    args = "--classes", "p_*", "--require", f"{metric} > 0.3"
+    assert doubts("report", save(of_classes(60).query("label != 2")), *args) == found
+    many = save(of_classes().query("label != 2"))
+    assert doubts("report", many, *args) == found | {"outcome_absent"}
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,18 @@ def test_rows_without_a_group_do_not_stand_in_for_the_groups(save):
     rows = cases()
     args = "auc", save(blanked(rows, rows["id"] >= 600, "site")), "--by", "site", *FLOOR
     assert [run(*args, "--min-per-class", least).exit_code for least in (20, 100)] == [0, 1]
+
+
+def test_an_outcome_that_the_scores_promise_is_absent(save):
+    rows, rule = cases().assign(label=0), ["--require", "brier < 0.5"]
+    assert doubts("report", save(rows), *rule) == {"outcome_absent"}
+    assert doubts("report", save(rows.assign(score=rows["score"] / 1000)), *rule) == set()
+
+
+@pytest.mark.parametrize("more", [["--threshold", 1], ["--where", "score >= 0.5"]])
+def test_a_threshold_that_divides_nothing(more, save):
+    args = "compare", save(cases(), "old.csv"), save(cases()), "--threshold", 0.5, *more
+    assert doubts(*args, "--require", "sensitivity_diff >= -0.01") == {"doubtful_threshold"}
 
 
 def test_precision_needs_both_outcomes(save):

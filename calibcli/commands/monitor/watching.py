@@ -88,7 +88,7 @@ class History:
         is_usual = (self._periods < self._usual) & ~self.volume.is_flood
         self.labels = Labels.of(rows, series.labelled.rows(), is_usual, terms.label_delay)
         self._settled = series.labelled.within(self.labels.settled)
-        self._reference = None
+        self.reference = None
         # The periods of the reference that some signal sets aside.
         self.is_odd = self.volume.is_lull | self.volume.is_flood
         self.usable: list[str] = []
@@ -96,8 +96,8 @@ class History:
         self.alarms: list[Alarm] = []
         if np.count_nonzero(rows[is_usual]) >= FEWEST_PERIODS:
             scored, settled = series.within(is_usual), self._settled.within(is_usual)
-            self._reference = Reference(scored, settled, terms.threshold)
-            self._watch(self._reference)
+            self.reference = Reference(scored, settled, terms.threshold)
+            self._watch(self.reference)
 
     def _watch(self, reference: Reference) -> None:
         scored, settled = (
@@ -184,7 +184,7 @@ class History:
     def values(self, periods: Mask) -> dict[str, Floats]:
         """The values of every period, with NaN outside those chosen."""
         return values_of(
-            self._scored.within(periods), self._settled.within(periods), self._reference
+            self._scored.within(periods), self._settled.within(periods), self.reference
         )
 
 

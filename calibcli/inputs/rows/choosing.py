@@ -164,7 +164,7 @@ class Chooser:
 
     def _count_gaps(self, condition: Filter, cells: pa.Array, passes: Mask) -> None:
         """A condition on a column in use passes over its gaps, as --drop-missing would."""
-        if not passes.all() and _is_in_use(condition.column, self._options):
+        if not (passes.all() or condition.is_exact) and _is_in_use(condition.column, self._options):
             gaps = np.count_nonzero(_gaps(cells, self._options) & ~passes)
             self._gaps_passed_over.append((condition.column, int(gaps)))
 
@@ -265,10 +265,11 @@ def no_such_column(condition: Filter, names: Sequence[str], source: str) -> Inpu
 
 
 def _is_in_use(column: str, options: ReadOptions) -> bool:
-    """Whether the column holds scores, a part of the study design, or the time of a log."""
+    """Whether the column holds scores, models, a part of the study design, or the time of a log."""
     roles = (SCORE, CLASSES, PREDICTED, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
     names = [name for role in roles for name in options.names(role)]
     names += [split_form(options.time)[0]] if options.time else []
+    names += [options.model] if options.model else []
     key = name_key(split_form(column)[0])
     # A score may be an element of the column, and the classes a pattern of names.
     return any(

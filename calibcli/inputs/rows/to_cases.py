@@ -23,7 +23,20 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
 _MOST = 0.8
-_PLACEHOLDERS = ("unknown", "missing", "undefined", "unspecified", "not set", "(not set)", "-")
+_PLACEHOLDERS = (
+    "unknown",
+    "missing",
+    "undefined",
+    "unspecified",
+    "not set",
+    "(not set)",
+    "-",
+    "nat",
+    "#ref!",
+    "#value!",
+    "#name?",
+    "[object object]",
+)
 
 
 def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
