@@ -127,8 +127,8 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
 def _on_filled_scores(scores: Floats, end: int, is_wrong: Mask, noun: str) -> Iterator[Note]:
     """A true 0 or 1 is less often wrong than the scores near it, and a filled gap more often."""
     is_end = scores == end
-    errors = int(is_wrong[is_end].sum())
-    if is_end.all() or not is_much(errors, of=int(is_wrong.sum())):
+    errors = int(np.count_nonzero(is_wrong & is_end))
+    if is_end.all() or not is_much(errors, of=int(np.count_nonzero(is_wrong))):
         return
     distance = np.abs(scores - end)
     is_near = ~is_end & (distance <= np.quantile(distance[~is_end], _NEAREST))

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Selection = Mask | Integers
+Selection = Mask | Integers | slice
 # A part of the rows: (by, group), both None for all of them.
 Key = tuple[str | None, str | None]
 OVERALL: Key = (None, None)

@@ -18,6 +18,16 @@ THREADS_FROM = 6
 _ONE, _SIGN = np.uint64(1), np.uint64(1 << 63)
 
 
+def _sort(keys: Keys) -> None:
+    """Sorts in place. numpy uses one core, so long arrays are sorted as two halves at once."""
+    if len(keys) < THREADS_FROM * CHUNK:
+        keys.sort()
+        return
+    middle = len(keys) // 2
+    keys.partition(middle)
+    list(thread_map(np.ndarray.sort, [keys[:middle], keys[middle:]]))
+
+
 def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     """What a stable argsort gives, and the keys in that order.
 
@@ -28,7 +38,7 @@ def stable_order(keys: Keys) -> tuple[Integers, Keys]:
     low_bits = np.uint64((1 << len(keys).bit_length()) - 1)
     packed = keys & ~low_bits
     packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
+    _sort(packed)
     packed &= low_bits
     order = packed.view(np.int64)
     ordered = keys.take(order)
@@ -94,7 +104,7 @@ def _keys(labels: Mask, scores: Floats) -> tuple[Keys, bool]:
 
 
 def _count_magnitudes(keys: Keys) -> tuple[Floats, Counts, Counts]:
-    keys.sort()
+    _sort(keys)
     if len(keys) <= CHUNK:
         bits, positives, negatives = _count_ties(keys)
         return bits.view(np.float64), positives, negatives

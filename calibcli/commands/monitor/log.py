@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from calibcli.commands.monitor.calendar import NO_PERIOD, Calendar, calendar_of
+from calibcli.commands.monitor.calendar import Calendar, calendar_of
 from calibcli.commands.monitor.log_rows import LogRows
 from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label, joined
-from calibcli.stats.cases import OVERALL, BinaryCases, Integers, Key, Mask
+from calibcli.stats.cases import OVERALL, BinaryCases, Key, Mask, Selection
 
 # Scores are probabilities, with a few strays, if this much of them lies within 0 to 1.
 _MOSTLY = 0.9
@@ -22,37 +23,39 @@ class Log(NamedTuple):
     cases: BinaryCases
     calendar: Calendar
     # The period of each case, or NO_PERIOD.
-    periods: Integers
-    # The cases that have a period, as indexes, and their rows in that order.
-    order: Integers
+    periods: NDArray[np.int16]
+    # The cases that have a period, in order of time, and their rows.
+    order: Selection
     series: LogRows
 
     @classmethod
     def of(cls, cases: BinaryCases, job: Job) -> "Log":
         calendar = calendar_of(cases, job)
-        periods = calendar.periods_of(cases.groups[str(job.read_options.time)]).astype(np.int64)
-        order = np.argsort(cases.scores, kind="stable")
-        order = order[periods[order] != NO_PERIOD]
-        dated, parts = cases.subgroup(order), periods[order]
-        series = LogRows(dated, parts, len(calendar.names), _are_risks(dated, parts, calendar))
-        return cls(cases, calendar, periods, order, series)
+        periods = calendar.periods_of(cases.groups[str(job.read_options.time)])
+        # Most logs are in order of time already, and need no copy.
+        is_in_order = (periods[1:] >= periods[:-1]).all()
+        order = None if is_in_order else np.argsort(periods, kind="stable")
+        ordered = periods if order is None else periods[order]
+        edges = ordered.searchsorted(np.arange(len(calendar.names) + 1, dtype=np.int16))
+        dated = slice(edges[0], None) if order is None else order[edges[0] :]
+        series = LogRows(cases.subgroup(dated), np.diff(edges), np.ones(edges[-1] - edges[0], bool))
+        if cases.scale is None:
+            series.is_risk = _are_risks(series, calendar)
+        return cls(cases, calendar, periods, dated, series)
 
-    def members(self, by: Sequence[str]) -> Iterator[tuple[Key, Integers]]:
-        """Each group, with its rows in `series`."""
+    def members(self, by: Sequence[str]) -> Iterator[tuple[Key, LogRows]]:
+        """Each group, with its rows."""
         for column in by:
             for value, rows in self.cases.groups[column].take(self.order).members():
-                yield (column, value), rows
+                yield (column, value), self.series.take(rows)
 
 
-def _are_risks(cases: BinaryCases, periods: Integers, calendar: Calendar) -> Mask:
+def _are_risks(series: LogRows, calendar: Calendar) -> Mask:
     """One score of 1.001, or one day of percentages, must not cost the rest their calibration."""
-    if cases.scale is not None:
-        return np.ones(len(periods), bool)
-    inside = (cases.scores >= 0) & (cases.scores <= 1)
-    rows, within = (np.bincount(periods, one, len(calendar.names)) for one in (None, inside))
-    is_sound = within >= _MOSTLY * rows
-    usual = is_sound[: calendar.reference][rows[: calendar.reference] > 0]
-    return np.asarray(inside & is_sound[periods] & (usual.mean() > 0.5))
+    inside = (series.scores >= 0) & (series.scores <= 1)
+    is_sound = series.where(inside).sizes >= _MOSTLY * series.sizes
+    usual = is_sound[: calendar.reference][series.sizes[: calendar.reference] > 0]
+    return np.asarray(inside & series.on_rows(is_sound) & (usual.mean() > 0.5))
 
 
 def place_name(key: Key) -> str:

@@ -4,6 +4,7 @@ A reading's variance is what the reference implies for so many rows. The block's
 guide where it has an event or two.
 """
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,21 +32,35 @@ class BlockEstimates(NamedTuple):
     variances: Floats
 
 
+class _Estimate(NamedTuple):
+    """A statistic of some blocks: its values, their variances if rows are independent, and a
+    function that gives each row's influence."""
+
+    values: Floats
+    variances: Floats
+    influence: Callable[[], Floats]
+
+
 def of_scores(series: LogRows, reference: Reference, periods: int) -> dict[str, BlockEstimates]:
     """Estimates where the scores lie among the reference's, and how far from its middle."""
-    blocks = blocks_of([series.rows()], [_ROWS], periods)
-    series, found = series.regrouped(blocks.of_periods), {}
-    places, usual = reference.places(series.scores), reference.places(reference.scored.scores)
-    for name, own, its in (
-        ("position", places, usual),
-        ("spread", abs(places - 0.5), abs(usual - 0.5)),
-    ):
-        variances = ratio(
-            np.full(series.size, _variance(its, reference.scored.mass)), series.rows()
+
+    def position_and_spread(rows: LogRows) -> list[Floats]:
+        places = reference.places(rows.scores)
+        return [places, abs(places - 0.5)]
+
+    def mean(rows: LogRows, values: Floats, variance: float) -> _Estimate:
+        return _Estimate(
+            rows.means(values),
+            ratio(np.full(rows.size, variance), rows.rows()),
+            lambda: values / rows.on_rows(rows.sums()),
         )
-        influence = own / series.sums()[series.parts]
-        found[name] = _readings(blocks, series, series.means(own), variances, influence)
-    return found
+
+    def estimates(rows: LogRows) -> list[_Estimate]:
+        return [mean(rows, *pair) for pair in zip(position_and_spread(rows), usual, strict=True)]
+
+    usual = [_variance(one, reference.scored.mass) for one in position_and_spread(reference.scored)]
+    blocks = blocks_of([series.rows()], [_ROWS], periods)
+    return _by_block(("position", "spread"), estimates, series, blocks)
 
 
 def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str, BlockEstimates]:
@@ -53,18 +68,25 @@ def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str,
     if reference.settled is None:
         return {}
     whole = reference.settled.regrouped(np.zeros(reference.settled.size, np.int64))
-    (usual,), placed = whole.concordance(whole.events), _placements(whole)
-    blocks = _blocks_that_rank(series, reference.settled, usual, periods)
-    series = series.regrouped(blocks.of_periods)
+    placed, mass = _placements(whole), whole.mass
+    usual = float(np.average(placed[whole.events], weights=mass[whole.events]))
     # DeLong's variances of the events and the non-events, in the reference as a whole.
     of_events, of_others = (
-        _variance(placed[one], whole.mass[one]) for one in (whole.events, ~whole.events)
+        _variance(placed[one], mass[one]) for one in (whole.events, ~whole.events)
     )
-    m, n = series.rows(series.events), series.rows(~series.events)
-    variances = ratio((n - 1) * of_events + (m - 1) * of_others + usual * (1 - usual), m * n)
-    auc = series.concordance(series.events)
-    influence = (_placements(series) - auc[series.parts]) / _of_own_class(series)
-    return {"auc": _readings(blocks, series, auc, variances, influence)}
+
+    def estimates(rows: LogRows) -> list[_Estimate]:
+        m, n = rows.rows(rows.events), rows.rows(~rows.events)
+        variances = ratio((n - 1) * of_events + (m - 1) * of_others + usual * (1 - usual), m * n)
+        auc = rows.concordance(rows.events)
+
+        def influence() -> Floats:
+            return (_placements(rows) - rows.on_rows(auc)) / _of_own_class(rows)
+
+        return [_Estimate(auc, variances, influence)]
+
+    blocks = _blocks_that_rank(series, reference.settled, usual, periods)
+    return _by_block(("auc",), estimates, series, blocks)
 
 
 def _blocks_that_rank(series: LogRows, usual: LogRows, auc: float, periods: int) -> PeriodBlocks:
@@ -73,13 +95,12 @@ def _blocks_that_rank(series: LogRows, usual: LogRows, auc: float, periods: int)
     Where a day's outcomes go together, a model may tell days apart and not the rows within one.
     """
     amounts = [series.rows(), series.rows(series.events), series.rows(~series.events)]
-    rows, most = _rows_needed(usual), usual.copies.sum() / FEWEST_PERIODS
+    rows, most = _rows_needed(usual), usual.rows().sum() / FEWEST_PERIODS
     while True:
         blocks = blocks_of(amounts, [rows, 1, 1], periods)
         if rows >= most or not blocks.reference:
             return blocks
-        pooled = usual.regrouped(blocks.of_periods)
-        within = pooled.concordance(pooled.events)[: blocks.reference]
+        within = usual.regrouped(blocks.of_periods).auc()[: blocks.reference]
         if within.mean() - 0.5 >= min(_SHOWN * (auc - 0.5), _PLAIN * within.std()):
             return blocks
         rows *= 1.5
@@ -91,31 +112,31 @@ def of_calibration(
     """How far one step of Fisher scoring moves the reference's intercept, and its slope."""
     if reference.settled is None or reference.line is None:
         return {}
-    # By rows alone, or a block would never end once the events stop.
-    blocks = blocks_of([series.calibrated.rows()], [_rows_needed(reference.settled)], periods)
-    series = series.calibrated.regrouped(blocks.of_periods)
-    risks, log_odds = reference.recalibrated(series)
-    residuals, weights = series.events - risks, risks * (1 - risks)
-    of_level = series.sums(weights)
-    centred = log_odds - ratio(series.sums(weights * log_odds), of_level)[series.parts]
-    of_slope = series.sums(weights * centred**2)
-    of_slope[~(of_slope > _NO_SPREAD * of_level)] = 0
 
-    def readings(score: Floats, information: Floats) -> BlockEstimates:
-        influence = ratio(score, information[series.parts])
-        variances = ratio(series.sums() / series.rows(), information)
-        return _readings(
-            blocks, series, ratio(series.sums(score), information), variances, influence
+    def step(rows: LogRows, score: Floats, information: Floats) -> _Estimate:
+        return _Estimate(
+            ratio(rows.sums(score), information),
+            ratio(ratio(rows.sums(), rows.rows()), information),
+            lambda: ratio(score, rows.on_rows(information)),
         )
 
-    return {
-        "level": readings(residuals, of_level),
-        "slope": readings(residuals * centred, of_slope),
-    }
+    def estimates(rows: LogRows) -> list[_Estimate]:
+        risks, log_odds = reference.recalibrated(rows)
+        residuals, weights = rows.events - risks, risks * (1 - risks)
+        of_level = rows.sums(weights)
+        centred = log_odds - rows.on_rows(ratio(rows.sums(weights * log_odds), of_level))
+        of_slope = rows.sums(weights * centred**2)
+        of_slope[~(of_slope > _NO_SPREAD * of_level)] = 0
+        return [step(rows, residuals, of_level), step(rows, residuals * centred, of_slope)]
+
+    series = series.calibrated
+    # By rows alone, or a block would never end once the events stop.
+    blocks = blocks_of([series.rows()], [_rows_needed(reference.settled)], periods)
+    return _by_block(("level", "slope"), estimates, series, blocks)
 
 
 def _rows_needed(settled: LogRows) -> float:
-    share = float(np.average(settled.events, weights=settled.copies))
+    share = float(settled.rows(settled.events).sum() / settled.rows().sum())
     return _EXPECTED / min(share, 1 - share)
 
 
@@ -125,13 +146,13 @@ def _variance(values: Floats, mass: Floats) -> float:
 
 def _of_own_class(series: LogRows) -> Floats:
     """The mass of each row's class in its part."""
-    events, others = (series.sums(one)[series.parts] for one in (series.events, ~series.events))
+    events, others = (series.on_rows(series.sums(one)) for one in (series.events, ~series.events))
     return np.where(series.events, events, others)
 
 
 def _placements(series: LogRows) -> Floats:
     """The share of the other class in its part that each row is rightly ordered with."""
-    rivals = series.sums()[series.parts] - _of_own_class(series)
+    rivals = series.on_rows(series.sums()) - _of_own_class(series)
     below = np.where(
         series.events, series.mass_below(~series.events), series.mass_below(series.events)
     )
@@ -139,25 +160,35 @@ def _placements(series: LogRows) -> Floats:
     return np.where(series.events, share, 1 - share)
 
 
-def _readings(
-    blocks: PeriodBlocks, series: LogRows, values: Floats, variances: Floats, influence: Floats
-) -> BlockEstimates:
-    """The estimates, with independent rows' `variances` scaled by the reference's design effect."""
+def _by_block(
+    names: Sequence[str],
+    estimates: Callable[[LogRows], list[_Estimate]],
+    series: LogRows,
+    blocks: PeriodBlocks,
+) -> dict[str, BlockEstimates]:
+    """Every block's estimates, with their variances scaled by the reference's design effect."""
+
+    def by_design(rows: LogRows) -> Floats:
+        influences = (np.nan_to_num(one.influence()) for one in estimates(rows))
+        return np.array([_design_variances(rows, influence) for influence in influences])
+
+    series = series.regrouped(blocks.of_periods)
+    found = series.by_part(lambda rows: np.array([one[:2] for one in estimates(rows)]))
     if not series.cases.sampling.is_independent:
-        by_design = _design_variances(series, np.nan_to_num(influence))[: blocks.reference]
-        assumed = variances[: blocks.reference]
-        if (usable := (by_design > 0) & (assumed > 0)).any():
-            variances = variances * by_design[usable].sum() / assumed[usable].sum()
-    return BlockEstimates(blocks, values, variances)
+        in_reference = series.parts(0, blocks.reference).by_part(by_design)
+        for (_, variances), actual in zip(found, in_reference, strict=True):
+            assumed = variances[: blocks.reference]
+            if (usable := (actual > 0) & (assumed > 0)).any():
+                variances *= actual[usable].sum() / assumed[usable].sum()
+    return {name: BlockEstimates(blocks, *one) for name, one in zip(names, found, strict=True)}
 
 
 def _design_variances(series: LogRows, influence: Floats) -> Floats:
     """Each part's variance, from the influence summed by cluster. NaN if it has only one."""
-    pull = series.mass * (influence - series.means(influence)[series.parts])
-    if (clusters := series.cases.sampling.cluster) is None:
-        parts, copies = series.parts, series.copies
-    else:
-        pairs, of_rows = np.unique(clusters * series.size + series.parts, return_inverse=True)
+    pull = series.mass * (influence - series.on_rows(series.means(influence)))
+    parts, copies = series.part_of_rows, series.copies
+    if (clusters := series.cases.sampling.cluster) is not None:
+        pairs, of_rows = np.unique(clusters * series.size + parts, return_inverse=True)
         parts, copies, pull = pairs % series.size, np.ones(len(pairs)), totals(of_rows, pull)
     units = totals(parts, copies, series.size)
     return ratio(units * totals(parts, pull**2 / copies, series.size), units - 1)

@@ -31,10 +31,10 @@ class Reference:
 
     def places(self, scores: Floats) -> Floats:
         """Each score's place among those of the reference, from 0 to 1. Ties count half."""
-        steps: Integers = self._edges.searchsorted(scores) + self._edges.searchsorted(
-            scores, "right"
-        )
-        return steps / (2 * len(self._edges))
+        below: Integers = self._edges.searchsorted(scores)
+        up_to, is_tied = below.copy(), self._edges.take(below, mode="clip") == scores
+        up_to[is_tied] = self._edges.searchsorted(scores[is_tied], "right")
+        return (below + up_to) / (2 * len(self._edges))
 
     def recalibrated(self, series: LogRows) -> tuple[Floats, Floats]:
         """The risks by the reference's line, and the log-odds about the pivot of that line."""
@@ -44,8 +44,8 @@ class Reference:
 
 
 def _has_both_classes(series: LogRows) -> bool:
-    events = float(series.copies @ series.events)
-    return min(events, float(series.copies.sum()) - events) >= _FEWEST_OF_A_CLASS
+    events = series.rows(series.events).sum()
+    return bool(min(events, series.rows().sum() - events) >= _FEWEST_OF_A_CLASS)
 
 
 def _needs_labels(threshold: Threshold) -> bool:

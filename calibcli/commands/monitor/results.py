@@ -64,10 +64,10 @@ def _histories(log: Log, job: Job) -> list[History]:
         problem = f"has more periods times groups than the limit of {MAX_WATCHED_PERIODS:,}."
         raise InputError("limit_exceeded", problem, Place(log.cases.source))
     # Only the groups of the reference count, or a new one would change what was said before.
-    known = 1 + sum(series.parts[rows].min() < log.calendar.reference for _, rows in members)
+    known = 1 + sum(any(rows.sizes[: log.calendar.reference]) for _, rows in members)
     limit = limit_for(TESTS * known, settings.alpha)
     terms = Terms(log.calendar, limit, settings["label_delay"], settings["threshold"])
-    each = (History(key, series.take(rows), terms) for key, rows in members)
+    each = (History(key, rows, terms) for key, rows in members)
     with blaming(log.cases.source):
         return [
             History(OVERALL, series, terms),

@@ -19,7 +19,7 @@ def values_of(scored: LogRows, settled: LogRows, reference: Reference | None) ->
     risks = settled.calibrated
     found = dict.fromkeys(VALUES, np.full(scored.size, np.nan)) | {
         "mean_score": scored.means(scored.risks),
-        "auc": settled.concordance(settled.events),
+        "auc": settled.auc(),
         "oe_ratio": ratio(risks.sums(risks.events), risks.sums(risks.risks)),
         "cal_slope": _slopes(risks),
     }
@@ -27,8 +27,8 @@ def values_of(scored: LogRows, settled: LogRows, reference: Reference | None) ->
         return found
     found["psi"] = _psi(scored, reference)
     if reference.line is not None:
-        found["expected_auc"] = scored.calibrated.concordance(
-            reference.recalibrated(scored.calibrated)[0]
+        found["expected_auc"] = scored.calibrated.by_part(
+            lambda rows: rows.concordance(reference.recalibrated(rows)[0])
         )
     if reference.threshold is not None:
         found["flagged"] = scored.means(scored.risks >= reference.threshold)
@@ -46,10 +46,9 @@ def outline(scored: LogRows) -> dict[str, float]:
 
 
 def _slopes(risks: LogRows) -> Floats:
-    slopes, order = np.full(risks.size, np.nan), np.argsort(risks.parts, kind="stable")
-    ends = np.bincount(risks.parts, minlength=risks.size).cumsum()
-    for part, rows in enumerate(np.split(order, ends[:-1])):
-        if len(rows) > 1 and (line := LineFitter(risks.take(rows).tally).fit(free_slope=True)):
+    slopes = np.full(risks.size, np.nan)
+    for part in np.flatnonzero(risks.sizes > 1).tolist():
+        if line := LineFitter(risks.parts(part, part + 1).tally).fit(free_slope=True):
             slopes[part] = line.slope
     return slopes
 
@@ -59,7 +58,7 @@ def _psi(scored: LogRows, reference: Reference) -> Floats:
     bins = len(reference.deciles) + 1
 
     def masses(series: LogRows) -> Floats:
-        cells = series.parts * bins + reference.deciles.searchsorted(series.scores)
+        cells = series.part_of_rows * bins + reference.deciles.searchsorted(series.scores)
         return totals(cells, series.mass, series.size * bins).reshape(-1, bins)
 
     now, then = masses(scored), masses(reference.scored).sum(axis=0)
