@@ -21,6 +21,8 @@ from calibcli.stats.scales import to_probability
 _LEFT, _EXPECTED = 0.1, 30
 # Rows at an end of the scale are set against this share of the others.
 _NEAREST = 0.2
+# A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
+_CLIPPED = 0.01
 
 
 def with_oddities(models: Sequence[Cases], job: Job) -> list[Cases]:
@@ -82,8 +84,10 @@ def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
         return
     if cases.scale in ("probability", "percent"):
         events, top = cases.outcomes == EVENT, 100 if cases.scale == "percent" else 1
-        yield from _on_filled_scores(scores, 0, events, "events")
-        yield from _on_filled_scores(scores, top, ~events, "non-events")
+        if (least := float(scores.min())) <= _CLIPPED * top:
+            yield from _on_filled_scores(scores, least, events, "events")
+        if (most := float(scores.max())) >= (1 - _CLIPPED) * top:
+            yield from _on_filled_scores(scores, most, ~events, "non-events")
     if job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
         risks = to_probability(scores, cases.scale)
         yield from _on_groups_of_one_class(cases, risks, job.gate.min_per_class)
@@ -109,22 +113,24 @@ def _on_absent_outcomes(cases: Cases, scale: Scale) -> Iterator[Note]:
 
 
 def _on_a_code(scores: Floats) -> Iterator[Note]:
-    """Probabilities with one whole number among them, such as -1, which ranks as it happens to."""
+    """Probabilities with a whole number among them, such as -1, which ranks as it happens to."""
     is_outside = (scores < 0) | (scores > 1)
     strays, others = scores[is_outside], scores[~is_outside]
-    if not is_much(len(strays), of=len(scores)) or strays.min() != strays.max():
+    is_whole = strays == strays.round()
+    if not is_much(int(is_whole.sum()), of=len(scores)) or (others == others.round()).all():
         return
-    if strays[0] == round(strays[0]) and (others != others.round()).any():
-        code = f"{strays[0]:.0f}"
+    if not is_much(int((~is_whole).sum()), of=len(scores)):
+        codes, sizes = np.unique(strays[is_whole], return_counts=True)
+        code, rows = f"{codes[sizes.argmax()]:.0f}", counted(int(sizes.max()), "row")
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
-            f"The scores lie from 0 to 1, but for {counted(len(strays), 'row')} with {code}. If "
-            f"that stands for no score, add {remedy}."
+            f"The scores look like probabilities, but for {rows} with {code}. If that stands for "
+            f"no score, add {remedy}."
         )
         yield Note("score_is_a_code", message)
 
 
-def _on_filled_scores(scores: Floats, end: int, is_wrong: Mask, noun: str) -> Iterator[Note]:
+def _on_filled_scores(scores: Floats, end: float, is_wrong: Mask, noun: str) -> Iterator[Note]:
     """A true 0 or 1 is less often wrong than the scores near it, and a filled gap more often."""
     is_end = scores == end
     errors = int(np.count_nonzero(is_wrong & is_end))
@@ -136,9 +142,9 @@ def _on_filled_scores(scores: Floats, end: int, is_wrong: Mask, noun: str) -> It
     error = np.sqrt(at_end * (1 - at_end) / is_end.sum() + nearby / is_near.sum())
     if at_end - nearby > 3 * error:
         message = (
-            f"Of the {int(is_end.sum()):,} rows scored exactly {end}, {at_end:.0%} are {noun}, "
-            f"against {nearby:.0%} of the rows scored nearest to that. If gaps were filled with "
-            f"{end}, score those rows."
+            f"Of the {int(is_end.sum()):,} rows scored exactly {end:.15g}, {at_end:.0%} are "
+            f"{noun}, against {nearby:.0%} of the rows scored nearest to that. If gaps were filled "
+            f"with {end:.15g}, score those rows."
         )
         yield Note("scores_filled", message)
 

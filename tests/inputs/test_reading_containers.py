@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import shlex
 import subprocess
 
@@ -190,3 +191,29 @@ def test_an_unusable_score_column_does_not_stop_the_next():
     text = "label,margin,risk\n0,-3,0.1\n1,4,0.9\n"
     document = run_json("hl", "-", "--score", "margin", "--score", "risk", stdin=text, code=3)
     assert [result["model"] for result in document["results"]] == ["risk"]
+
+
+def _in_two_parts(encode):
+    rows = pd.DataFrame({"label": [0, 1, 1, 0], "score": [0.1, 0.9, 0.2, 0.8]})
+    return encode(rows[:2], True), encode(rows[2:], False)
+
+
+def test_every_stream_of_an_appended_arrow_file_is_read(tmp_path):
+    def stream(rows, _):
+        sink, table = pa.BufferOutputStream(), pa.Table.from_pandas(rows, preserve_index=False)
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        return sink.getvalue().to_pybytes()
+
+    (path := tmp_path / "log.arrows").write_bytes(b"".join(_in_two_parts(stream)))
+    assert run("auc", path, "--get", "auc").stdout.strip() == "0.75"
+
+
+def test_nothing_after_an_xz_stream_is_passed_over(tmp_path):
+    first, second = _in_two_parts(lambda rows, head: rows.to_csv(index=False, header=head).encode())
+    path = tmp_path / "log.csv.xz"
+    path.write_bytes(lzma.compress(first) + bytes(4) + lzma.compress(second))
+    assert run("auc", path, "--get", "auc").stdout.strip() == "0.75"
+    for damaged in (lzma.compress(first) + second, lzma.compress(first + second)[:-9]):
+        path.write_bytes(damaged)
+        assert "truncated or damaged" in " ".join(run("auc", path).stderr.split())

@@ -84,6 +84,9 @@ INCIDENTS = {
         drop=True
     ),
     "weekends go missing": lambda r: r[(r["day"] < REFERENCE + 7) | (r["weekday"] < 5)],
+    "every Thursday's scores are 0": lambda r: changed(
+        r, (r["day"] >= REFERENCE) & (r["weekday"] == 3), score=0
+    ),
     "the log stops": lambda r: r[~late(r)],
 }
 # A sound log must pass with any of these.
@@ -97,6 +100,9 @@ HARMLESS = {
     "a backfill": lambda r: r.loc[r.index.repeat(1 + 30 * (r["day"] == 20))],
     "a day of fallback scores": lambda r: changed(r, r["day"] == 11, score=0.01),
     "a day of zeros": lambda r: changed(r, r["day"] == 11, score=0),
+    "Sundays have always had higher scores": lambda r: changed(
+        r, r["weekday"] == 6, score=r["score"] ** 0.3
+    ),
     "a holiday": lambda r: r[r["day"] != 15],
     "one old score is 1.001": lambda r: changed(r, r["id"] == 0, score=1.001),
     "one old day is in percent": lambda r: changed(r, r["day"] == 9, score=100 * r["score"]),
@@ -106,6 +112,10 @@ HARMLESS = {
 }
 # These hide an incident, and so are doubts even in a sound log.
 BLINDING = {
+    "labels come to be made from the score": (
+        lambda r: changed(r, late(r), label=1.0 * (r["score"] > 0.4)),
+        "doubtful_label",
+    ),
     "the score is the other class's": (
         lambda r: r.assign(score=1 - r["score"]),
         "reference_at_chance",

@@ -32,6 +32,10 @@ def test_rows_without_an_id_in_either_file_are_lost(save):
         ("\\N", "site"),
         ("-9", "site"),
         ("", "site:q4"),
+        (0, "site:q4"),
+        (-1, "site:50,65"),
+        (-999, "site"),
+        ("1970-01-01", "site:month"),
         ("", "site+sex"),
     ],
 )
@@ -90,6 +94,12 @@ def test_a_level_given_as_alpha(save):
         (lambda score: score.to_numpy()[::-1], {"baseline_at_chance"}),
         (lambda score: score.mask(score < 0.2, 0), set()),
         (lambda score: score.round(), set()),
+        (lambda score: score.mask(score.index % 3 == 0, 0).clip(1e-7), {"scores_filled"}),
+        (lambda score: score.clip(0.01, 0.99), set()),
+        (
+            lambda score: score.mask(score.index % 3 == 0, -1).mask(score.index < 3, -999),
+            {"score_is_a_code"},
+        ),
         (lambda score: 0.4, set()),
         (lambda score: 0.4 + score.index % 5 / 100, set()),
         (lambda score: score.mask(score.index % 3 == 0, 1), {"scores_filled"}),

@@ -15,6 +15,7 @@ from calibcli.commands.monitor.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO
 from calibcli.commands.monitor.cusum import FEWEST_STEPS
 from calibcli.commands.monitor.log import Log, place_name, places
 from calibcli.commands.monitor.watching import SIGNALS, History
+from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.lost_rows import amount_of, on_incomplete_rows, on_missing_scores, with_many_gaps
 from calibcli.run.phrasing import joined
@@ -37,6 +38,7 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
         *_on_the_dates(log, str(job.read_options.time)),
         *_on_lost_rows(log, histories, job),
         *_on_labels(log, histories, job),
+        *_on_leaked_labels(log, job),
         *_on_signals(log, histories[0], called_for),
         *_on_groups(histories, _recent(log), called_for),
         *_on_the_reference(log.calendar, histories[0]),
@@ -119,6 +121,16 @@ def _on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[
                 if lacks_score
                 else on_incomplete_rows(amount)
             )
+
+
+def _on_leaked_labels(log: Log, job: Job) -> Iterator[Note]:
+    """Labels that have come to be made from the score show no fault, whatever the model does."""
+    labelled = log.series.labelled
+    newest = np.flatnonzero(labelled.sizes)[-_RECENT:]
+    rows = labelled.within(np.isin(np.arange(labelled.size), newest))
+    if len(rows) and all(note.code != "doubtful_label" for note in log.cases.notes):
+        for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
+            yield Note(note.code, f"From {log.calendar.names[newest[0]]} on: {note.message}")
 
 
 def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:

@@ -40,15 +40,10 @@ class Volume(NamedTuple):
             gaps[: blocks.reference] *= np.sqrt((each + 1) / (each - 1))
         return BlockEstimates(blocks, gaps, 1 / usual)
 
-    def absences(self, reference: int) -> list[Floats]:
-        """A series for each slot that goes missing after the reference: 1 then, and 0 once back.
-
-        The other periods are NaN, so that sound weekdays cannot excuse a weekend that is gone.
-        """
-        is_later = np.arange(len(self.rows)) >= reference
-        is_absent = is_later & (self.usual >= _BUSY) & (self.rows * _ODD < self.usual)
-        slots = np.unique(self.slots[is_absent]) if self.slots.any() else ()
-        return [np.where(is_later & (self.slots == slot), is_absent, np.nan) for slot in slots]
+    @property
+    def is_absent(self) -> Mask:
+        """The periods that are usually busy, and have hardly any rows."""
+        return (self.usual >= _BUSY) & (self.rows * _ODD < self.usual)
 
 
 def volume_of(rows: Floats, calendar: Calendar) -> Volume:

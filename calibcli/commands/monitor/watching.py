@@ -72,6 +72,8 @@ class _TestSteps(NamedTuple):
     test: Test
     steps: Floats
     firsts: dict[int, int]
+    # The periods that lie so far out that each would raise an alarm, if one alone could.
+    is_far: Mask | None = None
 
 
 class History:
@@ -118,7 +120,10 @@ class History:
             self.usable.append(signal)
             if np.count_nonzero(~np.isnan(each[0].steps)) >= FEWEST_STEPS:
                 self.signals.append(signal)
-            each += self._absences() if signal == "volume" else []
+            if signal == "volume":
+                each += self._weekly(_VOLUME_FELL, self.volume.is_absent, self.volume.usual > 0)
+            else:
+                each += [weekly for one in each for weekly in self._far_out_weekly(one)]
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
@@ -141,31 +146,42 @@ class History:
         yardstick = Yardstick.of(values[usual], variances[usual], test.slight)
         if test is _VOLUME_FELL and not _would_miss_its_rows(yardstick, variances[usual]):
             return None
-        most = self._terms.limit / FEWEST_STEPS
-        steps, later = np.full(len(self._periods), np.nan), slice(blocks.reference, None)
-        steps[blocks.lasts[later]] = yardstick.evidence(values[later], variances[later]).clip(
-            -most, most
-        )
+        most, steps = self._terms.limit / FEWEST_STEPS, np.full(len(self._periods), np.nan)
+        steps[blocks.lasts] = yardstick.evidence(values, variances)
+        # A day of the week that stands out in the reference too has a rhythm, and no fault.
+        slots, is_later = self.volume.slots, self._periods >= self._usual
+        has_rhythm = np.isin(slots, slots[~is_later & (steps >= most)])
         return _TestSteps(
-            test, steps, dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True))
+            test,
+            np.where(is_later, steps.clip(-most, most), np.nan),
+            dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True)),
+            is_far=(steps >= self._terms.limit) & ~has_rhythm,
         )
 
-    def _absences(self) -> list[_TestSteps]:
-        """A weekday alarms once it is missing three times in a row, and until it is back."""
-        limit = self._terms.limit
+    def _far_out_weekly(self, evidence: _TestSteps) -> list[_TestSteps]:
+        assert evidence.is_far is not None
+        return self._weekly(evidence.test, evidence.is_far, ~np.isnan(evidence.steps))
+
+    def _weekly(self, test: Test, is_wrong: Mask, is_judged: Mask) -> list[_TestSteps]:
+        """A day or hour of the week alarms once it is wrong three times in a row, until it is not.
+
+        Its other periods are NaN, so that sound weekdays cannot excuse a weekend that is broken.
+        """
+        limit, slots = self._terms.limit, self.volume.slots
+        is_judged = is_judged & (self._periods >= self._usual)
+        steps = np.where(is_wrong, limit / FEWEST_STEPS, -limit)
         return [
-            _TestSteps(
-                _VOLUME_FELL, np.where(is_absent == 0, -limit, is_absent * limit / FEWEST_STEPS), {}
-            )
-            for is_absent in self.volume.absences(self._usual)
+            _TestSteps(test, np.where(is_judged & (slots == slot), steps, np.nan), {})
+            for slot in (np.unique(slots[is_wrong & is_judged]) if slots.any() else ())
         ]
 
     def _alarm(self, signal: str, evidence: _TestSteps, spell: Spell) -> Alarm:
         spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
         # An alarm outlasts its fault, so later periods would dilute the value.
         since = (self._periods >= spell.began) & (self._periods <= spell.raised)
+        since &= bool(evidence.firsts) | ~np.isnan(evidence.steps)
         if (name := evidence.test.shown) == "rows":
-            since &= self.volume.usual > 0 if evidence.firsts else ~np.isnan(evidence.steps)
+            since &= self.volume.usual > 0
             shown = [float(one[since].mean()) for one in (self.volume.usual, self.volume.rows)]
         else:
             before = (self._periods < self._usual) & ~self.volume.is_flood

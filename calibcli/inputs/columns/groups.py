@@ -86,7 +86,12 @@ class BandCollector(NumberCollector):
             raise
 
     def edges(self, values: Floats, counts: Floats | None) -> Edges:
-        form = self.slot.found.form
+        form, known = self.slot.found.form, values[~np.isnan(values)]
+        if len(known) > 1 and known.min() == known.max() and not self.slot.options.where:
+            message = (
+                f"Column {quoted(self.name)} is {known[0]:g} on every row, so its bands say little."
+            )
+            self.notes.append(Note("groups_blank", message))
         if isinstance(form, Bands):
             return form.edges
         assert isinstance(form, Quantiles)

@@ -161,10 +161,18 @@ def _read_orc(file: pa.NativeFile) -> pa.Table:
     return ORCFile(file).read()
 
 
+def _read_streams(file: pa.NativeFile) -> pa.Table:
+    """A writer that appends to a file starts another stream each time."""
+    tables = []
+    while file.tell() < file.size():
+        tables.append(pa.ipc.open_stream(file).read_all())
+    return pa.concat_tables(tables)
+
+
 # By their first bytes. UTF-16 text has zero bytes too, but between the letters.
 LOADED_WHOLE: dict[bytes, tuple[str, Load]] = {
     rb"ARROW1\x00": ("Feather", lambda file: pa.ipc.open_file(file).read_all()),
-    rb"\xff{4}..\x00\x00": ("an Arrow stream", lambda file: pa.ipc.open_stream(file).read_all()),
+    rb"\xff{4}..\x00\x00": ("an Arrow stream", _read_streams),
     rb"ORC.*\x00": ("ORC", _read_orc),
 }
 

@@ -7,8 +7,9 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -97,10 +98,35 @@ def _refuse_hadoop(stream: ByteStream) -> None:
         raise InputError("unsupported_format", problem, Place(stream.source))
 
 
+class _XzStreams(io.RawIOBase):
+    """Unlike `lzma.LZMAFile`, this does not pass over bytes after a stream, which may be rows."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream, self._xz = stream, lzma.LZMADecompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        plain = b""
+        while not plain:
+            packed = b""
+            if self._xz.eof:
+                # Streams may be padded with zeros.
+                rests = chain([self._xz.unused_data], self._stream.chunks())
+                if not (packed := next(filter(None, (one.lstrip(b"\0") for one in rests)), b"")):
+                    return 0
+                self._xz = lzma.LZMADecompressor()
+            elif self._xz.needs_input and not (packed := self._stream.read(BLOCK_BYTES)):
+                raise EOFError("it ends in the middle of a stream")
+            plain = self._xz.decompress(packed, len(buffer))
+        buffer[: len(plain)] = plain
+        return len(plain)
+
+
 def _decompressed(stream: ByteStream, compression: str) -> ByteStream:
     if compression == "xz":
-        # It owns no file to close.
-        inflating = lzma.LZMAFile(cast(BinaryIO, stream))  # noqa: SIM115
+        inflating = io.BufferedReader(_XzStreams(stream))
     else:
         inflating = pa.CompressedInputStream(pa.PythonFile(stream, mode="r"), compression)
     problem = f"the {compression} archive is truncated or damaged ({{}}). Copy or write it again."

@@ -113,15 +113,15 @@ class Chooser:
         scores: Mapping[Column, Found],
     ) -> None:
         """A failed join blanks the score together with the column that would have chosen it."""
-        tested = [at for one, at in found.items() if not _is_in_use(one.column, self._options)]
-        with suppress(CellError):
-            is_blank = np.full(batch.size, len(tested) == len(found))
-            for place in tested:
-                is_blank &= _gaps(cells_at(batch, place), self._options)
-            is_blank[kept] = False
-            for column, place in list(scores.items())[:1] if is_blank.any() else ():
-                is_blank &= _gaps(cells_at(batch, place), self._options)
-                self._gaps_passed_over.append((column.name, int(is_blank.sum())))
+        if any(_is_in_use(one.column, self._options) for one in found):
+            return
+        for column, place in list(scores.items())[:1]:
+            with suppress(CellError):
+                is_blank = _gaps(cells_at(batch, place), self._options)
+                is_blank[kept] = False
+                for tested in found.values() if is_blank.any() else ():
+                    is_blank &= _gaps(cells_at(batch, tested), self._options)
+                self._gaps_passed_over.append((column.name, int(np.count_nonzero(is_blank))))
 
     def kept(self, batch: Batch, found: Mapping[Filter, Found]) -> Integers:
         """The positions in the batch of the rows that meet the conditions."""

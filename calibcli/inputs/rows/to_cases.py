@@ -1,5 +1,6 @@
 """The last step of reading: leaves out incomplete rows, notes oddities, gives `Cases`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -23,6 +24,8 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
 _MOST = 0.8
+# What gaps get filled with, also as a period. Alone in a column, and not chosen, it is no value.
+_FILLER = re.compile(r"0|-1|-9+|999+|(1970|1900|0001)(-01)*(-q1|-w01|[ t]00.*)?")
 _PLACEHOLDERS = (
     "unknown",
     "missing",
@@ -87,8 +90,7 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             continue
         keys = [label_key(one) for one in grouping.values]
         is_blank = np.array([is_missing(key) or key in codes for key in keys])
-        # A lone 0 or -1 is what gaps get filled with, unless the user chose it.
-        is_blank |= keys in (["0"], ["-1"]) and not options.where
+        is_blank |= len(keys) == 1 and bool(_FILLER.fullmatch(keys[0])) and not options.where
         if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _MOST:
             where = "every row" if share == 1 else f"{share:.0%} of the rows"
             message = f"Column {quoted(name)} has no value on {where}, so its groups say little."
