@@ -44,6 +44,8 @@ SIGNALS = {
     "volume": [_VOLUME_FELL, Test("volume", 1, 0.6, "Volume rose", "rows")],
 }
 TESTS = sum(map(len, SIGNALS.values()))
+# Once in so many weeks is a rhythm.
+_OFTEN = 3
 
 
 class Alarm(NamedTuple):
@@ -150,7 +152,8 @@ class History:
         steps[blocks.lasts] = yardstick.evidence(values, variances)
         # A day of the week that stands out in the reference too has a rhythm, and no fault.
         slots, is_later = self.volume.slots, self._periods >= self._usual
-        has_rhythm = np.isin(slots, slots[~is_later & (steps >= most)])
+        stands_out = np.bincount(slots, ~is_later & (steps >= most))
+        has_rhythm = (_OFTEN * stands_out >= np.bincount(slots, ~is_later))[slots]
         return _TestSteps(
             test,
             np.where(is_later, steps.clip(-most, most), np.nan),
