@@ -28,6 +28,7 @@ coverage-study: $(VENV)/.group-samples
 	$(BIN)/python -m benchmarks.designs
 	$(BIN)/python -m benchmarks.rates
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.groups
 	$(BIN)/python -m benchmarks.gates
 	$(BIN)/python -m benchmarks.findings
 	$(BIN)/python -m benchmarks.scan

@@ -21,6 +21,13 @@ CARRIER_SHARES = 0.75 ** np.arange(10) / (0.75 ** np.arange(10)).sum()
 # One origin of three on the last 16 days of 90 is 5.9% of the rows.
 FIRST_DAY = 74
 KEPT_NEGATIVES = 1 / 20
+# It has 15% of the rows.
+FALLBACK = "C"
+FALLBACKS = {
+    "5,000 rows": (5000, False),
+    "100,000 rows": (100_000, False),
+    "20,000 rows in 1,000 clusters": (20_000, True),
+}
 
 
 def columns(rng, size):
@@ -169,6 +176,24 @@ def detections(scenario, repeats, size=100_000, seed=0):
     return dict(zip(names, np.mean(outcomes, axis=0), strict=True))
 
 
+def with_a_fallback(rng, size, is_clustered):
+    """One carrier gets a near-constant score that is right on average. Its rows still differ in
+    risk by origin and by distance, so their calibration is off in every such part of it."""
+    rows = clustered(rng, size, size // 20) if is_clustered else sound(rng, size)
+    is_broken = rows.groups["carrier"].codes == CARRIERS.index(FALLBACK)
+    constant = rows.scores[is_broken].mean() * (1 + rng.normal(0, 0.01, size))
+    return replace(rows, scores=np.where(is_broken, constant, rows.scores))
+
+
+def fallbacks(scenario, repeats, seed=0):
+    rng, outcomes = np.random.default_rng(seed), []
+    for _ in range(repeats):
+        found = [one.name for one in segments_in(with_a_fallback(rng, *FALLBACKS[scenario]))]
+        outcomes.append([found[:1] == [f"carrier = {FALLBACK}"], len(found) > 1])
+    names = ["First, by its simplest name", "A second segment"]
+    return dict(zip(names, np.mean(outcomes, axis=0), strict=True))
+
+
 def main():
     for corner, measure, scenarios, runs in TABLES:
         print_table(f"{corner}, {runs} runs", {name: measure(name, runs) for name in scenarios})
@@ -180,6 +205,7 @@ TABLES = [
     ("No fault", false_alarms, list(SOUND)[3:], 100),
     ("One fault", detections, list(FAULTY)[:2], 200),
     ("One fault", detections, list(FAULTY)[2:], 30),
+    ("A fallback score", fallbacks, list(FALLBACKS), 200),
 ]
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from calibcli.base.errors import UsageError, demand, read_bytes
 from calibcli.base.spelling import arg
 from calibcli.base.text import quoted, suggestion
 from calibcli.commands import COMMANDS
+from calibcli.commands.plan.options import plans_a_comparison
 from calibcli.commands.usage import job_for, options_of
 from calibcli.inputs.formats.python_values import named_columns
 from calibcli.inputs.group_forms import Edges
@@ -35,7 +36,9 @@ _GATE_KEYWORDS = {"require", "require_overall", *(option.name for option in GATE
 
 
 @naming_keywords()
-def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
+def evaluate(
+    labels: Values | None = None, scores: Values | None = None, **options: Any
+) -> Evaluation:
     """Every metric of `calibcli report`. Raises InputError or UsageError, both ValueErrors.
 
     >>> result = evaluate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], require="auc >= 0.8")
@@ -43,13 +46,15 @@ def evaluate(labels: Values, scores: Values, **options: Any) -> Evaluation:
     (0.75, 4, False)
     >>> evaluate(["ill", "well"], [0.9, 0.2], positive="ill").auc_se is None
     True
+    >>> evaluate(correct=[True, True, False, True]).multi_accuracy
+    0.75
     """
     return Evaluation(*_of_one_model(COMMANDS["report"], labels, scores, options))
 
 
 @naming_keywords()
 def scan(labels: Values, scores: Values, **options: Any) -> Scan:
-    """The segments of the columns in `by` whose risks are further off, as `calibcli scan`."""
+    """The segments of the columns in `by` in which the model does worse, as `calibcli scan`."""
     return Scan(*_of_one_model(COMMANDS["scan"], labels, scores, options))
 
 
@@ -63,8 +68,14 @@ def monitor(labels: Values | None, scores: Values, **options: Any) -> Evaluation
 
 
 @naming_keywords()
-def plan(labels: Values | None = None, scores: Values | None = None, **options: Any) -> Evaluation:
+def plan(
+    labels: Values | None = None,
+    scores: Mapping[str, Values] | Values | None = None,
+    **options: Any,
+) -> Evaluation:
     """Finds the rows that a validation needs, from `prevalence` and `auc` or from a pilot.
+
+    For the width of a difference, `scores` has a baseline and a candidate, as for `compare`.
 
     >>> plan(prevalence=0.2, auc=0.75, width={"auc": 0.05}).n_for_oe_ratio
     1542
@@ -72,7 +83,11 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
     if isinstance(widths := options.get("width"), Mapping):
         options["width"] = [f"{name}={width}" for name, width in widths.items()]
     models: list[Cases] = []
-    if scores is None:
+    if len(named := _by_model(scores, options)) > 1:
+        demand(len(named) == 2, "plan takes one model, or a baseline and one candidate")
+        models, job = _prepare(COMMANDS["plan"], labels, named, options)
+        demand(plans_a_comparison(job.settings), "Two models need the width of a difference")
+    elif scores is None and options.get("correct") is None:
         _refuse_unknown(options, _own_keywords(COMMANDS["plan"]))
         job = job_for(COMMANDS["plan"], options, gate=_gate(options))
     else:
@@ -81,7 +96,7 @@ def plan(labels: Values | None = None, scores: Values | None = None, **options: 
 
 
 def _of_one_model(
-    command: Command, labels: Values | None, scores: Values, options: Mapping[str, Any]
+    command: Command, labels: Values | None, scores: Values | None, options: Mapping[str, Any]
 ) -> tuple[Run, Curves]:
     models, job = _prepare(command, labels, {"score": scores}, options)
     return _measured([replace(cases, model="model") for cases in models], job, options)
@@ -89,15 +104,16 @@ def _of_one_model(
 
 @naming_keywords()
 def compare(
-    labels: Values | Mapping[str, Values],
-    scores: Mapping[str, Values | Stored] | Values,
+    labels: Values | Mapping[str, Values] | None = None,
+    scores: Mapping[str, Values | Stored] | Values | None = None,
     **options: Any,
 ) -> Comparison:
     """Every metric of `calibcli compare`. The first model is the baseline.
 
     With `unpaired=True`, the labels and any column may be a mapping by model. The baseline may
     be a stored result: an Evaluation, its `to_dict()`, or the Path of its JSON. In long format,
-    `scores` is one column, and `model` and `id` are two more.
+    `scores` is one column, and `model` and `id` are two more. `correct` has each model's grades by
+    its name, and then the labels, and the scores of any model, are left out.
 
     >>> models = {"a": [0.1, 0.4, 0.35, 0.8], "b": [0.1, 0.3, 0.35, 0.8]}
     >>> compare([0, 0, 1, 1], models)["b"].auc_diff
@@ -107,7 +123,7 @@ def compare(
         models, job = _prepare(COMMANDS["compare"], labels, {"score": scores}, options)
         demand(len(models) > 1, f"compare needs two or more models, but {arg.model} has one value")
         return Comparison(*_measured(models, job, options))
-    named = named_columns(scores) or {}
+    named = _by_model(scores, options)
     if len(named) < 2:
         raise UsageError('compare needs two or more models, as in {"a": scores_a, "b": scores_b}.')
     baseline = next(iter(named))
@@ -126,6 +142,13 @@ def compare(
         demand(not isinstance(labels, Mapping), "Labels for each model need unpaired=True")
         models, job = _prepare(COMMANDS["compare"], labels, named, options)
     return Comparison(*_measured(models, job, options))
+
+
+def _by_model(scores: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The scores of each named model. One that has only grades has None."""
+    named, graded = (named_columns(one) or {} for one in (scores, options.get("correct")))
+    stored = {name: one for name, one in named.items() if name not in graded}
+    return {**stored, **dict.fromkeys(graded), **named}
 
 
 def _measured(
@@ -186,7 +209,7 @@ def _separately(
 def _prepare(
     command: Command,
     labels: Any,
-    scores: Mapping[str, Values],
+    scores: Mapping[str, Any],
     options: Mapping[str, Any],
     edges: dict[str, Edges] | None = None,
 ) -> tuple[list[Cases], Job]:

@@ -254,7 +254,7 @@ class Scan(Evaluation):
 
     @property
     def segments(self) -> list[Evaluation]:
-        """The segments whose risks are further off than elsewhere, the strongest first."""
+        """The segments in which the model does worse than elsewhere, the strongest first."""
         return list(self.groups.values())
 
 

@@ -134,8 +134,9 @@ REMARKS = {
     # Why something is undefined. A rule on it fails as it is.
     "baseline_undefined", "empty_margin", "horizon_past_follow_up", "needs_class_scores",
     "needs_independent_rows", "net_benefit_undefined", "no_calibration_curve",
-    "no_comparable_pairs", "no_convergence", "no_rows", "no_segment_tested", "no_size",
-    "no_threshold", "not_pooled", "not_probabilities", "oe_no_interval", "oe_undefined",
+    "no_comparable_pairs", "no_confidence", "no_convergence", "no_rows",
+    "no_segment_tested", "no_size", "no_threshold",
+    "not_pooled", "not_probabilities", "oe_no_interval", "oe_undefined",
     "one_class", "single_cluster", "single_row", "spiegelhalter_undefined",
     "stored_lacks_metrics", "thresholds_differ", "too_few_for_interval", "too_few_groups",
     "uno_undefined",

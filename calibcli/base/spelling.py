@@ -22,7 +22,7 @@ _KEYWORDS = {"label": "labels", "score": "scores"}
 # Their flags take the name of a column, where Python takes its values.
 _TAKE_COLUMNS = {
     *("labels", "scores", "id", "by", "count", "weight", "cluster", "stratum", "imputation"),
-    *("follow_up", "predicted", "model", "time", "censoring_by"),
+    *("follow_up", "predicted", "correct", "model", "time", "censoring_by"),
 }
 
 

@@ -14,7 +14,7 @@ from calibcli.options.settings import Scale
 _input, _files = partial(Flag, "Input"), partial(Flag, "Files and formats")
 _design = partial(Flag, roles.STUDY_DESIGN)
 # Apart from the rest, since recalibrate has no groups.
-_MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.BY)
+_MEASURED_ONLY = (roles.CLASSES, roles.PREDICTED, roles.CORRECT, roles.BY)
 
 
 def _column(role: roles.Role) -> Flag:
@@ -49,7 +49,7 @@ TIME = _input(
     "--time", "Column of dates, and the period to go by, as in ts:day.", metavar="COL:UNIT"
 )
 OF_CLASSES = [_column(roles.CLASSES), _column(roles.PREDICTED)]
-TO_MEASURE = [*OF_CLASSES, _column(roles.BY)]
+TO_MEASURE = [*OF_CLASSES, _column(roles.CORRECT), _column(roles.BY)]
 # fmt: off
 INPUT = [
     *(_column(role) for role in roles.ROLES if role not in _MEASURED_ONLY),

@@ -9,12 +9,13 @@ from calibcli.base.errors import demand
 from calibcli.base.spelling import arg
 from calibcli.options.option import Option
 from calibcli.options.settings import (
+    AGAINST,
     BOOTSTRAP,
     HORIZONS,
     META,
     SEED,
 )
-from calibcli.outputs.views.columns import DECISIONS
+from calibcli.outputs.views.columns import DECISIONS, RATES_BY_GROUP
 from calibcli.run.command import ANSWER_PANELS, COLUMNS_OF_A_STUDY, Command
 
 if TYPE_CHECKING:
@@ -25,13 +26,21 @@ if TYPE_CHECKING:
 
 
 USUAL_OPTIONS = (BOOTSTRAP, SEED, HORIZONS)
-WITH_CLASSES = {"classes": "takes_any_labels"}
+WITH_CLASSES = {"classes": "has_answers"}
 DISCRIMINATION = (
     *("n", "positives", "auc", "auc_ci", "harrell_c"),
     *("average_precision", "ks", "pauc_mcclish"),
 )
 CALIBRATION = ("oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece")
-_RATES = ("flagged", "sensitivity", "sensitivity_ci", "specificity", "specificity_ci", "ppv")
+_RATES = (
+    "flagged",
+    "sensitivity",
+    "sensitivity_ci",
+    "specificity",
+    "specificity_ci",
+    "ppv",
+    "cost",
+)
 _AT_A_GLANCE = ("n", "positives", "auc", "auc_ci", "oe_ratio", "oe_ratio_ci", "cal_slope", "brier")
 
 
@@ -74,15 +83,15 @@ Examples:
     summary = (
         *("auc", "average_precision", "pauc_mcclish", "oe_ratio", "cal_intercept", "cal_slope"),
         *("brier", "ici", "ece", "hl_c_p_external", "sensitivity", "specificity"),
-        *("ppv", "net_benefit", "net_benefit_all"),
+        *("ppv", "cost", "net_benefit", "net_benefit_all"),
     )
     side_by_side = {"": _AT_A_GLANCE}
     by_threshold = {"Decisions": _RATES}
     side_by_side_suffices = True
-    options = (META, *USUAL_OPTIONS)
-    findings = ("classes", "ranking", "calibration", "decision")
+    options = (META, AGAINST, *USUAL_OPTIONS)
+    findings = ("classes", "ranking", "calibration", "decision", "gaps")
     panels = ("roc", "pr", *ANSWER_PANELS, "calibration", "decision", "forest", "trend")
-    other_panels = ("hl",)
+    other_panels = ("threshold", "hl")
     forests = ("auc", "oe_ratio", "cal_slope")
     key_numbers = ("auc", "oe_ratio", "cal_slope", "brier")
 
@@ -100,8 +109,8 @@ Examples:
     optional_topics = WITH_CLASSES
     side_by_side = {"Discrimination": DISCRIMINATION}
     side_by_side_suffices = True
-    options = (META, *USUAL_OPTIONS)
-    findings = ("ranking",)
+    options = (META, AGAINST, *USUAL_OPTIONS)
+    findings = ("ranking", "gaps")
     panels = ("roc", "pr", "forest", "trend")
     forests = ("auc",)
     key_numbers = ("auc", "average_precision")
@@ -150,8 +159,8 @@ Example:
     optional_topics = WITH_CLASSES
     needs_probabilities = True
     side_by_side = {"Calibration": ("n", *CALIBRATION)}
-    options = (META, *USUAL_OPTIONS)
-    findings = ("calibration",)
+    options = (META, AGAINST, *USUAL_OPTIONS)
+    findings = ("calibration", "gaps")
     panels = ("calibration", "forest", "trend")
     forests = ("oe_ratio", "cal_slope")
     key_numbers = ("oe_ratio", "cal_intercept", "cal_slope", "brier")
@@ -169,9 +178,10 @@ Example:
     topics = ("confusion",)
     optional_topics = WITH_CLASSES
     side_by_side = {"Decisions": ("n", "positives", *DECISIONS)}
-    findings = ("decision",)
-    panels = ("decision", "forest", "trend")
-    forests = ("sensitivity", "specificity")
+    options = (AGAINST, *USUAL_OPTIONS)
+    findings = ("decision", "gaps")
+    panels = ("threshold", "decision", "forest", "trend")
+    forests = RATES_BY_GROUP
     key_numbers = ("threshold", "sensitivity", "specificity", "ppv")
 
 

@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from calibcli.base.errors import UsageError, demand
 from calibcli.base.spelling import Mention, arg
 from calibcli.commands import COMMANDS
 from calibcli.commands.measuring import refuse_imputations
 from calibcli.inputs.options import ReadOptions
 from calibcli.metrics.catalog import FAMILIES, OPTIONS, OWNER, name_hint
+from calibcli.metrics.thresholds import costs_in
 from calibcli.options.option import Option
 from calibcli.options.rules import Gate, Rule
 from calibcli.options.settings import ALPHA, GENERAL, NAME, Settings
 from calibcli.run.command import COLUMNS_OF_A_STUDY, Command
 from calibcli.run.job import Job
-from calibcli.run.selection import could_give, in_full, lacking_option
+from calibcli.run.selection import could_give, in_full, lacking_option, spelt_need
 
 
 def options_of(command: Command) -> list[Option]:
@@ -36,7 +39,7 @@ def job_for(
     own = [option for option in command.options if option not in GENERAL]
     job = Job(
         command=command,
-        settings=Settings.read(given, [*OPTIONS.values(), *own]),
+        settings=_with_implied_cost(Settings.read(given, [*OPTIONS.values(), *own])),
         read_options=read_options or ReadOptions(),
         gate=gate or Gate(),
         printed=printed,
@@ -53,11 +56,28 @@ def job_for(
         require(job, name)
     for rule in job.gate.rules:
         demand(
+            command.compares or not (rule.overall_only and OWNER[rule.metric].difference_of),
+            f'Only groups have "{rule.metric}" here, so its rule needs {arg.require}, and not '
+            f"{arg.require_overall}",
+        )
+        demand(
             not _cannot_fail(rule),
             f'The rule "{rule.text}" could never fail, as the size of a share is at most 1. '
             "Write 5% as 0.05",
         )
     return job
+
+
+def _with_implied_cost(settings: Settings) -> Settings:
+    """A threshold that comes from costs also says what the errors cost."""
+    stated = [one.removeprefix("cost=") for one in settings.repeated["threshold"] if costs_in(one)]
+    if not stated:
+        return settings
+    demand(
+        settings["cost"] is None or set(stated) == {settings["cost"]},
+        f"{arg.cost} and {arg.threshold} state different costs. Give the threshold as a number",
+    )
+    return replace(settings, of_metrics={**settings.of_metrics, "cost": stated[-1]})
 
 
 def _check_options(job: Job) -> None:
@@ -74,6 +94,14 @@ def _check_options(job: Job) -> None:
         not (settings.bootstrap and (read_options.stratum or read_options.imputation)),
         f"{arg.bootstrap} draws from one sample as a whole, so it cannot go with {arg.stratum} or "
         f"{arg.imputation}. The usual intervals allow for both",
+    )
+    demand(
+        settings.against is None or len(read_options.by) == 1,
+        f"{arg.against} needs one {arg.by}, the column that has the group",
+    )
+    demand(
+        not (job.is_set("cost") and job.command.summary) or job.is_set("threshold"),
+        f"{arg.cost} needs {arg.threshold}",
     )
     if settings.curve:
         refuse_imputations(job, f"The points of {arg.curve}")
@@ -107,9 +135,9 @@ def require(job: Job, name: str) -> None:
         others = " or ".join(f"`{c.name}`" for c in COMMANDS.values() if could_give(c, metric))
         raise UsageError(f'`{job.command.name}` does not give "{name}". Use {others}.')
     lacking = str(lacking_option(job, metric))
-    needed = (
-        f"{arg.classes} or {arg.predicted}" if lacking == "takes_any_labels" else Mention(lacking)
-    )
+    needed = spelt_need(lacking)
+    if lacking == "against" and not metric.is_quotient:
+        needed = f"{needed} and {arg.by}, to compare groups. To compare models, use `compare`"
     raise UsageError(f'"{name}" needs {needed}.')
 
 

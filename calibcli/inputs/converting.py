@@ -31,7 +31,7 @@ from calibcli.inputs.raw_table import (
     RowPlaces,
 )
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import ID, LABEL, SCORE, Column
+from calibcli.inputs.roles import CORRECT, ID, LABEL, SCORE, Column
 from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 
@@ -109,7 +109,9 @@ class Converter(NamedTuple):
         batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
         if conditions:
-            scores = {column: at for column, at in task.found.items() if column.role == SCORE}
+            scores = {
+                column: at for column, at in task.found.items() if column.role in (CORRECT, SCORE)
+            }
             batch = self.chooser.sift(batch, conditions, scores)
         if not batch.size:
             return Converted(0, batch.places, {}, [])

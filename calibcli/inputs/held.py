@@ -36,7 +36,7 @@ from calibcli.inputs.raw_table import (
 )
 from calibcli.inputs.reader import TableFile, read_rows
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import CLASSES, LABEL, PREDICTED, SCORE, Column
+from calibcli.inputs.roles import ANSWER_ROLES, CLASSES, LABEL, SCORE, Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.record import Rows
 from calibcli.stats.cases import Integers, Mask
@@ -44,7 +44,7 @@ from calibcli.stats.cases import Integers, Mask
 # Batches are merged up to this size, so that a model whose rows are scattered gets few pieces.
 _MERGED_BYTES = 64 << 20
 # Whether the other columns are needed depends on whether the rows are then joined.
-_ALWAYS_NEEDED = (LABEL, SCORE, CLASSES, PREDICTED)
+_ALWAYS_NEEDED = (LABEL, SCORE, CLASSES, *ANSWER_ROLES)
 
 
 class HeldPiece(NamedTuple):

@@ -27,7 +27,7 @@ from calibcli.inputs.long_tables import model_column, models_in
 from calibcli.inputs.options import FOR_FILES_ONLY, ReadOptions
 from calibcli.inputs.reader import TableFile, read_rows
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import BY, CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE
+from calibcli.inputs.roles import ANSWER_ROLES, BY, CASE_ROLES, CLASSES, ID, LABEL, SCORE
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
@@ -41,7 +41,8 @@ READING_KEYWORDS = frozenset(
     set(ReadOptions.__struct_fields__) - {LABEL.name, SCORE.name, *FOR_FILES_ONLY}
 )
 _GROUP_KEYWORDS = (BY.name, "time", "censoring_by")
-_COLUMN_KEYWORDS = {"model", *_GROUP_KEYWORDS, *(r.name for r in (ID, PREDICTED, *CASE_ROLES))}
+_COLUMN_KEYWORDS = {"model", *_GROUP_KEYWORDS, *(r.name for r in (ID, *ANSWER_ROLES, *CASE_ROLES))}
+_OF_ANSWERS = [role.name for role in ANSWER_ROLES]
 
 
 def read_models(
@@ -63,8 +64,10 @@ def read_models(
     >>> model.sampling.cluster.tolist()
     [0, 1, 0]
     """
-    is_awaited = labels is None and reading.get("time") is not None
-    arrays, options = _arrays({} if is_awaited else {LABEL.name: labels}, scores, reading)
+    is_graded = reading.get("correct") is not None
+    demand(labels is None or not is_graded, f"{arg.correct} takes the place of the labels")
+    needs_none = labels is None and (is_graded or reading.get("time") is not None)
+    arrays, options = _arrays({} if needs_none else {LABEL.name: labels}, scores, reading)
     # The names of a DataFrame or Series are those of columns, which win over the forms.
     mappings = (one for one in map(reading.get, _GROUP_KEYWORDS) if isinstance(one, Mapping))
     keys = [str(key) for one in mappings for key in one]
@@ -85,11 +88,15 @@ def _arrays(
     for unknown in sorted(reading.keys() - READING_KEYWORDS):
         raise TypeError(f'Unknown option "{unknown}".{suggestion(unknown, READING_KEYWORDS)}')
     given = {keyword: value for keyword, value in reading.items() if value is not None}
-    columns = [*labels.items(), *scores.items()]
+    # Graded answers need no confidence.
+    scored = {
+        name: one for name, one in scores.items() if one is not None or "correct" not in given
+    }
+    columns = [*labels.items(), *scored.items()]
     for keyword in sorted(_COLUMN_KEYWORDS & given.keys()):
         named = _named(keyword, given[keyword], list(scores))
         columns += _parts_apart(named).items() if keyword in _GROUP_KEYWORDS else named.items()
-        given[keyword] = tuple(named) if keyword in (BY.name, PREDICTED.name) else next(iter(named))
+        given[keyword] = tuple(named) if keyword in (BY.name, *_OF_ANSWERS) else next(iter(named))
     if isinstance(where := given.get("where", ()), str):
         where = [where]
     demand(
@@ -182,11 +189,11 @@ def _named(keyword: str, values: Any, models: list[str]) -> dict[str, Values]:
     if keyword in _GROUP_KEYWORDS and isinstance(values, Mapping):
         demand(len(values) == 1, f'{Mention(keyword)} takes one column, as in {{"ts:day": times}}')
         return dict(values)
-    named = named_columns(values) if keyword == PREDICTED.name else None
+    named = named_columns(values) if keyword in _OF_ANSWERS else None
     if named is None or (len(named) == 1 and not isinstance(values, Mapping)):
         return {keyword: values}
     if named.keys() != set(models):
-        raise UsageError(f"predicted needs one column, or one for each of {listed(models)}.")
+        raise UsageError(f"{keyword} needs one column, or one for each of {listed(models)}.")
     return {f"{keyword} by {model}": named[model] for model in models}
 
 
@@ -210,6 +217,7 @@ def _request(
     names: Collection[str], options: ReadOptions, formed: Collection[str] = (), labels: bool = True
 ) -> Request:
     wanted = tuple(c for c in wanted_columns(options, labels=labels) if c.required or c.role != ID)
+    wanted = tuple(c for c in wanted if c.role != SCORE or c.name in names)
     scales = options.scales(1)[0] if options.model is None else {}
     paired, placed = _in_pairs(options), {}
     for position, name in enumerate(names):

@@ -12,7 +12,7 @@ from calibcli.inputs.group_forms import Edges
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.parts import read_source
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import CASE_ROLES, CLASSES, ID, LABEL, PREDICTED, SCORE, Column
+from calibcli.inputs.roles import ANSWER_ROLES, CASE_ROLES, CLASSES, ID, LABEL, SCORE, Column
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
@@ -32,7 +32,10 @@ def wanted_columns(
         is_needed = not (options.awaits_labels and scores and may_lack)
         columns += options.columns_for(LABEL, required=is_needed)
     if scores:
-        columns += options.columns_for(SCORE, CLASSES, PREDICTED)
+        # Graded answers need no confidence, unless one is named.
+        may_lack = bool(options.correct) and options.score == (SCORE.name,) and not options.scale
+        columns += options.columns_for(SCORE, required=not may_lack)
+        columns += options.columns_for(CLASSES, *ANSWER_ROLES)
     # A file of late outcomes lacks the newest cases, so it can describe none.
     if options.awaits_labels and not scores:
         return tuple(columns)

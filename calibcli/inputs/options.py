@@ -10,7 +10,7 @@ from calibcli.base.spelling import Mention, arg
 from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
 from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split_form
-from calibcli.inputs.roles import BY, CLASSES, LABEL, PREDICTED, SCORE, ColumnNames
+from calibcli.inputs.roles import BY, CLASSES, CORRECT, LABEL, PREDICTED, SCORE, ColumnNames
 from calibcli.options.option import Option, number
 from calibcli.options.settings import Scale
 
@@ -103,6 +103,11 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         return bool(self.classes or self.predicted)
 
     @property
+    def has_answers(self) -> bool:
+        """Whether each row has an answer of the model's, which is right or wrong."""
+        return self.takes_any_labels or bool(self.correct)
+
+    @property
     def awaits_labels(self) -> bool:
         """Whether a blank label is one that is not known yet."""
         return self.time is not None
@@ -129,10 +134,12 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         return shared
 
     def _column_faults(self) -> Iterator[str]:
-        for role in (SCORE, CLASSES, BY):
+        for role in (SCORE, CLASSES, CORRECT, BY):
             names = [name.strip().casefold() for name in self.names(role)]
             if len(set(names)) < len(names):
                 yield f"{Mention(role.name)} names the same column twice"
+        if self.correct:
+            yield from self._grading_faults()
         for role in (LABEL, PREDICTED):
             if (times := len(self.names(role))) not in (0, 1, len(self.models)):
                 yield (
@@ -158,6 +165,20 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield f"{arg.by_position} pairs every row, so it cannot go with {arg.common_ids}"
         if self.time is not None:
             yield from self._monitoring_faults(self.time)
+
+    def _grading_faults(self) -> Iterator[str]:
+        if len(self.correct) != len(self.models):
+            yield f"Give {arg.correct} once for each {arg.score}, as each model has its own grades"
+        clashes = {
+            arg.label: self.label_is_named,
+            arg.labels_file: self.labels_file,
+            arg.positive: self.positive is not None,
+            arg.classes: self.classes,
+            arg.predicted: self.predicted,
+            arg.follow_up: self.follow_up,
+        }
+        for flag in (flag for flag, is_given in clashes.items() if is_given):
+            yield f"{arg.correct} takes the place of the outcomes, so it cannot go with {flag}"
 
     def _monitoring_faults(self, time: str) -> Iterator[str]:
         if not isinstance(split_form(time)[1], Period):
@@ -193,10 +214,10 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield f"{arg.scale} must be one of {get_args(Scale)}"
         if self.baseline_survival and "cox" not in self.scale:
             yield f"{arg.baseline_survival} needs {arg.scale('cox')}"
-        if self.takes_any_labels and {"cox", "survival"} & {*self.scale}:
+        if self.has_answers and {"cox", "survival"} & {*self.scale}:
             yield (
-                f"{arg.scale('survival')} and cox are of one event, so not for {arg.classes} or "
-                f"{arg.predicted}"
+                f"{arg.scale('survival')} and cox are of one event, so not for {arg.classes}, "
+                f"{arg.predicted} or {arg.correct}"
             )
 
     def _form_faults(self) -> Iterator[str]:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from calibcli.base.limits import MAX_TOTAL_COUNT
 
 # How the cells are read. `columns/` has a module for each.
-Kind = Literal["id", "label", "class", "score", "group", "key", "amount"]
+Kind = Literal["id", "label", "class", "grade", "score", "group", "key", "amount"]
 
 STUDY_DESIGN = "Study design"
 
@@ -77,6 +77,13 @@ PREDICTED = Role(
     "each --score.",
     repeats=True,
 )
+CORRECT = Role(
+    "correct",
+    "grade",
+    "In place of a label: whether the model's answer was right. A score is then its confidence, "
+    "and may be absent. Repeat for several models.",
+    repeats=True,
+)
 COUNT = Role(
     "count",
     "amount",
@@ -134,7 +141,9 @@ BY = Role(
 
 # These describe a case, not a model, so any of the joined files may hold them.
 CASE_ROLES = (COUNT, WEIGHT, CLUSTER, FOLLOW_UP, STRATUM, IMPUTATION, BY)
-ROLES = (ID, LABEL, SCORE, CLASSES, PREDICTED, *CASE_ROLES)
+ROLES = (ID, LABEL, SCORE, CLASSES, PREDICTED, CORRECT, *CASE_ROLES)
+# These are a model's own, so joined files do not share them.
+ANSWER_ROLES = (PREDICTED, CORRECT)
 
 
 class ColumnNames(Struct, frozen=True, kw_only=True):
@@ -147,6 +156,7 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
     score: tuple[str, ...] = ("score",)
     classes: tuple[str, ...] = ()
     predicted: tuple[str, ...] = ()
+    correct: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     count: str | None = None
     weight: str | None = None
@@ -161,13 +171,15 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
     @property
     def models(self) -> tuple[str, ...]:
         """What names the scores of each model in a file."""
-        return self.classes or self.score
+        is_by_grades = len(self.correct) > 1 and self.score == (SCORE.name,)
+        return self.correct if is_by_grades else self.classes or self.score
 
     def names(self, role: Role) -> tuple[str, ...]:
         if role == LABEL:
-            return self.labels or (self.label,)
-        if role == SCORE and self.classes:
-            return ()
+            return () if self.correct else self.labels or (self.label,)
+        if role == SCORE and (self.classes or self.correct):
+            # A column that holds the grades is no confidence.
+            return tuple(one for one in self.models if one not in (*self.classes, *self.correct))
         if role == BY:
             return (
                 *self.by,
@@ -182,7 +194,7 @@ class ColumnNames(Struct, frozen=True, kw_only=True):
         return list(dict.fromkeys(named))
 
     def serving(self, model: str, role: Role) -> str | None:
-        """Which label, or which column of predicted classes, goes with a model's scores."""
+        """Which label, or which column of answers or grades, goes with a model's scores."""
         names = self.names(role)
         return names[self.models.index(model)] if len(names) > 1 else next(iter(names), None)
 

@@ -12,7 +12,7 @@ from calibcli.metrics.family import DECLARED, Family, Metric, size_for
 # Lists and tables follow this order. A module that is not named here comes last.
 _ORDER = (
     *("counts", "ranking", "precision", "partial_auc", "hosmer_lemeshow", "overall_calibration"),
-    *("regression", "losses", "reliability", "calibration_plot", "confusion"),
+    *("regression", "losses", "reliability", "calibration_plot", "confusion", "cost"),
 )
 
 
@@ -26,7 +26,7 @@ def _difference(metric: Metric) -> Metric:
         metric,
         name=f"{metric.name}_diff",
         title=f"{metric.title} difference",
-        meaning=f"Candidate's {metric.name} minus the baseline's",
+        meaning=f"Candidate's {metric.name} minus the baseline's, or likewise for --against",
         aliases=[f"{alias}_diff" for alias in metric.aliases],
         difference_of=metric.name,
     )
@@ -51,10 +51,23 @@ _DIFFERENCES = [
     for metric in _SINGLE
     if metric.compared or (metric.has_se and metric.better in ("higher", "lower"))
 ]
-CATALOG = {metric.name: metric for metric in [*_SINGLE, *_DIFFERENCES]}
+_FLAGGED_RATIO = replace(
+    next(metric for metric in _DIFFERENCES if metric.difference_of == "flagged"),
+    name="flagged_ratio",
+    title="Flagged, ratio",
+    meaning="A group's share flagged over that of the group of --against",
+    kind="ratio",
+    is_share=False,
+    is_quotient=True,
+    only_with="against",
+    aliases=["disparate_impact", "impact_ratio"],
+)
+CATALOG = {metric.name: metric for metric in [*_SINGLE, *_DIFFERENCES, _FLAGGED_RATIO]}
 # What `plan --width NAME=W` adds.
 SIZES = {
-    m.name: replace(size_for(m.name), topic="plan", family="plan") for m in _SINGLE if m.has_se
+    m.name: replace(size_for(m.name), topic="plan", family="plan")
+    for m in (*_SINGLE, *_DIFFERENCES)
+    if m.has_se
 }
 # Companions such as auc_ci_low lead back to their metric.
 OWNER = {m.name: m for m in SIZES.values()} | {

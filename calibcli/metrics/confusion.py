@@ -1,19 +1,18 @@
 """Decisions at a threshold: the confusion table, and the metrics that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
-from calibcli.metrics.confusion_formulas import FORMULAS, Cells, Formula, formulas_at, table_at
+from calibcli.metrics.at_threshold import decide
+from calibcli.metrics.confusion_formulas import FORMULAS, table_at
 from calibcli.metrics.family import Metric, family
-from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, find_cut, target_of
-from calibcli.options.settings import ALPHA
-from calibcli.stats.first_use import remembered
-from calibcli.stats.influence import Rate, Statistic
+from calibcli.metrics.thresholds import THRESHOLD, Cut, Threshold, target_of
+from calibcli.options.settings import ALPHA, GROUP_THRESHOLDS
+from calibcli.stats.influence import Statistic
 from calibcli.stats.intervals import Estimate
 from calibcli.stats.measurement import Measurement, Value
 from calibcli.stats.tally import Tally
@@ -45,6 +44,15 @@ def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
     Metric("tn", "TN", "Non-events called negative", "higher", "count"),
     _share("sensitivity", "Sensitivity", "Share of events called positive", "recall", "tpr"),
     _share("specificity", "Specificity", "Share of non-events called negative", "tnr"),
+    Metric(
+        "fpr",
+        "False-positive rate",
+        "Share of non-events called positive: 1 - specificity",
+        "lower",
+        interval="influence",
+        aliases=["false_positive_rate", "fallout"],
+        is_share=True,
+    ),
     _share("ppv", "PPV", "Share of positive calls that are right", "precision"),
     _share("npv", "NPV", "Share of negative calls that are right"),
     _share("accuracy", "Accuracy", "Share of all calls that are right", "acc"),
@@ -84,42 +92,33 @@ def _share(name: str, title: str, meaning: str, *aliases: str) -> Metric:
         interval="influence",
         aliases=["treat_all"],
     ),
-    options=[THRESHOLD, ALPHA],
+    options=[THRESHOLD, GROUP_THRESHOLDS, ALPHA],
+    takes_whole=True,
 )
-def confusion(tally: Tally, *, threshold: Threshold = None, alpha: float = 0.05) -> Measurement:
+def confusion(
+    tally: Tally,
+    *,
+    threshold: Threshold = None,
+    group_thresholds: bool = False,
+    alpha: float = 0.05,
+    whole: Tally | None = None,
+) -> Measurement:
     """The 2 x 2 table against the true labels, and the rates that follow from it.
 
     >>> confusion(Tally.from_rows(labels=[0, 1, 1], scores=[0.2, 0.4, 0.5])).value("sensitivity")
     0.5
     """
-    cut, target = find_cut(tally, threshold), target_of(threshold)
-    if isinstance(cut, Note):
-        return Measurement.undefined(cut)
-    formulas = formulas_at(tally, cut)
-    if target and target.metric in formulas:
-        formulas = _allowing_for(target, tally, formulas)
-
-    def value_on_resample(name: str, drawn: Tally) -> float | None:
-        found = _on_resample(drawn, threshold if target else cut).get(name)
-        return found.value if found else None
-
+    whole = None if group_thresholds else whole
+    if isinstance(decided := decide(tally, threshold, whole), Note):
+        return Measurement.undefined(decided)
+    (cut, statistics), target = decided, target_of(threshold)
     tp, fp, fn, tn, *_ = table_at(tally, cut)
     values: dict[str, Value] = {"threshold": cut.threshold, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
-    for name, formula in formulas.items():
-        gradient, counted = formula.gradient, formula.counted
-        values[name] = Statistic(
-            formula.value,
-            gradient.at(cut),
-            Rate(*(cells.at(cut) for cells in counted)) if counted else formula.within,
-            by_population=gradient.by_population(cut),
-            resampled=partial(value_on_resample, name),
-        )
-    notes = [*_notes(threshold, cut, formulas), *_on_the_scale(tally, threshold)]
-    precision = values.get("ppv") if target and target.metric == "ppv" else None
-    if target and isinstance(precision, Statistic):
-        doubts = partial(_on_precision, target.share, precision, alpha)
-        return Measurement(values, notes, remarks=doubts)
-    return Measurement(values, notes)
+    notes = [*_notes(threshold, cut, statistics), *_on_the_scale(tally, threshold)]
+    remarks = None
+    if target and target.metric == "ppv" and "ppv" in statistics and whole is None:
+        remarks = partial(_on_precision, target.share, statistics["ppv"], alpha)
+    return Measurement(values | statistics, notes, remarks=remarks)
 
 
 def _on_the_scale(tally: Tally, threshold: Threshold) -> list[Note]:
@@ -146,39 +145,12 @@ def _on_precision(
     return [Note("threshold_from_data", message)] if is_well_below else []
 
 
-@remembered
-def _on_resample(drawn: Tally, at: Threshold | Cut) -> dict[str, Formula]:
-    """The formulas on one resample, remembered because each metric asks for them in turn."""
-    cut = at if isinstance(at, Cut) else find_cut(drawn, at)
-    return {} if isinstance(cut, Note) else formulas_at(drawn, cut)
-
-
-def _allowing_for(target: Target, tally: Tally, formulas: dict[str, Formula]) -> dict[str, Formula]:
-    """The formulas, allowing for a threshold that moves to keep a targeted rate fixed.
-
-    So each other metric loses that rate's influence, times its own slope against the rate.
-    """
-    below, above = (formulas_at(tally, cut) for cut in target.neighbours(tally))
-    held = formulas[target.metric].gradient
-    allowed = {}
-    for name, formula in formulas.items():
-        low, high = (
-            side if side.keys() >= {name, target.metric} else formulas for side in (below, above)
-        )
-        run = high[target.metric].value - low[target.metric].value
-        slope = (high[name].value - low[name].value) / run if run else 0.0
-        pairs = zip(formula.gradient, held, strict=True)
-        allowed[name] = replace(formula, gradient=Cells(*(own - slope * its for own, its in pairs)))
-    # The targeted rate keeps the interval that tells what this threshold will give on new rows.
-    return allowed | {target.metric: formulas[target.metric]}
-
-
-def _notes(threshold: Threshold, cut: Cut, formulas: dict[str, Formula]) -> list[Note]:
+def _notes(threshold: Threshold, cut: Cut, defined: Collection[str]) -> list[Note]:
     notes = [_CHOSEN_HERE] if threshold == "youden" else []
     if cut.threshold == float("inf"):
         message = f"No observed score meets {threshold}, so no row is called positive."
         notes.append(Note("target_not_met", message))
-    if empty := [name for name in FORMULAS if name not in formulas and "net_benefit" not in name]:
+    if empty := [name for name in FORMULAS if name not in defined and "net_benefit" not in name]:
         message = f"Undefined at this threshold, for want of rows to divide by: {', '.join(empty)}."
         notes.append(Note("empty_margin", message))
-    return notes if "net_benefit" in formulas else [*notes, _NO_ODDS]
+    return notes if "net_benefit" in defined else [*notes, _NO_ODDS]

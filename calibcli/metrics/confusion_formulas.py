@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from calibcli.metrics.thresholds import Cut
+from calibcli.metrics.thresholds import Costs, Cut
 from calibcli.stats.cases import Floats
 from calibcli.stats.first_use import remembered
 from calibcli.stats.influence import Stepwise
@@ -114,6 +114,7 @@ def _net_benefit(table: Cells, odds: float | None, *, of_all: bool = False) -> F
 FORMULAS: dict[str, Callable[[Cells, float | None], Formula | None]] = {
     "sensitivity": partial(_rate, Cells(1, 0, 0, 0), Cells(1, 0, 1, 0)),
     "specificity": partial(_rate, Cells(0, 0, 0, 1), Cells(0, 1, 0, 1)),
+    "fpr": partial(_rate, Cells(0, 1, 0, 0), Cells(0, 1, 0, 1)),
     "ppv": partial(_rate, Cells(1, 0, 0, 0), Cells(1, 1, 0, 0)),
     "npv": partial(_rate, Cells(0, 0, 0, 1), Cells(0, 0, 1, 1)),
     "accuracy": partial(_rate, Cells(1, 0, 0, 1), _ALL),
@@ -126,12 +127,15 @@ FORMULAS: dict[str, Callable[[Cells, float | None], Formula | None]] = {
 }
 
 
-def formulas_at(tally: Tally, cut: Cut) -> dict[str, Formula]:
+def formulas_at(tally: Tally, cut: Cut, costs: Costs | None = None) -> dict[str, Formula]:
     """The metrics that are defined at this cut, by name."""
     table = table_at(tally, cut)
     has_odds = tally.scale is not None and cut.threshold < 1
     odds = cut.threshold / (1 - cut.threshold) if has_odds else None
-    return {name: found for name, formula in FORMULAS.items() if (found := formula(table, odds))}
+    found = {name: one for name, formula in FORMULAS.items() if (one := formula(table, odds))}
+    if costs and (cost := _ratio(table, Cells(0, *costs, 0), _ALL)):
+        found["cost"] = replace(cost, within=(0.0, max(costs)))
+    return found
 
 
 @remembered

@@ -25,9 +25,8 @@ def curve_tables(tally: Tally) -> Measurement:
     """Every point of the ROC and precision-recall curves. ROC starts at an infinite threshold."""
     if not tally.pairs:
         return Measurement(notes=[ONE_CLASS], tables={"roc": {}, "pr": {}})
-    tp, fp = _from_top(tally, thin=False)
-    thresholds = to_probability(tally.scores, tally.scale) if tally.scale else tally.scores
-    roc = {"threshold": np.append(np.inf, thresholds[::-1]), **_rates(tp, fp)}
+    thresholds, tp, fp = _from_top(tally, thin=False)
+    roc = {"threshold": np.append(np.inf, thresholds), **_rates(tp, fp)}
     pr = {"threshold": roc["threshold"][1:], "recall": roc["tpr"][1:], "precision": tp / (tp + fp)}
     return Measurement(tables={"roc": roc, "pr": pr})
 
@@ -37,31 +36,48 @@ def curve_outlines(tally: Tally) -> Measurement:
     """The ROC and precision-recall curves, thinned to the points that a drawing can tell apart."""
     if not tally.pairs:
         return Measurement()
-    tp, fp = _from_top(tally, thin=True)
+    _, tp, fp = _from_top(tally, thin=True)
     pr = {"recall": tp / tp[-1], "precision": tp / (tp + fp)}
     return Measurement(curves={"roc": _rates(tp, fp), "pr": pr})
+
+
+@family("confusion", serves=["threshold"])
+def threshold_outline(tally: Tally) -> Measurement:
+    """The rates against the threshold, thinned likewise. `fp` and `fn` are shares of all rows."""
+    if not tally.pairs:
+        return Measurement()
+    thresholds, tp, fp = _from_top(tally, thin=True)
+    table = {
+        "threshold": thresholds,
+        "ppv": tp / (tp + fp),
+        "sensitivity": tp / tp[-1],
+        "flagged": (tp + fp) / tally.total,
+        "fp": fp / tally.total,
+        "fn": (tp[-1] - tp) / tally.total,
+    }
+    return Measurement(curves={"by_threshold": table})
 
 
 def _rates(tp: Floats, fp: Floats) -> dict[str, Floats]:
     return {"fpr": np.append(0, fp / fp[-1]), "tpr": np.append(0, tp / tp[-1])}
 
 
-def _from_top(tally: Tally, *, thin: bool) -> tuple[Floats, Floats]:
-    """The true and false positives as the threshold falls."""
+def _from_top(tally: Tally, *, thin: bool) -> tuple[Floats, Floats, Floats]:
+    """The threshold as it falls, with the true and false positives."""
 
-    def points(c: Chunk) -> tuple[Floats, Floats]:
+    def points(c: Chunk) -> tuple[Floats, Floats, Floats]:
         if not thin:
-            return c.tp, c.fp
+            return c.score, c.tp, c.fp
         along = c.tp / tally.total_positives + c.fp / tally.total_negatives
         # Precision falls fastest among the first few rows, which the ROC curve hardly shows.
         along += np.log(c.called) / 4
         # Both ends of every move into a new cell, so that long steps keep their corners.
         moves = np.flatnonzero(np.diff((along * _OUTLINE_POINTS).astype(int)))
         keep = np.unique(np.concatenate([[0, len(along) - 1], moves, moves + 1]))
-        return c.tp[keep], c.fp[keep]
+        return c.score[keep], c.tp[keep], c.fp[keep]
 
-    tp, fp = (np.concatenate(parts)[::-1] for parts in zip(*tally.map(points), strict=True))
-    return tp, fp
+    scores, tp, fp = (np.concatenate(one)[::-1] for one in zip(*tally.map(points), strict=True))
+    return to_probability(scores, tally.scale) if tally.scale else scores, tp, fp
 
 
 @family("confusion", needs_probabilities=True, only_with=CURVE)

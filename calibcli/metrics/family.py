@@ -45,6 +45,8 @@ class Metric(Struct, frozen=True, dict=True):
     topic: str = ""
     family: str = ""
     difference_of: str | None = None
+    # Whether that comparison divides, and does not subtract.
+    is_quotient: bool = False
 
     @property
     def has_se(self) -> bool:
@@ -57,7 +59,7 @@ class Metric(Struct, frozen=True, dict=True):
 
     @property
     def has_test(self) -> bool:
-        return self.has_se and self.difference_of is not None
+        return self.has_se and self.difference_of is not None and not self.is_quotient
 
     @cached_property
     def suffixes(self) -> list[str]:
@@ -93,6 +95,8 @@ class Family(Struct, frozen=True):
     serves: Sequence[str] = ()
     # `compute` is given the design in place of its tally, and its influences are `ByRow`.
     of_rows: bool = False
+    # For a group, `compute` is also given the tally of all the rows, as `whole`.
+    takes_whole: bool = False
 
 
 DECLARED: list[Family] = []
@@ -104,7 +108,7 @@ def family(topic: str, *metrics: Metric, **more: Any) -> Callable[[Compute], Com
     def declare(compute: Compute) -> Compute:
         name, needed = compute.__name__, more["only_with"].name if "only_with" in more else None
         own = tuple(
-            replace(metric, topic=topic, family=name, only_with=metric.only_with or needed)
+            replace(metric, topic=topic, family=name, only_with=needed or metric.only_with)
             for metric in metrics
         )
         DECLARED.append(Family(name, compute, topic, own, **more))

@@ -17,6 +17,9 @@ from calibcli.stats.tally import Chunk, Tally
 # A number, "youden", or a target or cost as `_parse` spells it. None is the default.
 Threshold = float | str | None
 
+# Of a false alarm, and of a miss.
+Costs = tuple[float, float]
+
 DEFAULT_THRESHOLD = 0.5
 # The metric that each kind of target holds.
 _TARGETS = {
@@ -26,7 +29,9 @@ _TARGETS = {
     "top": "flagged",
     "ppv": "ppv",
 }
-_FORMS = "a number, youden, fpr=X, specificity=X, sensitivity=X, ppv=X, top=X or cost=A:B"
+_FORMS = (
+    "a number, youden, fpr=X, specificity=X, sensitivity=X, ppv=X, top=X, top=N (rows) or cost=A:B"
+)
 _OTHER_NAMES = {
     "precision": "ppv",
     "recall": "sensitivity",
@@ -51,16 +56,23 @@ def _parse(given: Any) -> Threshold:
     if kind in ("fpr", "top") and text == "1":
         raise ValueError(f"{kind}=1% for one in a hundred, or {kind}=100% to flag every row")
     if kind in _TARGETS:
-        if not 0 <= (level := _share(text)) <= 1:
-            raise ValueError(f"a share from 0 to 1, as in {kind}=0.05 or {kind}=5%")
+        is_of_rows = kind == "top" and text.isdecimal() and len(text) < 16
+        if not (0 <= (level := _share(text)) <= 1 or is_of_rows):
+            rows = ", or a whole number of rows" if kind == "top" else ""
+            raise ValueError(f"a share from 0 to 1, as in {kind}=0.05 or {kind}=5%{rows}")
         return f"{kind}={level:.15g}"
     if kind == "cost":
-        costs = [to_float(cost) for cost in text.split(":")]
-        if len(costs) != 2 or not all(0 < cost < 1e300 for cost in costs):
-            raise ValueError("cost=A:B, the costs above 0 of a false alarm and of a miss")
-        return f"cost={costs[0]:.15g}:{costs[1]:.15g}"
+        return f"cost={_parse_costs(text, 'cost=')}"
     ours = f" (our name for {kind} is {_OTHER_NAMES[kind]})" if kind in _OTHER_NAMES else ""
     raise ValueError(_FORMS + ours)
+
+
+def _parse_costs(given: Any, prefix: str = "") -> str:
+    parts = given if isinstance(given, tuple | list) else str(given).split(":")
+    costs = list(map(to_float, parts))
+    if len(costs) != 2 or not all(0 < cost < 1e100 for cost in costs):
+        raise ValueError(f"{prefix}A:B, the costs above 0 of a false alarm and of a miss")
+    return f"{costs[0]:.15g}:{costs[1]:.15g}"
 
 
 def _share(text: str) -> float:
@@ -76,6 +88,12 @@ THRESHOLD = Option(
     "X",
     table="thresholds",
 )
+COST = Option(
+    "cost",
+    "What a false alarm and a miss cost, such as 1:9. Adds the metric cost.",
+    _parse_costs,
+    "A:B",
+)
 
 
 class Cut(NamedTuple):
@@ -84,12 +102,27 @@ class Cut(NamedTuple):
     lowest: float
     threshold: float
 
+    def moved_to(self, other: "Cut") -> "Cut":
+        """Calls the rows that the other cut does, but keeps the odds that weigh net benefit."""
+        return self._replace(lowest=other.lowest)
+
 
 class Target(NamedTuple):
-    """A share of events or of calls that must be reached, or one of rows that may be called."""
+    """A share of events or of calls that must be reached, or one of rows that may be called.
+
+    A `share` above 1 is a number of rows.
+    """
 
     metric: str
     share: float
+
+    @property
+    def holds(self) -> tuple[str, ...]:
+        """The metrics that it fixes."""
+        return (self.metric, "fpr") if self.metric == "specificity" else (self.metric,)
+
+    def _share_of(self, tally: Tally) -> float:
+        return self.share if self.share <= 1 else min(self.share / tally.population.total, 1.0)
 
     def cut(self, tally: Tally) -> Cut:
         """The cut that just meets the target. Ties are never split."""
@@ -105,7 +138,7 @@ class Target(NamedTuple):
             lowest = np.concatenate(firsts)
             return _at_score(tally, lowest[0]) if len(lowest) else Cut(math.inf, math.inf)
         if self.metric == "flagged":
-            allowed = (self.share + _SLACK) * everyone.total
+            allowed = (self._share_of(tally) + _SLACK) * everyone.total
             entry = int(sum(everyone.map(lambda c: np.count_nonzero(c.called > allowed))))
         else:
             allowed = (self.share + _SLACK) * tally.total_negatives
@@ -118,7 +151,7 @@ class Target(NamedTuple):
 
     def neighbours(self, tally: Tally) -> list[Cut]:
         """The cuts at both ends of the share's own 95% interval."""
-        bounds = wilson_bounds(self.share, self.denominator(tally), None, 0.05)
+        bounds = wilson_bounds(self._share_of(tally), self.denominator(tally), None, 0.05)
         return [self._replace(share=bound).cut(tally) for bound in bounds]
 
     def denominator(self, tally: Tally) -> int:
@@ -139,9 +172,15 @@ def target_of(threshold: Threshold) -> Target | None:
     return Target(_TARGETS[kind], 1 - float(level) if kind == "specificity" else float(level))
 
 
-def states_costs(threshold: Threshold) -> bool:
-    """Whether it says how a false alarm weighs against a miss. One found in the data does not."""
-    return threshold != "youden" and target_of(threshold) is None
+def is_found(threshold: Threshold) -> bool:
+    """Whether it is found in the data. Any other says how a false alarm weighs against a miss."""
+    return threshold == "youden" or target_of(threshold) is not None
+
+
+def costs_in(threshold: Threshold) -> Costs | None:
+    kind, _, costs = str(threshold).partition("=")
+    false_alarm, _, miss = costs.partition(":")
+    return (float(false_alarm), float(miss)) if kind == "cost" else None
 
 
 def find_cut(tally: Tally, threshold: Threshold) -> Cut | Note:
@@ -152,15 +191,14 @@ def find_cut(tally: Tally, threshold: Threshold) -> Cut | Note:
         return _youden(tally) if tally.pairs else ONE_CLASS
     if threshold is None:
         return _fixed(tally, DEFAULT_THRESHOLD) if tally.scale else _no_default_note()
-    if not isinstance(threshold, str):
-        return _fixed(tally, threshold)
+    if (costs := costs_in(threshold)) is None:
+        return _fixed(tally, float(threshold))
     if tally.scale is None:
         problem = (
             f"{arg.threshold} {threshold} needs scores that are probabilities. See {arg.scale}."
         )
         raise UnfitOptionError("bad_threshold", problem)
-    false_alarm, miss = map(float, threshold.removeprefix("cost=").split(":"))
-    return _fixed(tally, false_alarm / (false_alarm + miss))
+    return _fixed(tally, costs[0] / sum(costs))
 
 
 def _fixed(tally: Tally, threshold: float) -> Cut:

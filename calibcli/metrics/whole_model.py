@@ -26,6 +26,7 @@ TOP_K = Option(
     "N",
 )
 _THREADS_FROM = 20_000
+_ANY_SCORE = -math.inf, math.inf
 _NO_PROBABILITIES = Note(
     "needs_class_scores",
     "The model's log loss, Brier score, macro AUC and top-k accuracy need a score for each class.",
@@ -38,7 +39,15 @@ _NO_SUM = Note(
 
 def _metric(name: str, title: str, meaning: str, better: str = "higher") -> Metric:
     # The losses are the ones for which lower is better.
-    return Metric(name, title, meaning, better, interval="influence", is_share=better == "higher")
+    return Metric(
+        name,
+        title,
+        meaning,
+        better,
+        interval="influence",
+        is_share=better == "higher",
+        only_with="takes_any_labels",
+    )
 
 
 def _answers(design: Design) -> ClassPredictions:
@@ -54,13 +63,24 @@ def _mean(values: Counts, mass: Counts, within: Bounds) -> Statistic:
 
 @family(
     "classes",
-    _metric("multi_accuracy", "Model accuracy", "Share of rows whose class is the most probable"),
+    Metric(
+        "multi_accuracy",
+        "Model accuracy",
+        "Share of rows whose answer, the most probable class, is right",
+        "higher",
+        interval="influence",
+        is_share=True,
+    ),
     _metric("macro_recall", "Macro recall", "Mean recall over the classes that occur"),
     _metric("macro_f1", "Macro F1", "Mean F1 over the classes that occur"),
     of_rows=True,
 )
 def calls_of_classes(design: Design) -> Measurement:
     """The metrics of calling each row as its most probable class."""
+    if design.cases.answers is None:
+        tally = design.tally
+        accuracy = tally.total_positives / tally.total
+        return Measurement({"multi_accuracy": rate_between(_ANY_SCORE, accuracy, tally.total)})
     (classes, truth, said, _), mass = _answers(design), design.mass
     size, is_right = len(classes), truth == said
     actual, called, hits = (
@@ -77,7 +97,7 @@ def calls_of_classes(design: Design) -> Measurement:
     # Under the top class, an event is a right answer.
     is_of_answers = np.array_equal(is_right, design.events)
     values = {
-        "multi_accuracy": rate_between((-math.inf, math.inf), accuracy, total)
+        "multi_accuracy": rate_between(_ANY_SCORE, accuracy, total)
         if is_of_answers and size > 2
         else _mean(is_right, mass, (0.0, 1.0)),
         "macro_recall": Statistic(float(recall @ share), ByRow(of_recall), (0.0, 1.0)),

@@ -62,7 +62,17 @@ NAME = Option(
     "name", "What to call a model. Give it once for each, in order.", str, "TEXT", is_list=True
 )
 META = switch("meta", "With --by: pool the groups, and give the range to expect in a new one.")
-GENERAL = (ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META, NAME)
+GROUP_THRESHOLDS = switch(
+    "group_thresholds",
+    "With --by and a target such as fpr=1%: each group meets it with a threshold of its own.",
+)
+AGAINST = Option(
+    "against", "With one --by: give each other group's differences from this one.", str, "GROUP"
+)
+GENERAL = (
+    *(ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META, NAME),
+    *(GROUP_THRESHOLDS, AGAINST),
+)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -77,6 +87,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     horizon: float | None
     meta: bool
     name: str | None
+    group_thresholds: bool
+    against: str | None
     of_metrics: Mapping[str, Any]
     # Every value of the options that repeat. `of_metrics` has the last.
     repeated: Mapping[str, tuple[Any, ...]]

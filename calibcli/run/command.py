@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ANSWER_PANELS = ("confidence", "answered", "confusion")
 
 COLUMNS_OF_A_STUDY = (
-    *("by", "classes", "predicted", "count", "weight"),
+    *("by", "classes", "predicted", "correct", "count", "weight"),
     *("cluster", "stratum", "follow_up", "imputation"),
 )
 

@@ -20,9 +20,9 @@ _ORDER = {"fail": 0, "skipped": 1, "pass": 2}
 def judge(results: Sequence[Result], job: Job) -> list[Check]:
     """Every rule on every result that it applies to, failures first."""
     gate = job.gate
-    baselines = {r.place: r for r in results if r.baseline is None and job.command.compares}
+    by_key = {(one.model, one.place): one for one in results}
     trials = [
-        (rule, result, support(result, rule.metric, job, baselines.get(result.place)))
+        (rule, result, support(result, rule.metric, job, by_key.get(result.key_of_baseline)))
         for result in under_test(results, job)
         for rule in gate.rules
         # A metric of the whole model is not among those of one class.
@@ -83,7 +83,8 @@ def _outcome(
     clearly_fails = value is not None and not unsure and not rule.holds(value)
     small = _small_sample(basis, gate)
     if small and not (clearly_fails and _is_small_by_its_answers(basis, gate)):
-        where = "" if small is basis.samples[0] else " in the baseline"
+        other = "the baseline" if basis.samples[0].against is None else "the reference group"
+        where = "" if small is basis.samples[0] else f" in {other}"
         return "skipped", f"fewer than {counted(gate.min_per_class, 'row')} of a class{where}"
     if value is None:
         return "fail", "an undefined value always fails"

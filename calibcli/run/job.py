@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from calibcli.inputs.options import ReadOptions
 from calibcli.metrics.catalog import FAMILIES, OPTIONS, OWNER
 from calibcli.metrics.family import Family, Metric
+from calibcli.metrics.thresholds import is_found
 from calibcli.options.option import Option
 from calibcli.options.rules import Gate
 from calibcli.options.settings import Settings
@@ -55,6 +56,21 @@ class Job(Struct, frozen=True, kw_only=True, dict=True):
     def tests_fit(self) -> bool:
         """Whether the classical tests of fit apply."""
         return self.sampling.is_independent and self.sampling.imputation is None
+
+    @property
+    def asks_about_a_threshold(self) -> bool:
+        return self.is_set("threshold") or self.command.is_only_about("confusion")
+
+    @property
+    def shares_a_threshold(self) -> bool:
+        """Whether groups are judged at a threshold that is found on all of their model's rows."""
+        is_any_found = any(map(is_found, self.settings.repeated["threshold"]))
+        return is_any_found and not self.settings.group_thresholds
+
+    @property
+    def links_groups(self) -> bool:
+        """Whether a group's results rest on rows outside it."""
+        return self.shares_a_threshold or self.settings.against is not None
 
     @cached_property
     def families(self) -> dict[str, FamilyOptions]:

@@ -68,9 +68,16 @@ def measure(design: Design, job: Job) -> Comparable:
 @remembered
 def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measurement]:
     family = FAMILIES[name]
+    if not design.cases.has_scores and family.topic != "classes" and name != "counts":
+        return [Measurement.undefined(_no_confidence_note())]
     if family.needs_probabilities and design.tally.scale is None:
         return [Measurement.undefined(_not_probabilities_note())]
-    found = family.compute(design if family.of_rows else design.tally, **dict(options))
+    keywords = dict(options)
+    if family.takes_whole and design.part:
+        if design.part.whole.obstacle:
+            return [Measurement.undefined(design.part.whole.obstacle)]
+        keywords["whole"] = design.part.whole.tally
+    found = family.compute(design if family.of_rows else design.tally, **keywords)
     if found.if_independent is None:
         return [found]
     if design.sampling.is_independent:
@@ -108,8 +115,9 @@ def _bootstrapped(
         metric.name: estimate
         for metric in job.metrics
         if metric.interval == "bootstrap" and (estimate := estimates.estimate(metric.name))
+        if not statistics[metric.name].moved_by
     }
-    if not chosen or not design.can_resample:
+    if not chosen or not design.has_several_units:
         return Measurement()
     draw = design.resampler()
 
@@ -127,4 +135,11 @@ def _not_probabilities_note() -> Note:
     return Note(
         "not_probabilities",
         f"Calibration is undefined: the scores are not probabilities. See {arg.scale}.",
+    )
+
+
+def _no_confidence_note() -> Note:
+    return Note(
+        "no_confidence",
+        f"The answers have no confidence, so only their accuracy is defined. See {arg.score}.",
     )

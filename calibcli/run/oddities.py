@@ -72,7 +72,8 @@ def _keeps_out_the_worse(rule: Rule) -> bool:
 
 def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
     """A log is left to the monitor, which judges its scores period by period."""
-    if job.command.takes_time or cases.predicted is not None or not cases.has_rows:
+    is_of_answers = cases.predicted is not None or cases.is_graded
+    if job.command.takes_time or is_of_answers or not cases.has_rows:
         return
     if job.gate.rules and cases.scale and not job.is_set("follow_up"):
         yield from _on_absent_outcomes(cases, cases.scale)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from calibcli.inputs.group_forms import Bands, Quantiles, split_form
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
-from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold
+from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold, is_found
 from calibcli.run.results import Result, Run
 from calibcli.stats.cases import TOP
 from calibcli.stats.intervals import Bounds
@@ -19,47 +19,115 @@ _TARGETS = {
     "fpr": "false positives",
     "specificity": "specificity",
     "sensitivity": "sensitivity",
-    "top": "flagged",
     "ppv": "precision",
 }
 
 
 class Words(NamedTuple):
-    """What a sentence calls the outcomes and the scores."""
+    """What a sentence calls the outcomes, the scores and acting on them."""
 
-    event: str
-    other: str
-    risk: str
-    risks: str
-    had_it: str
-    pair: str
+    event: str = "event"
+    other: str = "non-event"
+    events: str = "events"
+    others: str = "non-events"
+    risk: str = "risk"
+    risks: str = "risks"
+    had_it: str = "had the event"
+    pair: str = "an event outscores a non-event"
+    flagged: str = "flagged"
+    act_on_model: str = "acting on the model"
+    act_on_all: str = "acting on everyone"
+    act_on_none: str = "acting on no one"
 
 
-_OF_EVENTS = Words(
-    "event", "non-event", "risk", "risks", "had the event", "an event outscores a non-event"
-)
+_OF_EVENTS = Words()
 _OF_A_CLASS = Words(
     event="member",
     other="non-member",
+    events="members",
+    others="non-members",
     risk="probability",
     risks="probabilities",
     had_it="were of the class",
     pair="a member outscores a non-member",
 )
 _OF_ANSWERS = Words(
-    event="correct answer",
+    event="right answer",
     other="wrong answer",
+    events="right answers",
+    others="wrong answers",
     risk="confidence",
     risks="confidences",
-    had_it="were correct",
-    pair="a correct answer gets more confidence than a wrong one",
+    had_it="were right",
+    pair="a right answer gets more confidence than a wrong one",
+    flagged="answered",
+    act_on_model="answering by confidence",
+    act_on_all="always answering",
+    act_on_none="never answering",
 )
+# What tables call the metrics of answers, where the usual titles speak of events and calls.
+_TITLES_OF_ANSWERS = {
+    "positives": "Right",
+    "flagged": "Answered",
+    "ppv": "Right if answered",
+    "npv": "Wrong if withheld",
+    "sensitivity": "Answered if right",
+    "fpr": "Answered if wrong",
+    "specificity": "Withheld if wrong",
+    "net_benefit_all": "Net benefit, answer all",
+}
+_IN_A_SENTENCE = {
+    "multi_accuracy": "accuracy",
+    "multi_log_loss": "model log loss",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+    "fpr": "the false-positive rate",
+    "flagged": "the share flagged",
+    "net_benefit": "net benefit",
+}
+_OF_ANSWERS_IN_A_SENTENCE = {
+    "auc": "the AUC of the confidence",
+    "flagged": "the share answered",
+    "sensitivity": "the share of right answers given",
+    "fpr": "the share of wrong answers given",
+}
+_IN_PERCENT = ("multi_accuracy", "sensitivity", "specificity", "fpr", "ppv", "npv", "flagged")
 
 
 def words_for(result: Result) -> Words:
     if result.question.outcome_class is None:
         return _OF_EVENTS
     return _OF_ANSWERS if result.question.outcome_class == TOP else _OF_A_CLASS
+
+
+def own_title(name: str, results: Iterable[Result]) -> str | None:
+    """The title of a metric, if these results are all of answers and it has one for those."""
+    metric = OWNER[name]
+    title = _TITLES_OF_ANSWERS.get(metric.difference_of or name)
+    if title is None or any(one.question.outcome_class != TOP for one in results):
+        return None
+    if metric.difference_of:
+        return f"{title}, {'ratio' if metric.is_quotient else 'diff'}"
+    return title
+
+
+def in_a_sentence(name: str, result: Result) -> str:
+    of_answers = _OF_ANSWERS_IN_A_SENTENCE if result.question.outcome_class == TOP else {}
+    return of_answers.get(name) or _IN_A_SENTENCE.get(name, name)
+
+
+def stated(name: str, value: float | None) -> str:
+    """A value for a sentence.
+
+    >>> stated("fpr", 0.4485), stated("fpr", 0.00123), stated("auc", 0.4485)
+    ('44.9%', '0.123%', '0.4485')
+    """
+    if value is None or name not in _IN_PERCENT:
+        return number(value, kind_of(name))
+    texts = (f"{value * 100:#.{digits}g}" for digits in range(3, 12))
+    text = next((one for one in texts if float(one) != 100), "100") if value else "0"
+    return f"{text}%"
 
 
 def number(value: float | None, kind: Kind = "number") -> str:
@@ -119,7 +187,7 @@ def joined(words: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
-def at_threshold(threshold: Threshold) -> str:
+def at_threshold(threshold: Threshold, words: Words = _OF_EVENTS) -> str:
     """
     >>> at_threshold(0.3), at_threshold("fpr=0.01"), at_threshold("cost=1:9")
     ('at threshold 0.3', 'at 1% false positives', 'at costs 1:9')
@@ -127,6 +195,9 @@ def at_threshold(threshold: Threshold) -> str:
     if not isinstance(threshold, str):
         return f"at threshold {DEFAULT_THRESHOLD if threshold is None else threshold:.15g}"
     kind, _, level = threshold.partition("=")
+    if kind == "top":
+        amount = f"{int(level):,} rows" if float(level) > 1 else percent(float(level))
+        return f"at {amount} {words.flagged}"
     if kind in _TARGETS:
         return f"at {percent(float(level))} {_TARGETS[kind]}"
     return f"at costs {level}" if kind == "cost" else "at Youden's threshold"
@@ -140,7 +211,7 @@ def outcome_scope(result: Result) -> str:
     """Ends a sentence about the result, if there is more than one thing that its event could be."""
     outcome_class, horizon = result.question.outcome_class, result.question.horizon
     if outcome_class == TOP:
-        return " (top class)"
+        return "" if result.question.is_graded else " (top class)"
     if outcome_class is not None:
         return f" for {class_name(outcome_class)}"
     return "" if horizon is None else f" for events {by_time(horizon)}"
@@ -154,7 +225,9 @@ def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
         parts.append(f"events {by_time(horizon)}")
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
     if any(metric.topic == "confusion" and metric.name in run.job.by_name for metric in metrics):
-        parts.append(f"rates {at_threshold(run.job.settings['threshold'])}")
+        threshold = run.job.settings["threshold"]
+        has_own = is_found(threshold) and run.job.settings.group_thresholds
+        parts.append(f"rates {at_threshold(threshold)}{' in each group' if has_own else ''}")
     return ", ".join(parts) if title else capitalised(", ".join(parts))
 
 
@@ -183,7 +256,7 @@ def class_name(outcome_class: str) -> str:
 
 def result_name(result: Result, *, with_model: bool = True) -> str:
     parts = [result.model] if with_model else []
-    if result.question.outcome_class is not None:
+    if result.question.outcome_class is not None and not result.question.is_graded:
         parts.append(class_name(result.question.outcome_class))
     parts += [] if result.by is None else [group_name(result)]
     return ", ".join(parts) or "all"

@@ -17,14 +17,19 @@ from calibcli.run.oddities import with_oddities
 from calibcli.run.pooled import overlap_notes
 from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
-from calibcli.run.refusals import naming_other_scores, refuse_unlike_sets, refuse_unusable
+from calibcli.run.refusals import (
+    naming_other_scores,
+    reference_among,
+    refuse_unlike_sets,
+    refuse_unusable,
+)
 from calibcli.run.results import Result
 from calibcli.run.selection import for_one_class
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subjects_of
 from calibcli.run.suspicions import suspicions
-from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Cases, Question
+from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Cases, Integers, Question
 from calibcli.stats.measurement import Measurement
 
 # The results of some models on one question, given how many such questions share alpha.
@@ -39,7 +44,8 @@ def evaluate(
     """Asks `answer` each question that the rows pose. The results come model by model."""
     models = with_oddities(models, job)
     filled = [cases for cases in models if cases.has_rows]
-    of_none = Question(TOP if job.read_options.classes else None, horizon)
+    is_graded = bool(job.read_options.correct)
+    of_none = Question(TOP if job.read_options.classes or is_graded else None, horizon, is_graded)
     questions = questions_of(filled, horizon) if filled else [of_none]
     of_one_class = for_one_class(job, len(questions) - 1)
 
@@ -71,11 +77,15 @@ def by_group(
     Unless unpaired, the models hold the same rows in order.
     """
     keys = group_keys(models)
-    groups = zip(*(subjects_of(model, keys) for model in models), strict=True)
+    groups = zip(*(subjects_of(model, keys, job) for model in models), strict=True)
     results_of = partial(_results_of, classes=classes, groups=len(keys))
     overall = results_of(next(groups), job)
     results_of = partial(results_of, of_files=[result.doubts for result in overall])
-    found = [overall, *spread(results_of, groups, job, len(keys))]
+    if job.settings.against is None:
+        found = [overall, *spread(results_of, groups, job, len(keys))]
+    else:
+        each = _against_one([subject for (subject,) in groups], job, classes, overall[0])
+        found = [overall, *([result] for result in each)]
     results = [result for of_model in zip(*found, strict=True) for result in of_model]
     if not job.settings.meta:
         return results
@@ -83,11 +93,33 @@ def by_group(
     return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
 
 
-def measured_alone(cases: BinaryCases, job: Job) -> Result:
-    """The bare numbers of these rows, for a step on the way: no groups, doubts or findings."""
+def _against_one(
+    groups: Sequence[Subject], job: Job, classes: int, overall: Result
+) -> list[Result]:
+    """The groups are measured as the models of a comparison are, with one as the baseline."""
+    first = reference_among([subject.blank for subject in groups], overall, job)
+    ordered = [groups[first], *groups[:first], *groups[first + 1 :]]
+    doubts = [overall.doubts] * len(groups)
+    own, *others = _results_of(ordered, job, classes=classes, groups=len(groups), of_files=doubts)
+    return [*others[:first], own, *others[first:]]
+
+
+def measured_alone(cases: BinaryCases, job: Job, rows: Integers | None = None) -> Result:
+    """The bare numbers of these cases, or of some `rows` of them: no groups, doubts or findings."""
     subject = Subject.of(cases, OVERALL, cases)
+    if rows is not None:
+        subject = subject.part(("", ""), rows, job)
     (measured,) = _at_every_value([subject], job)
-    return subject.result(measured, job)
+    return replace(subject.result(measured, job), by=None, group=None)
+
+
+def measured_together(models: Sequence[BinaryCases], job: Job) -> list[Result]:
+    """The bare numbers of each model, and the differences of the others from the first."""
+    subjects = [next(subjects_of(cases, [], job)) for cases in models]
+    measurements = _at_every_value(subjects, job)
+    first = subjects[0].result(measurements[0], job)
+    others = zip(subjects[1:], measurements[1:], strict=True)
+    return [first, *(subject.result(measured, job, first) for subject, measured in others)]
 
 
 def own_result(cases: BinaryCases, job: Job, own: Measurement) -> Result:

@@ -58,7 +58,9 @@ def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Float
 
 def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
     """Pools each metric. None with fewer than two usable groups, or if they hold the same cases."""
-    names = (m.name for m in job.metrics if m.name in _SCALES or m.has_test)
+    names = (
+        m.name for m in job.metrics if m.name in _SCALES or (m.has_test and job.command.compares)
+    )
     found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
     are_independent = all(note.code != "not_pooled" for note in groups[0].notes)
     for name in found:

@@ -28,12 +28,13 @@ def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[
         if lacking := [one for questions in each for one in questions if one not in own]:
             problem = f"it has no scores for the class {quoted(str(lacking[0].outcome_class))}."
             raise InputError("classes_differ", problem, Place(cases.source))
-    return [question._replace(horizon=horizon) for question in each[0]]
+    is_graded, has_scores = models[0].is_graded, any(cases.has_scores for cases in models)
+    return [Question(one.outcome_class, horizon, is_graded, has_scores) for one in each[0]]
 
 
 def _classes_of(cases: Cases) -> list[str | None]:
     if not cases.classes:
-        return [None]
+        return [TOP if cases.is_graded else None]
     return [TOP] if cases.predicted is not None else [*cases.classes, TOP]
 
 
@@ -42,6 +43,9 @@ def as_binary(cases: Cases, question: Question) -> BinaryCases:
         return BinaryCases.like(
             cases, question=question, labels=np.empty(0, bool), scores=np.empty(0)
         )
+    if cases.is_graded:
+        graded = {"labels": cases.outcomes == EVENT, "has_scores": cases.has_scores}
+        return BinaryCases.like(cases, question=question, scores=cases.scores[0], **graded)
     if question.is_one_class:
         index = cases.classes.index(question.outcome_class)
         labels = cases.outcomes == index

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
-from calibcli.base.text import listed, quoted
+from calibcli.base.text import listed, quoted, suggestion
 from calibcli.inputs.options import ReadOptions
 from calibcli.run.job import Job
 from calibcli.run.results import Result
@@ -26,7 +26,10 @@ def refuse_unusable(cases: BinaryCases, job: Job) -> None:
 
 def refuse_unscaled(cases: BinaryCases) -> None:
     if cases.scale is None:
-        note = next(note for note in cases.notes if note.code == "not_probabilities")
+        absent = Note(
+            "no_confidence", f"the answers have no confidence. Name one with {arg.score}."
+        )
+        note = next((note for note in cases.notes if note.code == "not_probabilities"), absent)
         problem = note.message + _other_scores(cases.other_scores)
         raise InputError(note.code, problem, Place(cases.source))
 
@@ -50,9 +53,22 @@ def _other_scores(names: Sequence[str]) -> str:
     return f" The file also has {listed(names)}, which {arg.score} could name." if names else ""
 
 
+def reference_among(groups: Sequence[Result], overall: Result, job: Job) -> int:
+    """The position of the group that --against names. There must be another to set against it."""
+    names, wanted = [str(one.group) for one in groups], str(job.settings.against).strip()
+    if wanted in names and len(names) > 1:
+        return names.index(wanted)
+    problem = f"has only the group {quoted(wanted)}, so none can be set against it."
+    if wanted not in names:
+        hint = suggestion(wanted, names) or f" There are {listed(names, most=12)}."
+        problem = f"has no group {quoted(wanted)}, which {arg.against} names.{hint}"
+    raise InputError("bad_against", problem, Place(overall.source), job.read_options.by[0])
+
+
 def refuse_unlike_scales(models: Sequence[Cases], baseline: StoredModel | None, job: Job) -> None:
     """One --scale, or one number as the threshold, must not mean two things in a comparison."""
     stated = job.read_options.scale
+    models = [one for one in models if one.has_scores]
     fitting = [one for one in models if 0 <= one.scores[0].min() <= one.scores[0].max() <= 1]
     is_shared = stated in (("logit",), ("percent",)) and not job.read_options.takes_any_labels
     if is_shared and 0 < len(fitting) < len(models):

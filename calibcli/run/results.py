@@ -83,7 +83,9 @@ class Result(Struct, frozen=True, kw_only=True):
     model: str
     source: str
     question: Question = Question()
+    # What its differences are from: another model, or under --against another group.
     baseline: str | None = None
+    against: str | None = None
     by: str | None = None
     group: str | None = None
     metrics: Mapping[str, float | None]
@@ -108,6 +110,12 @@ class Result(Struct, frozen=True, kw_only=True):
     def place(self) -> tuple[Question, str | None, str | None]:
         """What a result and its baseline's have in common."""
         return self.question, self.by, self.group
+
+    @property
+    def key_of_baseline(self) -> tuple[str, tuple[Question, str | None, str | None]]:
+        """The model and the place of the result that its differences are from."""
+        group = self.group if self.against is None else self.against
+        return self.baseline or self.model, (self.question, self.by, group)
 
     @property
     def doubt_findings(self) -> list[Finding]:
@@ -213,6 +221,15 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def has_classes(self) -> bool:
         return any(result.question.outcome_class is not None for result in self.results)
+
+    @property
+    def names_classes(self) -> bool:
+        """Whether people are told the class of each result. Graded answers have only the one."""
+        return self.has_classes and not self.job.read_options.correct
+
+    @property
+    def has_scores(self) -> bool:
+        return any(result.question.has_scores for result in self.results)
 
     @property
     def has_several_horizons(self) -> bool:

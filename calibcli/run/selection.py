@@ -5,8 +5,10 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from calibcli.base.doubts import DOUBTS
+from calibcli.base.spelling import Mention, arg
 from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.family import Metric
+from calibcli.options.settings import AGAINST
 from calibcli.run.command import Command
 from calibcli.run.doubting import bears_on
 from calibcli.run.job import MOST_CLASSES_IN_FULL, Job, Want
@@ -17,25 +19,36 @@ _METRICS_OF_FINDINGS = {
     "ranking": ("auc",),
     "hosmer_lemeshow": ("hl_c_p_external", "hl_h_p_external"),
     "calibration": ("oe_ratio", "cal_intercept", "cal_slope", "brier", "hl_c_p_external"),
-    "decision": ("threshold", "ppv", "npv", "net_benefit", "net_benefit_all"),
+    "decision": ("threshold", "ppv", "npv", "net_benefit", "net_benefit_all", "cost"),
     "comparison": (
         *("multi_accuracy_diff", "multi_log_loss_diff", "auc_diff", "brier_diff", "log_loss_diff"),
-        *("sensitivity_diff", "specificity_diff", "net_benefit_diff"),
+        *("sensitivity_diff", "fpr_diff", "net_benefit_diff", "cost_diff"),
     ),
+    "gaps": ("fpr_diff", "sensitivity_diff", "flagged_diff", "auc_diff", "multi_accuracy_diff"),
 }
-_RATES_SAID = ("flagged", "sensitivity", "specificity")
+_RATES_SAID = ("flagged", "sensitivity", "specificity", "fpr")
 
 
 def could_give(command: Command, metric: Metric) -> bool:
     """Whether the command gives the metric, with the right options."""
     in_topic = metric.topic in ("all", *command.topics, *command.optional_topics)
-    return in_topic and (command.compares or metric.difference_of is None)
+    has_differences = AGAINST in command.options or (command.compares and not metric.is_quotient)
+    return in_topic and (has_differences or metric.difference_of is None)
 
 
 def lacking_option(job: Job, metric: Metric) -> str | None:
     """The option that the metric needs and was not given."""
-    needed = metric.only_with, job.command.optional_topics.get(metric.topic)
+    needed = [metric.only_with, job.command.optional_topics.get(metric.topic)]
+    needed += [AGAINST.name] if metric.difference_of and not job.command.compares else []
     return next((name for name in needed if name and not job.is_set(name)), None)
+
+
+def spelt_need(option: str) -> str:
+    """The option as the user types it. Some properties of the options stand for several."""
+    return {
+        "takes_any_labels": f"{arg.classes} or {arg.predicted}",
+        "has_answers": f"{arg.classes}, {arg.predicted} or {arg.correct}",
+    }.get(option) or str(Mention(option))
 
 
 def in_full(job: Job) -> Job:
@@ -75,5 +88,5 @@ def _of_findings(job: Job) -> list[str]:
     """The metrics that the command's findings rest on."""
     command = job.command
     names = [name for finding in command.findings for name in _METRICS_OF_FINDINGS[finding]]
-    is_asked = job.is_set("threshold") or command.is_only_about("confusion")
-    return [*names, *_RATES_SAID] if is_asked and "decision" in command.findings else names
+    says_rates = job.asks_about_a_threshold and "decision" in command.findings
+    return [*names, *_RATES_SAID] if says_rates else names

@@ -28,7 +28,8 @@ def spread(
 ) -> Iterable[list[Result]]:
     """Maps `results_of` over the `size` groups, in other processes where that pays."""
     work = size * len(job.families) * (2 if job.command.compares else 1)
-    each = process_map if work > _WORTH_PROCESSES and can_spawn() else map
+    # Linked groups would each take all the rows along.
+    each = process_map if work > _WORTH_PROCESSES and can_spawn() and not job.links_groups else map
     if size > MOST_GROUPS_DRAWN and "curves_of_every_group" not in job.wants:
         job = replace(job, panels=frozenset())
     done = each(partial(_of_batch, results_of, job), _batches(groups))

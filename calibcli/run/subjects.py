@@ -13,8 +13,10 @@ from calibcli.run.job import Job
 from calibcli.run.measure import Comparable, measure
 from calibcli.run.results import Result
 from calibcli.run.stored.result import StoredModel, StoredResult
-from calibcli.stats.cases import OVERALL, BinaryCases, Key
+from calibcli.stats.cases import OVERALL, BinaryCases, Integers, Key
 from calibcli.stats.designs import Design, design_of
+from calibcli.stats.designs.parts import InWhole
+from calibcli.stats.first_use import remembered
 from calibcli.stats.measurement import Measurement
 
 MUCH_LOST = 0.2
@@ -30,6 +32,8 @@ class Subject(Struct, frozen=True, dict=True):
     blank: Result
     data: BinaryCases | StoredResult | None
     dropped: int = 0
+    # If the group's results rest on all of its model's rows: those, and where its own lie in them.
+    within: "tuple[Subject, Integers] | None" = None
 
     @classmethod
     def of(
@@ -52,7 +56,12 @@ class Subject(Struct, frozen=True, dict=True):
 
     @cached_property
     def design(self) -> Design | None:
-        return design_of(self.data) if isinstance(self.data, BinaryCases) else None
+        if not isinstance(self.data, BinaryCases):
+            return None
+        design = design_of(self.data)
+        if self.within and (whole := self.within[0].design):
+            design.part = InWhole(whole, self.within[1])
+        return design
 
     @property
     def sets(self) -> int:
@@ -62,10 +71,31 @@ class Subject(Struct, frozen=True, dict=True):
         """One for each imputation. A stored result is the same in all."""
         if not isinstance(self.data, BinaryCases) or sets == 1:
             return [self] * sets
-        members = (np.asarray(self.data.sampling.imputation == code) for code in range(sets))
-        return [
-            replace(self, data=self.data.subgroup(one) if one.any() else None) for one in members
-        ]
+        return [self._in_set(code) for code in range(sets)]
+
+    @remembered
+    def _in_set(self, code: int) -> "Subject":
+        assert isinstance(self.data, BinaryCases)
+        members = np.asarray(self.data.sampling.imputation == code)
+        own = replace(self, data=self.data.subgroup(members) if members.any() else None)
+        if self.within is None:
+            return own
+        whole, rows = self.within
+        places = whole._rows_of_set(code).searchsorted(rows[members])
+        return replace(own, within=(whole._in_set(code), places))
+
+    @remembered
+    def _rows_of_set(self, code: int) -> Integers:
+        assert isinstance(self.data, BinaryCases)
+        return np.flatnonzero(self.data.sampling.imputation == code)
+
+    def part(self, key: Key, rows: Integers | None, job: Job) -> "Subject":
+        """A group of these rows, which must be all of a model's."""
+        assert isinstance(self.data, BinaryCases)
+        if rows is None:
+            return Subject.of(self.data, key, None)
+        group = Subject.of(self.data, key, self.data.subgroup(rows))
+        return replace(group, within=(self, rows)) if job.links_groups else group
 
     def comparable(self, job: Job) -> Comparable:
         if isinstance(self.data, StoredResult):
@@ -81,7 +111,8 @@ class Subject(Struct, frozen=True, dict=True):
         said = {note.code for note in self.blank.notes}
         return replace(
             self.blank,
-            baseline=baseline and baseline.model,
+            baseline=baseline.model if baseline and job.command.compares else None,
+            against=baseline.group if baseline and not job.command.compares else None,
             metrics=flattened(measured, job, with_differences=baseline is not None),
             measurement=measured,
             notes=(*self.blank.notes, *(note for note in measured.notes if note.code not in said)),
@@ -110,7 +141,9 @@ def group_keys(models: Sequence[BinaryCases | StoredModel]) -> list[Key]:
     return keys
 
 
-def subjects_of(model: BinaryCases | StoredModel, keys: Sequence[Key]) -> Iterator[Subject]:
+def subjects_of(
+    model: BinaryCases | StoredModel, keys: Sequence[Key], job: Job
+) -> Iterator[Subject]:
     """All its rows, then each group. One at a time, so that few copies of rows are in memory."""
     if isinstance(model, StoredModel):
         yield from (Subject.of(model, key, model.results.get(key)) for key in (OVERALL, *keys))
@@ -118,9 +151,10 @@ def subjects_of(model: BinaryCases | StoredModel, keys: Sequence[Key]) -> Iterat
     if not len(model.scores):
         yield from (Subject.of(model, key, None) for key in (OVERALL, *keys))
         return
-    yield Subject.of(model, OVERALL, model)
+    whole = Subject.of(model, OVERALL, model)
+    # A copy, unless groups need it, or what is measured of it would be kept until the last.
+    yield whole if job.links_groups else replace(whole)
     for by, grouping in model.groups.items():
         members = dict(grouping.members())
         for key in (key for key in keys if key[0] == by):
-            chosen = members.get(str(key[1]))
-            yield Subject.of(model, key, None if chosen is None else model.subgroup(chosen))
+            yield whole.part(key, members.get(str(key[1])), job)

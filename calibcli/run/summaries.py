@@ -41,7 +41,7 @@ def _averaged(results: Sequence[Result], question: Question, by: str, job: Job) 
     columns = {
         metric.name: [value for one in results if (value := one.metrics[metric.name]) is not None]
         for metric in job.metrics
-        if metric.name in results[0].metrics
+        if metric.name in results[0].metrics and (job.command.compares or not metric.difference_of)
     }
     mean = {name: sum(v) / len(v) if v else None for name, v in columns.items()}
     sd = {name: _sample_sd(values) for name, values in columns.items()}

@@ -19,7 +19,7 @@ from calibcli.stats.intervals import NO_WIDTH
 # Independent rows of each class. With fewer than the first, a test could hardly find a fault; than
 # the second, a standard error is itself a guess; than the third, intervals are too narrow.
 _TO_TEST, _TO_GO_BY_AN_ERROR, _TO_BE_CLEAR = 5, 10, 30
-_OF_ONE_CLASS = {"sensitivity": "positives", "specificity": "negatives"}
+_OF_ONE_CLASS = {"sensitivity": "positives", "specificity": "negatives", "fpr": "negatives"}
 
 
 def support(result: Result, name: str, job: Job, baseline: Result | None = None) -> "Support":
@@ -62,8 +62,8 @@ class Support(NamedTuple):
 
     @property
     def _worth(self) -> float:
-        if own_class := _OF_ONE_CLASS.get(self.metric.name):
-            return float(getattr(self.samples[0].evidence, own_class))
+        if own_class := _OF_ONE_CLASS.get(self.metric.difference_of or self.metric.name):
+            return min(float(getattr(sample.evidence, own_class)) for sample in self.samples)
         return min(sample.worth_of_rarer_class for sample in self.samples)
 
     @property
@@ -82,7 +82,8 @@ class Support(NamedTuple):
     def shortage(self) -> str | None:
         """What there is too little of for clear evidence, or None if there is enough."""
         needed = f", where {_TO_BE_CLEAR} are needed"
-        if (sample := self._least(lambda one: one.evidence.least)) is not None:
+        sample = self._least(lambda one: one.evidence.least)
+        if sample is not None and not self._has_answers_enough:
             return _scarcity(sample, self.job) + (needed if sample.worth_of_rarer_class else "")
         if (sample := self._least(lambda one: one.metrics.get("clusters"))) is not None:
             return f"only {counted(int(sample.metrics['clusters'] or 0), 'cluster')}{needed}"
@@ -95,6 +96,23 @@ class Support(NamedTuple):
             if (sample := self._least(calls)) is not None:
                 return f"{rate} rests on only {counted(_whole(calls(sample) or 0), 'call')}{needed}"
         return None
+
+    @property
+    def _has_answers_enough(self) -> bool:
+        """A model that is nearly always right has few wrong answers, and a clear accuracy.
+
+        Wilson's interval allows for that. A difference needs rows on which the models differ.
+        """
+        estimate = self.samples[0].measurement.estimate(self.metric.name)
+        is_accuracy = (self.metric.difference_of or self.metric.name) == "multi_accuracy"
+        if not is_accuracy or estimate is None or self.job.is_set("weight"):
+            return False
+        rows = min(sample.metrics["n"] or 0 for sample in self.samples)
+        differing = ((estimate.se or 0) * rows) ** 2 + rows * estimate.value**2
+        has_sound_interval = (
+            differing >= _TO_GO_BY_AN_ERROR if self.metric.difference_of else estimate.trials
+        )
+        return rows >= _TO_BE_CLEAR and bool(has_sound_interval)
 
     def _least(self, amount: Callable[[Result], float | None]) -> Result | None:
         """The sample that has least of this, if that is too little."""

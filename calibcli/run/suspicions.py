@@ -22,7 +22,8 @@ _OF_A_DUMMY = 20
 def suspicions(result: Result, job: Job, *, distinct_scores: int | None) -> Iterator[Note]:
     """The notes that a finished result gives rise to. A stored one has no `distinct_scores`."""
     inquiry = Inquiry(result, job, job.settings.alpha)
-    if job.command.compares and result.baseline is None and not result.question.is_one_class:
+    is_baseline = job.command.compares and result.baseline is None
+    if is_baseline and not result.question.is_one_class:
         yield from _on_the_baseline(inquiry, distinct_scores)
     if result.by is None:
         yield from _on_all_rows(inquiry)

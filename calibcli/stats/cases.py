@@ -143,6 +143,10 @@ class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     scores: Sequence[Floats]
     classes: Sequence[str] = ()
     predicted: NDArray[Any] | None = None
+    # Whether the outcome is the model's own: EVENT for a right answer. The score is its confidence.
+    is_graded: bool = False
+    # Graded answers may come without. `scores` then only holds their place.
+    has_scores: bool = True
 
     @property
     def has_rows(self) -> bool:
@@ -155,6 +159,9 @@ class Question(NamedTuple):
 
     outcome_class: str | None = None
     horizon: float | None = None
+    # As in `Cases`. Models that are compared need not both have scores, but share the question.
+    is_graded: bool = False
+    has_scores: bool = True
 
     @property
     def is_one_class(self) -> bool:
@@ -200,6 +207,7 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     sets: int = 1
     # By stratum, the units drawn for the whole sample. A group's variance rests on them all.
     stratum_units: Floats | None = None
+    has_scores: bool = True
 
     @classmethod
     def like(cls, cases: Cases, **own: Any) -> "BinaryCases":
@@ -224,6 +232,7 @@ class BinaryCases(_OfOneModel, frozen=True, kw_only=True, eq=False):
             competing=None if self.competing is None else self.competing[chosen],
             known=None if self.known is None else self.known[chosen],
             sets=self.sets,
+            has_scores=self.has_scores,
             stratum_units=self.stratum_units,
             answers=self.answers and self.answers.take(chosen),
         )

@@ -87,6 +87,13 @@ class Classical(NamedTuple):
     by_class: bool = False
 
 
+class MovedBy(NamedTuple):
+    """A group's statistic also moves, at this slope, with one of all the rows."""
+
+    statistic: "Statistic"
+    slope: float
+
+
 class Statistic(Struct, frozen=True, eq=False):
     """A value that can have an interval. It knows nothing of weights, clusters or pairing.
 
@@ -105,6 +112,8 @@ class Statistic(Struct, frozen=True, eq=False):
     factor: float = 1.0
     # The value on a resample, for the metrics that --bootstrap serves.
     resampled: Callable[[Tally], float | None] | None = None
+    # A resample of the group alone would miss this, so such a statistic is not bootstrapped.
+    moved_by: MovedBy | None = None
 
     @property
     def within(self) -> Bounds:

@@ -1,7 +1,5 @@
 """`scan` on real flights, in which Newark's scores are shuffled from 5 June."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -198,11 +196,52 @@ def test_healthy_weeks_before_a_loss_of_ranking_are_not_called_worse():
     (labels, scores), days = draw(8000), np.arange(8000) // 200
     scores = np.where(days >= 30, labels.mean(), expit(logit(scores) - 0.6))
     dates = np.datetime64("2024-01-01") + days
-    message = calibcli.scan(labels, scores, by={"ts:day": dates}).findings[0].message
-    assert re.match(r"Risks are further off up to 2024-01-\d\d than after it", message)
-    own, elsewhere = re.search(r"AUC ([\d.]+) against ([\d.]+)", message).groups()
-    assert float(own) > float(elsewhere) + 0.2
-    assert message.endswith("Ranking was not tested.")
+    first = calibcli.scan(labels, scores, by={"ts:day": dates}).findings[0].message
+    assert first.startswith("The ranking is much weaker from 2024-01-31 than before it")
+    assert "AUC is 0.5000 within each of its values" in first
+
+
+def _with_jobs(size=6000, seed=0):
+    """Age and sex predict the outcome. One job of five gets a near-constant score."""
+    rng = np.random.default_rng(seed)
+    by = {"job": rng.integers(5, size=size), "sex": rng.integers(2, size=size)}
+    by["age:q4"] = rng.normal(size=size)
+    risks = expit(by["sex"] - 0.5 + 0.7 * by["age:q4"] + rng.normal(0, 1.2, size))
+    fallback = risks.mean() + rng.normal(0, 0.002, size)
+    return rng.random(size) < risks, risks, np.where(by["job"] == 3, fallback, risks), by
+
+
+@pytest.mark.parametrize("design", ["", "weight", "cluster", "count"])
+def test_a_fallback_score_is_blamed_on_its_group_and_not_on_parts_of_it(design):
+    labels, _, scores, by = _with_jobs()
+    options = {design: 1 + np.arange(6000) % (1000 if design == "cluster" else 2)} if design else {}
+    found = calibcli.scan(labels, scores, by=by, **options)
+    assert [one.segment for one in found.segments] == [(("job", "=", "3"),)]
+    assert "may just be harder" in found.findings[0].message
+    if not design:
+        own = calibcli.evaluate(labels, scores, by=by["job"]).groups
+        aucs, weights = zip(
+            *((g.auc, g.positives * g.negatives / g.n) for (_, v), g in own.items() if v != "3"),
+            strict=True,
+        )
+        assert f"against {np.average(aucs, weights=weights):.4f}" in found.findings[0].message
+
+
+def test_a_column_that_predicts_the_outcome_makes_no_weak_ranking():
+    rng = np.random.default_rng(0)
+    band = rng.integers(8, size=40_000)
+    risks = expit(0.6 * (band - 3.5) + rng.normal(0, 0.4, 40_000))
+    assert calibcli.scan(rng.random(40_000) < risks, risks, by=band).segments_found == 0
+
+
+def test_an_auc_that_is_a_little_lower_is_no_segment():
+    rng = np.random.default_rng(0)
+    site = rng.integers(3, size=60_000)
+    risks = expit(rng.normal(0, np.where(site == 0, 1.1, 1.5)))
+    labels = rng.random(60_000) < risks
+    groups = calibcli.evaluate(labels, risks, by=site).groups
+    assert 0.04 < groups["group", "1"].auc - groups["group", "0"].auc < 0.1
+    assert calibcli.scan(labels, risks, by=site).segments_found == 0
 
 
 @pytest.mark.parametrize(

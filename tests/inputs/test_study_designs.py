@@ -78,7 +78,7 @@ def test_from_memory():
 def test_reading_keywords():
     expected = "by count weight cluster follow_up positive competing scale drop_missing"
     expected += " classes predicted missing where model id common_ids date_format timezone time"
-    expected += " stratum imputation censoring_by baseline_survival"
+    expected += " stratum imputation censoring_by baseline_survival correct"
     assert set(expected.split()) == READING_KEYWORDS
     with pytest.raises(TypeError, match='"cluster"'):
         read_models([0, 1], {"m": [0.1, 0.2]}, clusters=[1, 2])

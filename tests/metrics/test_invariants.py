@@ -17,8 +17,9 @@ OWNER = {
     for k, m in ALL_NAMES.items()
     if m.only_with not in ("cluster", "follow_up")
     and m.topic not in ("scan", "classes", "monitor", "plan")
+    and not m.is_quotient
 }
-OPTIONS = {"max_fpr": 0.3, "bootstrap": 10}
+OPTIONS = {"max_fpr": 0.3, "bootstrap": 10, "cost": "1:3"}
 SCORES = st.one_of(st.sampled_from([0, 0.1, 0.3, 0.5, 1]), st.floats(0, 1))
 ROWS = st.lists(
     st.tuples(st.integers(0, 1), SCORES, SCORES, st.integers(1, 3)), min_size=1, max_size=30

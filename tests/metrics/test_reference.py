@@ -58,7 +58,7 @@ def test_file(name):
 
 @pytest.mark.parametrize("group", EXPECTED["groups"], ids=lambda group: group["value"])
 def test_group(group):
-    args = [REFERENCE / group["file"], "--by", group["column"]]
+    args = [REFERENCE / group["file"], "--by", group["column"], "--group-thresholds"]
     assert_matches(under_reference_names(args, group["value"]), group["metrics"])
 
 

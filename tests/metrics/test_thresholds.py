@@ -67,7 +67,9 @@ def test_under_censoring_every_row_counts_towards_the_share_flagged():
 
 
 def test_each_group_meets_the_target_on_its_own():
-    results = run_json(*BOTH, "--threshold", "top=0.3", "--by", "district")["results"]
+    results = run_json(*BOTH, "--threshold", "top=0.3", "--by", "district", "--group-thresholds")[
+        "results"
+    ]
     assert all(result["metrics"]["flagged"] <= 0.3 for result in results)
     assert len({result["metrics"]["threshold"] for result in results}) > 30
 

@@ -215,10 +215,13 @@ def test_rich_reads_nothing_into_a_name(monkeypatch):
 def test_a_long_table_is_cut_but_keeps_its_failures_and_its_mean(tmp_path):
     groups = [f"{number:04}" for number in range(1100) for _ in range(2)]
     labels = [0, 1] * 1099 + [1, 0]
-    path = write_csv(tmp_path / "p.csv", label=labels, score=[0.2, 0.8] * 1100, g=groups)
-    lines = run("auc", path, "--by", "g", "--require", "auc > 0.5").stdout.splitlines()
+    path = write_csv(tmp_path / "p.csv", label=labels, score=[0.2, 0.8] * 1100, cv=groups)
+    lines = run("auc", path, "--by", "cv", "--require", "auc > 0.5").stdout.splitlines()
     assert lines[0].startswith("FAILED")
-    assert [line.split()[0] for line in lines if line.startswith("g=")][-2:] == ["g=0998", "g=1099"]
+    assert [line.split()[0] for line in lines if line.startswith("cv=")][-2:] == [
+        "cv=0998",
+        "cv=1099",
+    ]
     assert any(line.startswith("mean of 1,100") for line in lines)
     assert "100 rows left out; --format csv or --json has all." in lines
 

@@ -23,6 +23,10 @@ CORRECTED = re.compile(
     rf"(/{_RATE}_(ci_low|ci_high|df)|/degrees_of_freedom/{_RATE})$"
     rf"|(clusters|competing).json .*/({_RATE}_diff_(ci_low|ci_high|p|p_holm|df)"
     rf"|degrees_of_freedom/{_RATE}_diff)$"
+    # At a target, the releases let the odds of net benefit vary with the threshold.
+    # tests/metrics/test_decisions.py holds the intervals.
+    r"|--threshold (top|fpr|sensitivity|ppv)=.*/(net_benefit(_all)?_(se|ci_low|ci_high|df)"
+    r"|degrees_of_freedom/net_benefit(_all)?)$"
 )
 # A value from sums, or from Newton's method once its steps are under 1e-6, has nine digits on any
 # machine. The releases pooled with a minimiser, which finds its argument to 1e-8 at best, and less

@@ -67,11 +67,11 @@ def test_hl_says_when_the_textbook_test_would_differ():
 def test_compare_begins_with_who_is_better_at_what():
     shown = said("compare", REFERENCE / "gbsg_logistic_div10.csv", REFERENCE / "gbsg_logistic.csv")
     assert shown.startswith(
-        "gbsg_logistic is better than gbsg_logistic_div10 at Brier score and log loss"
+        "gbsg_logistic is better than gbsg_logistic_div10 on Brier score and log loss"
     )
-    assert "cannot tell gbsg_logistic and gbsg_logistic_div10 apart on discrimination" in shown
+    assert "cannot tell gbsg_logistic and gbsg_logistic_div10 apart on AUC" in shown
     shown = said("compare", CLEAN, CASES / "compare-shuffled.csv")
-    assert "The data cannot tell compare-shuffled and clean apart on discrimination" in shown
+    assert "The data cannot tell compare-shuffled and clean apart on AUC" in shown
 
 
 def test_a_reversed_model_is_worse_than_chance():
@@ -101,7 +101,7 @@ def test_a_winner_must_survive_holm(tmp_path):
     path = write_csv(tmp_path / "p.csv", label=labels, a=scores, b=noisy, c=noisy)
     pair = ["compare", path, "--score", "a", "--score", "b"]
     alpha = ["--alpha", 1.5 * metrics(*pair, index=1)["auc_diff_p"]]
-    winner = "a is better than b at discrimination"
+    winner = "a is better than b on AUC"
     assert winner in said(*pair, *alpha)
     assert winner not in said(*pair, "--score", "c", *alpha)
 
@@ -195,7 +195,7 @@ def test_an_end_of_the_range_that_rests_on_few_cases_is_marked(tmp_path):
     scores = np.where(site == 2, scores / 10, scores)
     path = write_csv(tmp_path / "a.csv", label=labels, score=scores, site=site)
     message = run_json("report", path, "--by", "site")["summaries"][0]["findings"][0]["message"]
-    assert message.endswith("(2), beyond chance; but few cases lie behind the highest.")
+    assert message.endswith("(2), beyond chance; in 2, only 19 events.")
 
 
 def test_a_broken_site_is_named_and_the_sites_are_said_to_differ(tmp_path):
@@ -223,7 +223,7 @@ def test_groups_with_unlike_sensitivity_are_said_to_differ_and_shown(tmp_path):
     args = ["report", path, "--by", "age", "--threshold", 0.1]
     lowest = metrics(*args, index=1)["sensitivity"]
     shown = said(*args)
-    assert f"in sensitivity at threshold 0.1: it runs from {lowest:.0%} (0) to 100% (2)" in shown
+    assert f"in sensitivity at threshold 0.1: it runs from {lowest:.1%} (0) to 100% (2)" in shown
     assert f"{lowest:.4f}" in shown
     assert "Calibration was tested in 3 of 3 groups, and none is clearly off" in shown
 
@@ -269,7 +269,7 @@ def test_the_top_class_is_spoken_of_as_answers(tmp_path):
     path = write_csv(tmp_path / "p.csv", **columns, said=(columns["label"] + 1 - correct) % 3)
     first = findings("report", path, "--predicted", "said")[0]["message"]
     assert first.startswith(
-        f"The model is overconfident (top class): {correct.mean():.0%} were correct"
+        f"The model is overconfident (top class): {correct.mean():.0%} were right"
     )
 
 
@@ -282,7 +282,7 @@ def test_the_horizon_and_the_target_stand_with_the_numbers(command, ending, tmp_
     shown = run(command, *models, *design, "--plot" if ending == "svg" else "-o", path).stdout
     assert "Decisions, events by time 1825, rates at 10% false positives" in shown
     assert "by time 1825" in path.read_text()
-    assert "at 10% false positives" in path.read_text() or (command, ending) == ("compare", "svg")
+    assert "at 10% false positives" in path.read_text()
 
 
 @pytest.mark.parametrize("swapped", [False, True])

@@ -22,8 +22,12 @@ from tests.helpers import DESIGNS, draw, flags, metrics, refusal, run, run_json,
 EXPECTED = json.loads((DESIGNS / "expected.json").read_text())
 GBSG = [DESIGNS / "gbsg_follow_up.csv", "--follow-up", "days", "--horizon", 1825]
 # Those of rows are held to their derivatives beside their own tests.
-WITH_INFLUENCE = [m.name for m in CATALOG.values() if m.has_se and not FAMILIES[m.family].of_rows]
-OPTIONS = {"max_fpr": 0.37, "threshold": 0.4}
+WITH_INFLUENCE = [
+    m.name
+    for m in CATALOG.values()
+    if m.has_se and not (FAMILIES[m.family].of_rows or m.is_quotient)
+]
+OPTIONS = {"max_fpr": 0.37, "threshold": 0.4, "cost": "2:7"}
 
 
 @pytest.mark.parametrize("case", EXPECTED["designs"], ids=lambda case: str(case["options"]))

@@ -23,6 +23,9 @@ GATES = [
     ("compare", "auc_diff >= -0.01", {}),
     ("compare", "log_loss_diff <= 0.02", {}),
     ("compare", "sensitivity_diff >= -0.02", {"threshold": "fpr=10%"}),
+    ("compare", "sensitivity_diff >= -0.05", {"threshold": "top=300", "by": "site"}),
+    ("confusion", "cost <= 0.75", {"threshold": 0.4, "cost": "2:3"}),
+    ("auc", "auc_diff >= -0.27", {"by": "site", "against": "easy"}),
 ]
 DESIGNS = [
     {},

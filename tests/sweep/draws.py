@@ -27,6 +27,7 @@ _THRESHOLDS = (
     "fpr=10%",
     "sensitivity=0.9",
     "top=5%",
+    "top=20",
     "cost=1:4",
     "ppv=0.6",
     "youden",
@@ -65,6 +66,7 @@ def draw(seed, sizes=(1, 2, 5, 30, 200, 200, 1000)):
     if command not in ("hl", "scan") and "curve" not in options and rng.random() < 0.12:
         other = rows.assign(score=rows["score"] ** 1.2, imp=2)
         rows, options["imputation"] = pd.concat([rows.assign(imp=1), other]), "imp"
+    options |= _deciding(np.random.default_rng([seed, 2]), command, options)
     if options.keys() & {"stratum", "imputation"}:
         options.pop("bootstrap", None)
     return Draw(rows, command, options)
@@ -94,6 +96,8 @@ def _rows(rng, size):
             "unit": rng.integers(max(size // rng.choice([2, 20]), 2), size=size),
             "days": np.where(label, rng.uniform(0, 6, size), rng.exponential(15, size)).round(1),
             "kind": kinds,
+            "ok": label,
+            "old_ok": np.where(rng.random(size) < 0.2, 1 - label, label),
             **{f"p_{kind}": sharpened[:, at] for at, kind in enumerate("xyz")},
         }
     )
@@ -143,6 +147,20 @@ def _measuring(rng, command):
         for name, (commands, chance, value) in possible.items()
         if command in commands and rng.random() < chance
     }
+
+
+def _deciding(rng, command, given):
+    """Options that go only with some of those that are `given`."""
+    options, thresholds = {}, given.get("threshold", [])
+    if thresholds and "cost=1:4" not in thresholds and rng.random() < 0.4:
+        options["cost"] = "2:5"
+    if thresholds and "by" in given and rng.random() < 0.3:
+        options["group-thresholds"] = True
+    if command in ("report", "confusion", "reliability", "auc") and rng.random() < 0.35:
+        options |= {"by": ["site"], "against": "a"}
+    if not given.keys() & {"classes", "follow-up"} and rng.random() < 0.2:
+        options["correct"] = ["old_ok", "ok"] if "score" in given else ["ok"]
+    return options
 
 
 def _gate(rng, command):

@@ -15,6 +15,7 @@ from tests.sweep.test_every_output import SEEDS
 # By code: whether it rests on an interval, and not on the values alone.
 REASSURING = {
     "beats_chance": True,
+    "beats_no_model": True,
     "no_error_detected": True,
     "better_than_baseline": True,
     "no_weak_segment": False,

@@ -58,7 +58,13 @@ def test_every_stored_result_serves_as_a_baseline(seed, tmp_path, monkeypatch):
     drawn.rows.to_csv("rows.csv", index=False)
     if "classes" in drawn.options:
         del drawn.options["classes"], drawn.options["label"]
-    for name in ("score", "require", *(["follow-up", "horizon"] if seed % 2 else [])):
+    for name in (
+        "score",
+        "require",
+        "against",
+        "correct",
+        *(["follow-up", "horizon"] if seed % 2 else []),
+    ):
         drawn.options.pop(name, None)
     if isinstance(drawn.options.get("horizon"), list):
         drawn.options["horizon"] = 3

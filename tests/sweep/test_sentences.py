@@ -27,13 +27,25 @@ METRICS = {
     "net benefit": "net_benefit",
     "sensitivity": "sensitivity",
     "specificity": "specificity",
+    "the false-positive rate": "fpr",
+    "the share flagged": "flagged",
+    "the share answered": "flagged",
+    "the share of right answers given": "sensitivity",
+    "the share of wrong answers given": "fpr",
+    "the AUC of the confidence": "auc",
+    "accuracy": "multi_accuracy",
+    "average_precision": "average_precision",
+    "cost": "cost",
 }
-TITLE = f"({'|'.join(METRICS)})"
-HAD = "(?:had the event|were of the class|were correct)"
+AT_A_THRESHOLD = ("sensitivity", "specificity", "fpr", "flagged", "net_benefit", "cost")
+TITLE = f"((?i:{'|'.join(sorted(METRICS, key=len, reverse=True))}))"
+METRICS |= {title[0].upper() + title[1:]: name for title, name in METRICS.items()}
+HAD = "(?:had the event|were of the class|were right)"
 SPOKEN = {
     "fpr=0.1": "at 10% false positives",
     "sensitivity=0.9": "at 90% sensitivity",
     "top=0.05": "at 5% flagged",
+    "top=20": "at 20 rows flagged",
     "ppv=0.6": "at 60% precision",
     "cost=1:4": "at costs 1:4",
     "youden": "at Youden's threshold",
@@ -73,16 +85,17 @@ class Checker:
         """With `y`, `p` and the `mass` of each; None for groups that only the reader can form."""
         rows, result = self.drawn.rows, self.result
         chances = rows[["p_x", "p_y", "p_z"]]
-        if result.get("class") == "(top)":
+        if result.get("class") == "(top)" and "correct" not in self.options:
             rows = rows.assign(
                 y=chances.idxmax(axis=1) == "p_" + rows["kind"], p=chances.max(axis=1)
             )
-        elif "class" in result:
+        elif result.get("class") not in (None, "(top)"):
             rows = rows.assign(y=rows["kind"] == result["class"], p=rows[f"p_{result['class']}"])
         else:
             paired = self.drawn.command == "compare" and "unpaired" not in self.options
             column = "old" if result["model"] == "old" else "score"
-            rows = rows.assign(y=rows["label"], p=rows[column])
+            is_own = column == "old" and "correct" in self.options
+            rows = rows.assign(y=rows["old_ok" if is_own else "label"], p=rows[column])
             rows = rows.dropna(subset=["old", "score"] if paired else ["p"])
         if result["by"] not in (None, "site") or self.options.keys() & {"follow-up", "imputation"}:
             return None
@@ -137,23 +150,43 @@ class Checker:
         if threshold:
             assert_reads(threshold, found["threshold"])
 
-    def benefit(self, at, rival, own, its):
+    def answered(self, at, threshold, share, right):
+        assert_reads(share, self.at(at)["flagged"])
+        assert_reads(right, self.at(at)["ppv"])
+        if threshold:
+            assert_reads(threshold, self.at(at)["threshold"])
+
+    def cost(self, cost):
+        assert_reads(cost, self.at(re.search(AT, self.text)[1])["cost"])
+
+    def misplaced(self, low, high, share):
+        if (rows := self.rows()) is not None:
+            rows = rows[(rows["p"] >= float(low)) & (rows["p"] < float(high))]
+            assert_reads(share, np.average(rows["y"], weights=rows["mass"]))
+
+    def benefit(self, at, rivals, own, its):
         assert_reads(own, self.at(at)["net_benefit"])
-        assert_reads(its, self.at(at)["net_benefit_all"] if rival == "everyone" else 0)
+        if its:
+            is_all = "everyone" in rivals or "always" in rivals
+            assert_reads(its, self.at(at)["net_benefit_all"] if is_all else 0)
 
     def baseline(self):
-        same = (r for r in self.document["results"] if r["group"] == self.result["group"])
-        return next(r for r in same if r["by"] == self.result["by"])
+        own = self.result
+        wanted = own["baseline"] or own["model"], own.get("against", own["group"])
+        return next(
+            one
+            for one in self.document["results"]
+            if (one["model"], one["group"]) == wanted
+            and all(one.get(key) == own.get(key) for key in ("by", "class"))
+        )
 
-    def contest(self, title, at, first, second, p):
+    def contest(self, title, at, own, its, p):
         name = METRICS[title]
-        assert bool(at) == (name in ("sensitivity", "specificity", "net_benefit"))
-        sides = [self.at(at), self.at(at, self.baseline())]
-        assert_reads(p, max(sides[0][f"{name}_diff_p_holm"], 1e-16))
-        if self.finding["code"] == "worse_than_baseline":
-            sides.reverse()
-        assert_reads(first, sides[0][name])
-        assert_reads(second, sides[1][name])
+        assert bool(at) == (name in AT_A_THRESHOLD)
+        assert_reads(own, self.at(at)[name])
+        assert_reads(its, self.at(at, self.baseline())[name])
+        if p:
+            assert_reads(p, max(self.at(at)[f"{name}_diff_p"], 1e-16))
 
     def scarcity(self, count):
         samples = [self.result, *([self.baseline()] if "_diff" in self.finding["metric"] else [])]
@@ -192,6 +225,10 @@ class Checker:
         assert_reads(whole, self.metrics["n"])
         assert int(rest.replace(",", "")) < self.metrics["n"]
 
+    def within(self, own, of_each_value):
+        if not of_each_value and "no stronger segment" not in self.finding["message"]:
+            assert_reads(own, self.metrics["auc"])
+
     def segment_p(self, p):
         assert_reads(p, max(self.metrics["segment_p"], 1e-16))
 
@@ -202,8 +239,11 @@ class Checker:
         self.finding, text = finding, finding["message"]
         scope = self.scope()
         assert scope in text
-        text = text.replace(scope, "")
-        if finding["metric"] in ("sensitivity", "specificity", "net_benefit"):
+        text = re.sub(
+            r"(at \S+(?: rows)?) answered", r"\1 flagged", text.replace(scope, ""), flags=re.I
+        )
+        self.text = text
+        if finding["metric"] in AT_A_THRESHOLD:
             assert re.search(AT, text)
         if self.result.get("segment"):
             text = text.replace(self.result["group"], "")
@@ -215,6 +255,8 @@ class Checker:
 
     def scope(self):
         result = self.result if self.metrics else next(iter(self.groups().values()))
+        if "correct" in self.options:
+            return ""
         if "class" in result:
             return " (top class)" if result["class"] == "(top)" else f" for class {result['class']}"
         return f" for events by time {result['horizon']:g}" if "horizon" in result else ""
@@ -229,6 +271,14 @@ PATTERNS = [
     (rf"may be {N} to {N} times as common", Checker.others),
     # tests/stats/test_clinical.py follows the advice.
     (rf"O:E from {N} to about .*", Checker.dropout),
+    (
+        r"; in [^;]*, (?:only|the weight|there are no|\w+ (?:answers )?occur|\w+ rests)[^;]*",
+        lambda _: None,
+    ),
+    (rf"scored from {N} to {N}, {N} .*", Checker.misplaced),
+    (rf"the errors cost {N}", Checker.cost),
+    (rf"AUC is {N}( within each of its values)?, against [^(]*", Checker.within),
+    ("whose AUC is over 0.1 lower", lambda _: None),
     (rf"in the {N} of {N} groups", Checker.among),
     (
         rf"(?:{AT})?:[^:]*?(?:O:E )?runs from {N} \((.*?)\) to {N} \((.*)\), beyond",
@@ -242,11 +292,10 @@ PATTERNS = [
     (rf"in the {N} of its {N} rows[^(]*", Checker.remainder),
     (RATES, Checker.level),
     (rf"{TITLE} {N}, {N} CI {N} to {N}", Checker.interval),
-    (
-        rf"{AT}, acting on the model [a-z ]+ on (everyone|no one): net benefit {N} against {N}",
-        Checker.benefit,
-    ),
-    (rf"{TITLE}(?: {AT})? is {N} against {N} \({P}\)", Checker.contest),
+    (rf"{AT}, ([a-z ]+): net benefit {N}(?: against {N}(?: and 0)?)?", Checker.benefit),
+    (rf"{TITLE}(?: {AT})? is {N} for \w+ and {N} for \w+(?: \({P})?", Checker.contest),
+    (rf"{TITLE}(?: {AT})? is [a-z ]+ than in a: {N} against {N} \({P}", Checker.contest),
+    (rf"{AT}(?: \(threshold {N}\))?: {N} are answered, and {N} of", Checker.answered),
     # What follows "against" is of the rows in no segment, which tests/cli/test_scan.py recounts.
     (rf"{TITLE} {N}(?: against \S+)?", Checker.value),
     (rf"{N} of the time", Checker.pairs),
@@ -254,10 +303,11 @@ PATTERNS = [
         rf"{AT}(?: \(threshold {N}\)| \(no score meets it\))?: {N} of [a-z ]+ and {N} of",
         Checker.calls,
     ),
+    (r"rests on only \d+ calls?, where 30 are needed", lambda _: None),
     (r"only (\d+) [a-z -]+, where 30 are needed", Checker.scarcity),
     (rf"{P} on {N} df", Checker.chi_squared),
     (rf"G - 2 test \({P}\)", Checker.textbook),
-    (rf"\({P}\)\. Ranking", Checker.segment_p),
+    (rf"\({P}\)", Checker.segment_p),
     (rf"without the {N} rows? left out", Checker.left_out),
     (AT, lambda checker, words: checker.at(words)),
     (r"[\d,]+ segments? tried", lambda _: None),

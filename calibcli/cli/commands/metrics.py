@@ -46,13 +46,13 @@ def _commands(metric: "Metric") -> list[str]:
 
 
 def _text(metric: "Metric") -> str:
+    from calibcli.run.selection import spelt_need
+
     sentences = [metric.meaning]
     if metric.better:
         sentences.append(f"Better: {metric.better}")
-    if metric.only_with:
-        sentences.append(f"Needs --{metric.only_with.replace('_', '-')}")
-    if metric.topic == "classes":
-        sentences.append("Needs --classes or --predicted")
+    if needed := metric.only_with or ("has_answers" if metric.topic == "classes" else None):
+        sentences.append(f"Needs {spelt_need(needed)}")
     if companions := metric.names[1:]:
         sentences.append(f"Also: {', '.join(companions)}")
     return ". ".join(sentences) + "."

@@ -49,7 +49,7 @@ Examples:
     compares = True
     summary = (
         *("auc_diff", "average_precision_diff", "brier_diff", "log_loss_diff", "ece_diff"),
-        *("sensitivity_diff", "specificity_diff", "ppv_diff", "net_benefit_diff"),
+        *("sensitivity_diff", "specificity_diff", "ppv_diff", "cost_diff", "net_benefit_diff"),
     )
     side_by_side = {
         "Discrimination": DISCRIMINATION,
@@ -60,7 +60,7 @@ Examples:
     options = (UNPAIRED, BASELINE, META, *USUAL_OPTIONS)
     findings = ("comparison", "calibration", "decision")
     panels = ("roc", "pr", *ANSWER_PANELS, "calibration", "decision", "forest", "trend")
-    other_panels = ("hl",)
+    other_panels = ("threshold", "hl")
     forests = ("auc_diff", "brier_diff")
     key_numbers = ("auc", "brier", "auc_diff", "brier_diff")
 
@@ -71,8 +71,8 @@ Examples:
         models = len(sources) * len(job.read_options.models)
         demand(
             models > 1 or not sources[0].files or bool(sources[0].fault),
-            f"compare needs two models: give two files, {arg.score} twice, or a {arg.model} with "
-            "two values",
+            f"{job.command.name} needs two models: give two files, {arg.score} twice, or a "
+            f"{arg.model} with two values",
         )
         if job.gate.rules and not job.settings.baseline and not job.read_options.model:
             _refuse_a_baseline_by_chance(paths[0], sources)

@@ -21,19 +21,21 @@ from calibcli.run.stored.result import StoredModel
 from calibcli.stats.cases import BinaryCases, Cases
 
 
-def compared_files(job: Job, sources: Sequence[Source]) -> Run:
+def compared_files(job: Job, sources: Sequence[Source], answer: Answer = by_group) -> Run:
     """A source that cannot be read fails the whole run."""
     given = of_each_model(job, len(sources) * len(job.read_options.models))
     try:
         job, models, stored = _read(job, sources)
-        return judged(job, _results(models, job, given, stored))
+        return judged(job, _results(models, job, given, stored, answer))
     except InputError as error:
         return judged(job, [failure_among(sources, error)])
 
 
-def compared_models(job: Job, models: Sequence[Cases], stored: StoredModel | None) -> Run:
+def compared_models(
+    job: Job, models: Sequence[Cases], stored: StoredModel | None, answer: Answer = by_group
+) -> Run:
     given = of_each_model(job, len(models) + (stored is not None))
-    return judged(job, _results(models, job, given, stored))
+    return judged(job, _results(models, job, given, stored, answer))
 
 
 def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], StoredModel | None]:
@@ -49,7 +51,7 @@ def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], Stored
         from calibcli.run.stored.opening import open_baseline
 
         # Only reading tells, and a pipe can be read only once.
-        if found.place.source != sources[0].path or len(sources) < 2:
+        if found.place.source != sources[0].path or len(sources) < 2 or not job.command.compares:
             raise
         stated = next(
             (one.scale for one in job.read_options.scales(len(sources))[0].values()), None
@@ -61,9 +63,12 @@ def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], Stored
 
 
 def _results(
-    models: Sequence[Cases], job: Job, given: Sequence[OfModel], stored: StoredModel | None
+    models: Sequence[Cases],
+    job: Job,
+    given: Sequence[OfModel],
+    stored: StoredModel | None,
+    answer: Answer,
 ) -> list[Result]:
-    answer: Answer = by_group
     if stored is not None:
         stored = replace(stored, model=given[0].name or stored.model)
         models = _baseline_first(named(models, given[1:]), job, stored)

@@ -10,6 +10,7 @@ from calibcli.base.errors import demand
 from calibcli.base.limits import MAX_GROUPS
 from calibcli.base.spelling import arg
 from calibcli.options.option import Option, whole
+from calibcli.options.settings import GROUP_THRESHOLDS
 from calibcli.run.command import Command
 
 if TYPE_CHECKING:
@@ -66,12 +67,19 @@ Example:
     def options(self) -> Sequence[Option]:  # type: ignore[override]
         from calibcli.metrics.thresholds import THRESHOLD
 
-        return REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD
+        return REFERENCE_UNTIL, LABEL_DELAY, THRESHOLD, GROUP_THRESHOLDS
 
     def check_usage(self, job: Job) -> None:
         demand(
             job.is_set("time") and job.is_set("reference_until"),
             f"monitor needs {arg.time}, as in ts:day, and {arg.reference_until}",
+        )
+        from calibcli.metrics.thresholds import target_of
+
+        target = target_of(job.settings["threshold"])
+        demand(
+            target is None or target.share <= 1,
+            "A target is met on the whole reference, so give it as a share, as in top=1%",
         )
 
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:

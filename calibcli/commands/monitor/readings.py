@@ -32,7 +32,7 @@ class BlockEstimates(NamedTuple):
     variances: Floats
 
 
-class _Estimate(NamedTuple):
+class _OfBlocks(NamedTuple):
     """A statistic of some blocks: its values, their variances if rows are independent, and a
     function that gives each row's influence."""
 
@@ -48,14 +48,14 @@ def of_scores(series: LogRows, reference: Reference, periods: int) -> dict[str, 
         places = reference.places(rows.scores)
         return [places, abs(places - 0.5)]
 
-    def mean(rows: LogRows, values: Floats, variance: float) -> _Estimate:
-        return _Estimate(
+    def mean(rows: LogRows, values: Floats, variance: float) -> _OfBlocks:
+        return _OfBlocks(
             rows.means(values),
             ratio(np.full(rows.size, variance), rows.rows()),
             lambda: values / rows.on_rows(rows.sums()),
         )
 
-    def estimates(rows: LogRows) -> list[_Estimate]:
+    def estimates(rows: LogRows) -> list[_OfBlocks]:
         return [mean(rows, *pair) for pair in zip(position_and_spread(rows), usual, strict=True)]
 
     usual = [_variance(one, reference.scored.mass) for one in position_and_spread(reference.scored)]
@@ -75,7 +75,7 @@ def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str,
         _variance(placed[one], mass[one]) for one in (whole.events, ~whole.events)
     )
 
-    def estimates(rows: LogRows) -> list[_Estimate]:
+    def estimates(rows: LogRows) -> list[_OfBlocks]:
         m, n = rows.rows(rows.events), rows.rows(~rows.events)
         variances = ratio((n - 1) * of_events + (m - 1) * of_others + usual * (1 - usual), m * n)
         auc = rows.concordance(rows.events)
@@ -83,7 +83,7 @@ def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str,
         def influence() -> Floats:
             return (_placements(rows) - rows.on_rows(auc)) / _of_own_class(rows)
 
-        return [_Estimate(auc, variances, influence)]
+        return [_OfBlocks(auc, variances, influence)]
 
     blocks = _blocks_that_rank(series, reference.settled, usual, periods)
     return _by_block(("auc",), estimates, series, blocks)
@@ -113,14 +113,14 @@ def of_calibration(
     if reference.settled is None or reference.line is None:
         return {}
 
-    def step(rows: LogRows, score: Floats, information: Floats) -> _Estimate:
-        return _Estimate(
+    def step(rows: LogRows, score: Floats, information: Floats) -> _OfBlocks:
+        return _OfBlocks(
             ratio(rows.sums(score), information),
             ratio(ratio(rows.sums(), rows.rows()), information),
             lambda: ratio(score, rows.on_rows(information)),
         )
 
-    def estimates(rows: LogRows) -> list[_Estimate]:
+    def estimates(rows: LogRows) -> list[_OfBlocks]:
         risks, log_odds = reference.recalibrated(rows)
         residuals, weights = rows.events - risks, risks * (1 - risks)
         of_level = rows.sums(weights)
@@ -162,7 +162,7 @@ def _placements(series: LogRows) -> Floats:
 
 def _by_block(
     names: Sequence[str],
-    estimates: Callable[[LogRows], list[_Estimate]],
+    estimates: Callable[[LogRows], list[_OfBlocks]],
     series: LogRows,
     blocks: PeriodBlocks,
 ) -> dict[str, BlockEstimates]:

@@ -67,12 +67,14 @@ def _histories(log: Log, job: Job) -> list[History]:
     known = 1 + sum(any(rows.sizes[: log.calendar.reference]) for _, rows in members)
     limit = limit_for(TESTS * known, settings.alpha)
     terms = Terms(log.calendar, limit, settings["label_delay"], settings["threshold"])
-    each = (History(key, rows, terms) for key, rows in members)
     with blaming(log.cases.source):
-        return [
-            History(OVERALL, series, terms),
-            *progress.track(each, "Watching groups", len(members)),
-        ]
+        overall = History(OVERALL, series, terms)
+        if job.shares_a_threshold:
+            terms = terms._replace(
+                threshold=overall.reference.threshold if overall.reference else None
+            )
+        each = (History(key, rows, terms) for key, rows in members)
+        return [overall, *progress.track(each, "Watching groups", len(members))]
 
 
 def _counts(cases: BinaryCases) -> dict[str, float | None]:

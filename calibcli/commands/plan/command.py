@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from calibcli.commands.plan.options import AUC, PREVALENCE, WIDTH, widths_of
+from calibcli.base.errors import demand
+from calibcli.commands.compare.command import Compare
+from calibcli.commands.plan.options import AUC, PREVALENCE, WIDTH, plans_a_comparison, widths_of
 from calibcli.options.option import Option
 from calibcli.options.settings import (
+    BASELINE,
     HORIZONS,
 )
 from calibcli.run.command import Command
@@ -27,15 +30,17 @@ class Planning(Command):
     name = "plan"
     help = """Say how many rows a validation needs.
 
-Give the expected prevalence and AUC, or the predictions of a pilot under any study design.
+Give the expected prevalence and AUC, or the predictions of a pilot under any study design. For the
+width of a difference, give the baseline's and a candidate's, as for `compare`.
 
 \b
 Examples:
   calibcli plan --prevalence 0.2 --auc 0.75
   calibcli plan pilot.csv --cluster site --width brier=0.02
+  calibcli plan prod.csv candidate.csv --width auc_diff=0.02
 """
-    files = "[PILOT]"
-    honours = ("count", "weight", "cluster", "stratum", "follow_up", "imputation")
+    files = "[PILOT...]"
+    honours = ("correct", "count", "weight", "cluster", "stratum", "follow_up", "imputation")
     topics = ("plan",)
 
     @cached_property
@@ -43,7 +48,8 @@ Examples:
         from calibcli.metrics.catalog import OPTIONS
 
         # A width may be that of a metric which takes an option.
-        return PREVALENCE, AUC, WIDTH, HORIZONS, OPTIONS["threshold"], OPTIONS["max_fpr"]
+        of_metrics = (OPTIONS[name] for name in ("threshold", "cost", "max_fpr"))
+        return PREVALENCE, AUC, WIDTH, HORIZONS, BASELINE, *of_metrics
 
     def check_usage(self, job: Job) -> None:
         from calibcli.commands.plan.usage import check_usage
@@ -59,6 +65,11 @@ Examples:
         from calibcli.commands.plan.usage import check_pilot
 
         check_pilot(job, is_given=bool(sources))
+        if sources and plans_a_comparison(job.settings):
+            from calibcli.commands.compare.results import compared_files
+
+            Compare().check_sources(job, [source.path for source in sources], sources)
+            return compared_files(job, sources, self.answer)
         return super().on_files(job, sources) if sources else _without_pilot(job)
 
     def in_memory(
@@ -67,12 +78,17 @@ Examples:
         from calibcli.commands.plan.usage import check_pilot
 
         check_pilot(job, is_given=bool(models))
+        if models and plans_a_comparison(job.settings):
+            from calibcli.commands.compare.results import compared_models
+
+            demand(len(models) > 1, "The width of a difference needs the scores of two models")
+            return compared_models(job, models, None, self.answer)
         return super().in_memory(job, models) if models else _without_pilot(job)
 
     def answer(self, models: Sequence[BinaryCases], job: Job, classes: int) -> list[Result]:
         from calibcli.commands.plan.sizes import from_pilot
 
-        return from_pilot(models[0], job)
+        return from_pilot(models, job)
 
     def tables(self, run: Run, *, full: bool) -> list[Heading | Grid]:
         from calibcli.commands.plan.tables import sizes_grid
@@ -80,7 +96,16 @@ Examples:
         return [sizes_grid(result, run.job, named=len(run.overall) > 1) for result in run.overall]
 
     def methods(self, job: Job) -> list[str]:
-        return ["Sizes follow Riley and others (2021), or scale the errors of the pilot."]
+        if job.is_set("auc"):
+            return [
+                "Sizes follow Riley and others (2021), Statistics in Medicine 40, 4230-4251, with "
+                "the variance of AUC from Newcombe (2006), Statistics in Medicine 25, 559-573."
+            ]
+        return [
+            "Each size scales the pilot's standard error by the root of the number of rows, until "
+            "the interval has the wanted width. Precision is the criterion, as in Riley and "
+            "others (2021), Statistics in Medicine 40, 4230-4251."
+        ]
 
 
 def _without_pilot(job: Job) -> Run:

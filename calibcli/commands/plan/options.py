@@ -44,3 +44,7 @@ def widths_of(settings: Settings) -> dict[str, float]:
     """How wide each metric's interval may be."""
     given = (text.partition("=") for text in settings.repeated["width"])
     return USUAL_WIDTHS | {name: float(width) for name, _, width in given}
+
+
+def plans_a_comparison(settings: Settings) -> bool:
+    return any(name.endswith("_diff") for name in widths_of(settings))

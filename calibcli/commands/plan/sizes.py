@@ -5,7 +5,7 @@ Source: Riley and others (2021), Statistics in Medicine 40.
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed
-from calibcli.commands.measuring import Report
 from calibcli.commands.plan.options import widths_of
+from calibcli.commands.plan.usage import of_pilot
 from calibcli.metrics.catalog import CATALOG
 from calibcli.run.doubting import with_doubts
 from calibcli.run.flat_names import flattened
 from calibcli.run.job import Job
-from calibcli.run.phrasing import by_time, joined, percent
-from calibcli.run.pipeline import measured_alone
+from calibcli.run.phrasing import by_time, joined, percent, words_for
+from calibcli.run.pipeline import measured_together
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.selection import in_full, narrowed
 from calibcli.run.support import support
@@ -73,11 +73,16 @@ def _size_for_auc(share: float, auc: float, error: float) -> float:
     return (a * b / 2 + math.sqrt((a * b / 2) ** 2 + 4 * error**2 * a * (1 - b))) / (2 * error**2)
 
 
-def from_pilot(cases: BinaryCases, job: Job) -> list[Result]:
+def from_pilot(models: Sequence[BinaryCases], job: Job) -> list[Result]:
+    """The sizes for one model, or for each candidate after a baseline."""
+    measuring = narrowed(in_full(of_pilot(job)), widths_of(job.settings))
+    first, *candidates = measured_together(models, measuring)
+    return [_scaled(pilot, job) for pilot in candidates or [first]]
+
+
+def _scaled(pilot: Result, job: Job) -> Result:
     """Errors shrink with the root of the size, if the study is designed as the pilot was."""
-    of_report = replace(job, command=Report(), gate=replace(job.gate, rules=()), printed=())
     widths = widths_of(job.settings)
-    pilot = measured_alone(cases, narrowed(in_full(of_report), widths))
     rows, sizes = pilot.metrics["n"] or 0, {}
     for name, width in widths.items():
         estimate = pilot.measurement.estimate(name)
@@ -87,12 +92,13 @@ def from_pilot(cases: BinaryCases, job: Job) -> list[Result]:
     if lacking := [name for name in widths if name not in sizes]:
         message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
         notes.append(Note("no_size", message))
-    if shortage := support(pilot, "auc", job).shortage:
+    if shortage := support(pilot, next(reversed(sizes), "auc"), job).shortage:
         message = f"The sizes are rough, as the pilot is small: {shortage}."
         notes.append(Note("small_pilot", message))
     assumes = f"rows that are drawn and followed like the {rows:,} of the pilot"
-    share = (pilot.metrics["positives"] or 0) / rows
-    return [_with_sizes(replace(pilot, notes=tuple(notes)), sizes, share, assumes, job)]
+    share = (pilot.metrics["positives"] or 0) / (rows or 1)
+    assumes += f", on which it is set against {pilot.baseline}" if pilot.baseline else ""
+    return _with_sizes(replace(pilot, notes=tuple(notes)), sizes, share, assumes, job)
 
 
 def _scaled_size(estimate: Estimate, rows: float, width: float, alpha: float) -> int:
@@ -129,7 +135,7 @@ def _with_sizes(
         if clusters := result.measurement.value("clusters") if job.is_set("cluster") else None:
             needed = math.ceil(rows * clusters / (result.measurement.value("n") or 1))
             claim += f" in {counted(needed, 'cluster')}"
-        claim += f", with about {events:,} events"
+        claim += f", with about {events:,} {words_for(result).events}"
         claim += "" if result.question.horizon is None else f" {by_time(result.question.horizon)}"
         evidence = (
             f"the {percent(1 - job.settings.alpha)} intervals are then expected to be no wider "
@@ -145,4 +151,5 @@ def _with_sizes(
 
 
 def _title(name: str) -> str:
-    return _TITLES.get(name) or CATALOG[name].title
+    title = _TITLES.get(name) or CATALOG[name].title
+    return f"the {title}" if CATALOG[name].difference_of else title

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from calibcli.commands.scan.lines import Histogram, unit_terms
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
@@ -15,6 +16,7 @@ from calibcli.stats.scales import to_log_odds
 _FURTHEST_LOG_ODDS = 15
 # Rounding moves no log-odds by more than 0.015, and a fit costs the same for any number of rows.
 _BINS = 1024
+_MOST_CELLS = 1 << 21
 
 
 class Binned(Struct, frozen=True, eq=False, dict=True):
@@ -70,6 +72,17 @@ class Binned(Struct, frozen=True, eq=False, dict=True):
         """The mass of these rows in each cell."""
         kept = np.flatnonzero(chosen)
         return self._by_cell(self.cells[kept], None if self._mass is None else self._mass[kept])
+
+    def by_value(self, codes: NDArray[np.uint16], values: int) -> Floats:
+        """The mass of non-events, then of events, with a row for each value of a column.
+
+        The bins are made coarser where the values are many.
+        """
+        halvings = max((values * _BINS // _MOST_CELLS).bit_length(), 2)
+        bins = _BINS >> halvings
+        cells = codes * np.int64(2 * bins) + (self.cells >> halvings)
+        masses = np.bincount(cells, self._mass, values * 2 * bins).astype(np.float64)
+        return masses.reshape(values, 2, bins).swapaxes(0, 1)
 
     def weighed(self, by_cell: Floats) -> Floats:
         """The value of each row's cell, times its mass."""

@@ -24,16 +24,18 @@ if TYPE_CHECKING:
 
 _METHOD = (
     "Each segment is set against the other rows by a score test of intercept and slope, corrected "
-    "for all the segments tried. A segment's own intervals do not allow for its having been chosen."
+    "for all the segments tried. The values of single columns are also tested for an AUC that is "
+    "over 0.1 below that within the column's other values. A segment's own intervals do not allow "
+    "for its having been chosen."
 )
 
 
 class Scanning(Measuring):
     name = "scan"
-    help = """Find where, and since when, the risks are further off.
+    help = """Find where, and since when, the risks are further off or the ranking is much weaker.
 
 A segment is a value of one --by column or of two. Periods and bands give "from here on" and
-"up to here". It tests calibration, not ranking. Rules apply to the overall result.
+"up to here". Rules apply to the overall result.
 
 \b
 Examples:
@@ -45,10 +47,11 @@ Examples:
     needs_rows = True
     summary = ("segments_found",)
     side_by_side = {"": ("n", "positives", "auc", "oe_ratio", "cal_slope", "segment_p")}
+    by_threshold = Report.by_threshold
     side_by_side_suffices = True
     findings = ("ranking", "calibration")
     panels = ("calibration", "forest", "trend")
-    other_panels = ("roc", "pr", "decision", "hl")
+    other_panels = ("roc", "pr", "decision", "threshold", "hl")
     forests = ("oe_ratio", "cal_slope", "auc")
     key_numbers = ("segments_found", "auc", "oe_ratio", "cal_slope")
 

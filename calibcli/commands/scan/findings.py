@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from calibcli.base.text import counted
+from calibcli.commands.scan.ranking import Gap
 from calibcli.commands.scan.search import Search
 from calibcli.run.findings import placed
 from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals
 from calibcli.run.job import Job
-from calibcli.run.phrasing import value_of, words_for
+from calibcli.run.phrasing import number, value_of, words_for
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.support import support
 
@@ -18,7 +19,7 @@ CITED = tuple(_TITLES)
 _NO_ANSWER = "The search has no answer"
 
 
-def of_segment(segment: Result, *, tested: Inquiry, elsewhere: Result) -> Finding:
+def of_segment(segment: Result, gap: Gap | None, *, tested: Inquiry, elsewhere: Result) -> Finding:
     """Says what is wrong in a segment. `tested` leaves out the rows of stronger ones.
 
     `elsewhere` is the result of the rows that are in no segment.
@@ -32,15 +33,28 @@ def of_segment(segment: Result, *, tested: Inquiry, elsewhere: Result) -> Findin
         facts[0] += f", {tested.rates(observed, predicted)}"
         sizes = [math.inf if slope is None else slope, odds_ratio(observed, predicted)]
         slight = all(map(is_slight, sizes))
+    p = p_equals(segment.metrics["segment_p"] or 0.0)
+    if gap is not None:
+        return placed(_of_ranking(segment, gap, facts[0], p), segment, "scan")
     # The table's metrics are of all the segment's rows, and others here would contradict them.
     if rows == whole and (contrast := _contrast(segment, elsewhere)):
         facts.append(contrast)
-    p = p_equals(segment.metrics["segment_p"] or 0.0)
-    evidence = f"{'; '.join(facts)} ({p}). Ranking was not tested"
+    evidence = f"{'; '.join(facts)} ({p})"
     standing, degree = (Standing.SLIGHT, "slightly ") if slight else (Standing.PROBLEM, "")
     claim = f"{tested.words.risks.capitalize()} are {degree}further off {_where(segment)}"
     finding = Finding("weak_segment", standing, "segment_p", claim, evidence, math.inf)
     return placed(finding, segment, "scan")
+
+
+def _of_ranking(segment: Result, gap: Gap, rates: str, p: str) -> Finding:
+    column, op, _ = segment.segment[0]
+    own = "" if op == "=" else " within each of its values"
+    evidence = (
+        f"AUC is {number(gap.inside)}{own}, against {number(gap.others)} within the other values "
+        f"of {column} ({p}); {rates}. Its cases may just be harder to tell apart"
+    )
+    claim = f"The ranking is much weaker {_where(segment)}"
+    return Finding("weak_segment", Standing.PROBLEM, "segment_p", claim, evidence, math.inf)
 
 
 def _where(segment: Result) -> str:
@@ -70,15 +84,15 @@ def of_scan(overall: Result, segments: Sequence[Result], search: Search, job: Jo
         found = Finding("cannot_tell", Standing.UNCLEAR, "segments_found", _NO_ANSWER, lack)
     else:
         claim = (
-            f"No segment was found whose {words_for(overall).risks} are further off than elsewhere"
+            f"No segment was found whose {words_for(overall).risks} are further off than "
+            "elsewhere, or whose AUC is over 0.1 lower"
         )
         evidence = f"{counted(search.tried, 'segment')} tried"
         if lost := overall.metrics["n_dropped"]:
             evidence += f", without the {counted(int(lost), 'row')} left out"
         clusters = " or few clusters" if "clusters" in overall.metrics else ""
         evidence += (
-            f"; a small fault may go unseen, and so may any in a group with few events{clusters}. "
-            "Ranking was not tested"
+            f"; a small fault may go unseen, and so may any in a group with few events{clusters}"
         )
         found = Finding("no_weak_segment", Standing.FINE, "segments_found", claim, evidence)
     return [placed(found, overall, "scan")]

@@ -7,7 +7,7 @@ declare_metrics(
     Metric(
         "segments_found",
         "Segments",
-        "Segments whose risks are further off than elsewhere, slight ones included",
+        "Segments whose risks are further off than elsewhere, even slightly, or that rank worse",
         "lower",
         "count",
     ),

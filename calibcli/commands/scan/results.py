@@ -1,4 +1,4 @@
-"""A scan as results: the overall one, then one for each segment whose risks are further off."""
+"""A scan as results: the overall one, then one for each segment in which the model does worse."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -104,13 +104,14 @@ def _results_of(segments: Sequence[Segment], cases: BinaryCases, job: Job) -> li
             else result
         )
         inquiry = Inquiry(tested, job, job.settings.alpha)
-        return replace(result, findings=(of_segment(result, tested=inquiry, elsewhere=elsewhere),))
+        finding = of_segment(result, segment.gap, tested=inquiry, elsewhere=elsewhere)
+        return replace(result, findings=(finding,))
 
     return list(map(with_finding, results, segments))
 
 
 def _result_of(segment: Segment, cases: BinaryCases, job: Job) -> Result:
-    result = measured_alone(cases.subgroup(segment.rows), job)
+    result = measured_alone(cases, job, segment.rows)
     return replace(
         result,
         by="segment",

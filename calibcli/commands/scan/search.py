@@ -12,6 +12,7 @@ from calibcli.base.text import listed
 from calibcli.commands.scan import screening
 from calibcli.commands.scan.binned import Binned
 from calibcli.commands.scan.conditions import Feature, Selector, meeting, name_of
+from calibcli.commands.scan.ranking import Gap, WeakRanking, gap_of, weakest_ranking
 from calibcli.commands.scan.screening import Shortlist, Suspect, evidence, shortlist
 from calibcli.commands.scan.verifying import fit_apart, p_value
 from calibcli.run.results import Condition
@@ -29,6 +30,8 @@ class Segment(NamedTuple):
     p: float
     # From the ideal line to that of the tested rows.
     error: Floats
+    # If it was found for its ranking, and not for its risks.
+    gap: Gap | None = None
 
     @property
     def overlaps(self) -> bool:
@@ -47,10 +50,13 @@ class _Strongest(NamedTuple):
     rules: list[Selector]
     p: float
     error: Floats
+    gap: Gap | None = None
+    # What the screening made of a segment that was found for its risks.
+    suspect: Suspect | None = None
 
 
 def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
-    """The values of one or two of `cases.groups` where the scores are further off than elsewhere.
+    """The values of one or two of `cases.groups` where the scores do worse than elsewhere.
 
     If the model is equally good everywhere, the chance of finding any is at most `alpha`.
     """
@@ -90,6 +96,7 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
                 # A later segment rests on the earlier ones, so it is no surer than they are.
                 p=max(found.p, segments[-1].p) if segments else found.p,
                 error=found.error,
+                gap=found.gap,
             )
             segments.append(segment)
         left = ~inside[unexplained]
@@ -119,7 +126,34 @@ def _strongest(
     """The best segment that is significant, and what was tried."""
     line = sample.histogram.fit(sample.ideal)
     short = shortlist(sample, columns, line, alpha)
-    return (_first_to_pass(sample, short.suspects, line, alpha) if short.suspects else None), short
+    by_risks = _first_to_pass(sample, short.suspects, line, alpha) if short.suspects else None
+    weak = weakest_ranking(sample, columns, alpha) if short.tried else None
+    if weak is None or (by_risks and _comes_first(by_risks, weak, sample, alpha)):
+        return by_risks, short
+    rule = weak.rule.tightened(weak.rule.met())
+    return _Strongest([rule], weak.p, np.zeros(2), weak.gap), short
+
+
+def _comes_first(by_risks: _Strongest, weak: WeakRanking, sample: Binned, alpha: float) -> bool:
+    """Of two segments, the one is taken that explains the other, or else the surer.
+
+    Where a whole group gets one fallback score, each part of it has risks that are off. Where one
+    site's scores are shuffled from some day on, the whole site ranks badly.
+    """
+    of_risks, of_ranking = meeting(by_risks.rules), weak.rule.met()
+    if np.array_equal(of_risks, of_ranking):
+        return len(by_risks.rules) == 1
+    rest, column = ~of_risks, weak.rule.column
+    gap = gap_of(sample.take(rest).design, column.take(rest), of_ranking[rest])
+    if gap is not None and gap.excess <= 0:
+        return True
+    assert by_risks.suspect is not None
+    if by_risks.p >= weak.p or not (of_risks & ~of_ranking).any():
+        return False
+    rules = (one._replace(column=one.column.take(~of_ranking)) for one in by_risks.suspect.rules)
+    without, suspect = sample.take(~of_ranking), by_risks.suspect._replace(rules=tuple(rules))
+    line = without.histogram.fit(without.ideal)
+    return _first_to_pass(without, [suspect], line, alpha) is not None
 
 
 def _cut_short(sample: Binned, columns: Sequence[Feature], alpha: float) -> list[Selector] | None:
@@ -145,7 +179,8 @@ def _first_to_pass(
         p = p_value(sample, inside, fitted) * suspect.factor
         if p < alpha:
             rules = [rule.tightened(inside) for rule in suspect.rules]
-            return _Strongest(rules, p, fitted.shared + fitted.inside.change - sample.ideal)
+            error = fitted.shared + fitted.inside.change - sample.ideal
+            return _Strongest(rules, p, error, suspect=suspect)
     return None
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from calibcli.base.notes import Note
 from calibcli.inputs.columns.collectors import CaseColumn, Collector, Slot
+from calibcli.inputs.columns.grades import GradeCollector
 from calibcli.inputs.columns.groups import BandCollector, GroupCollector, PeriodCollector, cut
 from calibcli.inputs.columns.ids import IdCollector, KeyCollector
 from calibcli.inputs.columns.imputations import ImputationCollector
@@ -24,6 +25,7 @@ C = TypeVar("C", bound=Collector)
 _COLLECTORS: dict[Kind, type[Collector]] = {
     "label": OutcomeCollector,
     "class": OutcomeCollector,
+    "grade": GradeCollector,
     "score": NumberCollector,
     "group": GroupCollector,
     "key": KeyCollector,

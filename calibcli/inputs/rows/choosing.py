@@ -23,12 +23,12 @@ from calibcli.inputs.group_forms import Period, split_form
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import (
+    ANSWER_ROLES,
     BY,
     CLASSES,
     CLUSTER,
     COUNT,
     FOLLOW_UP,
-    PREDICTED,
     SCORE,
     STRATUM,
     WEIGHT,
@@ -266,7 +266,7 @@ def no_such_column(condition: Filter, names: Sequence[str], source: str) -> Inpu
 
 def _is_in_use(column: str, options: ReadOptions) -> bool:
     """Whether the column holds scores, models, a part of the study design, or the time of a log."""
-    roles = (SCORE, CLASSES, PREDICTED, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
+    roles = (SCORE, CLASSES, *ANSWER_ROLES, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
     names = [name for role in roles for name in options.names(role)]
     names += [split_form(options.time)[0]] if options.time else []
     names += [options.model] if options.model else []

@@ -17,7 +17,7 @@ from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
 from calibcli.inputs.group_forms import forms_advice_message
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, CASE_ROLES, ID, IMPUTATION, LABEL, PREDICTED, Column
+from calibcli.inputs.roles import ANSWER_ROLES, BY, CASE_ROLES, ID, IMPUTATION, LABEL, Column
 from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.choosing import no_such_column
 from calibcli.inputs.rows.incomplete import gaps_in_rows, refuse_missing, sizes_of
@@ -57,8 +57,8 @@ def join(files: Sequence[Rows], options: ReadOptions) -> list[Rows]:
     for rows, own in zip(files, codes, strict=True):
         # The files may lack the ids of the same cases, so these are not added up.
         without_id |= sizes_of([rows], [np.flatnonzero(own == blank)])
-        if blank >= 0 and rows.labels is not None:
-            is_lost = (own == blank) & (rows.labels != UNKNOWN)
+        if blank >= 0:
+            is_lost = (own == blank) & rows.has_outcome
             known_without_id |= sizes_by_part([rows], [np.flatnonzero(is_lost)])
     dropped = without_id + sizes_of(files, [index[unmatched] for index in row_of_id])
     if len(unmatched):
@@ -99,8 +99,7 @@ def _lacked(
     places = [index[unmatched] for index in row_of_id]
     is_known = np.zeros(len(unmatched), bool)
     for rows, own in zip(files, places, strict=True):
-        if rows.labels is not None:
-            is_known |= (own >= 0) & (rows.labels[own] != UNKNOWN)
+        is_known |= (own >= 0) & rows.has_outcome[own]
     return [sizes_by_part(files, [one[is_known & (own < 0)] for one in places]) for own in places]
 
 
@@ -241,7 +240,7 @@ def _sharing(
 ) -> list[Rows]:
     """Gives each aligned file the columns of the others. Those that share one must agree on it."""
     held = dict.fromkeys(
-        column for rows in files for column in rows.columns if column.role != PREDICTED
+        column for rows in files for column in rows.columns if column.role not in ANSWER_ROLES
     )
     source = files[0].source
     # Bands of the score differ from model to model, but paired models must share their weights.

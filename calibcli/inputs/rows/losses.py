@@ -7,7 +7,7 @@ import numpy as np
 
 from calibcli.base.text import quoted
 from calibcli.inputs.columns.collectors import gaps_in
-from calibcli.inputs.roles import LABEL, PREDICTED, WEIGHT
+from calibcli.inputs.roles import ANSWER_ROLES, LABEL, WEIGHT
 from calibcli.inputs.rows.incomplete import sizes_of
 from calibcli.inputs.rows.record import Rows
 from calibcli.stats.cases import (
@@ -27,7 +27,7 @@ _OUTCOMES = {EVENT: "events", NON_EVENT: "non-events", COMPETING: "competing eve
 
 def lacks_a_score(rows: Rows, column: str) -> Mask:
     """The rows without this model's score, or without its answer."""
-    outputs = [*(own.values for own in rows.scores_of(column)), rows.values(PREDICTED)]
+    outputs = [*(own.values for own in rows.scores_of(column)), *map(rows.values, ANSWER_ROLES)]
     lacking = np.zeros(rows.size, bool)
     for gaps in (gaps_in(values) for values in outputs if values is not None):
         lacking |= False if gaps is None else gaps
@@ -40,8 +40,8 @@ def losses_of(
     """Adds to the losses of a join those of the rows with `gaps`. None if there are none."""
     own, other = rows.unscored, rows.incomplete
     is_kept = np.ones(rows.size, bool) if gaps is None else ~gaps
-    if gaps is not None and rows.labels is not None:
-        is_known = rows.labels != UNKNOWN
+    if gaps is not None:
+        is_known = rows.has_outcome
         own = own + sizes_by_part([rows], [np.flatnonzero(is_known & unscored)])
         other = other + sizes_by_part([rows], [np.flatnonzero(is_known & gaps & ~by_any_model)])
     return (

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
@@ -13,7 +14,7 @@ from calibcli.inputs.columns.labels import event_among
 from calibcli.inputs.columns.numbers import as_missing
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import LABEL, PREDICTED, Role
+from calibcli.inputs.roles import CORRECT, LABEL, PREDICTED, Role
 from calibcli.inputs.rows import leaks
 from calibcli.inputs.rows.choices import refuse_absent_choice
 from calibcli.inputs.rows.record import Rows
@@ -48,6 +49,8 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         return _each_class(rows, model)
     if options.predicted:
         return _with_confidence(rows, model, options)
+    if (grades := rows.values(CORRECT)) is not None:
+        return _graded(rows, model, grades)
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
@@ -71,6 +74,27 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
         scale=scale,
         notes=notes,
     )
+
+
+def _graded(rows: Rows, model: str, grades: Integers) -> Cases:
+    cases = Cases(
+        model=model,
+        source=rows.source,
+        outcomes=grades,
+        scores=[np.zeros(rows.size)],
+        scale=None,
+        is_graded=True,
+        has_scores=False,
+    )
+    if model not in rows.scores:
+        return cases
+    scores, scale, notes = rows.scores[model]
+    name = rows.name_in_file(model)
+    if np.array_equal(scores, grades):
+        message = f"Column {quoted(name)} repeats the grades, so it is taken for no confidence."
+        return replace(cases, notes=(Note("no_confidence", message),))
+    notes += (*score_notes(scores, scale, name, ()),)
+    return replace(cases, scores=[scores], scale=scale, notes=notes, has_scores=True)
 
 
 def _classes(rows: Rows, role: Role) -> _Classes:

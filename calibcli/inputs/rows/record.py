@@ -18,8 +18,8 @@ from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
-from calibcli.inputs.roles import BY, COUNT, LABEL, PREDICTED, Column, ColumnNames, Role
-from calibcli.stats.cases import Floats, Grouping, Integers, Key
+from calibcli.inputs.roles import ANSWER_ROLES, BY, CORRECT, COUNT, LABEL, Column, ColumnNames, Role
+from calibcli.stats.cases import UNKNOWN, Floats, Grouping, Integers, Key, Mask
 
 
 class Rows(Struct, frozen=True, kw_only=True, eq=False):
@@ -73,6 +73,13 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
         return self.values(LABEL)
 
     @property
+    def has_outcome(self) -> Mask:
+        """The rows that should be judged. A question is one even where its grade is blank."""
+        if self.labels is None:
+            return np.full(self.size, self.values(CORRECT) is not None)
+        return np.asarray(self.labels != UNKNOWN)
+
+    @property
     def counts(self) -> Floats | None:
         return self.values(COUNT)
 
@@ -88,7 +95,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
         return self.stand_ins.get(name, name)
 
     def scores_of(self, model: str) -> list[Scores]:
-        return [self.scores[key] for key in self.keys_of(model)]
+        return [self.scores[key] for key in self.keys_of(model) if key in self.scores]
 
     def logits_of(self, model: str) -> list[Floats]:
         """The logits of each class, or none if they were not kept."""
@@ -102,7 +109,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
         own = {
             column: values
             for column, values in self.columns.items()
-            if column.role not in (LABEL, PREDICTED)
+            if column.role not in (LABEL, *ANSWER_ROLES)
             or column.name == names.serving(model, column.role)
         }
         return replace(self, columns=own)

@@ -16,13 +16,15 @@ from calibcli.outputs.figures.style import (
     set_risk_axis,
     shortened,
 )
+from calibcli.outputs.figures.thresholds import chosen_key, mark_chosen
+from calibcli.run.job import Job
 from calibcli.stats.measurement import Table, table_rows
 
 _MOST_LEGIBLE, _MOST_WITH_NUMBERS, _MOST_MATRICES = 20, 10, 2
 _TITLE = "If the least confident abstain"
 
 
-def answered(series: Sequence[Series]) -> list[Panel]:
+def answered(series: Sequence[Series], job: Job) -> list[Panel]:
     series = with_curve(series, "pr")
 
     def draw(figure: FigureBase) -> None:
@@ -32,10 +34,11 @@ def answered(series: Sequence[Series]) -> list[Panel]:
             is_any = accuracy > 0
             share = recall[is_any] * accuracy[-1] / accuracy[is_any]
             axes.plot(share, accuracy[is_any], gid="answered", **line_style(one))
+        mark_chosen(axes, series, "flagged", "ppv", job)
         set_risk_axis(axes, "x", RiskAxis(0, 1))
         axes.set(title=_TITLE, xlabel="Share answered", ylabel="Accuracy of the answers")
 
-    return [Panel(_TITLE, draw, entries_of(series))] if series else []
+    return [Panel(_TITLE, draw, entries_of(series) + chosen_key(job))] if series else []
 
 
 def confusions(series: Sequence[Series]) -> list[Panel]:

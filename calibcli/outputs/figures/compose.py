@@ -22,6 +22,7 @@ from calibcli.outputs.figures.hosmer_lemeshow import hosmer_lemeshow
 from calibcli.outputs.figures.layout import laid_out
 from calibcli.outputs.figures.series import MOST_TOLD_APART, overlaid, series_of
 from calibcli.outputs.figures.style import RC, Panel
+from calibcli.outputs.figures.thresholds import against_the_threshold
 from calibcli.outputs.figures.trend import trend
 from calibcli.run.command import ANSWER_PANELS
 from calibcli.run.phrasing import titled
@@ -29,15 +30,16 @@ from calibcli.run.results import Run
 from calibcli.stats.cases import TOP
 
 _BOTH_CLASSES, _PROBABILITIES = "both events and non-events", "probabilities; see --scale"
-_CLASSES = "--classes or --predicted"
+_CLASSES = "--classes, --predicted or --correct, with scores"
 _NEEDS = {
     "roc": _BOTH_CLASSES,
     "pr": _BOTH_CLASSES,
+    "threshold": _BOTH_CLASSES,
     "calibration": _PROBABILITIES,
     "decision": _PROBABILITIES,
     "confidence": _CLASSES,
     "answered": f"{_CLASSES}, with right and wrong answers",
-    "confusion": f"{_CLASSES}, and at most 20 classes",
+    "confusion": "--classes or --predicted, and at most 20 classes",
     "hl": _PROBABILITIES,
     "forest": "several models, classes, segments or groups of --by, with a defined metric",
     "trend": "periods, as from --by ts:day, with a defined metric",
@@ -81,12 +83,13 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     answers = series_of(tops, lambda result: result.model)
     makers: dict[str, Callable[[], list[Panel]]] = {
         "confidence": lambda: calibration(answers, run.job.settings, risks),
-        "answered": lambda: answered(answers),
+        "answered": lambda: answered(answers, run.job),
         "confusion": lambda: confusions(answers),
-        "roc": lambda: roc(series),
-        "pr": lambda: precision_recall(series),
+        "roc": lambda: roc(series, run.job),
+        "pr": lambda: precision_recall(series, run.job),
         "calibration": lambda: calibration(series, run.job.settings, risks),
-        "decision": lambda: decision(series, risks),
+        "decision": lambda: decision(series, risks, run.job),
+        "threshold": lambda: against_the_threshold(series, run.job),
         "hl": lambda: hosmer_lemeshow(series),
         "forest": lambda: forest(run, asked=bool(choice.panels)),
         "trend": lambda: trend(run),
@@ -96,7 +99,7 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     names = choice.of(run.job.command)
     if tops and not choice.panels and "confidence" in names:
         each_class = ["calibration"] if 1 < len(series) <= MOST_TOLD_APART else []
-        each_group = ["forest"] if run.job.read_options.by else []
+        each_group = ["forest"] if run.job.read_options.by or not run.has_scores else []
         names = (*ANSWER_PANELS, *each_class, "trend", *each_group)
     for name in names:
         with _our_style():

@@ -28,6 +28,8 @@ from calibcli.outputs.figures.style import (
     swatch,
     with_interval,
 )
+from calibcli.outputs.figures.thresholds import chosen_key, mark_chosen
+from calibcli.run.job import Job
 from calibcli.run.results import Result
 
 _MOST_WITH_INTERVALS = 4
@@ -36,7 +38,7 @@ _HIGHEST_THRESHOLD = 0.95
 _TITLE = "Decision curve"
 
 
-def roc(series: Sequence[Series]) -> list[Panel]:
+def roc(series: Sequence[Series], job: Job) -> list[Panel]:
     series = with_curve(series, "roc")
 
     def draw(figure: FigureBase) -> None:
@@ -44,13 +46,14 @@ def roc(series: Sequence[Series]) -> list[Panel]:
         set_square(axes, RiskAxis(0, 1))
         for one in series:
             axes.plot(*one.curve("roc", "fpr", "tpr"), **line_style(one))
+        mark_chosen(axes, series, "fpr", "sensitivity", job)
         axes.set(title="ROC curve", xlabel="1 - specificity", ylabel="Sensitivity")
 
     entries = entries_of(series, lambda result: f"AUC {_value(result, 'auc', len(series))}")
-    return [Panel("ROC curve", draw, entries)] if series else []
+    return [Panel("ROC curve", draw, entries + chosen_key(job))] if series else []
 
 
-def precision_recall(series: Sequence[Series]) -> list[Panel]:
+def precision_recall(series: Sequence[Series], job: Job) -> list[Panel]:
     series = with_curve(series, "pr")
     if not series:
         return []
@@ -65,6 +68,7 @@ def precision_recall(series: Sequence[Series]) -> list[Panel]:
         for one, (recall, precision) in zip(series, curves, strict=True):
             steps = [0, *recall], [precision[0], *precision]
             axes.plot(*steps, drawstyle="steps-pre", **line_style(one))
+        mark_chosen(axes, series, "sensitivity", "ppv", job)
         if len(by_chance) == 1:
             axes.axhline(min(by_chance), **REFERENCE)
         axes.set(title=title, xlabel="Recall (sensitivity)", ylabel="Precision (PPV)")
@@ -76,7 +80,7 @@ def precision_recall(series: Sequence[Series]) -> list[Panel]:
         entries.append((swatch(**REFERENCE), f"By chance: {min(by_chance):.2g}"))
     if (peak := max(precision.max() for _, precision in curves)) > upwards.high:
         entries.append(remark(f"Among the very top scores it reaches {peak:.2g}"))
-    return [Panel(title, draw, entries)]
+    return [Panel(title, draw, entries + chosen_key(job))]
 
 
 def _value(result: Result, name: str, among: int) -> str:
@@ -85,7 +89,7 @@ def _value(result: Result, name: str, among: int) -> str:
     return rounded(result.metrics.get(name), 3)
 
 
-def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
+def decision(series: Sequence[Series], risk_range: RiskRange, job: Job) -> list[Panel]:
     series = with_curve(series, "decision_curve")
     if not series:
         return []
@@ -114,6 +118,7 @@ def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
             axes.plot(
                 threshold, everyone, color=colour, alpha=alpha, linewidth=0.7, gid="treat_all"
             )
+        mark_chosen(axes, series, "threshold", "net_benefit", job)
         axes.axhline(0, **REFERENCE)
         axes.set(title=_TITLE, ylabel="Net benefit", ylim=(-0.2 * top, 1.08 * top))
         axes.set_xlabel(risk_label("Threshold", risks))
@@ -122,4 +127,4 @@ def decision(series: Sequence[Series], risk_range: RiskRange) -> list[Panel]:
         (swatch(color=GREY, linewidth=0.7), "Treat all" if shared else "Treat all (thin lines)"),
         (swatch(**REFERENCE), "Treat none"),
     ]
-    return [Panel(_TITLE, draw, entries_of(series) + rivals)]
+    return [Panel(_TITLE, draw, entries_of(series) + rivals + chosen_key(job))]

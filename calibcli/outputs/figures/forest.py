@@ -11,7 +11,12 @@ from matplotlib.patches import Patch
 
 from calibcli.base.text import counted
 from calibcli.metrics.catalog import CATALOG
-from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
+from calibcli.outputs.figures.metric_axis import (
+    defined_metrics,
+    metric_sets,
+    set_metric_axis,
+    title_of,
+)
 from calibcli.outputs.figures.series import namer, owner, with_ends
 from calibcli.outputs.figures.style import (
     COLOURS,
@@ -26,7 +31,7 @@ from calibcli.outputs.figures.style import (
     swatch,
     width_of,
 )
-from calibcli.run.phrasing import at_threshold, percent
+from calibcli.run.phrasing import at_threshold, capitalised, percent
 from calibcli.run.results import Result, Run, Summary
 from calibcli.stats.cases import Floats
 from calibcli.stats.pooling import Pooled
@@ -86,11 +91,15 @@ def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
 
 
 def forest(run: Run, *, asked: bool) -> list[Panel]:
-    """The forest plot. Unless `asked` for, it needs two rows, and leaves periods to the trend."""
-    results = [r for r in run.results if run.job.command.forests[0] in r.metrics]
+    """The forest plots. Unless `asked` for, they need two rows, and leave periods to the trend."""
+    return [panel for names in metric_sets(run) for panel in _forest(run, names, asked)]
+
+
+def _forest(run: Run, names: Sequence[str], asked: bool) -> list[Panel]:
+    results = [result for result in run.results if names[0] in result.metrics]
     if not asked and not run.job.settings.meta:
         results = [result for result in results if result.start is None]
-    metrics = defined_metrics(results, run)
+    metrics = defined_metrics(names, results)
     if not metrics or len(results if not asked else run.results) < 2:
         return []
     rows = forest_rows(run, results)
@@ -112,13 +121,20 @@ def forest(run: Run, *, asked: bool) -> list[Panel]:
         one = 0.9 + float(ends[-1]) * (0.17 if ends[-1] > 8 else 0.3)
         return one * (len(metrics) if width < _SIDE_BY_SIDE_FROM else 1)
 
-    return [Panel(_TITLE, draw, _key(run, rows, metrics, results[0].baseline), height)]
+    return [
+        Panel(
+            _TITLE,
+            draw,
+            _key(run, rows, metrics, results[0].baseline or results[0].against),
+            height,
+        )
+    ]
 
 
 def _caption(metric: str, run: Run) -> str:
-    better = f"{str(CATALOG[metric].better).capitalize()} is better"
-    is_at_threshold = CATALOG[metric].topic == "confusion"
-    return f"{better}; {at_threshold(run.job.settings['threshold'])}" if is_at_threshold else better
+    if CATALOG[metric].topic == "confusion":
+        return capitalised(at_threshold(run.job.settings["threshold"]))
+    return f"{str(CATALOG[metric].better).capitalize()} is better"
 
 
 def _fitted(label: str, most: int) -> str:

@@ -9,11 +9,18 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.figures.series import sets_scale
 from calibcli.outputs.figures.style import REFERENCE, Limits
+from calibcli.outputs.views.columns import RATES_BY_GROUP, gap_columns
 from calibcli.run.results import Result, Run
 from calibcli.stats.cases import Floats
 
-_IDEAL = {"oe_ratio": 1, "cal_slope": 1, "auc_diff": 0, "brier_diff": 0}
-_TITLES = {"hl_c_effect_external": "HL-C effect size", "hl_h_effect_external": "HL-H effect size"}
+_IDEAL = {"oe_ratio": 1, "cal_slope": 1} | {
+    name: 0 for name, metric in CATALOG.items() if metric.has_test
+}
+_TITLES = {
+    "hl_c_effect_external": "HL-C effect size",
+    "hl_h_effect_external": "HL-H effect size",
+    "fpr_diff": "False-positive rate diff.",
+}
 _RATIO_TICKS = (
     (0.8, 0.85, 0.9, 0.95, 1, 1.05, 1.1, 1.15, 1.2, 1.25),
     (0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5),
@@ -23,9 +30,22 @@ _RATIO_TICKS = (
 )
 
 
-def defined_metrics(results: Sequence[Result], run: Run) -> list[str]:
-    """The metrics of the command's forest that any of the results has a value of."""
-    return [m for m in run.job.command.forests if any(r.metrics[m] is not None for r in results)]
+def metric_sets(run: Run) -> list[Sequence[str]]:
+    """The metrics of each forest plot. Those of the first also make the trend."""
+    job, compares = run.job, run.job.command.compares
+    sets = [job.command.forests] if run.has_scores else []
+    if job.read_options.correct:
+        sets.insert(0, ["multi_accuracy_diff" if compares else "multi_accuracy"])
+    if job.is_set("threshold") and job.read_options.by and "confusion" in job.topics:
+        sets.append([f"{name}_diff" if compares else name for name in RATES_BY_GROUP])
+    sets += gap_columns(job)[:1] if job.settings.against is not None else []
+    known = (tuple(name for name in names if name in job.by_name) for names in sets)
+    return [names for names in dict.fromkeys(known) if names]
+
+
+def defined_metrics(names: Sequence[str], results: Sequence[Result]) -> list[str]:
+    """The metrics that any of the results has a value of."""
+    return [name for name in names if any(one.metrics[name] is not None for one in results)]
 
 
 def title_of(metric: str) -> str:

@@ -11,7 +11,12 @@ from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
 from calibcli.base.text import counted
-from calibcli.outputs.figures.metric_axis import defined_metrics, set_metric_axis, title_of
+from calibcli.outputs.figures.metric_axis import (
+    defined_metrics,
+    metric_sets,
+    set_metric_axis,
+    title_of,
+)
 from calibcli.outputs.figures.series import columns, namer, series_of, with_ends
 from calibcli.outputs.figures.style import (
     BAND,
@@ -44,8 +49,9 @@ class Track(NamedTuple):
 
 def trend(run: Run) -> list[Panel]:
     periods: dict[str, list[Result]] = {}
-    for result in run.results:
-        if result.start is not None and run.job.command.forests[0] in result.metrics:
+    names = next(iter(metric_sets(run)), ())
+    for result in run.results if names else ():
+        if result.start is not None and names[0] in result.metrics:
             periods.setdefault(str(result.by), []).append(result)
     # One period taken by itself, as Python can, has no trend.
     if not run.overall:
@@ -54,7 +60,7 @@ def trend(run: Run) -> list[Panel]:
 
 
 def _of_groups(by: str, results: Sequence[Result], run: Run) -> list[Panel]:
-    metrics = defined_metrics(results, run)
+    metrics = defined_metrics(metric_sets(run)[0], results)
     by_subject: dict[tuple[str, Question], list[tuple[datetime, Result]]] = {}
     for result in results:
         assert result.start is not None

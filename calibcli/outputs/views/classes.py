@@ -26,6 +26,9 @@ def whole_grids(run: Run) -> list[Grid]:
     tops = _tops(run)
     if not (names and tops):
         return []
+    if run.job.read_options.correct and len(run.entries) > 1:
+        names = ["n", "positives", "multi_accuracy", "multi_accuracy_ci"]
+        return [side_by_side("Answers", run, run.entries, names)]
     if len(tops) > 1:
         return [side_by_side("Each model as a whole", run, tops, names)]
     size = size_line(tops[0], run.job).partition(", ")[0]

@@ -10,13 +10,31 @@ if TYPE_CHECKING:
 
 DECISIONS = (
     *("threshold", "flagged", "sensitivity", "sensitivity_ci", "specificity", "ppv", "npv"),
-    *("net_benefit", "net_benefit_all"),
+    *("cost", "net_benefit", "net_benefit_all"),
 )
+RATES_BY_GROUP = ("sensitivity", "fpr", "flagged")
+# The tables of --against, as far as a command has their metrics.
+_GAPS = ("multi_accuracy_diff", "auc_diff", "brier_diff")
+_GAPS_AT_A_THRESHOLD = ("sensitivity_diff", "fpr_diff"), ("flagged_diff", "flagged_ratio")
 
 
 def columns_by_table(job: Job) -> dict[str, Sequence[str]]:
     more = job.command.by_threshold if job.is_set("threshold") else {}
     return {**job.command.side_by_side, **more}
+
+
+def gap_columns(job: Job) -> list[Sequence[str]]:
+    if job.settings.against is None:
+        return []
+    return [*(_GAPS_AT_A_THRESHOLD if job.asks_about_a_threshold else ()), _GAPS]
+
+
+def with_error_rate(names: Sequence[str], job: Job) -> list[str]:
+    """The false-positive rate stands in for specificity where the user has spoken of errors."""
+    asked = (*map(str, job.settings.repeated["threshold"]), *job.asked)
+    if job.settings.against is None and not any(one.startswith("fpr") for one in asked):
+        return list(names)
+    return [name.replace("specificity", "fpr") for name in names]
 
 
 def summary_metrics(job: Job) -> list[str]:
@@ -27,7 +45,8 @@ def summary_metrics(job: Job) -> list[str]:
         for m in job.metrics
         if (m.in_summary or m.topic == "classes") and bool(m.difference_of) == command.compares
     )
-    return [*command.summary, *(m.name for m in more)] if command.summary else []
+    names = [*command.summary, *(m.name for m in more)] if command.summary else []
+    return with_error_rate(names, job)
 
 
 def shown_metrics(job: Job) -> list[str] | None:
@@ -35,7 +54,8 @@ def shown_metrics(job: Job) -> list[str] | None:
     from calibcli.metrics.catalog import OWNER
 
     tables = {**job.command.side_by_side, **job.command.by_threshold}
-    columns = [name.removesuffix("_ci") for names in tables.values() for name in names]
+    each = (with_error_rate(names, job) for names in (*tables.values(), *gap_columns(job)))
+    columns = [name.removesuffix("_ci") for names in each for name in names]
     # Rates are shown only at a threshold that was asked for.
     names = (
         n

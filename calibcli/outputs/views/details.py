@@ -16,6 +16,7 @@ from calibcli.run.phrasing import (
     by_time,
     cell,
     number,
+    own_title,
     percent,
     result_name,
     value_of,
@@ -24,9 +25,14 @@ from calibcli.run.results import Result, Run
 from calibcli.stats.cases import TOP
 from calibcli.stats.measurement import Table, table_rows
 
-_AT_THE_THRESHOLD = ("sensitivity", "specificity")
+_AT_THE_THRESHOLD = ("sensitivity", "specificity", "fpr")
 _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equal width"}
 _MOST_MODELS = 6
+# The words of the confusion table: for events, and for answers.
+_CALLS = {
+    False: ("Called positive", "Called negative", "Positive means score", "Event", "No event"),
+    True: ("Answered", "Withheld", "Answered means confidence", "Right", "Wrong"),
+}
 
 
 def size_line(result: Result, job: Job) -> str:
@@ -69,7 +75,7 @@ def summary_grid(result: Result, job: Job) -> Grid:
 def metric_grid(title: str, result: Result, names: Sequence[str], settings: Settings) -> Grid:
     rows = [
         [
-            CATALOG[name].title,
+            own_title(name, [result]) or CATALOG[name].title,
             value_of(result, name),
             value_of(result, f"{name}_ci"),
             _aside(result, name),
@@ -155,23 +161,25 @@ def _reliability(result: Result, settings: Settings) -> list[Grid]:
         rows = _bin_rows(
             table, n="count", mean_score="number", event_rate="number", event_rate_ci="number"
         )
-        headers = ["Scores", "n", "Mean score", "Event rate", f"{percent(1 - settings.alpha)} CI"]
+        rate = "Share right" if result.question.outcome_class == TOP else "Event rate"
+        headers = ["Scores", "n", "Mean score", rate, f"{percent(1 - settings.alpha)} CI"]
         grids.append(Grid(f"Reliability: {settings['binning']} bins", headers, rows))
     return grids
 
 
 def _confusion(result: Result, settings: Settings) -> list[Grid]:
+    above, below, meaning, *outcomes = _CALLS[result.question.outcome_class == TOP]
     cells = [
-        ["Called positive", value_of(result, "tp"), value_of(result, "fp")],
-        ["Called negative", value_of(result, "fn"), value_of(result, "tn")],
+        [above, value_of(result, "tp"), value_of(result, "fp")],
+        [below, value_of(result, "fn"), value_of(result, "tn")],
     ]
     threshold = result.metrics["threshold"]
-    title = "No threshold" if threshold is None else f"Positive means score >= {threshold:.15g}"
+    title = "No threshold" if threshold is None else f"{meaning} >= {threshold:.15g}"
     if threshold == math.inf:
         title = "No score meets the target, so nothing is called positive"
     rates = _of_topic("confusion", "threshold", "tp", "fp", "fn", "tn")
     return [
-        Grid(title, ["", "Event", "No event"], cells),
+        Grid(title, ["", *outcomes], cells),
         metric_grid(f"Rates {at_threshold(settings['threshold'])}", result, rates, settings),
     ]
 
@@ -225,6 +233,6 @@ def _of(result: Result, run: Run) -> KeyNumbers:
             f"{level} CI {value_of(result, name + '_ci')}" if result.interval(name) else "",
         )
         for name in names
-        if name in result.metrics
+        if name in result.metrics and (run.has_scores or CATALOG[name].topic == "classes")
     ]
     return KeyNumbers(result_name(result), size_line(result, run.job), numbers)

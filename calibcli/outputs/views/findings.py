@@ -8,6 +8,7 @@ from calibcli.outputs.views.document import Line, Tone
 from calibcli.outputs.views.messages import opening_finding
 from calibcli.run.phrasing import group_name, result_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
+from calibcli.run.support import support
 
 _MODELS_IN_FULL = 4
 _NAMES_LISTED = 12
@@ -30,6 +31,8 @@ class _Placed(NamedTuple):
     finding: Finding
     # In full, for a list of places.
     name: str = ""
+    # Whether it rests on so few rows that it should not lead.
+    is_thin: bool = False
 
     def line(self) -> Line:
         text = f"{self.place}: {self.finding.message}" if self.place else self.finding.message
@@ -74,12 +77,17 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
     of_groups = [one for one in parts if one.by is not None]
     noun = "results"
     if not of_groups:
-        noun = "classes" if run.has_classes else "models"
+        noun = "classes" if run.names_classes else "models"
     elif len(run.overall) == 1:
         noun = "groups"
     sentences, troubled = [], {finding.topic for finding in found}
     for topic, (subject, fault) in _LOOKED_FOR.items():
-        if len(parts) > 1 and topic in run.job.command.findings and topic not in troubled:
+        if (
+            len(parts) > 1
+            and run.has_scores
+            and topic in run.job.command.findings
+            and topic not in troubled
+        ):
             tested = sum(topic in one.tested for one in parts)
             among = f"{len(parts):,} {noun}"
             sentences.append(
@@ -116,7 +124,9 @@ def _lines(
             if id(result) in leading:
                 wholes.append(_Placed(place, finding))
             elif finding.standing <= Standing.GAIN and not result.segment:
-                parts.append(_Placed(place, finding, result_name(result, with_model=several)))
+                name = result_name(result, with_model=several)
+                is_thin = bool(support(result, finding.metric or "auc", run.job).shortage)
+                parts.append(_Placed(place, finding, name, is_thin))
     for summary in run.summaries:
         place = summary.model if several else ""
         parts += [_Placed(place, one) for one in filter(wanted, summary.findings)]
@@ -138,10 +148,14 @@ def _place(result: Result, *, with_model: bool) -> str:
     return ", ".join(names if result.by is None else [*names, group_name(result)])
 
 
+def _precedence(one: _Placed) -> tuple[bool, Standing, float]:
+    return one.is_thin, one.finding.standing, -one.finding.strength
+
+
 def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
     """The strongest few findings of each kind, then the places of the others."""
     kinds: dict[str, list[_Placed]] = {}
-    for one in sorted(found, key=lambda one: (one.finding.standing, -one.finding.strength)):
+    for one in sorted(found, key=_precedence):
         kinds.setdefault(one.finding.claim, []).append(one)
     lines = []
     for claim, same in kinds.items():

@@ -1,6 +1,6 @@
 """The tables that --threshold and --curve ask for."""
 
-from calibcli.outputs.views.columns import DECISIONS
+from calibcli.outputs.views.columns import DECISIONS, with_error_rate
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header
 from calibcli.run.phrasing import cell, number, result_name, titled
@@ -9,7 +9,7 @@ from calibcli.stats.measurement import Table, table_rows
 
 _MOST_CURVE_ROWS = 1000
 _MOST_THRESHOLD_TABLES = 12
-_GAINS = ("sensitivity_diff", "specificity_diff", "net_benefit_diff")
+_GAINS = ("sensitivity_diff", "specificity_diff", "cost_diff", "net_benefit_diff")
 _CURVES = {
     "roc": ("ROC curve", ["Threshold", "FPR", "TPR"]),
     "pr": ("Precision-recall curve", ["Threshold", "Recall", "Precision"]),
@@ -35,9 +35,13 @@ def threshold_grids(run: Run) -> list[Grid]:
 
 
 def _by_threshold(title: str, table: Table, names: tuple[str, ...], run: Run) -> Grid:
-    given = [name for name in names if name.removesuffix("_ci") in table]
+    given = [name for name in with_error_rate(names, run.job) if name.removesuffix("_ci") in table]
     rows = [[row["target"], *(cell(row, name) for name in given)] for row in table_rows(table)]
-    return Grid(titled(title, run), ["Target", *(header(name, run.job) for name in given)], rows)
+    return Grid(
+        titled(title, run),
+        ["Target", *(header(name, run.job, run.overall) for name in given)],
+        rows,
+    )
 
 
 def curve_grids(result: Result, prefix: str) -> list[Grid]:

@@ -29,6 +29,9 @@ def measured_tables(
         run = replace(run, entries=rest)
     if command.compares:
         blocks += overview.difference_grids(run)
+    blocks += overview.gap_grids(run)
+    if not run.has_scores and run.results:
+        return blocks
     if alone and command.summary and not full:
         blocks.append(_heading(models[0], run.job))
         blocks += [] if always_side_by_side else [details.summary_grid(models[0], run.job)]

@@ -36,6 +36,14 @@ _CENSORING = (
     "of --censoring-by."
 )
 _BOOTSTRAP = "Some metrics have percentile intervals from the bootstrap instead."
+_SHARED_THRESHOLD = (
+    "The threshold is found once on all of a model's rows, and every group is judged at it. The "
+    "groups' intervals allow for a target's threshold being estimated."
+)
+_AGAINST = (
+    "A group's difference is its value minus the reference group's, with a Wald interval; the "
+    "ratio has one on the log scale. The conclusions use Holm's correction over the groups."
+)
 _POOLING = (
     "Groups are pooled with random effects, by REML with the Hartung-Knapp interval: AUC on the "
     "logit scale and O:E on the log scale."
@@ -51,6 +59,8 @@ def method_paragraphs(job: Job) -> list[str]:
         _CENSORING if job.is_set("follow_up") else "",
         "Imputations are pooled by Rubin's rules." if job.is_set("imputation") else "",
         *(f"{_DEFINITIONS.get(one, '')} {classical.get(one, '')}".strip() for one in topics),
+        _SHARED_THRESHOLD if job.shares_a_threshold and job.read_options.by else "",
+        _AGAINST if job.settings.against is not None else "",
         _POOLING if job.settings.meta else "",
     ]
     return list(filter(None, paragraphs))

@@ -3,22 +3,29 @@
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
+from msgspec.structs import replace
+
+from calibcli.inputs.columns.usual_names import words_of
 from calibcli.metrics.catalog import CATALOG, OWNER
-from calibcli.metrics.thresholds import states_costs
+from calibcli.metrics.thresholds import is_found
 from calibcli.outputs.views.columns import (
     DECISIONS,
     columns_by_table,
+    gap_columns,
     shown_metrics,
     summary_metrics,
+    with_error_rate,
 )
 from calibcli.outputs.views.document import Grid
 from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     UNDEFINED,
     class_name,
+    group_label,
     group_name,
     kind_of,
     number,
+    own_title,
     percent,
     result_name,
     span,
@@ -42,6 +49,12 @@ _SHORT_TITLES = {
     "hl_h_groups": "G",
     "sensitivity": "Sens.",
     "specificity": "Spec.",
+    "fpr": "FPR",
+    "fpr_diff": "FPR diff",
+    "flagged_diff": "Flagged diff",
+    "flagged_ratio": "Flagged ratio",
+    "multi_accuracy_diff": "Accuracy diff",
+    "cost_diff": "Cost diff",
     "auc_diff": "AUC diff",
     "brier_diff": "Brier diff",
     "sensitivity_diff": "Sens. diff",
@@ -50,6 +63,10 @@ _SHORT_TITLES = {
     "net_benefit_all": "If all treated",
     "cal_slope": "Slope",
     "brier": "Brier",
+}
+_REPLICATES = {
+    *("fold", "kfold", "cv", "split", "repeat", "rep", "repetition", "replicate", "resample"),
+    *("seed", "run", "trial", "iteration", "iter", "bootstrap"),
 }
 _NONE = "Pooling needs two or more independent groups that have a standard error."
 
@@ -70,10 +87,14 @@ def overview(run: Run, *, full: bool) -> list[Grid]:
     return [side_by_side(title, run, run.entries, names) for title, names in tables.items()]
 
 
-def header(name: str, job: Job) -> str:
+def header(name: str, job: Job, results: Sequence[Result] = ()) -> str:
     if name.endswith("_ci"):
         return f"{percent(1 - job.settings.alpha)} CI"
-    return _SHORT_TITLES.get(name) or OWNER[name].title
+    return (
+        (own_title(name, results) if results else None)
+        or _SHORT_TITLES.get(name)
+        or OWNER[name].title
+    )
 
 
 def side_by_side(
@@ -83,9 +104,9 @@ def side_by_side(
     names = meaningful(names, run.job)
     keys = {
         "Model": len({entry.model for entry in entries}) > 1
-        or (len(run.results) == len(run.overall) and not run.has_classes),
+        or (len(run.results) == len(run.overall) and not run.names_classes),
         "Horizon": run.has_several_horizons,
-        "Class": run.has_classes,
+        "Class": run.names_classes,
         "Segment" if run.has_segments else "Group": len(run.results) > len(run.overall),
     }
     failed = {id(check.result) for check in run.checks if check.outcome == "fail"}
@@ -120,7 +141,8 @@ def side_by_side(
                 urgent.add(len(rows))
                 add([*labels[:across], label, ""][:4], cells)
     shown = [summary for after in summaries.values() for summary in after]
-    headers = [*compress(keys, keys.values()), *(header(name, run.job) for name in names)]
+    results = [entry for entry in entries if isinstance(entry, Result)]
+    headers = [*compress(keys, keys.values()), *(header(name, run.job, results) for name in names)]
     caption = _rests_on(shown, names, run.job)
     title = titled(title, run, names)
     return Grid(title, headers, rows, sum(keys.values()), caption, frozenset(urgent))
@@ -128,7 +150,8 @@ def side_by_side(
 
 def meaningful(names: Sequence[str], job: Job) -> list[str]:
     """The names worth setting side by side. A target gives each net benefit odds of its own."""
-    if not states_costs(job.settings["threshold"]):
+    names = with_error_rate(names, job)
+    if is_found(job.settings["threshold"]):
         names = [name for name in names if not name.startswith("net_benefit")]
     metrics = ((name, OWNER[name.removesuffix("_ci")]) for name in names)
     tests_apply = job.tests_fit or job.command.is_only_about("hl")
@@ -148,10 +171,16 @@ def _summaries_after(entries: Sequence[Result | Failure], run: Run) -> dict[int,
             if entry.question.is_one_class:
                 last[entry.model, Question(), ACROSS_CLASSES] = id(entry)
     after: dict[int, list[Summary]] = {}
-    for summary in run.summaries:
+    for summary in filter(_is_of_replicates, run.summaries):
         if entry_id := last.get((summary.model, summary.question, summary.by)):
             after.setdefault(entry_id, []).append(summary)
     return after
+
+
+def _is_of_replicates(summary: Summary) -> bool:
+    """A mean says something of folds or classes, and nothing of sexes, sites or bands of age."""
+    words = set(words_of(summary.by).split("_"))
+    return summary.by == ACROSS_CLASSES or not _REPLICATES.isdisjoint(words)
 
 
 def _averaged(values: Mapping[str, float | None], name: str) -> str:
@@ -180,7 +209,9 @@ def difference_grids(run: Run) -> list[Grid]:
     found = [_of_candidate(result, run, corrected=several) for result in wholes]
     if parts := [r for r in candidates if r.by is not None or r.question.is_one_class]:
         second = "sensitivity_diff" if run.job.is_set("threshold") else "brier_diff"
-        names = ("n", "positives", "auc_diff", "auc_diff_ci", second, f"{second}_ci")
+        pair = ["auc_diff", second] if run.has_scores else []
+        pair[:1] = ["multi_accuracy_diff"] if run.job.read_options.correct else pair[:1]
+        names = ("n", "positives", *_with_intervals(pair))
         subject = "Candidate" if several else parts[0].model
         kind = "group" if run.job.read_options.by else "class"
         title = f"{subject} minus {parts[0].baseline}, by {kind}"
@@ -188,23 +219,46 @@ def difference_grids(run: Run) -> list[Grid]:
     return found
 
 
+def gap_grids(run: Run) -> list[Grid]:
+    """Each group's differences from the group of --against."""
+    groups = [result for result in run.results if result.against is not None]
+    alone = replace(run, summaries=())
+    title = f"Against {group_label(str(groups[0].by), groups[0].against or '')}" if groups else ""
+    return [
+        side_by_side(title, alone, groups, _with_intervals(_defined(names, run)))
+        for names in (gap_columns(run.job) if groups else ())
+    ]
+
+
+def _with_intervals(names: Sequence[str]) -> list[str]:
+    return [name + suffix for name in names for suffix in ("", "_ci")]
+
+
+def _defined(names: Sequence[str], run: Run) -> list[str]:
+    """Answers without a confidence have only their accuracy."""
+    return [name for name in names if run.has_scores or OWNER[name].topic == "classes"]
+
+
 def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
     pairing = "unpaired" if run.job.settings.unpaired else "paired"
-    names = meaningful(summary_metrics(run.job), run.job)
+    names = meaningful(_defined(summary_metrics(run.job), run), run.job)
     names.sort(key=lambda name: CATALOG[name].topic != "classes")
     return Grid(
         titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
         ["Metric", "Difference", header("auc_ci", run.job), "p", "Holm p"],
-        [_row(result, name, corrected) for name in names],
+        [_row(result, name, corrected, run.job.settings.unpaired) for name in names],
     )
 
 
-def _row(result: Result, name: str, corrected: bool) -> list[str]:
+def _row(result: Result, name: str, corrected: bool, is_neutral: bool) -> list[str]:
     metric = CATALOG[str(CATALOG[name].difference_of)]
     tested = CATALOG[name].has_test
     p = value_of(result, f"{name}_p") if tested else ""
     holm = value_of(result, f"{name}_p_holm") if tested and corrected else ""
-    title = f"{metric.title} ({metric.better} is better)".replace("Average precision", "Avg prec.")
+    title = own_title(metric.name, [result]) or metric.title.replace(
+        "Average precision", "Avg prec."
+    )
+    title += "" if is_neutral else f" ({metric.better} is better)"
     return [title, value_of(result, name), value_of(result, f"{name}_ci"), p, holm]
 
 
@@ -220,7 +274,7 @@ def pooled_grids(run: Run) -> list[Grid]:
         shown = shown_metrics(run.job) or run.job.by_name
         pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
         rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
-        outcome = summary.question.outcome_class
+        outcome = summary.question.outcome_class if run.names_classes else None
         subject = f"{summary.model}, {class_name(outcome)}" if outcome else summary.model
         title = titled(f"{subject}, pooled across {summary.by}", run, pooled)
         grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))

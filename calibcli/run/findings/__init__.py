@@ -9,6 +9,7 @@ from calibcli.run.findings import (
     calibration,
     comparison,
     decision,
+    gaps,
     hosmer_lemeshow,
     ranking,
     whole_model,
@@ -26,9 +27,11 @@ _EXAMINATIONS = {
     "calibration": calibration,
     "decision": decision,
     "comparison": comparison,
+    "gaps": gaps,
 }
 # These also say whether their metric could be tested, so that finding nothing means something.
 _TESTS = {"ranking": "auc", "hosmer_lemeshow": "hl_c_p_external", "calibration": "oe_ratio"}
+_WITHOUT_SCORES = ("classes", "comparison", "gaps")
 # No group gets more tests than this, and the test across groups gets as much as they all do.
 _TESTS_PER_GROUP = 5
 
@@ -43,6 +46,8 @@ def with_findings(
     if result.by is not None:
         alpha /= 2 * _TESTS_PER_GROUP * groups
     inquiry, topics = Inquiry(result, job, alpha, baseline), job.command.findings
+    if not result.question.has_scores:
+        topics = [topic for topic in topics if topic in _WITHOUT_SCORES]
     found = [
         placed(finding, result, topic)
         for topic in topics

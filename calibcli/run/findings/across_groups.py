@@ -1,15 +1,16 @@
 """Whether the groups of one column differ by more than chance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from calibcli.metrics.thresholds import states_costs
+from calibcli.metrics.thresholds import is_found
 from calibcli.run.findings import most_serious_first, placed
-from calibcli.run.findings.inquiry import is_slight, odds_ratio, share
+from calibcli.run.findings.inquiry import is_slight, odds_ratio
 from calibcli.run.job import Job
-from calibcli.run.phrasing import at_threshold, joined, value_of, words_for
+from calibcli.run.phrasing import at_threshold, in_a_sentence, stated, value_of, words_for
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.support import support
@@ -18,6 +19,8 @@ from calibcli.stats.tests import equal_rates_p
 
 # Of the true log-odds or slopes. Most groups are then within a factor of 1.25 of their mean.
 _SLIGHT_SD = 0.11
+# The rates that are tested, each with the class that it is a share of.
+_CLASS_OF = {"sensitivity": "positives", "fpr": "negatives"}
 
 
 class _Heterogeneity(NamedTuple):
@@ -30,6 +33,13 @@ class _Heterogeneity(NamedTuple):
     p: float
     is_slight: bool
     title: str = "it"
+
+
+class _Trial(NamedTuple):
+    """A test that can be made on any of these groups."""
+
+    on: Callable[[Sequence[Result]], _Heterogeneity | None]
+    groups: Sequence[Result]
 
 
 class _Trait(NamedTuple):
@@ -53,13 +63,11 @@ def examine_groups(groups: Sequence[Result], job: Job, classes: int) -> tuple[Fi
     if "findings" not in job.wants:
         return ()
     traits = [trait for trait in _TRAITS if trait.topic in job.command.findings]
-    tests = [*(_of_trait(trait, groups, job) for trait in traits), *_of_rates(groups, job)]
+    tests = [_Trial(partial(_of_trait, trait, job=job), groups) for trait in traits]
+    tests += _of_rates(groups, job)
     shared_by = 2 * len(tests) * len(job.read_options.by) * classes
-    return most_serious_first(
-        _finding(test, groups, job)
-        for test in tests
-        if test and test.p < job.settings.alpha / shared_by
-    )
+    found = (_clear(test, job.settings.alpha / shared_by, job) for test in tests)
+    return most_serious_first(filter(None, found))
 
 
 def _of_trait(trait: _Trait, groups: Sequence[Result], job: Job) -> _Heterogeneity | None:
@@ -85,20 +93,21 @@ def _of_trait(trait: _Trait, groups: Sequence[Result], job: Job) -> _Heterogenei
     )
 
 
-def _of_rates(groups: Sequence[Result], job: Job) -> Iterator[_Heterogeneity | None]:
-    thresholds = job.settings.repeated["threshold"]
+def _of_rates(groups: Sequence[Result], job: Job) -> Iterator[_Trial]:
+    thresholds = job.settings.repeated["threshold"] if job.settings.against is None else ()
     each = zip(*(group.at_each_repeat() for group in groups), strict=True)
     for threshold, there in zip(thresholds, each, strict=False):
-        # One that is found in the data differs from group to group, and may not meet its target.
-        for name in ("sensitivity", "specificity") if states_costs(threshold) else ():
-            yield _of_rate(name, at_threshold(threshold), there, job)
+        # At thresholds of their own, the groups are not treated alike to begin with.
+        if job.shares_a_threshold or not is_found(threshold):
+            for name in _CLASS_OF:
+                yield _Trial(partial(_of_rate, name, at_threshold(threshold), job=job), there)
 
 
 def _of_rate(name: str, at: str, groups: Sequence[Result], job: Job) -> _Heterogeneity | None:
     estimates = ((group, group.measurement.estimate(name)) for group in groups)
     tested = [
         # Never more than there are, however alike a few clusters happen to be.
-        (one.value, min(one.trials, group.metrics[_class_of(name)] or 0), group)
+        (one.value, min(one.trials, group.metrics[_CLASS_OF[name]] or 0), group)
         for group, one in estimates
         if one and one.trials and support(group, name, job).can_show_a_fault
     ]
@@ -108,15 +117,21 @@ def _of_rate(name: str, at: str, groups: Sequence[Result], job: Job) -> _Heterog
     return _Heterogeneity(
         topic="decision",
         metric=name,
-        trait=f"{name} {at}",
-        values=list(zip(members, map(share, rates), strict=True)),
+        trait=f"{in_a_sentence(name, groups[0])} {at}",
+        values=[(group, stated(name, rate)) for group, rate in zip(members, rates, strict=True)],
         p=equal_rates_p(np.array(rates), np.array(trials)),
         is_slight=is_slight(odds_ratio(rates[-1], rates[0]) ** 0.5),
     )
 
 
-def _class_of(rate: str) -> str:
-    return "positives" if rate == "sensitivity" else "negatives"
+def _clear(test: _Trial, alpha: float, job: Job) -> Finding | None:
+    """The ends of a range tend to be the smallest groups, so ample ones are cited if they do."""
+    if (found := test.on(test.groups)) is None or found.p >= alpha:
+        return None
+    ample = [group for group, _ in found.values if not support(group, found.metric, job).shortage]
+    if (among_ample := test.on(ample)) and among_ample.p < alpha:
+        found = among_ample
+    return _finding(found, test.groups, job)
 
 
 def _finding(test: _Heterogeneity, groups: Sequence[Result], job: Job) -> Finding:
@@ -126,10 +141,9 @@ def _finding(test: _Heterogeneity, groups: Sequence[Result], job: Job) -> Findin
     if len(test.values) < len(groups):
         among = f"{len(test.values):,} of {len(groups):,} groups"
         evidence = f"in the {among} with enough cases to test, {evidence}"
-    # The ends of a range tend to be the smallest groups, which prove the least.
-    named = {"lowest": ends[0][0], "highest": ends[1][0]}
-    if small := [end for end, group in named.items() if support(group, test.metric, job).shortage]:
-        evidence += f"; but few cases lie behind the {joined(small)}"
+    for group, _ in ends:
+        if shortage := support(group, test.metric, job).shortage:
+            evidence += f"; in {group.group or 'the empty group'}, {shortage.partition(',')[0]}"
     standing, degree = (Standing.SLIGHT, " slightly") if test.is_slight else (Standing.PROBLEM, "")
     claim = f"The groups of {groups[0].by} differ{degree} in {test.trait}"
     finding = Finding("groups_differ", standing, test.metric, claim, evidence)

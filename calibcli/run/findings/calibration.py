@@ -141,8 +141,7 @@ def _room_among_the_others(inquiry: Inquiry, predicted: float) -> str | None:
     most, least = (max(1 - ratio * predicted, 0) / (1 - predicted) for ratio in bounds)
     if is_slight(least) and is_slight(most):
         return None
-    others = "wrong answers" if inquiry.result.question.outcome_class == TOP else "non-events"
-    return f"{others} may be {least:.2f} to {most:.2f} times as common as predicted"
+    return f"{inquiry.words.others} may be {least:.2f} to {most:.2f} times as common as predicted"
 
 
 def _without_clear_error(inquiry: Inquiry) -> Finding:

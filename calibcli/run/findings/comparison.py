@@ -1,4 +1,7 @@
-"""Who is better at what. By Holm's p-values, so that many candidates make no winner by chance."""
+"""Who is better at what. By Holm's p-values, so that many candidates make no winner by chance.
+
+Separate samples may be people and not models, so they are described and never ranked.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,25 +9,20 @@ from typing import NamedTuple
 
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Metric
-from calibcli.metrics.thresholds import states_costs, target_of
+from calibcli.metrics.thresholds import is_found, target_of
 from calibcli.run.findings.inquiry import Inquiry, p_equals
-from calibcli.run.phrasing import at_threshold, joined, number
-from calibcli.run.results import Finding, Standing
+from calibcli.run.phrasing import at_threshold, in_a_sentence, joined, stated
+from calibcli.run.results import Finding, Result, Standing
+from calibcli.stats.intervals import Estimate
 
 # Always compared, besides any metric that a rule names.
-_TITLES = {
-    "multi_accuracy_diff": "model accuracy",
-    "multi_log_loss_diff": "model log loss",
-    "auc_diff": "discrimination (AUC)",
-    "brier_diff": "Brier score",
-    "log_loss_diff": "log loss",
-    "sensitivity_diff": "sensitivity",
-    "specificity_diff": "specificity",
-    "net_benefit_diff": "net benefit",
-}
+DIFFERENCES = (
+    *("multi_accuracy_diff", "multi_log_loss_diff", "auc_diff", "brier_diff", "log_loss_diff"),
+    *("sensitivity_diff", "fpr_diff", "net_benefit_diff", "cost_diff"),
+)
 _CONCLUSIONS = {
-    "worse": ("worse_than_baseline", Standing.PROBLEM, "{old} is better than {new} at"),
-    "better": ("better_than_baseline", Standing.GAIN, "{new} is better than {old} at"),
+    "worse": ("worse_than_baseline", Standing.PROBLEM, "{old} is better than {new} on"),
+    "better": ("better_than_baseline", Standing.GAIN, "{new} is better than {old} on"),
     "unclear": ("cannot_tell", Standing.UNCLEAR, "The data cannot tell {new} and {old} apart on"),
     "untested": (
         "cannot_tell",
@@ -32,6 +30,8 @@ _CONCLUSIONS = {
         "There is no clear evidence between {new} and {old} on",
     ),
 }
+_OF_SAMPLES = "{new} and {old} differ in"
+_MOST_CITED = 3
 
 
 class _Difference(NamedTuple):
@@ -41,9 +41,21 @@ class _Difference(NamedTuple):
     at: str
     inquiry: Inquiry
 
+    @property
+    def estimate(self) -> Estimate | None:
+        return self.inquiry.result.measurement.estimate(self.metric.name)
+
+    @property
+    def title(self) -> str:
+        return in_a_sentence(str(self.metric.difference_of), self.inquiry.result)
+
+    def value_in(self, side: Result) -> str:
+        name = str(self.metric.difference_of)
+        return stated(name, side.measurement.value(name))
+
 
 def examine(inquiry: Inquiry) -> list[Finding]:
-    if inquiry.baseline is None:
+    if (baseline := inquiry.baseline) is None:
         return []
     by_outcome: dict[str, list[_Difference]] = {outcome: [] for outcome in _CONCLUSIONS}
     for test in _tests(inquiry):
@@ -51,8 +63,9 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     found = []
     for outcome, (code, standing, lead) in _CONCLUSIONS.items():
         if tests := by_outcome[outcome]:
-            subject = lead.format(old=inquiry.baseline.model, new=inquiry.result.model)
-            claim, evidence = f"{subject} {_listed(tests)}", _evidence(tests[0], outcome)
+            lead = _OF_SAMPLES if code != "cannot_tell" and inquiry.job.settings.unpaired else lead
+            subject = lead.format(old=baseline.model, new=inquiry.result.model)
+            claim, evidence = f"{subject} {_listed(tests)}", _evidence(tests, outcome)
             found.append(Finding(code, standing, tests[0].metric.name, claim, evidence, math.inf))
     return found
 
@@ -61,7 +74,9 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
     """What the rules name comes first, and so is what a finding cites."""
     job = inquiry.job
     gated = [OWNER[rule.metric].name for rule in job.gate.rules]
-    metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *_TITLES])]
+    usual = list(DIFFERENCES if inquiry.result.question.has_scores else DIFFERENCES[:1])
+    usual = [name for name in usual if name != "fpr_diff" or "specificity_diff" not in gated]
+    metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *usual])]
     each, tests = inquiry.at_each_threshold(), []
     for metric in (metric for metric in metrics if metric and metric.has_test and metric.better):
         if metric.topic != "confusion":
@@ -70,15 +85,16 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
         # The last threshold is the one that rules follow.
         for threshold, there in each[::-1] if metric.name in gated else each:
             # A target holds one rate equal, and gives each model other odds for its net benefit.
-            is_held = (target := target_of(threshold)) and target.metric == metric.difference_of
-            if not is_held and (states_costs(threshold) or not metric.rests_on):
+            target = None if inquiry.is_group and job.shares_a_threshold else target_of(threshold)
+            is_held = target and metric.difference_of in target.holds
+            if not (is_held or (is_found(threshold) and metric.rests_on)):
                 shared = there._replace(alpha=inquiry.alpha / len(each))
                 tests.append(_Difference(metric, at_threshold(threshold), shared))
     return tests
 
 
 def _outcome(test: _Difference) -> str:
-    estimate = test.inquiry.result.measurement.estimate(test.metric.name)
+    estimate = test.estimate
     if estimate is None or estimate.p_holm is None:
         return "untested"
     if estimate.p_holm >= test.inquiry.alpha:
@@ -88,31 +104,45 @@ def _outcome(test: _Difference) -> str:
     return "better" if (estimate.value > 0) == (test.metric.better == "higher") else "worse"
 
 
-def _title(metric: Metric) -> str:
-    return _TITLES.get(metric.name, str(metric.difference_of))
-
-
 def _listed(tests: Sequence[_Difference]) -> str:
     places: dict[str, list[str]] = {}
-    for metric, at, _ in tests:
-        places.setdefault(_title(metric), []).append(at)
+    for test in tests:
+        places.setdefault(test.title, []).append(test.at)
     return joined(
         [f"{title} ({', '.join(at)})" if any(at) else title for title, at in places.items()]
     )
 
 
-def _evidence(test: _Difference, outcome: str) -> str:
-    metric, at, inquiry = test
-    estimate, name = inquiry.result.measurement.estimate(metric.name), str(metric.difference_of)
-    if estimate is None or estimate.p_holm is None or inquiry.baseline is None:
+def _evidence(tests: Sequence[_Difference], outcome: str) -> str:
+    test, alpha = tests[0], tests[0].inquiry.job.settings.alpha
+    if test.estimate is None or test.estimate.p_holm is None:
         return "see the notes"
     if outcome == "untested":
-        return str(inquiry.support(metric.name).lack)
-    sides = (
-        [inquiry.baseline, inquiry.result]
-        if outcome == "worse"
-        else [inquiry.result, inquiry.baseline]
-    )
-    first, second = (number(side.measurement.value(name), metric.kind) for side in sides)
-    title = "AUC" if name == "auc" else f"{_title(metric)} {at}".strip()
-    return f"{title} is {first} against {second} ({p_equals(estimate.p_holm)})"
+        return f"{test.inquiry.support(test.metric.name).lack}; {_values(test)}"
+    if outcome == "unclear":
+        # A reader who sees a small p-value in the table must learn why it is not enough.
+        test = next((one for one in tests if _p(one) < alpha), test)
+    is_described = test.inquiry.job.settings.unpaired and outcome != "unclear"
+    cited = tests[:_MOST_CITED] if is_described else [test]
+    return "; ".join(f"{_values(one)} ({_test_of(one)})" for one in cited)
+
+
+def _values(test: _Difference) -> str:
+    sides = filter(None, (test.inquiry.result, test.inquiry.baseline))
+    own, its = (f"{test.value_in(side)} for {side.model}" for side in sides)
+    return f"{test.title} {test.at}".strip() + f" is {own} and {its}"
+
+
+def _p(test: _Difference) -> float:
+    return 1.0 if test.estimate is None or test.estimate.p is None else test.estimate.p
+
+
+def _test_of(test: _Difference) -> str:
+    p, settings = _p(test), test.inquiry.job.settings
+    holm = (test.estimate.p_holm if test.estimate else None) or p
+    if p >= settings.alpha or holm < test.inquiry.alpha:
+        return p_equals(p)
+    among = "candidates" if holm >= settings.alpha else "thresholds and classes"
+    if holm < settings.alpha and test.inquiry.result.question.outcome_class is None:
+        among = "thresholds"
+    return f"{p_equals(p)}, which is within chance given the number of {among}"

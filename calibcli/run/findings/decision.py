@@ -2,39 +2,46 @@
 
 import math
 
-from calibcli.metrics.thresholds import Threshold, states_costs
+from calibcli.base.spelling import arg
+from calibcli.metrics.thresholds import Threshold, is_found
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import at_threshold, capitalised, number
 from calibcli.run.results import Finding, Standing
+from calibcli.stats.cases import TOP
 from calibcli.stats.tests import signed_root
 
 
 def examine(inquiry: Inquiry) -> list[Finding]:
     # `report` has a default threshold that nobody chose, so there only a clear fault is said.
-    asked = inquiry.job.is_set("threshold") or inquiry.job.command.is_only_about("confusion")
+    asked = inquiry.job.asks_about_a_threshold
     if not asked and inquiry.result.question.outcome_class is not None:
         return []
     found = []
     for threshold, there in inquiry.at_each_threshold():
-        found += _against_no_model(threshold, there, asked) if states_costs(threshold) else []
         found += _rates(threshold, there) if asked else []
+        found += [] if is_found(threshold) else _against_no_model(threshold, there, asked)
+        found += _on_the_costs(threshold, there)
     return found
 
 
 def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
-    caught, cleared, cut = map(inquiry.value, ("sensitivity", "specificity", "threshold"))
+    names = "sensitivity", "fpr", "threshold", "flagged", "ppv", "cost"
+    caught, alarmed, cut, flagged, right, cost = map(inquiry.value, names)
     is_doubted = inquiry.support("sensitivity").doubts(on_intervals=False)
-    if caught is None or cleared is None or is_doubted:
+    if caught is None or alarmed is None or is_doubted:
         return []
-    words, claim = inquiry.words, capitalised(at_threshold(threshold))
+    words, claim = inquiry.words, capitalised(at_threshold(threshold, inquiry.words))
     if cut == math.inf:
         claim += " (no score meets it)"
     elif isinstance(threshold, str):
         claim += f" (threshold {number(cut)})"
     evidence = (
-        f"{share(caught)} of {words.event}s and {share(1 - cleared)} of {words.other}s are flagged"
+        f"{share(caught)} of {words.events} and {share(alarmed)} of {words.others} are flagged"
     )
+    if inquiry.result.question.outcome_class == TOP and flagged and right is not None:
+        evidence = f"{share(flagged)} are answered, and {share(right)} of those are right"
     evidence += ", by weight" if inquiry.job.is_set("weight") else ""
+    evidence += "" if cost is None else f"; the errors cost {cost:.4g} a row"
     return [Finding("at_threshold", Standing.FINE, "sensitivity", claim, evidence)]
 
 
@@ -42,21 +49,38 @@ def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> li
     """Treating all wins if the rows left alone have a risk above the threshold, and treating none
     if those acted on have one below it. So the intervals of NPV and PPV are the tests."""
     cut, benefit, everyone = map(inquiry.value, ("threshold", "net_benefit", "net_benefit_all"))
-    if cut is None or benefit is None or everyone is None or benefit >= max(everyone, 0):
+    if cut is None or benefit is None or everyone is None:
         return []
+    words = inquiry.words
     code, rival, its, rate, limit = (
-        ("worse_than_treat_all", "everyone", everyone, "npv", 1 - cut)
+        ("worse_than_treat_all", words.act_on_all, everyone, "npv", 1 - cut)
         if everyone > 0
-        else ("worse_than_treat_none", "no one", 0.0, "ppv", cut)
+        else ("worse_than_treat_none", words.act_on_none, 0.0, "ppv", cut)
     )
-    acting = f"{capitalised(at_threshold(threshold))}, acting on the model"
+    acting = f"{capitalised(at_threshold(threshold))}, {words.act_on_model}"
     evidence = f"net benefit {number(benefit)} against {number(its)}"
-    if (strength := _shortfall(inquiry, rate, limit)) > 0:
-        claim = f"{acting} is worse than acting on {rival}"
+    if benefit < its and (strength := _shortfall(inquiry, rate, limit)) > 0:
+        claim = f"{acting} is worse than {rival}"
         return [Finding(code, Standing.PROBLEM, "net_benefit", claim, evidence, strength)]
-    claim, evidence = f"{acting} may be worse than acting on {rival}", f"{evidence}, within chance"
-    unclear = Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)
-    return [unclear] if asked else []
+    if not asked or inquiry.support("net_benefit").doubts(on_intervals=False):
+        return []
+    if _is_above(inquiry, "npv", 1 - cut) and _is_above(inquiry, "ppv", cut):
+        claim = f"{acting} beats both {words.act_on_all} and {words.act_on_none}"
+        evidence = f"net benefit {number(benefit)} against {number(everyone)} and 0"
+        return [Finding("beats_no_model", Standing.FINE, "net_benefit", claim, evidence)]
+    if (flagged := inquiry.value("flagged")) in (0, 1):
+        claim = f"{acting} is the same as {words.act_on_all if flagged else words.act_on_none}"
+        evidence = f"net benefit {number(benefit)}"
+        return [Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)]
+    claim = f"{acting} {'may be worse' if benefit < its else 'is not clearly better'} than {rival}"
+    lack = inquiry.support("ppv").lack or inquiry.support("npv").lack
+    evidence += f"; {lack}" if lack and benefit > its else ", within chance"
+    return [Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)]
+
+
+def _is_above(inquiry: Inquiry, rate: str, limit: float) -> bool:
+    bounds = inquiry.bounds(rate)
+    return bounds is not None and bounds[0] > limit and not inquiry.support(rate).lack
 
 
 def _shortfall(inquiry: Inquiry, rate: str, limit: float) -> float:
@@ -66,3 +90,23 @@ def _shortfall(inquiry: Inquiry, rate: str, limit: float) -> float:
         return 0
     z = -signed_root(estimate.value, limit, estimate.trials)
     return z if inquiry.confirms(rate, z) else 0
+
+
+def _on_the_costs(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
+    """Costs give the threshold only for calibrated scores. Otherwise the rows on one side of it
+    have a risk that belongs on the other."""
+    cut, better, rate = map(inquiry.value, ("threshold", "better_threshold", "misplaced_rate"))
+    # The rows were picked for lying on the wrong side, which half of alpha makes up for.
+    bounds = inquiry._replace(alpha=inquiry.alpha / 2).bounds("misplaced_rate")
+    if inquiry.is_group or cut is None or better is None or rate is None or bounds is None:
+        return []
+    if not (bounds[0] > cut if better < cut else bounds[1] < cut):
+        return []
+    (low, high), fault = sorted([cut, better]), "high" if better < cut else "low"
+    claim = f"{capitalised(at_threshold(threshold))}, the threshold is too {fault}"
+    evidence = (
+        f"it needs calibrated scores, but of the rows scored from {low:.3g} to {high:.3g}, "
+        f"{share(rate)} {inquiry.words.had_it}, and flagging pays only from {share(cut)} on. "
+        f"Recalibrate, or use {arg.threshold(better)} with {arg.cost(inquiry.job.settings['cost'])}"
+    )
+    return [Finding("costs_need_calibration", Standing.PROBLEM, "cost", claim, evidence, math.inf)]

@@ -18,7 +18,8 @@ def examine(inquiry: Inquiry) -> list[Finding]:
     ]
     if "multi_accuracy" not in sound:
         return []
-    evidence = "; ".join(inquiry.cited(name, _CITED[name]) for name in sound)
+    titles = {"multi_accuracy": "accuracy"} if inquiry.result.question.is_graded else _CITED
+    evidence = "; ".join(inquiry.cited(name, titles[name]) for name in sound)
     claim = f"The answer is right on {share(accuracy)} of the rows"
     claim += ", by weight" if inquiry.job.is_set("weight") else ""
     return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]

@@ -14,7 +14,8 @@ from calibcli.inputs.filters import parse_filter
 from calibcli.inputs.group_forms import Quantiles, split_form
 from calibcli.inputs.roles import LABEL
 from calibcli.metrics.catalog import FAMILIES
-from calibcli.options.settings import GENERAL, Scale
+from calibcli.metrics.thresholds import THRESHOLD, is_found
+from calibcli.options.settings import GENERAL, GROUP_THRESHOLDS, Scale
 from calibcli.run.job import Job
 from calibcli.run.questions import questions_of
 from calibcli.run.selection import in_full
@@ -71,6 +72,7 @@ def _disagreements(
     for by in read_options.by:
         if by.strip().casefold() not in stored_by:
             yield f"without {arg.by} {by}", "with it", ""
+    yield from _on_group_thresholds(stored, job)
     # All that the command could compare, so that the output format cannot matter.
     compared = [m for m in in_full(job).metrics if m.difference_of]
     for option in dict.fromkeys(o for m in compared for o in FAMILIES[m.family].options):
@@ -81,6 +83,16 @@ def _disagreements(
                 if value not in values:
                     stated = " and ".join(_with(option.name, one) for one in values[:5])
                     yield stated, _with(option.name, value), ""
+
+
+def _on_group_thresholds(stored: Mapping[str, Any], job: Job) -> Iterator[tuple[str, str, str]]:
+    """A result that lacks the setting is from when each group always had its own threshold."""
+    then, now = stored.get(GROUP_THRESHOLDS.name, True), job.settings.group_thresholds
+    found = set(filter(is_found, job.settings.repeated["threshold"]))
+    if then != now and job.read_options.by and found & {*stored_values(THRESHOLD, stored)}:
+        ways = {True: "with a threshold for each group", False: "with one for all groups"}
+        step = "Add" if then else "Leave out"
+        yield ways[then], ways[now], f"{step} {arg.group_thresholds}, or store the baseline again."
 
 
 def _with(name: str, value: object) -> str:

@@ -13,6 +13,7 @@ from calibcli.base.parallel import thread_map
 from calibcli.stats.bootstrap import Generator
 from calibcli.stats.cases import BinaryCases, Floats, Integers
 from calibcli.stats.chunk import Chunk
+from calibcli.stats.designs.parts import InWhole, Units, spread_of_sum
 from calibcli.stats.influence import ByRow, FittedRates, Rate, Smooth, Statistic, Stepwise
 from calibcli.stats.intervals import (
     NO_WIDTH,
@@ -43,6 +44,8 @@ class Design(ABC):
 
     # Why nothing can be estimated from these rows, if that is so.
     obstacle: Note | None = None
+    # If the rows are a group whose statistics may rest on all rows too.
+    part: InWhole | None = None
 
     def __init__(self, cases: BinaryCases) -> None:
         self.cases, self.sampling = cases, cases.sampling
@@ -51,7 +54,7 @@ class Design(ABC):
         self._spreads: dict[tuple[object, ...], Spread | None] = {}
 
     @property
-    def can_resample(self) -> bool:
+    def has_several_units(self) -> bool:
         return True
 
     @cached_property
@@ -74,6 +77,15 @@ class Design(ABC):
         """How many units each entry of `by_unit` stands for."""
         return self.copies
 
+    @cached_property
+    def units(self) -> Units:
+        copies = self.copies_of_units
+        return Units(None, copies, np.zeros(len(copies), np.int64), np.array([copies.sum()], float))
+
+    def bounded_df(self, df: float) -> float:
+        """These degrees of freedom, kept within what the design allows."""
+        return df
+
     @property
     @abstractmethod
     def tally(self) -> Tally:
@@ -93,6 +105,14 @@ class Design(ABC):
         """Draws a tally of this model, then one of each paired model from the same rows."""
 
     @abstractmethod
+    def derivatives(self, statistic: Statistic) -> Floats:
+        """For each row, the derivative of the statistic by the log of the row's weight."""
+
+    @abstractmethod
+    def spread_of(self, derivatives: Floats) -> Spread | None:
+        """The error of whatever has these derivatives."""
+
+    @abstractmethod
     def _spread(self, statistic: Statistic) -> Spread | None: ...
 
     @abstractmethod
@@ -105,7 +125,11 @@ class Design(ABC):
     def _rate(self, value: float, spread: Spread, rate: Rate) -> Estimate: ...
 
     def estimate(self, statistic: Statistic) -> Estimate:
-        value, spread = statistic.value, self._shared(self._spread, statistic)
+        value = statistic.value
+        if statistic.moved_by:
+            spread = spread_of_sum([(1, self, statistic)])
+        else:
+            spread = self._shared(self._spread, statistic)
         if spread is None:
             return Estimate(value)
         if isinstance(statistic.shape, Rate):
@@ -122,6 +146,8 @@ class Design(ABC):
     def paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
         """The error of a statistic minus the baseline's on the same rows."""
         assert own.factor == its.factor
+        if own.moved_by or its.moved_by:
+            return spread_of_sum([(1, self, own), (-1, baseline, its)])
         return self._shared(lambda _: self._paired_spread(own, baseline, its), own, its.influence)
 
     def _shared(

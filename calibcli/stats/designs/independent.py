@@ -129,6 +129,14 @@ class Independent(Design):
         events, both = map(sum, zip(*self._map_rows(sums), strict=True))
         return events, max(both - events, 0.0)
 
+    def derivatives(self, statistic: Statistic) -> Floats:
+        influence, counts = self._whole_influence(statistic)(slice(None)), self.sampling.count
+        return influence if counts is None else influence * counts
+
+    def spread_of(self, derivatives: Floats) -> Spread | None:
+        squares = float(derivatives @ self.by_unit(derivatives))
+        return self._sample_spread(0, squares, by_class=False)
+
     def _whole_influence(self, statistic: Statistic) -> Callable[[slice], Floats]:
         influence = self._influence_of_rows(statistic)
         if (by_population := statistic.by_population) is None:

@@ -19,6 +19,7 @@ from calibcli.stats.bootstrap import Generator, cell_sampler
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 from calibcli.stats.designs.base import Design, Resampler, may_overflow, trials_behind
 from calibcli.stats.designs.censoring import Censoring
+from calibcli.stats.designs.parts import Units
 from calibcli.stats.designs.weighing import Weighing
 from calibcli.stats.influence import ByRow, FittedRates, Rate, Statistic, Stepwise
 from calibcli.stats.intervals import Estimate, Spread, wilson
@@ -58,7 +59,7 @@ class Survey(Design):
                 self.obstacle = _no_one_left_note()
 
     @property
-    def can_resample(self) -> bool:
+    def has_several_units(self) -> bool:
         return self._units > 1
 
     @cached_property
@@ -91,6 +92,15 @@ class Survey(Design):
         # Under imputation the first set gave the numbers, and another may differ.
         here = np.bincount(strata, self.copies_of_units)
         return strata, np.maximum(drawn.take(present, mode="clip"), here)
+
+    @cached_property
+    def units(self) -> Units:
+        copies = self.copies_of_units
+        strata, drawn = self._strata or (np.zeros(len(copies), np.int64), np.array([self._units]))
+        return Units(self._cluster_of_row, copies, strata, drawn.astype(float))
+
+    def bounded_df(self, df: float) -> float:
+        return max(min(df, self._most_df), 1.0)
 
     @property
     def ranks(self) -> Integers:
@@ -177,18 +187,20 @@ class Survey(Design):
 
     @may_overflow
     def _spread(self, statistic: Statistic) -> Spread | None:
-        return self._spread_of(self.by_unit(self._derivatives(statistic)))
+        return self.spread_of(self.derivatives(statistic))
 
     @may_overflow
     def _paired_spread(self, own: Statistic, baseline: Self, its: Statistic) -> Spread | None:
-        return self._spread_of(self.by_unit(self._derivatives(own) - baseline._derivatives(its)))
+        return self.spread_of(self.derivatives(own) - baseline.derivatives(its))
+
+    def spread_of(self, derivatives: Floats) -> Spread | None:
+        return self._spread_of_units(self.by_unit(derivatives))
 
     def _log_odds_spreads(self, rates: FittedRates) -> list[Spread | None]:
-        totals = np.array([self.by_unit(self._derivatives(one)) for one in rates.coefficients])
-        return [self._spread_of(point @ totals) for point in rates.basis]
+        totals = np.array([self.by_unit(self.derivatives(one)) for one in rates.coefficients])
+        return [self._spread_of_units(point @ totals) for point in rates.basis]
 
-    def _derivatives(self, statistic: Statistic) -> Floats:
-        """Each row's u: the derivative of the statistic by the log of the row's weight."""
+    def derivatives(self, statistic: Statistic) -> Floats:
         if isinstance(statistic.influence, ByRow):
             return self.sampled * statistic.influence.values
         # The influence of a censored row is arbitrary, as it has no weight.
@@ -209,7 +221,7 @@ class Survey(Design):
     def copies_of_units(self) -> Counts:
         return self.copies if self._cluster_of_row is None else np.ones(self._units, np.int64)
 
-    def _spread_of(self, totals: Floats) -> Spread | None:
+    def _spread_of_units(self, totals: Floats) -> Spread | None:
         """The standard error, from each unit's total U.
 
         Student's degrees of freedom shrink when a few units carry most of the variance.
@@ -259,7 +271,7 @@ class Survey(Design):
         if self._cluster_of_row is not None:
             units = self._kish_units(rate.trials)
         heavier = (0.0, 0.0) if self.tally.whole else self._weighing.heavier_unseen(rate, value)
-        spread = Spread(spread.se, max(min(units - 1, self._most_df), 1.0))
+        spread = Spread(spread.se, self.bounded_df(units - 1))
         return wilson(value, trials or self._kish_units(rate.trials), spread, heavier)
 
     def _kish_units(self, trials: Stepwise) -> float:
