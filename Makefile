@@ -34,6 +34,7 @@ coverage-study: $(VENV)/.group-samples
 	$(BIN)/python -m benchmarks.scan
 	$(BIN)/python -m benchmarks.classes
 	$(BIN)/python -m benchmarks.clinical
+	$(BIN)/python -m benchmarks.small_samples
 	$(BIN)/python -m benchmarks.monitor
 	$(BIN)/python -m benchmarks.rounding
 

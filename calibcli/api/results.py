@@ -186,7 +186,8 @@ class Evaluation(_Results):
 
     def __init__(self, run: Run, curves: Curves) -> None:
         super().__init__(run, curves)
-        results = run.results
+        last = run.results[-1].question.horizon
+        results = [one for one in run.results if one.question.horizon == last]
         self._own = next((one for one in results if one.question.outcome_class == TOP), results[0])
         self.metrics: Mapping[str, float | None] = dict(self._own.metrics)
         self.notes: tuple[Note, ...] = self._own.notes
@@ -215,6 +216,15 @@ class Evaluation(_Results):
             if result.question.outcome_class is not None:
                 by_class.setdefault(result.question.outcome_class, []).append(result)
         return {name: self._evaluation(results) for name, results in by_class.items()}
+
+    @property
+    def horizons(self) -> dict[float, "Evaluation"]:
+        """The evaluation at each horizon. The result's own metrics are those of the last."""
+        by_horizon: dict[float, list[Result]] = {}
+        for result in self._run.results:
+            if result.question.horizon is not None:
+                by_horizon.setdefault(result.question.horizon, []).append(result)
+        return {horizon: self._evaluation(results) for horizon, results in by_horizon.items()}
 
     @property
     def segment(self) -> tuple[Condition, ...]:

@@ -134,7 +134,8 @@ REMARKS = {
     # Why something is undefined. A rule on it fails as it is.
     "baseline_undefined", "empty_margin", "horizon_past_follow_up", "needs_class_scores",
     "needs_independent_rows", "net_benefit_undefined", "no_calibration_curve",
-    "no_comparable_pairs", "no_confidence", "no_convergence", "no_rows",
+    "no_comparable_pairs", "no_confidence", "no_horizon", "no_median",
+    "no_convergence", "no_rows",
     "no_segment_tested", "no_size", "no_threshold",
     "not_pooled", "not_probabilities", "oe_no_interval", "oe_undefined",
     "one_class", "single_cluster", "single_row", "spiegelhalter_undefined",
@@ -150,7 +151,7 @@ REMARKS = {
     # Of `recalibrate`, which has no gate.
     "fitted_on_same_rows", "map_of_confidences", "new_columns", "new_scale", "ranking_reversed",
     "kept_as_text", "mixed_types", "rescaled_to_one", "rows_not_fitted", "rows_of_zeros",
-    "saved_threshold", "scale_from_map", "some_labels",
+    "cross_fitted_ranking", "folds_disagree", "saved_threshold", "scale_from_map", "some_labels",
 }
 # fmt: on
 

@@ -14,7 +14,7 @@ from calibcli.cli.console import emit, emit_for_terminal, tell, tell_error
 from calibcli.outputs.figures.choice import Choice, serving
 from calibcli.outputs.files import write_file
 from calibcli.outputs.render.registry import FIGURES, REPORTS, by_ending, render
-from calibcli.outputs.views.columns import shown_metrics
+from calibcli.outputs.views.columns import MAIN, shown_metrics
 from calibcli.run.command import Command
 
 if TYPE_CHECKING:
@@ -89,7 +89,12 @@ class Delivery(Struct, frozen=True):
             return without_tables if self.figures else narrowed(job, self.get)
         is_brief = not self.figures and {self.format, *self.reports.values()} <= _BRIEF_FORMATS
         shown = shown_metrics(job) if is_brief else None
-        return job if shown is None else narrowed(job, shown, "findings", "long_tables")
+        if shown is None:
+            return job
+        if "markdown" in (self.format, *self.reports.values()):
+            compared = (f"{name}_diff" for name in MAIN if job.command.compares)
+            shown += [name for name in (*MAIN, *compared) if name in job.by_name]
+        return narrowed(job, shown, "findings", "long_tables")
 
     def _draws(self) -> bool:
         terminal = self.format == "table" and sys.stdout is not None and sys.stdout.isatty()

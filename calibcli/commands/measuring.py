@@ -61,10 +61,15 @@ class Measuring(Command):
 
         return measured_tables(run, full=full)
 
-    def methods(self, job: Job) -> list[str]:
+    def main_table(self, run: Run) -> Grid | None:
+        from calibcli.outputs.views.main_table import main_table
+
+        return main_table(run)
+
+    def methods(self, run: Run) -> list[str]:
         from calibcli.outputs.views.methods import method_paragraphs
 
-        return method_paragraphs(job)
+        return method_paragraphs(run.job, run.sole_metric)
 
 
 class Report(Measuring):
@@ -79,6 +84,7 @@ Examples:
   calibcli report nightly/ --format csv > scores.csv
 """
     topics = ("auc", "hl", "reliability", "confusion")
+    gives_c_without_horizon = True
     optional_topics = WITH_CLASSES
     summary = (
         *("auc", "average_precision", "pauc_mcclish", "oe_ratio", "cal_intercept", "cal_slope"),
@@ -106,6 +112,7 @@ Examples:
   calibcli auc preds.csv --require 'auc >= 0.8' --unsure fail
 """
     topics = ("auc",)
+    gives_c_without_horizon = True
     optional_topics = WITH_CLASSES
     side_by_side = {"Discrimination": DISCRIMINATION}
     side_by_side_suffices = True

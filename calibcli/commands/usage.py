@@ -14,7 +14,7 @@ from calibcli.metrics.catalog import FAMILIES, OPTIONS, OWNER, name_hint
 from calibcli.metrics.thresholds import costs_in
 from calibcli.options.option import Option
 from calibcli.options.rules import Gate, Rule
-from calibcli.options.settings import ALPHA, GENERAL, NAME, Settings
+from calibcli.options.settings import ALPHA, GENERAL, NAME, WORDING, Settings
 from calibcli.run.command import COLUMNS_OF_A_STUDY, Command
 from calibcli.run.job import Job
 from calibcli.run.selection import could_give, in_full, lacking_option, spelt_need
@@ -25,7 +25,7 @@ def options_of(command: Command) -> list[Option]:
     topics = [*command.topics, *command.optional_topics]
     families = [family for topic in topics for family in FAMILIES.values() if family.topic == topic]
     own = [one for f in families for one in (*f.options, f.only_with) if one and one != ALPHA]
-    return list(dict.fromkeys([*own, *command.options, ALPHA, NAME]))
+    return list(dict.fromkeys([*own, *command.options, ALPHA, NAME, *WORDING]))
 
 
 def job_for(
@@ -51,9 +51,21 @@ def job_for(
         demand(
             column in command.honours or not is_given, f"{command.name} takes no {Mention(column)}"
         )
+    demand(
+        not (job.is_open_ended and job.read_options.baseline_survival),
+        f"{arg.baseline_survival} needs {arg.horizon}, the time that it is for",
+    )
     job = in_full(job)
     for name in job.asked:
         require(job, name)
+        metric = OWNER[name]
+        needs_none = metric.family == "harrell" or (
+            metric.topic == "all" and metric.name not in ("prevalence", "n_at_risk")
+        )
+        demand(
+            needs_none or not job.is_open_ended,
+            f'"{name}" needs {arg.horizon}. Without one, use harrell_c',
+        )
     for rule in job.gate.rules:
         demand(
             command.compares or not (rule.overall_only and OWNER[rule.metric].difference_of),
@@ -82,7 +94,19 @@ def _with_implied_cost(settings: Settings) -> Settings:
 
 def _check_options(job: Job) -> None:
     read_options, settings = job.read_options, job.settings
-    check_follow_up(read_options, settings.horizon)
+    needs_a_horizon = job.is_set("threshold") or job.is_set("censoring_by") or settings.curve
+    if needs_a_horizon or not (job.is_open_ended and job.command.gives_c_without_horizon):
+        check_follow_up(read_options, settings.horizon)
+    demand(
+        "reversed" not in read_options.scale
+        or not (job.asks_about_a_threshold or job.command.takes_time),
+        f"{arg.scale('reversed')} is for ranking only. To decide at a threshold or to monitor, "
+        "negate the scores in the file",
+    )
+    demand(
+        settings.time_unit is None or job.is_set("follow_up"),
+        f"{arg.time_unit} needs {arg.follow_up}",
+    )
     demand(
         job.command.takes_time or not job.is_set("time"), f"{job.command.name} takes no {arg.time}"
     )

@@ -7,10 +7,19 @@ from typing import Any, NamedTuple, get_args
 
 from calibcli.base.errors import UsageError, demand
 from calibcli.base.spelling import Mention, arg
-from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key
+from calibcli.inputs.columns.spellings import USUAL_EVENTS, label_key, name_key
 from calibcli.inputs.filters import Filter, parse_filter
 from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split_form
-from calibcli.inputs.roles import BY, CLASSES, CORRECT, LABEL, PREDICTED, SCORE, ColumnNames
+from calibcli.inputs.roles import (
+    BY,
+    CLASSES,
+    CORRECT,
+    FOLLOW_UP,
+    LABEL,
+    PREDICTED,
+    SCORE,
+    ColumnNames,
+)
 from calibcli.options.option import Option, number
 from calibcli.options.settings import Scale
 
@@ -29,10 +38,14 @@ FOR_FILES_ONLY = (
 )
 # The forms of --date-format that count from 1970, with their ticks in a second.
 EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+MADE_OF_THE_OUTCOME = (
+    "The groups of {option} are made of the label or the time, which would give a wrong risk. "
+    "Name something that was known at the start"
+)
 BASELINE_SURVIVAL = Option(
     "baseline_survival",
     "With --scale cox: the chance of no event by the horizon at a predictor of 0. Give it once, or "
-    "once for each such model.",
+    "once for each such model, or for one model once for each --horizon.",
     number("a chance between 0 and 1, such as 0.8", lambda chance: 0 < chance < 1),
     "S0",
     is_list=True,
@@ -161,6 +174,10 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield f"{arg.model} needs the name of a column"
         if self.censoring_by is not None and self.follow_up is None:
             yield f"{arg.censoring_by} needs {arg.follow_up}"
+        outcome = {name_key(name) for role in (LABEL, FOLLOW_UP) for name in self.names(role)}
+        parts = (split_form(part)[0] for part in (self.censoring_by or "").split("+"))
+        if not outcome.isdisjoint(map(name_key, parts)):
+            yield MADE_OF_THE_OUTCOME.format(option=arg.censoring_by)
         if self.by_position and self.common_ids:
             yield f"{arg.by_position} pairs every row, so it cannot go with {arg.common_ids}"
         if self.time is not None:
@@ -214,10 +231,10 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield f"{arg.scale} must be one of {get_args(Scale)}"
         if self.baseline_survival and "cox" not in self.scale:
             yield f"{arg.baseline_survival} needs {arg.scale('cox')}"
-        if self.has_answers and {"cox", "survival"} & {*self.scale}:
+        if self.has_answers and {"cox", "survival", "reversed"} & {*self.scale}:
             yield (
-                f"{arg.scale('survival')} and cox are of one event, so not for {arg.classes}, "
-                f"{arg.predicted} or {arg.correct}"
+                f"{arg.scale('survival')}, cox and reversed are of one event, so not for "
+                f"{arg.classes}, {arg.predicted} or {arg.correct}"
             )
 
     def _form_faults(self) -> Iterator[str]:
@@ -261,7 +278,8 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         )
         each = [one for one, _ in zip(cycle(self.scale), range(models), strict=False)]
         demand(
-            len(self.baseline_survival) in (0, 1, each.count("cox")),
+            # One model is read at its first horizon, and `run/each_model.py` gives the others.
+            len(self.baseline_survival) in (0, 1, each.count("cox")) or models == 1,
             f"Give {arg.baseline_survival} once, or once for each model on the Cox scale",
         )
         survivals = cycle(self.baseline_survival or [None])

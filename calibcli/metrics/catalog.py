@@ -11,7 +11,15 @@ from calibcli.metrics.family import DECLARED, Family, Metric, size_for
 
 # Lists and tables follow this order. A module that is not named here comes last.
 _ORDER = (
-    *("counts", "ranking", "precision", "partial_auc", "hosmer_lemeshow", "overall_calibration"),
+    *(
+        "counts",
+        "cohort",
+        "ranking",
+        "precision",
+        "partial_auc",
+        "hosmer_lemeshow",
+        "overall_calibration",
+    ),
     *("regression", "losses", "reliability", "calibration_plot", "confusion", "cost"),
 )
 

@@ -2,6 +2,7 @@
 
 from calibcli.metrics.family import Metric, family
 from calibcli.stats.measurement import Measurement
+from calibcli.stats.scales import to_probability
 from calibcli.stats.tally import Tally
 
 
@@ -34,3 +35,11 @@ from calibcli.stats.tally import Tally
 )
 def counts(tally: Tally) -> Measurement:
     return Measurement({"prevalence": tally.total_positives / tally.total})
+
+
+@family("reliability", needs_probabilities=True, serves=["calibration_findings"])
+def quartiles_of_risk(tally: Tally) -> Measurement:
+    """For the line that describes the rows."""
+    assert tally.scale is not None
+    quartiles = to_probability(tally.population.quantiles(4)[1:4], tally.scale).tolist()
+    return Measurement(dict(zip(("risk_q1", "risk_median", "risk_q3"), quartiles, strict=True)))

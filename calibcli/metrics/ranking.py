@@ -147,11 +147,13 @@ def _direction_notes(tally: Tally, alpha: float, auc: Estimate) -> list[Note]:
         # Another --positive would swap events and censorings, and not the direction.
         message = (
             "AUC is below 0.5 and is reported as it is. The score must be the risk of the event: "
-            f"if it is the chance of surviving without it, use {arg.scale('survival')}."
+            f"if it is the chance of surviving without it, use {arg.scale('survival')}, and "
+            f"if it is a predicted time, {arg.scale('reversed')}."
         )
     else:
         message = (
             "AUC is below 0.5 and is reported as it is. The score or the positive label may be "
-            f"the wrong way round: check {arg.score} and {arg.positive}."
+            f"the wrong way round: check {arg.score} and {arg.positive}. If higher is safer, as "
+            f"with credit points, use {arg.scale('reversed')}."
         )
     return [Note("auc_below_half", message)]

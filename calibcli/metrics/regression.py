@@ -1,12 +1,15 @@
 """The calibration intercept and slope."""
 
+import math
+
 import numpy as np
 
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.text import counted
 from calibcli.metrics.family import ONE_CLASS, Metric, family
-from calibcli.stats.chunk import ScoreForms
+from calibcli.stats.cases import Floats, Mask
+from calibcli.stats.chunk import Chunk, ScoreForms
 from calibcli.stats.influence import Classical, Influence, Smooth, Statistic
 from calibcli.stats.logistic import LineFit, LineFitter, certain_errors, certain_rows
 from calibcli.stats.measurement import Measurement, Value
@@ -91,3 +94,32 @@ def _coefficient(found: LineFit, free_slope: bool) -> Statistic:
         Smooth(influence),
         classical=Classical(information**-0.5),
     )
+
+
+def coefficients_of_the_line(tally: Tally) -> dict[str, Statistic]:
+    """The intercept and the slope where both are free, as a map has them."""
+    if (found := LineFitter(tally).fit(free_slope=True)) is None:
+        return {}
+
+    def risks(c: ScoreForms) -> tuple[Floats, Mask]:
+        in_fit = np.isfinite(c.log_odds)
+        return expit(found.intercept + found.slope * np.where(in_fit, c.log_odds, 0)), in_fit
+
+    def information(c: Chunk) -> list[Floats]:
+        risk, in_fit = risks(c)
+        return [c.size @ (in_fit * risk * (1 - risk))]
+
+    (of_level,), slope = tally.condensed.add_up(information), _coefficient(found, True)
+
+    def influence(c: ScoreForms) -> Influence:
+        """The line's height at its pivot is independent of its slope."""
+        assert isinstance(slope.influence, Smooth)
+        (risk, in_fit), of_slope = risks(c), slope.influence(c)
+        return Influence(
+            in_fit * (1 - risk) / of_level - found.pivot * of_slope.event,
+            in_fit * -risk / of_level - found.pivot * of_slope.other,
+        )
+
+    se = math.sqrt(1 / of_level + found.pivot**2 / found.information)
+    intercept = Statistic(found.intercept, Smooth(influence), classical=Classical(se))
+    return {"intercept": intercept, "slope": slope}

@@ -49,7 +49,15 @@ def harrell(design: Survey) -> Measurement:
     if found is None:
         return Measurement.undefined(_NO_PAIRS)
     value, as_earlier, as_later = found
-    return Measurement({"harrell_c": Statistic(value, ByRow(as_earlier + as_later), (0.0, 1.0))})
+    index = Statistic(value, ByRow(as_earlier + as_later), (0.0, 1.0))
+    # With a horizon, AUC has this note.
+    is_reversed = value < 0.5 and design.cases.question.is_open_ended
+    message = (
+        f"C is below 0.5 and is reported as it is. If higher is safer, use {arg.scale('reversed')}."
+    )
+    return Measurement(
+        {"harrell_c": index}, [Note("auc_below_half", message)] if is_reversed else []
+    )
 
 
 @family(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from calibcli.base.limits import MAX_RESAMPLES
 from calibcli.options.option import Option, number, switch, whole
 
-Scale = Literal["probability", "percent", "logit", "log", "softmax", "survival", "cox"]
+Scale = Literal["probability", "percent", "logit", "log", "softmax", "survival", "cox", "reversed"]
 # The reader turns one of several logits, or a Cox predictor, into the log-odds of the event; and
 # the chance of no event into the risk.
 LOG_ODDS_SCALES = ("logit", "softmax", "cox")
@@ -56,7 +56,9 @@ HORIZON = Option(
     "T",
 )
 HORIZONS = replace(
-    HORIZON, help=f"{HORIZON.help} Give it once, or once for each model.", is_list=True
+    HORIZON,
+    help=f"{HORIZON.help} Give it once, once for each model, or once for each --baseline-survival.",
+    is_list=True,
 )
 NAME = Option(
     "name", "What to call a model. Give it once for each, in order.", str, "TEXT", is_list=True
@@ -69,9 +71,24 @@ GROUP_THRESHOLDS = switch(
 AGAINST = Option(
     "against", "With one --by: give each other group's differences from this one.", str, "GROUP"
 )
+
+
+def _words(given: Any) -> str:
+    if not 0 < len(text := " ".join(str(given).split())) <= 60:
+        raise ValueError("from 1 to 60 characters")
+    return text
+
+
+WORDING = (
+    Option("event_name", "What sentences call the event, such as relapse.", _words, "TEXT"),
+    Option(
+        "case_name", "What they call the rows, in the plural, such as patients.", _words, "TEXT"
+    ),
+    Option("time_unit", "The unit of the follow-up, in the plural, such as years.", _words, "TEXT"),
+)
 GENERAL = (
     *(ALPHA, BOOTSTRAP, SEED, CURVE, UNPAIRED, BASELINE, HORIZONS, META, NAME),
-    *(GROUP_THRESHOLDS, AGAINST),
+    *(GROUP_THRESHOLDS, AGAINST, *WORDING),
 )
 
 
@@ -89,6 +106,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     name: str | None
     group_thresholds: bool
     against: str | None
+    event_name: str | None
+    case_name: str | None
+    time_unit: str | None
     of_metrics: Mapping[str, Any]
     # Every value of the options that repeat. `of_metrics` has the last.
     repeated: Mapping[str, tuple[Any, ...]]

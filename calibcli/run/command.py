@@ -50,6 +50,8 @@ class Command(ABC):
     takes_time = False
     # Whether scores that are not probabilities are an error.
     needs_probabilities = False
+    # Whether --follow-up may come without --horizon, for Harrell's C alone.
+    gives_c_without_horizon = False
     # Whether a model that --where leaves without rows is an error, and not an undefined result.
     needs_rows = True
 
@@ -123,8 +125,12 @@ class Command(ABC):
     def tables(self, run: Run, *, full: bool) -> list[Heading | Grid]:
         """What people see between the findings and the notes. `full` is for a page with room."""
 
+    def main_table(self, run: Run) -> Grid | None:
+        """The one table that Markdown and a page open with, if it has one."""
+        return None
+
     @abstractmethod
-    def methods(self, job: Job) -> list[str]:
+    def methods(self, run: Run) -> list[str]:
         """The paragraphs of a page that say how the numbers were made."""
 
     def own_panels(self, run: Run) -> Mapping[str, Callable[[], list[Panel]]]:

@@ -108,7 +108,7 @@ def _small_sample(basis: Support, gate: Gate) -> Result | None:
             sizes = [max(sizes[0], risk * rows), max(sizes[1], (1 - risk) * rows)]
         lacking = sum(max(gate.min_per_class - size, 0) for size in sizes)
         lost = sample.metrics["n_dropped"] or 0
-        if sample.metrics["prevalence"] is None:
+        if sample.metrics["prevalence"] is None and not sample.question.is_open_ended:
             # No row is followed to the horizon.
             lost += sample.metrics.get("n_censored") or 0
         if sample.by is not None and lacking > lost:

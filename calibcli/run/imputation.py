@@ -7,6 +7,7 @@ import numpy as np
 
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import CATALOG
+from calibcli.run.pooled_curves import pooled_curves
 from calibcli.stats.designs.base import trials_behind
 from calibcli.stats.intervals import (
     NO_WIDTH,
@@ -19,13 +20,16 @@ from calibcli.stats.intervals import (
 )
 from calibcli.stats.measurement import Evidence, Measurement, Value
 
-_WHOLE = ("n", "positives", "negatives", "n_censored", "clusters")
+_WHOLE = ("n", "positives", "negatives", "n_censored", "n_competing", "n_at_risk", "clusters")
 # Of what serves only the findings. The others, such as a range of scores, differ from set to set.
-_COMPARABLE = ("mean_score", "dropout_trend", "dropout_bands", "risk_in_bands")
+_COMPARABLE = (
+    *("mean_score", "dropout_trend", "dropout_bands", "risk_in_bands"),
+    *("risk_q1", "risk_median", "risk_q3"),
+)
 
 
-def combined(sets: Sequence[Measurement]) -> Measurement:
-    """What is undefined in any set is undefined. Each set keeps its curves, to be drawn."""
+def combined(sets: Sequence[Measurement], alpha: float) -> Measurement:
+    """What is undefined in any set is undefined."""
     values = {name: _pooled(name, sets) for name in sets[0].values if _can_pool(name)}
     message = (
         f"Pooled over {len(sets)} imputations by Rubin's rules. Tests of fit and tables of bins do "
@@ -38,7 +42,7 @@ def combined(sets: Sequence[Measurement]) -> Measurement:
         [Note("imputed", message), *first_of_kind.values()],
         made_by=Measurement.merged(sets).made_by,
         evidence=Evidence(*np.mean(worth, axis=0).tolist()) if worth else None,
-        imputed=sets,
+        curves=pooled_curves(sets, alpha),
     )
 
 

@@ -15,7 +15,7 @@ from calibcli.options.option import Option
 from calibcli.options.rules import Gate
 from calibcli.options.settings import Settings
 from calibcli.run.command import Command
-from calibcli.stats.cases import Sampling
+from calibcli.stats.cases import Sampling, Wording
 
 # More are not drawn as curves, so none are measured for them.
 MOST_GROUPS_DRAWN = 8
@@ -56,6 +56,14 @@ class Job(Struct, frozen=True, kw_only=True, dict=True):
     def tests_fit(self) -> bool:
         """Whether the classical tests of fit apply."""
         return self.sampling.is_independent and self.sampling.imputation is None
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.settings.event_name, self.settings.case_name, self.settings.time_unit)
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.is_set("follow_up") and self.settings.horizon is None
 
     @property
     def asks_about_a_threshold(self) -> bool:

@@ -70,6 +70,8 @@ def _computed(design: Design, name: str, options: FamilyOptions) -> list[Measure
     family = FAMILIES[name]
     if not design.cases.has_scores and family.topic != "classes" and name != "counts":
         return [Measurement.undefined(_no_confidence_note())]
+    if design.cases.question.is_open_ended and name not in ("harrell", "follow_up"):
+        return [Measurement.undefined(_no_horizon_note())]
     if family.needs_probabilities and design.tally.scale is None:
         return [Measurement.undefined(_not_probabilities_note())]
     keywords = dict(options)
@@ -142,4 +144,11 @@ def _no_confidence_note() -> Note:
     return Note(
         "no_confidence",
         f"The answers have no confidence, so only their accuracy is defined. See {arg.score}.",
+    )
+
+
+def _no_horizon_note() -> Note:
+    return Note(
+        "no_horizon",
+        f"Harrell's C is over all follow-up. The other metrics need {arg.horizon}.",
     )

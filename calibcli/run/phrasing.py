@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from calibcli.base.text import counted
 from calibcli.inputs.group_forms import Bands, Quantiles, split_form
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Kind
 from calibcli.metrics.thresholds import DEFAULT_THRESHOLD, Threshold, is_found
 from calibcli.run.results import Result, Run
-from calibcli.stats.cases import TOP
+from calibcli.stats.cases import TOP, Question, Wording
 from calibcli.stats.intervals import Bounds
 
 UNDEFINED = "n/a"
 _DECIMALS: dict[Kind, int] = {"count": 2, "statistic": 2, "ratio": 2, "number": 4, "p": 4}
+_MOST_DECIMALS = 6
 _TARGETS = {
     "fpr": "false positives",
     "specificity": "specificity",
@@ -80,6 +82,11 @@ _IN_A_SENTENCE = {
     "multi_accuracy": "accuracy",
     "multi_log_loss": "model log loss",
     "auc": "AUC",
+    "harrell_c": "Harrell's C",
+    "multi_brier": "model Brier score",
+    "average_precision": "average precision",
+    "ppv": "PPV",
+    "npv": "NPV",
     "brier": "Brier score",
     "log_loss": "log loss",
     "fpr": "the false-positive rate",
@@ -97,7 +104,14 @@ _IN_PERCENT = ("multi_accuracy", "sensitivity", "specificity", "fpr", "ppv", "np
 
 def words_for(result: Result) -> Words:
     if result.question.outcome_class is None:
-        return _OF_EVENTS
+        if (event := result.question.wording.event) is None:
+            return _OF_EVENTS
+        return Words(
+            events=f"those with {event}",
+            others="those without",
+            had_it=f"had {event}",
+            pair=f"a case with {event} outscores one without",
+        )
     return _OF_ANSWERS if result.question.outcome_class == TOP else _OF_A_CLASS
 
 
@@ -117,17 +131,68 @@ def in_a_sentence(name: str, result: Result) -> str:
     return of_answers.get(name) or _IN_A_SENTENCE.get(name, name)
 
 
-def stated(name: str, value: float | None) -> str:
-    """A value for a sentence.
+def stated(name: str, *values: float | None) -> list[str]:
+    """Values of one metric for a sentence, with the digits that tell the first from the last.
 
-    >>> stated("fpr", 0.4485), stated("fpr", 0.00123), stated("auc", 0.4485)
-    ('44.9%', '0.123%', '0.4485')
+    >>> stated("fpr", 0.4485, 0.00123), stated("auc", 0.4485, 0.7), stated("auc", 0.9951, 0.9952)
+    (['44.9%', '0.123%'], ['0.449', '0.700'], ['0.9951', '0.9952'])
     """
-    if value is None or name not in _IN_PERCENT:
-        return number(value, kind_of(name))
-    texts = (f"{value * 100:#.{digits}g}" for digits in range(3, 12))
-    text = next((one for one in texts if float(one) != 100), "100") if value else "0"
-    return f"{text}%"
+
+    def text(value: float | None, digits: int) -> str:
+        if not value or not 1e-3 < abs(value) < 100:
+            return "0%" if value == 0 and name in _IN_PERCENT else number(value, kind_of(name))
+        if name in _IN_PERCENT:
+            return "100%" if value == 1 else f"{value * 100:#.{digits}g}%"
+        return f"{value:.{digits - 1}f}" if kind_of(name) == "ratio" else f"{value:#.{digits}g}"
+
+    for digits in range(3, 8):
+        texts = [text(value, digits) for value in values]
+        is_clear = not any(one.startswith("100.") for one in texts)
+        if is_clear and (texts[0] != texts[-1] or values[0] == values[-1]):
+            break
+    return texts
+
+
+def decimals_for(value: float | None, bounds: Bounds | None) -> int:
+    """Enough to show two digits of the interval's width, but no more than three of its ends."""
+    largest = max((abs(one) for one in (value, *(bounds or ())) if one), default=0)
+    if not 0 < largest < math.inf:
+        return 2
+    three_digits = 2 - math.floor(math.log10(largest * (1 - 1e-9)))
+    width = bounds[1] - bounds[0] if bounds else 0
+    for_width = 1 - math.floor(math.log10(width)) if width > 0 else three_digits
+    return min(max(min(for_width, three_digits), min(three_digits, 2), 0), _MOST_DECIMALS)
+
+
+def in_brief(
+    value: float | None,
+    bounds: Bounds | None,
+    decimals: int | None = None,
+    apart_from: float | None = None,
+) -> list[str]:
+    """A value and the ends of its interval, rounded alike. No end is rounded onto `apart_from`.
+
+    >>> in_brief(0.7763, (0.7622, 0.7904)), in_brief(1.2, (1.003, 1.4), apart_from=1)
+    (['0.776', '0.762', '0.790'], ['1.200', '1.003', '1.400'])
+    """
+    decimals = decimals_for(value, bounds) if decimals is None else decimals
+    ends = [end for end in bounds or () if end != apart_from]
+    while decimals < _MOST_DECIMALS and any(round(end, decimals) == apart_from for end in ends):
+        decimals += 1
+    return [
+        number(one) if one is None or not abs(one) < 1e7 else f"{one:z,.{decimals}f}"
+        for one in (value, *(bounds or ()))
+    ]
+
+
+def brief(value: float | None, bounds: Bounds | None, level: str = "", **rounding: Any) -> str:
+    """An estimate as a journal prints it.
+
+    >>> brief(2.2445, (1.627, 2.862)), brief(-0.00042, (-0.0021, 0.0012), "95% CI ")
+    ('2.24 (1.63 to 2.86)', '-0.0004 (95% CI -0.0021 to 0.0012)')
+    """
+    shown, *ends = in_brief(value, bounds, **rounding)
+    return f"{shown} ({level}{' to '.join(ends)})" if ends else shown
 
 
 def number(value: float | None, kind: Kind = "number") -> str:
@@ -203,26 +268,59 @@ def at_threshold(threshold: Threshold, words: Words = _OF_EVENTS) -> str:
     return f"at costs {level}" if kind == "cost" else "at Youden's threshold"
 
 
-def by_time(horizon: float) -> str:
-    return f"by time {horizon:.15g}"
+def time_in_words(time: float, wording: Wording, digits: int = 15) -> str:
+    unit = wording.time_unit or ""
+    return f"{time:.{digits}g} {unit.removesuffix('s') if time == 1 else unit}".strip()
+
+
+def by_time(question: Question) -> str:
+    """
+    >>> by_time(Question(horizon=5))
+    'by time 5'
+    >>> by_time(Question(horizon=1, wording=Wording(time_unit="years")))
+    'within 1 year'
+    """
+    time = time_in_words(question.horizon or 0, question.wording)
+    return f"within {time}" if question.wording.time_unit else f"by time {time}"
+
+
+def when(question: Question) -> str:
+    """The horizon, as a label."""
+    time = time_in_words(question.horizon or 0, question.wording)
+    return time if question.wording.time_unit else f"time {time}"
+
+
+def outcome_in_words(question: Question) -> str:
+    """What counts as the event, if the user has named it or it has a horizon."""
+    event = question.wording.event
+    return event or "" if question.horizon is None else f"{event or 'events'} {by_time(question)}"
+
+
+def cases_of(rows: int, question: Question) -> str:
+    name = question.wording.cases
+    return f"{rows:,} {name}" if name and rows != 1 else counted(rows, "row")
+
+
+def events_of(events: int, result: Result) -> str:
+    name = result.question.wording.event if result.question.outcome_class is None else None
+    return f"{events:,} with {name}" if name else counted(events, words_for(result).event)
 
 
 def outcome_scope(result: Result) -> str:
     """Ends a sentence about the result, if there is more than one thing that its event could be."""
-    outcome_class, horizon = result.question.outcome_class, result.question.horizon
+    outcome_class = result.question.outcome_class
     if outcome_class == TOP:
         return "" if result.question.is_graded else " (top class)"
     if outcome_class is not None:
         return f" for {class_name(outcome_class)}"
-    return "" if horizon is None else f" for events {by_time(horizon)}"
+    return "" if result.question.horizon is None else f" for {outcome_in_words(result.question)}"
 
 
 def titled(title: str, run: Run, names: Iterable[str] = ()) -> str:
     """Adds what these metrics hold for: the horizon if the models share one, and the threshold."""
     parts = [title] if title else []
-    horizon = run.results[0].question.horizon if run.results else None
-    if horizon is not None and not run.has_several_horizons:
-        parts.append(f"events {by_time(horizon)}")
+    if run.results and not run.has_several_horizons:
+        parts += filter(None, [outcome_in_words(run.results[0].question)])
     metrics = (OWNER[name.removesuffix("_ci")] for name in names)
     if any(metric.topic == "confusion" and metric.name in run.job.by_name for metric in metrics):
         threshold = run.job.settings["threshold"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -25,9 +25,10 @@ from calibcli.run.refusals import (
 )
 from calibcli.run.results import Result
 from calibcli.run.selection import for_one_class
+from calibcli.run.small_groups import small_groups
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
-from calibcli.run.subjects import Subject, group_keys, subjects_of
+from calibcli.run.subjects import Subject, group_keys, subject_of_several, subjects_of
 from calibcli.run.suspicions import suspicions
 from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Cases, Integers, Question
 from calibcli.stats.measurement import Measurement
@@ -45,8 +46,11 @@ def evaluate(
     models = with_oddities(models, job)
     filled = [cases for cases in models if cases.has_rows]
     is_graded = bool(job.read_options.correct)
-    of_none = Question(TOP if job.read_options.classes or is_graded else None, horizon, is_graded)
-    questions = questions_of(filled, horizon) if filled else [of_none]
+    of_none = Question(TOP if job.read_options.classes or is_graded else None, None, is_graded)
+    questions = [
+        one._replace(horizon=horizon, is_open_ended=job.is_open_ended, wording=job.wording)
+        for one in (questions_of(filled) if filled else [of_none])
+    ]
     of_one_class = for_one_class(job, len(questions) - 1)
 
     def answered(question: Question) -> list[Result]:
@@ -90,7 +94,34 @@ def by_group(
     if not job.settings.meta:
         return results
     overlaps = overlap_notes([one for one in models if isinstance(one, BinaryCases) and one.groups])
-    return [replace(one, notes=(*one.notes, *overlaps.get(one.by, ()))) for one in results]
+    merged = _merged_for_pooling(models, overall, job)
+    return [
+        replace(
+            one,
+            notes=(*one.notes, *overlaps.get(one.by, ())),
+            pooled_as=merged.get((one.model, one.by, one.group)),
+        )
+        for one in results
+    ]
+
+
+def _merged_for_pooling(
+    models: Sequence[BinaryCases | StoredModel], overall: Sequence[Result], job: Job
+) -> dict[tuple[str, str | None, str | None], Result]:
+    """For each model's small groups, the result of all their rows together."""
+    with_rows = (
+        (model, result)
+        for model, result in zip(models, overall, strict=True)
+        if isinstance(model, BinaryCases) and model.groups
+    )
+    merged: dict[tuple[str, str | None, str | None], Result] = {}
+    for first, its_result in islice(with_rows, 1):
+        for by in first.groups:
+            if small := small_groups(first, by, its_result):
+                subjects = [subject_of_several(model, by, small, job) for model in models]
+                for result in _bare_results(subjects, job):
+                    merged |= {(result.model, by, group): result for group in small}
+    return merged
 
 
 def _against_one(
@@ -115,7 +146,10 @@ def measured_alone(cases: BinaryCases, job: Job, rows: Integers | None = None) -
 
 def measured_together(models: Sequence[BinaryCases], job: Job) -> list[Result]:
     """The bare numbers of each model, and the differences of the others from the first."""
-    subjects = [next(subjects_of(cases, [], job)) for cases in models]
+    return _bare_results([next(subjects_of(cases, [], job)) for cases in models], job)
+
+
+def _bare_results(subjects: Sequence[Subject], job: Job) -> list[Result]:
     measurements = _at_every_value(subjects, job)
     first = subjects[0].result(measurements[0], job)
     others = zip(subjects[1:], measurements[1:], strict=True)
@@ -180,7 +214,8 @@ def _compared(group: Sequence[Subject], job: Job) -> list[Measurement]:
     number = max((subject.sets for subject in group), default=1)
     sets = zip(*(subject.in_each_set(number) for subject in group), strict=True)
     in_each = [_in_one_set(subjects, job) for subjects in sets]
-    first, *others = in_each[0] if len(in_each) == 1 else map(combined, zip(*in_each, strict=True))
+    pooled = (combined(own, job.settings.alpha) for own in zip(*in_each, strict=True))
+    first, *others = in_each[0] if len(in_each) == 1 else pooled
     return [first, *holm_corrected(others, job)] if others else [first]
 
 

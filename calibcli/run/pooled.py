@@ -36,6 +36,7 @@ _SCALES = {
     "cal_intercept": _OWN,
     "cal_slope": _OWN,
 }
+_SCALES["harrell_c"] = _SCALES["auc"]
 
 
 def has_usable_error(group: Result, name: str) -> bool:
@@ -56,6 +57,12 @@ def on_pooling_scale(groups: Sequence[Result], name: str) -> tuple[Floats, Float
     return values, variances
 
 
+def units_of(groups: Sequence[Result]) -> list[Result]:
+    """What is pooled: the groups that are large enough, then the others as one."""
+    merged = [one.pooled_as for one in groups if one.pooled_as]
+    return [*(one for one in groups if one.pooled_as is None), *merged[:1]]
+
+
 def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
     """Pools each metric. None with fewer than two usable groups, or if they hold the same cases."""
     names = (
@@ -63,8 +70,9 @@ def pooled(groups: Sequence[Result], job: Job) -> dict[str, Pooled | None]:
     )
     found: dict[str, Pooled | None] = {name: None for name in names if name in groups[0].metrics}
     are_independent = all(note.code != "not_pooled" for note in groups[0].notes)
+    units = units_of(groups)
     for name in found:
-        values, variances = on_pooling_scale(groups, name)
+        values, variances = on_pooling_scale(units, name)
         if are_independent and len(values) > 1:
             on_scale = random_effects(values, variances, job.settings.alpha)
             found[name] = on_scale.mapped(_SCALES.get(name, _OWN).back)

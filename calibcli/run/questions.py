@@ -21,7 +21,7 @@ from calibcli.stats.cases import (
 from calibcli.stats.scales import complement
 
 
-def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[Question]:
+def questions_of(models: Sequence[Cases]) -> list[Question]:
     """The questions of the first model, which all the others must be able to answer."""
     each = [list(map(Question, _classes_of(cases))) for cases in models]
     for cases, own in zip(models, each, strict=True):
@@ -29,7 +29,7 @@ def questions_of(models: Sequence[Cases], horizon: float | None = None) -> list[
             problem = f"it has no scores for the class {quoted(str(lacking[0].outcome_class))}."
             raise InputError("classes_differ", problem, Place(cases.source))
     is_graded, has_scores = models[0].is_graded, any(cases.has_scores for cases in models)
-    return [Question(one.outcome_class, horizon, is_graded, has_scores) for one in each[0]]
+    return [Question(one.outcome_class, None, is_graded, has_scores) for one in each[0]]
 
 
 def _classes_of(cases: Cases) -> list[str | None]:

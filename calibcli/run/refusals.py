@@ -9,13 +9,15 @@ from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import listed, quoted, suggestion
-from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.options import MADE_OF_THE_OUTCOME, ReadOptions
 from calibcli.run.job import Job
 from calibcli.run.results import Result
 from calibcli.run.stored.result import StoredModel
 from calibcli.stats.cases import BinaryCases, Cases
 
 _OF_DOUBTFUL_SCORES = ("not_probabilities", "auc_below_half")
+# With so many rows, groups do not follow the outcome by chance.
+_BEYOND_CHANCE = 30
 
 
 def refuse_unusable(cases: BinaryCases, job: Job) -> None:
@@ -125,9 +127,23 @@ def refuse_unfit_design(cases: BinaryCases, read_options: ReadOptions) -> None:
             "independent units apart, such as patients or days."
         )
         raise InputError("single_cluster", problem, place, read_options.cluster)
+    if _are_groups_of_the_outcome(cases):
+        problem = MADE_OF_THE_OUTCOME.format(option=arg.censoring_by) + "."
+        raise InputError("bad_censoring_by", problem, place, read_options.censoring_by)
     if times is not None and horizon is not None and times.max() < horizon:
         problem = (
             f"the longest follow-up is {times.max():.15g}, so the risk by {arg.horizon} "
             f"{horizon:.15g} is unknown. Check that both are in the same unit of time."
         )
         raise InputError("horizon_past_follow_up", problem, place, read_options.follow_up)
+
+
+def _are_groups_of_the_outcome(cases: BinaryCases) -> bool:
+    """Whether the groups of --censoring-by have one label each, or times that never overlap."""
+    groups, times = cases.sampling.censoring_by, cases.sampling.follow_up
+    if groups is None or times is None or len(groups) < _BEYOND_CHANCE:
+        return False
+    present = np.unique(groups)
+    is_of_label = not np.intersect1d(groups[cases.labels], groups[~cases.labels]).size
+    is_of_time = np.count_nonzero(np.diff(groups[times.argsort()])) < len(present)
+    return len(present) > 1 and ((is_of_label and bool(cases.labels.any())) or bool(is_of_time))

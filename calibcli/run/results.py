@@ -100,6 +100,8 @@ class Result(Struct, frozen=True, kw_only=True):
     start: datetime | None = None
     # If a scan found the group: what its rows have in common.
     segment: tuple[Condition, ...] = ()
+    # Under --meta, if the group is too small to be pooled alone: the result of all such groups.
+    pooled_as: "Result | None" = None
 
     @property
     def subject(self) -> tuple[str, Question]:
@@ -177,6 +179,8 @@ class Summary(NamedTuple):
     findings: tuple[Finding, ...] = ()
     # With --meta.
     pooled: Mapping[str, Pooled | None] | None = None
+    # The groups that were pooled as one.
+    merged: tuple[str, ...] = ()
 
 
 class Check(Struct, frozen=True, kw_only=True):
@@ -228,8 +232,10 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.has_classes and not self.job.read_options.correct
 
     @property
-    def has_scores(self) -> bool:
-        return any(result.question.has_scores for result in self.results)
+    def sole_metric(self) -> str | None:
+        """The one metric that the results have, if the others lack what they need."""
+        names = {result.question.sole_metric for result in self.results if result.metrics["n"]}
+        return names.pop() if len(names) == 1 else None
 
     @property
     def has_several_horizons(self) -> bool:

@@ -63,7 +63,11 @@ def _results(cases: Cases, job: Job, given: OfModel) -> list[Result]:
     (cases,) = with_lost_rows(named([cases], [given]), job.gate, paired=False)
     if job.command.needs_rows and not cases.has_rows:
         raise no_rows(cases)
-    return evaluate([cases], job, given.horizon, job.command.answer)
+    return [
+        result
+        for own, horizon in given.at_each_horizon(cases)
+        for result in evaluate([own], job, horizon, job.command.answer)
+    ]
 
 
 def named(models: Sequence[Cases], given: Sequence[OfModel]) -> list[Cases]:

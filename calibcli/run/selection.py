@@ -69,6 +69,7 @@ def narrowed(job: Job, names: Collection[str], *wants: Want) -> Job:
     gated = [OWNER[rule.metric] for rule in job.gate.rules]
     for code, doubt in DOUBTS.items():
         names += doubt.needs if any(bears_on(code, metric) for metric in gated) else ()
+    names += ["harrell_c", "harrell_c_diff"] if job.is_open_ended else []
     names += ["oe_ratio"] if job.gates_calibration else []
     owners = [OWNER[name] for name in names]
     needed = {name for one in owners for name in (one.name, one.difference_of, one.rests_on)}

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
+from calibcli.base.text import counted
 from calibcli.run.flat_names import flattened
 from calibcli.run.job import Job
 from calibcli.run.measure import Comparable, measure
@@ -20,6 +21,7 @@ from calibcli.stats.first_use import remembered
 from calibcli.stats.measurement import Measurement
 
 MUCH_LOST = 0.2
+_BELOW_HALF = Note("auc_below_half", "The ranking is below 0.5, and is reported as it is.")
 _NO_ROWS = Measurement(
     {"n": 0, "positives": 0, "negatives": 0},
     [Note("no_rows", "This model has no usable rows in the group, so its metrics are undefined.")],
@@ -109,14 +111,20 @@ class Subject(Struct, frozen=True, dict=True):
         measured |= Measurement({"n_dropped": dropped, "share_dropped": lost}, _on_loss(lost))
         # The reader's note on a matter names the column, so it replaces the core's.
         said = {note.code for note in self.blank.notes}
+        notes = [note for note in measured.notes if note.code not in said]
         return replace(
             self.blank,
             baseline=baseline.model if baseline and job.command.compares else None,
             against=baseline.group if baseline and not job.command.compares else None,
             metrics=flattened(measured, job, with_differences=baseline is not None),
             measurement=measured,
-            notes=(*self.blank.notes, *(note for note in measured.notes if note.code not in said)),
+            notes=(*self.blank.notes, *(map(_of_a_group, notes) if self.blank.by else notes)),
         )
+
+
+def _of_a_group(note: Note) -> Note:
+    """How the scores are to be read is a matter of all rows, so one group gives no advice on it."""
+    return _BELOW_HALF if note.code == _BELOW_HALF.code else note
 
 
 def _on_loss(share: float | None) -> list[Note]:
@@ -158,3 +166,15 @@ def subjects_of(
         members = dict(grouping.members())
         for key in (key for key in keys if key[0] == by):
             yield whole.part(key, members.get(str(key[1])), job)
+
+
+def subject_of_several(
+    model: BinaryCases | StoredModel, by: str, groups: Sequence[str], job: Job
+) -> Subject:
+    """These groups as one. A stored result has no rows that could be merged."""
+    key = by, counted(len(groups), "small group")
+    if isinstance(model, StoredModel) or by not in model.groups:
+        return Subject.of(model, key, None)
+    grouping = model.groups[by]
+    rows = np.flatnonzero(np.isin(grouping.values, groups)[grouping.codes])
+    return Subject.of(model, OVERALL, model).part(key, rows if len(rows) else None, job)

@@ -34,7 +34,10 @@ def summarise(results: Sequence[Result], job: Job) -> list[Summary]:
 def _of_groups(groups: Sequence[Result], by: str, job: Job, classes: int) -> Summary:
     summary = _averaged(groups, groups[0].question, by, job)
     meta = pooled(groups, job) if job.settings.meta else None
-    return summary._replace(findings=examine_groups(groups, job, classes), pooled=meta)
+    merged = tuple(str(one.group) for one in groups if one.pooled_as)
+    return summary._replace(
+        findings=examine_groups(groups, job, classes), pooled=meta, merged=merged
+    )
 
 
 def _averaged(results: Sequence[Result], question: Question, by: str, job: Job) -> Summary:

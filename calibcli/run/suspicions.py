@@ -62,8 +62,8 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
     if distinct_scores is not None and distinct_scores <= _OF_A_DUMMY and _is_near_chance(inquiry):
         return
     is_group = inquiry.result.by is not None
-    bounds = inquiry.bounds("auc")
-    if bounds is None or not inquiry.support("auc").has_sound_error:
+    bounds = inquiry.bounds(inquiry.ranking_metric)
+    if bounds is None or not inquiry.support(inquiry.ranking_metric).has_sound_error:
         return
     low, high = bounds
     # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
@@ -83,4 +83,4 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:
-    return 1 - HARDLY_RANKS < (inquiry.value("auc") or 0) < HARDLY_RANKS
+    return 1 - HARDLY_RANKS < (inquiry.value(inquiry.ranking_metric) or 0) < HARDLY_RANKS

@@ -154,6 +154,14 @@ class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
         return len(self.outcomes) > 0
 
 
+class Wording(NamedTuple):
+    """The user's own words for the event, for the rows and for the unit of time."""
+
+    event: str | None = None
+    cases: str | None = None
+    time_unit: str | None = None
+
+
 class Question(NamedTuple):
     """What counts as the event: one of several classes or TOP, and by what time."""
 
@@ -162,6 +170,16 @@ class Question(NamedTuple):
     # As in `Cases`. Models that are compared need not both have scores, but share the question.
     is_graded: bool = False
     has_scores: bool = True
+    # Whether there is follow-up, but no horizon.
+    is_open_ended: bool = False
+    wording: Wording = Wording()
+
+    @property
+    def sole_metric(self) -> str | None:
+        """The one metric that answers it, if the others lack what they need."""
+        if self.is_open_ended:
+            return "harrell_c"
+        return None if self.has_scores else "multi_accuracy"
 
     @property
     def is_one_class(self) -> bool:

@@ -53,8 +53,6 @@ class Measurement(Struct, frozen=True):
     made_by: Mapping[Note, Sequence[str]] = {}
     # Unless the rows are independent and equal, and so can be counted.
     evidence: Evidence | None = None
-    # If it is pooled over imputations: that of each.
-    imputed: Sequence["Measurement"] = ()
 
     @classmethod
     def undefined(cls, note: Note) -> "Measurement":
@@ -69,7 +67,6 @@ class Measurement(Struct, frozen=True):
         made_by: dict[Note, Sequence[str]] = {}
         notes: list[Note] = []
         earlier: list[Measurement] = []
-        imputed: list[Measurement] = []
         evidence = None
         for part in parts:
             values |= part.values
@@ -78,7 +75,6 @@ class Measurement(Struct, frozen=True):
             made_by |= part.made_by
             notes += part.notes
             earlier += part.earlier
-            imputed += part.imputed
             evidence = part.evidence or evidence
         notes = list(dict.fromkeys(notes))
         return cls(
@@ -89,7 +85,6 @@ class Measurement(Struct, frozen=True):
             earlier=earlier,
             made_by=made_by,
             evidence=evidence,
-            imputed=imputed,
         )
 
     def __or__(self, other: "Measurement") -> "Measurement":

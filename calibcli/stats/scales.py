@@ -33,6 +33,12 @@ def to_log_odds(scores: Floats, scale: Scale) -> Floats:
     return scores if scale in LOG_ODDS_SCALES else logit(to_probability(scores, scale))
 
 
+def hazard_to_log_odds(hazard: Floats) -> Floats:
+    """The log-odds of an event, from its cumulative hazard."""
+    log_odds: Floats = hazard + np.log(-np.expm1(-hazard))
+    return log_odds
+
+
 def complement(probabilities: Floats) -> Floats:
     """1 minus each probability, keeping short decimals exact.
 

@@ -84,7 +84,7 @@ def test_a_model_that_is_nearly_always_right_is_clearly_so(more, save):
     paths = save(answers(0.3), "old.csv"), save(answers(0.95, seed=1))
     result = run("compare", *paths, *NO_WORSE, "--unsure", "fail", *more)
     assert result.exit_code == 0
-    assert "accuracy is 95.0% for new and 30.0% for old" in words(result.stdout)
+    assert "accuracy: 95.0% for new and 30.0% for old" in words(result.stdout)
 
 
 def test_two_answers_that_differ_are_no_clear_evidence(save):

@@ -28,7 +28,8 @@ def under_reference_names(args, group=None):
         return next(one for one in results if one["group"] == group)
 
     report = result("report", "--max-fpr", 0.2, "--curve")
-    youden = result("confusion", "--threshold", "youden")["metrics"]
+    own = ["--group-thresholds"] if group else []
+    youden = result("confusion", "--threshold", "youden", *own)["metrics"]
     ours = dict(report["metrics"])
     ours |= {f"t50_{name}": value for name, value in report["metrics"].items()}
     ours |= {f"youden_{name}": value for name, value in youden.items()}
@@ -58,7 +59,7 @@ def test_file(name):
 
 @pytest.mark.parametrize("group", EXPECTED["groups"], ids=lambda group: group["value"])
 def test_group(group):
-    args = [REFERENCE / group["file"], "--by", group["column"], "--group-thresholds"]
+    args = [REFERENCE / group["file"], "--by", group["column"]]
     assert_matches(under_reference_names(args, group["value"]), group["metrics"])
 
 

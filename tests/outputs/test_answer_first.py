@@ -22,7 +22,8 @@ def test_the_verdict_and_failed_checks_come_before_the_numbers(form):
         "Note",
     ]
     if form == "markdown":
-        marks = [*marks[:2], "PASS", "<details>", *marks[2:5], "Note", "</details>"]
+        above = ["FAILED", "| FAIL |", "| pass |", "<details>"]
+        marks = [*above, "is better than", "| Difference | p |", "too timid", "Note", "</details>"]
     places = [shown.index(mark) for mark in marks]
     assert places == sorted(places)
 
@@ -70,13 +71,13 @@ def test_a_mean_says_how_many_groups_it_rests_on_and_skips_p_values(tmp_path):
     assert not any("e-" in line or "<" in line for line in lines if line.startswith(("mean", "SD")))
 
 
-def test_markdown_stays_under_a_mebibyte_with_failures_first(tmp_path):
+def test_markdown_fits_a_github_comment_with_failures_first(tmp_path):
     names = [f"{number:04}{'é' * 150}" for number in range(4000)]
     labels = [0, 1] * 3999 + [1, 0]
     columns = {"label": labels, "score": [0.2, 0.8] * 4000, "g": np.repeat(names, 2)}
     path = write_csv(tmp_path / "p.csv", **columns)
     shown = run("auc", path, "--by", "g", "--require", "auc > 0.5", "--format", "markdown").stdout
-    assert 500_000 < len(shown.encode()) < 1 << 20
+    assert 60_000 < len(shown.encode()) < 65_536
     assert shown.index("| g=3999") < shown.index("| g=0000")
     assert "Left out to fit GitHub's limit" in shown
 

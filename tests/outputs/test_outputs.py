@@ -92,7 +92,7 @@ def test_the_page_is_self_contained_and_escaped(awkward):
     assert "<b>" not in page
     assert "&lt;b&gt;$x_1$&lt;/b&gt;" in page
     assert not re.search("https?:|<script|<link", page)
-    order = [page.index(mark) for mark in ("FAILED", "<img", "<table", "Methods and settings")]
+    order = [page.index(mark) for mark in ("FAILED", "<table", "<img", "Methods and settings")]
     assert order == sorted(order)
     for image in re.findall('base64,([^"]+)', page)[1:]:
         assert "g=<b>$x_1$</b>" in "".join(

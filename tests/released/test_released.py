@@ -18,6 +18,7 @@ MAY_CHANGE = {"message", "meaning", "calibcli"}
 # Under a study design the second release gave rates too few degrees of freedom. These keep their
 # name and type, and tests/stats/test_designs.py holds their values.
 _RATE = "(sensitivity|specificity|ppv|npv|accuracy|flagged|event_rate)"
+_FEW_DF = "(average_precision(_diff)?|cal_slope|log_loss|lift|mcc)"
 CORRECTED = re.compile(
     rf"(--(cluster|weight|follow-up) |^34a097c python/(dict|frame)).*"
     rf"(/{_RATE}_(ci_low|ci_high|df)|/degrees_of_freedom/{_RATE})$"
@@ -27,6 +28,10 @@ CORRECTED = re.compile(
     # tests/metrics/test_decisions.py holds the intervals.
     r"|--threshold (top|fpr|sensitivity|ppv)=.*/(net_benefit(_all)?_(se|ci_low|ci_high|df)"
     r"|degrees_of_freedom/net_benefit(_all)?)$"
+    # These had under 10 degrees of freedom without clusters.
+    # tests/stats/test_few_degrees_of_freedom.py holds such intervals.
+    rf"|(--horizon 1825 --by menopause|competing.json) .*/({_FEW_DF}_(ci_low|ci_high|p|p_holm|df)"
+    rf"|degrees_of_freedom/{_FEW_DF})$"
 )
 # A value from sums, or from Newton's method once its steps are under 1e-6, has nine digits on any
 # machine. The releases pooled with a minimiser, which finds its argument to 1e-8 at best, and less

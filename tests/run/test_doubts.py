@@ -476,8 +476,8 @@ def test_the_verdict_tells_a_doubt_from_a_worse_model(form, save):
     worse = shown("--require", "auc > 0.95")
     assert ("FAILED: 1 of 1 check failed" in worse, "--accept" in worse) == (True, False)
     assert "1 check passed; accepted scores_missing" in shown(*FLOOR, "--accept", "scores_missing")
-    assert "beats chance" in shown("--accept", "scores_missing")
-    assert ("beats chance" in shown(), shown().count("have no score")) == (False, 1)
+    assert "outscores" in shown("--accept", "scores_missing")
+    assert ("outscores" in shown(), shown().count("have no score")) == (False, 1)
     assert run(*args).exit_code == 0
 
 

@@ -82,7 +82,8 @@ def test_a_misfit_that_level_and_slope_miss_is_still_said():
     # Errors of +10, -20 and +10 points cancel in both O:E and the slope.
     cells = [(0.25, 350), (0.5, 300), (0.75, 850)]
     text = "label,score,k\n" + "".join(f"1,{p},{k}\n0,{p},{1000 - k}\n" for p, k in cells)
-    assert "Misfit detected" in said("report", "-", "--count", "k", stdin=text)
+    shown = said("report", "-", "--count", "k", stdin=text)
+    assert shown.startswith("Some risks are too high: at a risk of 0.5, 30% had the event")
 
 
 @pytest.mark.parametrize("command", ["report", "hl"])
@@ -92,7 +93,7 @@ def test_a_misfit_scattered_over_all_scores_is_said(command):
     text = "label,score,k\n" + "".join(f"1,{p},{k}\n0,{p},{1000 - k}\n" for p, k in cells)
     (result,) = run_json(command, "-", "--count", "k", stdin=text)["results"]
     assert result["findings"][0]["code"] == "misfit"
-    assert "misfit detected" in result["findings"][0]["message"]
+    assert "misfit" in result["findings"][0]["message"]
 
 
 def test_a_winner_must_survive_holm(tmp_path):
@@ -137,11 +138,12 @@ def findings(*args, index=0, stdin=None):
 OVERSURE_AT_SEVEN_TENTHS = cells((0.7, 82, 118), (0.9, 1830, 170), (0.95, 5690, 310))
 
 
-def test_a_local_misfit_outranks_a_slight_error_of_level():
+def test_a_local_misfit_is_a_problem_though_the_level_is_right():
     found = findings("report", "-", "--count", "k", stdin=OVERSURE_AT_SEVEN_TENTHS)
-    assert (found[0]["code"], found[0]["problem"]) == ("local_misfit", True)
-    assert "at a risk of 0.7, 41% had the event" in found[0]["message"]
-    assert "82 observed, 140.0 expected" in found[0]["message"]
+    spread, local = (one for one in found if one["problem"])
+    assert (spread["code"], local["code"]) == ("too_timid", "local_misfit")
+    assert "at a risk of 0.7, 41% had the event" in local["message"]
+    assert "82 observed, 140.0 expected" in local["message"]
 
 
 def test_a_significant_but_slight_error_is_called_slight():

@@ -20,7 +20,7 @@ def test_pooled_values_match_metafor(name):
 
 def test_the_table_has_the_range_to_expect_in_a_new_site():
     auc = CASE["values"]["auc"]
-    assert f"{auc['pi_low']:.4f} to {auc['pi_high']:.4f}" in run(*ARGS, "--meta").stdout
+    assert f"{auc['pi_low']:.3f} to {auc['pi_high']:.3f}" in run(*ARGS, "--meta").stdout
 
 
 def test_only_meta_pools_and_it_needs_groups():

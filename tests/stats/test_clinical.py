@@ -120,7 +120,7 @@ def test_imputations_in_every_output(tmp_path):
         "--require",
         "auc > 0.5",
     )
-    assert "each of 5 imputations" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert "pooled over the imputations" in (tmp_path / "a.svg").read_text(encoding="utf-8")
     assert "repeated_ids" not in str(run_json("auc", PIMA, *IMPUTED))
 
 

@@ -203,7 +203,7 @@ def test_few_clusters_are_no_clear_evidence(clusters, code, tmp_path):
 @pytest.mark.parametrize(
     ("given", "named"),
     [
-        (["--follow-up", "days"], "needs --horizon"),
+        (["--follow-up", "days", "--scale", "cox", "--baseline-survival", 0.5], "needs --horizon"),
         (["--horizon", 5], "needs --follow-up"),
         (["--competing", 2], "needs --follow-up"),
         (["--follow-up", "days", "--horizon", 0], "above 0"),

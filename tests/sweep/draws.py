@@ -67,6 +67,7 @@ def draw(seed, sizes=(1, 2, 5, 30, 200, 200, 1000)):
         other = rows.assign(score=rows["score"] ** 1.2, imp=2)
         rows, options["imputation"] = pd.concat([rows.assign(imp=1), other]), "imp"
     options |= _deciding(np.random.default_rng([seed, 2]), command, options)
+    options |= _publishing(np.random.default_rng([seed, 3]), command, options)
     if options.keys() & {"stratum", "imputation"}:
         options.pop("bootstrap", None)
     return Draw(rows, command, options)
@@ -160,6 +161,16 @@ def _deciding(rng, command, given):
         options |= {"by": ["site"], "against": "a"}
     if not given.keys() & {"classes", "follow-up"} and rng.random() < 0.2:
         options["correct"] = ["old_ok", "ok"] if "score" in given else ["ok"]
+    return options
+
+
+def _publishing(rng, command, given):
+    options = {}
+    if "by" in given and command in ("report", "compare", "auc") and rng.random() < 0.5:
+        options["meta"] = True
+    if not given.keys() & {"classes", "correct"} and rng.random() < 0.3:
+        options |= {"event-name": "relapse", "case-name": "patients"}
+        options |= {"time-unit": "days"} if "follow-up" in given else {}
     return options
 
 

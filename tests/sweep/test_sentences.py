@@ -22,6 +22,7 @@ METRICS = {
     "slope": "cal_slope",
     "the slope": "cal_slope",
     "AUC": "auc",
+    "Harrell's C": "harrell_c",
     "Brier score": "brier",
     "log loss": "log_loss",
     "net benefit": "net_benefit",
@@ -40,7 +41,7 @@ METRICS = {
 AT_A_THRESHOLD = ("sensitivity", "specificity", "fpr", "flagged", "net_benefit", "cost")
 TITLE = f"((?i:{'|'.join(sorted(METRICS, key=len, reverse=True))}))"
 METRICS |= {title[0].upper() + title[1:]: name for title, name in METRICS.items()}
-HAD = "(?:had the event|were of the class|were right)"
+HAD = "(?:had the event|had relapse|were of the class|were right)"
 SPOKEN = {
     "fpr=0.1": "at 10% false positives",
     "sensitivity=0.9": "at 90% sensitivity",
@@ -141,7 +142,7 @@ class Checker:
         assert_reads(ratio, self.metrics["oe_ratio"])
 
     def pairs(self, share):
-        assert_reads(share, self.metrics["auc"])
+        assert_reads(share, self.metrics[self.finding["metric"]])
 
     def calls(self, at, threshold, caught, raised):
         found = self.at(at)
@@ -181,12 +182,20 @@ class Checker:
         )
 
     def contest(self, title, at, own, its, p):
-        name = METRICS[title]
+        self.both_sides(METRICS[title], at, own, its, p)
+
+    def both_sides(self, name, at, own, its, p):
         assert bool(at) == (name in AT_A_THRESHOLD)
         assert_reads(own, self.at(at)[name])
         assert_reads(its, self.at(at, self.baseline())[name])
         if p:
             assert_reads(p, max(self.at(at)[f"{name}_diff_p"], 1e-16))
+
+    def sole_contest(self, own, its, p):
+        """The claim names the only metric, and the evidence does not repeat it."""
+        name = self.finding["metric"].removesuffix("_diff")
+        at = re.search(AT, self.text)
+        self.both_sides(name, at and at[1], own, its, p)
 
     def scarcity(self, count):
         samples = [self.result, *([self.baseline()] if "_diff" in self.finding["metric"] else [])]
@@ -201,6 +210,9 @@ class Checker:
         name = self.finding["metric"]
         assert_reads(p, max(self.metrics[name], 1e-16))
         assert_reads(df, self.metrics[name.replace("_p_", "_df_")])
+
+    def hosmer_lemeshow(self, p):
+        assert_reads(p, max(self.metrics["hl_c_p_external"], 1e-16))
 
     def textbook(self, p):
         assert_reads(p, max(self.metrics[self.finding["metric"].removesuffix("_external")], 1e-16))
@@ -259,7 +271,11 @@ class Checker:
             return ""
         if "class" in result:
             return " (top class)" if result["class"] == "(top)" else f" for class {result['class']}"
-        return f" for events by time {result['horizon']:g}" if "horizon" in result else ""
+        if "horizon" not in result:
+            return ""
+        if "event-name" in self.options:
+            return f" for relapse within {result['horizon']:g} days"
+        return f" for events by time {result['horizon']:g}"
 
 
 P = rf"p [=<] {N}"
@@ -292,8 +308,10 @@ PATTERNS = [
     (rf"in the {N} of its {N} rows[^(]*", Checker.remainder),
     (RATES, Checker.level),
     (rf"{TITLE} {N}, {N} CI {N} to {N}", Checker.interval),
+    (rf"{TITLE} is {N} \({N} CI {N} to {N}\)", Checker.interval),
     (rf"{AT}, ([a-z ]+): net benefit {N}(?: against {N}(?: and 0)?)?", Checker.benefit),
     (rf"{TITLE}(?: {AT})? is {N} for \w+ and {N} for \w+(?: \({P})?", Checker.contest),
+    (rf"(?<=[:;] ){N} for \w+ and {N} for \w+(?: \({P})?", Checker.sole_contest),
     (rf"{TITLE}(?: {AT})? is [a-z ]+ than in a: {N} against {N} \({P}", Checker.contest),
     (rf"{AT}(?: \(threshold {N}\))?: {N} are answered, and {N} of", Checker.answered),
     # What follows "against" is of the rows in no segment, which tests/cli/test_scan.py recounts.
@@ -306,6 +324,7 @@ PATTERNS = [
     (r"rests on only \d+ calls?, where 30 are needed", lambda _: None),
     (r"only (\d+) [a-z -]+, where 30 are needed", Checker.scarcity),
     (rf"{P} on {N} df", Checker.chi_squared),
+    (rf"Hosmer-Lemeshow test (?:finds \w+ misfit: |\(){P}", Checker.hosmer_lemeshow),
     (rf"G - 2 test \({P}\)", Checker.textbook),
     (rf"\({P}\)", Checker.segment_p),
     (rf"without the {N} rows? left out", Checker.left_out),

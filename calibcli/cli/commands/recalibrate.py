@@ -47,7 +47,7 @@ _NO_LABELS = "The file has no outcomes yet, so the effect cannot be measured."
 def recalibrate(**given: Any) -> None:
     """Write FILE again with recalibrated scores.
 
-    Ids, order and other columns are kept. Calibration and AUC before and after go to stderr.
+    Ids, order and other columns are kept. Whether the map helped goes to stderr.
 
     \b
     Examples:
@@ -64,6 +64,7 @@ def recalibrate(**given: Any) -> None:
     # A map is checked against the horizon alone.
     check_follow_up(options, recipe.horizon if options.follow_up or not given["map"] else None)
     _refuse_conflicts(given)
+    demand(len(options.baseline_survival) < 2, "A map is for one --horizon and --baseline-survival")
     paths = [given["file"], *filter(None, [given["fit"]])]
     sources = find_sources(paths, pool=options.pool, pool_each=True)
     inputs = [*input_files(sources, options, given), *filter(None, [given["map"]])]
@@ -131,12 +132,12 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
 
 def _explain(done: "Recalibrated", saved: str | None) -> None:
     from calibcli.outputs.render.terminal import render_sections
-    from calibcli.outputs.views.details import before_and_after
     from calibcli.outputs.views.document import Line
 
     maps = [Line(f"Map: {done.description}")]
     if saved and done.score_map:
         maps.append(Line(f"Saved to {saved}, fitted on all rows: {done.score_map.description}"))
-    effect = [before_and_after(*done.effect)] if done.effect else [Line(_NO_LABELS, "quiet")]
+    verdict = [done.effect.verdict() if done.effect else Line(_NO_LABELS, "quiet")]
+    table = [done.effect.table()] if done.effect else []
     notes = [Line(f"Note: {note.message}", "quiet") for note in done.notes]
-    tell_rendered(render_sections([maps, effect, notes], sys.stderr))
+    tell_rendered(render_sections([verdict, maps, table, notes], sys.stderr))

@@ -47,6 +47,7 @@ Examples:
     topics = ("auc", "hl", "reliability")
     optional_topics = {"confusion": "threshold", **WITH_CLASSES}
     compares = True
+    gives_c_without_horizon = True
     summary = (
         *("auc_diff", "average_precision_diff", "brier_diff", "log_loss_diff", "ece_diff"),
         *("sensitivity_diff", "specificity_diff", "ppv_diff", "cost_diff", "net_benefit_diff"),
@@ -89,13 +90,15 @@ Examples:
 
         return compared_models(job, models, stored)
 
-    def methods(self, job: Job) -> list[str]:
-        pairing = "unpaired, so the variances add" if job.settings.unpaired else "paired row by row"
+    def methods(self, run: Run) -> list[str]:
+        pairing = (
+            "unpaired, so the variances add" if run.job.settings.unpaired else "paired row by row"
+        )
         differences = (
             f"A difference is candidate minus baseline, {pairing}. The conclusions use Holm's "
             "correction over the candidates."
         )
-        return [*super().methods(job), differences]
+        return [*super().methods(run), differences]
 
 
 def _refuse_a_baseline_by_chance(first: str, sources: Sequence[Source]) -> None:

@@ -92,7 +92,7 @@ Example:
 
         return [grid for result in run.overall for grid in period_grids(result, run, full=full)]
 
-    def methods(self, job: Job) -> list[str]:
+    def methods(self, run: Run) -> list[str]:
         return [_METHOD]
 
     def own_panels(self, run: Run) -> Mapping[str, Callable[[], list[Panel]]]:

@@ -95,8 +95,8 @@ Examples:
 
         return [sizes_grid(result, run.job, named=len(run.overall) > 1) for result in run.overall]
 
-    def methods(self, job: Job) -> list[str]:
-        if job.is_set("auc"):
+    def methods(self, run: Run) -> list[str]:
+        if run.job.is_set("auc"):
             return [
                 "Sizes follow Riley and others (2021), Statistics in Medicine 40, 4230-4251, with "
                 "the variance of AUC from Newcombe (2006), Statistics in Medicine 25, 559-573."

@@ -13,23 +13,27 @@ from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed
-from calibcli.commands.plan.options import widths_of
+from calibcli.commands.plan.options import USUAL_WIDTHS, widths_of
 from calibcli.commands.plan.usage import of_pilot
 from calibcli.metrics.catalog import CATALOG
 from calibcli.run.doubting import with_doubts
 from calibcli.run.flat_names import flattened
 from calibcli.run.job import Job
-from calibcli.run.phrasing import by_time, joined, percent, words_for
+from calibcli.run.phrasing import by_time, cases_of, events_of, joined, percent
 from calibcli.run.pipeline import measured_together
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.selection import in_full, narrowed
 from calibcli.run.support import support
-from calibcli.stats.cases import BinaryCases
+from calibcli.stats.cases import BinaryCases, Question
 from calibcli.stats.intervals import NO_WIDTH, Estimate, quantile, wilson_bounds
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.scales import expit
 
-_TITLES = {"cal_slope": "the calibration slope", "cal_intercept": "the calibration intercept"}
+_TITLES = {
+    "cal_slope": "the calibration slope",
+    "cal_intercept": "the calibration intercept",
+    "multi_accuracy": "accuracy",
+}
 
 
 def without_pilot(job: Job) -> Result:
@@ -41,10 +45,13 @@ def without_pilot(job: Job) -> Result:
         "auc": _size_for_auc(share, auc, widths["auc"] / (2 * z)),
     }
     counts = {"n": 0, "positives": 0, "negatives": 0, "n_dropped": 0, "prevalence": share}
-    blank = Result(model="plan", source="", metrics={}, measurement=Measurement(counts))
+    question = Question(wording=job.wording)
+    blank = Result(
+        model="plan", source="", question=question, metrics={}, measurement=Measurement(counts)
+    )
     assumes = (
         f"independent rows, a prevalence of {percent(share)}, an AUC of {auc:g}, and a calibrated "
-        "model whose log-odds are normal in each class"
+        "model whose log-odds are normal in each class (Riley and others, 2021)"
     )
     return _with_sizes(blank, sizes, share, assumes, job)
 
@@ -89,7 +96,9 @@ def _scaled(pilot: Result, job: Job) -> Result:
         if estimate and estimate.se and estimate.se > NO_WIDTH:
             sizes[name] = _scaled_size(estimate, rows, width, job.settings.alpha)
     notes = list(pilot.notes)
-    if lacking := [name for name in widths if name not in sizes]:
+    # Answers without a confidence have a note of their own on the usual widths.
+    asked = (name for name in widths if pilot.question.has_scores or name not in USUAL_WIDTHS)
+    if lacking := [name for name in asked if name not in sizes]:
         message = f"The pilot gives no error for {listed(lacking)}, so no size allows for that."
         notes.append(Note("no_size", message))
     if shortage := support(pilot, next(reversed(sizes), "auc"), job).shortage:
@@ -131,12 +140,12 @@ def _with_sizes(
         targets = joined(
             [f"{widths_of(job.settings)[name]:g} for {_title(name)}" for name in whole]
         )
-        claim = f"A validation needs {rows:,} rows"
+        claim = f"A validation needs {cases_of(rows, result.question)}"
         if clusters := result.measurement.value("clusters") if job.is_set("cluster") else None:
             needed = math.ceil(rows * clusters / (result.measurement.value("n") or 1))
             claim += f" in {counted(needed, 'cluster')}"
-        claim += f", with about {events:,} {words_for(result).events}"
-        claim += "" if result.question.horizon is None else f" {by_time(result.question.horizon)}"
+        claim += f", with about {events_of(events, result)}"
+        claim += "" if result.question.horizon is None else f" {by_time(result.question)}"
         evidence = (
             f"the {percent(1 - job.settings.alpha)} intervals are then expected to be no wider "
             f"than {targets}. The target for {_title(driver)} drives the size. This assumes "
@@ -151,5 +160,6 @@ def _with_sizes(
 
 
 def _title(name: str) -> str:
-    title = _TITLES.get(name) or CATALOG[name].title
-    return f"the {title}" if CATALOG[name].difference_of else title
+    of = CATALOG[name].difference_of
+    title = _TITLES.get(of or name) or CATALOG[of or name].title
+    return f"the difference in {title}" if of else title

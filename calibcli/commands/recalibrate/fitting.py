@@ -15,17 +15,25 @@ from calibcli.base.text import counted
 from calibcli.commands.recalibrate.errors import NoMapError
 from calibcli.commands.recalibrate.options import BINS, FOLDS, METHOD
 from calibcli.commands.recalibrate.score_maps import ScoreMap, TemperatureMap, fit_map
-from calibcli.commands.recalibrate.temperature import best_temperature, can_move, logits_of
+from calibcli.commands.recalibrate.temperature import (
+    best_temperature,
+    can_move,
+    influence_on_temperature,
+    logits_of,
+)
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import CLUSTER
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
+from calibcli.metrics.regression import coefficients_of_the_line, logistic_calibration
 from calibcli.metrics.thresholds import THRESHOLD, Threshold, find_cut
-from calibcli.options.settings import HORIZON, SEED, Method, Scale
+from calibcli.options.settings import ALPHA, HORIZON, SEED, Method, Scale
+from calibcli.run.phrasing import brief, joined
 from calibcli.run.questions import as_binary
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
 from calibcli.stats.cases import EVENT, TOP, BinaryCases, Cases, Floats, Integers, Question
 from calibcli.stats.designs import design_of
+from calibcli.stats.influence import ByRow, Statistic
 from calibcli.stats.scales import to_log_odds
 from calibcli.stats.sorting import Counts
 
@@ -113,6 +121,26 @@ def fit_on(
     )
 
 
+def described(score_map: ScoreMap, training: BinaryCases) -> str:
+    """The map in words, with the interval of each coefficient."""
+    design, answers = design_of(training), training.answers
+    statistics: dict[str, Statistic] = {}
+    if isinstance(score_map, TemperatureMap) and answers is not None:
+        given = _taken_by_a_map(training), answers.truth, design.mass, score_map.temperature
+        influence = ByRow(influence_on_temperature(*given))
+        statistics = {"temperature": Statistic(score_map.temperature, influence, "ratio")}
+    elif score_map.method == "platt":
+        statistics = coefficients_of_the_line(design.tally)
+    elif score_map.method == "intercept":
+        statistics = {"intercept": logistic_calibration(design.tally).statistics()["cal_intercept"]}
+    estimates = {name: design.estimate(one) for name, one in statistics.items()}
+    parts = [
+        f"{name} {brief(one.value, one.interval and one.interval(ALPHA.default), '95% CI ')}"
+        for name, one in estimates.items()
+    ]
+    return joined(parts) if parts else score_map.description
+
+
 def _taken_by_a_map(training: BinaryCases) -> Floats:
     """The training scores in the form of `Given.values`."""
     if training.answers and training.answers.scores:
@@ -149,8 +177,10 @@ def unfitted_notes(training: BinaryCases, method: Method) -> list[Note]:
     return [Note("rows_not_fitted", message)] if size else []
 
 
-def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> tuple[Floats, list[ScoreMap]]:
-    """The new scores, and the map of each fold."""
+def cross_fit(
+    rows: Rows, options: ReadOptions, recipe: Recipe
+) -> tuple[Floats, list[ScoreMap], Integers]:
+    """The new scores, the map of each fold, and the fold of each row."""
     scores, scale, *_ = Given.of(rows, options)
     assert scale is not None
     folds, new, maps = _folds(rows, recipe), np.empty_like(scores), []
@@ -159,7 +189,7 @@ def cross_fit(rows: Rows, options: ReadOptions, recipe: Recipe) -> tuple[Floats,
         training = binary_cases(rows.take(np.flatnonzero(~held_out)), options, recipe.horizon)
         maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
         new[..., held_out] = maps[-1].apply(scores[..., held_out], scale)
-    return new, maps
+    return new, maps, folds
 
 
 def _fit(training: BinaryCases, recipe: Recipe, where: str) -> ScoreMap:

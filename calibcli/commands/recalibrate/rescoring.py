@@ -11,49 +11,44 @@ from calibcli.base.errors import InputError, Place, UsageError, demand
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed
-from calibcli.commands import COMMANDS
 from calibcli.commands.recalibrate import score_maps
+from calibcli.commands.recalibrate.effect import Effect, on_the_folds, own_auc
 from calibcli.commands.recalibrate.fitting import (
     Given,
     Recipe,
     binary_cases,
     cross_fit,
+    described,
     fit_on,
     one_set_message,
     threshold_among,
     unfitted_notes,
 )
 from calibcli.commands.recalibrate.score_maps import KnotMap, ScoreMap, TemperatureMap
-from calibcli.commands.usage import job_for
 from calibcli.inputs.columns.scores import Scores
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.rewriting import read_to_copy, shared_rows, with_flags, with_scores
-from calibcli.inputs.roles import FOLLOW_UP, PREDICTED
+from calibcli.inputs.roles import FOLLOW_UP, PREDICTED, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import gaps_of
 from calibcli.inputs.sources import Source
 from calibcli.options.settings import Method
-from calibcli.run.pipeline import measured_alone
 from calibcli.run.refusals import refuse_unfit_design, refuse_unscaled
-from calibcli.run.results import Result
-from calibcli.run.selection import narrowed
 from calibcli.stats.cases import BinaryCases, Floats
 
-SHOWN = ("auc", "oe_ratio", "cal_intercept", "cal_slope", "brier", "log_loss", "ece", "hl_c_stat")
-_OF_CLASSES = ("multi_accuracy", "multi_log_loss", "multi_brier", "oe_ratio", "cal_slope", "ece")
 # Rounded probabilities may miss a sum of 1 by about this much.
 _ROUNDED_SUM = 0.03
 
 
 class Recalibrated(NamedTuple):
-    """A rescored file. `effect` holds the results before and after, if it has labels."""
+    """A rescored file. It has an `effect` if it has outcomes."""
 
     verbatim: Verbatim
     description: str
-    effect: list[Result]
+    effect: Effect | None
     notes: list[Note]
     # Fitted on all the training rows, if it was asked for.
     score_map: ScoreMap | None = None
@@ -71,18 +66,28 @@ def cross_fitted(
     everyone = binary_cases(rows, options, recipe.horizon)
     refuse_unscaled(everyone)
     refuse_unfit_design(everyone, options)
-    new, maps = cross_fit(rows, options, recipe)
-    description = f"{recipe.method}, cross-fitted over {recipe.folds} folds"
-    is_needed = keep_map or recipe.threshold is not None
-    of_all = fit_on(everyone, options, recipe, Given.of(rows, options).scale) if is_needed else None
+    new, maps, folds = cross_fit(rows, options, recipe)
+    of_all = fit_on(everyone, options, recipe, Given.of(rows, options).scale)
+    description = (
+        f"{recipe.method}, cross-fitted over {recipe.folds} folds. On all rows: "
+        f"{described(of_all, everyone)}"
+    )
     flagging = of_all
     if isinstance(of_all, KnotMap) and recipe.threshold is not None:
         # The stored threshold is one of this map's steps, and those of the folds scatter around it.
         threshold = threshold_among(new, everyone, recipe.threshold)
         flagging = dataclasses.replace(of_all, threshold=threshold)
-    done = _rescored(rows, new, maps, description, options, recipe.horizon, flagging)
+    done = _rescored(rows, new, maps, description, options, recipe.horizon, flagging, everyone)
     notes = [*done.notes, *unfitted_notes(everyone, recipe.method)]
-    if keep_map and of_all and flagging and of_all.threshold != flagging.threshold:
+    if done.effect and not options.classes:
+        # A row of weight 0 gets a new score, but is no case.
+        weights = rows.values(WEIGHT)
+        is_case = slice(None) if weights is None else weights > 0
+        after = replace(everyone, scores=new[is_case], scale="probability")
+        auc = own_auc(done.effect, of_all, [everyone, after], folds[is_case])
+        effect = done.effect._replace(auc=auc)
+        done, notes = done._replace(effect=effect), [*notes, *on_the_folds(effect, maps)]
+    if keep_map and of_all.threshold != flagging.threshold:
         message = (
             f"The saved map has other steps than the folds' maps, and meets {arg.threshold} "
             f"{of_all.target} from {of_all.threshold}."
@@ -101,14 +106,15 @@ def fitted_on(source: Source, train: Source, options: ReadOptions, recipe: Recip
     training = binary_cases(train_rows, options, recipe.horizon)
     score_map = fit_on(training, options, recipe, Given.of(train_rows, options).scale)
     _refuse_other_outcome(score_map, classes, None, rows.source)
-    description = f"{recipe.method} fitted on {train.path}: {score_map.description}"
+    description = f"{recipe.method} fitted on {train.path}: {described(score_map, training)}"
     new = score_map.apply(scores, scale)
     done = _rescored(rows, new, [score_map], description, options, recipe.horizon, score_map)
     of_training = [*training.notes, *unfitted_notes(training, recipe.method)]
     unsaid = [note for note in of_training if note not in done.notes]
     notes = [*done.notes, *(Note(note.code, f"{train.path}: {note.message}") for note in unsaid)]
-    notes += _overlap_notes(shared_rows(rows, train_rows, options), rows.size, options)
-    return done._replace(notes=notes)
+    notes += (overlap := _overlap_notes(shared_rows(rows, train_rows, options), rows.size, options))
+    effect = done.effect and done.effect._replace(is_in_sample=bool(overlap))
+    return done._replace(notes=notes, effect=effect)
 
 
 def by_saved_map(
@@ -195,7 +201,8 @@ def _rescored(
     description: str,
     options: ReadOptions,
     horizon: float | None,
-    of_all: ScoreMap | None,
+    of_all: ScoreMap,
+    before: BinaryCases | None = None,
 ) -> Recalibrated:
     model, given = options.models[0], Given.of(rows, options)
     notes = [*rows.notes, *given.notes]
@@ -205,17 +212,13 @@ def _rescored(
         notes += _certainty_notes(new, maps[0].method) + reversal_notes(maps)
     keys = zip(rows.keys_of(model), np.atleast_2d(new), strict=True)
     rescored = replace(rows, scores={key: Scores(own, "probability") for key, own in keys})
-    before, after = (_labelled(one, options, horizon) for one in (rows, rescored))
-    effect = []
+    before, after = (
+        before or _labelled(rows, options, horizon),
+        _labelled(rescored, options, horizon),
+    )
+    effect = None
     if before is not None and after is not None:
-        shown = _OF_CLASSES if options.classes else SHOWN
-        job = narrowed(
-            job_for(
-                COMMANDS["report"], {"horizon": horizon if options.follow_up else None}, options
-            ),
-            shown,
-        )
-        effect = [measured_alone(before, job), measured_alone(after, job)]
+        effect = Effect.of(before, after, options)
         if (known := len(before.scores)) < rows.size and rows.counts is None:
             message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))
@@ -229,7 +232,7 @@ def _rescored(
     elif (scale := next(iter(options.scale), given.scale or maps[0].scale)) != "probability":
         message = f"The new scores are probabilities, so read them without {arg.scale(scale)}."
         notes.append(Note("new_scale", message))
-    if of_all and of_all.threshold is not None:
+    if of_all.threshold is not None:
         verbatim = with_flags(verbatim, of_all.flags(new))
         # Unrounded, or it could seem to leave out the rows whose score it is.
         description += f"; flagged from {of_all.threshold} ({arg.threshold} {of_all.target})"

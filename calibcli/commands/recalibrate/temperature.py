@@ -98,3 +98,19 @@ def best_temperature(logits: Floats, truth: Integers, mass: Counts) -> float:
         if abs(start) > _FURTHEST:
             raise NoMapError("the fit did not converge", f"Check {arg.scale}")
     return math.exp(brentq(overconfidence, start, start + step, xtol=1e-13))
+
+
+def influence_on_temperature(
+    logits: Floats, truth: Integers, mass: Counts, temperature: float
+) -> Floats:
+    """How fast the best temperature moves with the mass of each row."""
+    logits, is_fitted = _from_the_top(logits), can_move(logits, truth)
+    shares, finite = _softmax(logits, temperature), np.where(np.isfinite(logits), logits, 0)
+    finite /= temperature
+    expected = np.einsum("ij,ij->j", shares, finite)
+    information = (np.einsum("ij,ij,ij->j", shares, finite, finite) - expected**2) @ (
+        mass * is_fitted
+    )
+    excess = (expected - finite[truth, np.arange(len(truth))]) * is_fitted
+    influence: Floats = temperature * excess / information
+    return influence

@@ -78,8 +78,11 @@ Examples:
 
         return measured_tables(run, full=full, always_side_by_side=True)
 
-    def methods(self, job: Job) -> list[str]:
-        return [*super().methods(job), _METHOD]
+    def main_table(self, run: Run) -> None:
+        """A segment's intervals do not allow for its having been chosen, so they are no result."""
+
+    def methods(self, run: Run) -> list[str]:
+        return [*super().methods(run), _METHOD]
 
     def own_panels(self, run: Run) -> Mapping[str, Callable[[], list[Panel]]]:
         from calibcli.commands.scan.figure import segment_trends

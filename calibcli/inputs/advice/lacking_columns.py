@@ -117,6 +117,11 @@ def _refusal(
     if LABEL in unsettled and options.labels_file is None:
         when = "If no column here is the outcome"
         remedies.append(Remedy(when, [("--labels-file", "FILE")], is_complete=False))
+    if {LABEL, SCORE} <= unsettled and not any(
+        "--score" in s for one in lines for s in one.settings
+    ):
+        when = "If a column says whether each answer was right"
+        remedies.append(Remedy(when, [("--correct", "COL")], is_complete=False))
     if ID in unsettled and options.id is None:
         when = "If the files hold the same cases in order"
         is_all = len(lacking) == 1 and not any(line.settings for line in lines)

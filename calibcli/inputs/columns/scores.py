@@ -12,7 +12,7 @@ from calibcli.inputs.columns.numbers import NumberCollector
 from calibcli.inputs.options import Stated
 from calibcli.options.settings import LOG_ODDS_SCALES, Scale
 from calibcli.stats.cases import Floats, Mask
-from calibcli.stats.scales import complement, to_probability
+from calibcli.stats.scales import complement, hazard_to_log_odds, to_probability
 
 # A sum of probabilities in single precision can miss 0 or 1 by the first, and one of rounded
 # probabilities by the second.
@@ -36,6 +36,9 @@ def of_one_event(column: NumberCollector, stated: Stated) -> Scores:
     if stated.scale == "survival":
         values, scale, notes = scaled_scores(column, "probability")
         return Scores(complement(to_probability(values, scale or "probability")), "survival", notes)
+    if stated.scale == "reversed":
+        message = "Higher is taken as safer, so the scores are negated. They only rank."
+        return Scores(0.0 - column.finish().values, None, (Note("not_probabilities", message),))
     if stated.scale != "cox":
         is_one_of_set = column.slot.header.may_be_one_logit(column.slot.found)
         return scaled_scores(column, stated.scale, is_one_of_set)
@@ -47,7 +50,7 @@ def of_one_event(column: NumberCollector, stated: Stated) -> Scores:
         row = np.nanargmax(np.abs(predictor))
         raise column.bad_value(row, "which is far too large for a log hazard ratio")
     hazard = -np.log(stated.baseline_survival) * np.exp(predictor)
-    return Scores(hazard + np.log(-np.expm1(-hazard)), "cox")
+    return Scores(hazard_to_log_odds(hazard), "cox")
 
 
 def scaled_scores(

@@ -99,7 +99,7 @@ def chosen_panels(run: Run, choice: Choice) -> list[Panel]:
     names = choice.of(run.job.command)
     if tops and not choice.panels and "confidence" in names:
         each_class = ["calibration"] if 1 < len(series) <= MOST_TOLD_APART else []
-        each_group = ["forest"] if run.job.read_options.by or not run.has_scores else []
+        each_group = ["forest"] if run.job.read_options.by or run.sole_metric else []
         names = (*ANSWER_PANELS, *each_class, "trend", *each_group)
     for name in names:
         with _our_style():

@@ -31,9 +31,11 @@ from calibcli.outputs.figures.style import (
     swatch,
     width_of,
 )
-from calibcli.run.phrasing import at_threshold, capitalised, percent
+from calibcli.run.phrasing import at_threshold, brief, capitalised, decimals_for, percent, value_of
+from calibcli.run.pooled import units_of
 from calibcli.run.results import Result, Run, Summary
-from calibcli.stats.cases import Floats
+from calibcli.stats.cases import TOP, Floats
+from calibcli.stats.intervals import Bounds
 from calibcli.stats.pooling import Pooled
 
 _MOST_LINES = 36
@@ -44,6 +46,9 @@ _SIDE_BY_SIDE_FROM = 6
 _GROUP, _WHOLE, _POOLED = COLOURS[0], "black", COLOURS[1]
 _NEW_GROUP: Look = {"color": _POOLED, "alpha": 0.3, "linewidth": 0}
 _PLENTY = 10**9
+# The sizes are the labels of axes that are hardly wider than a line.
+_SIZES_WIDTH = 0.01
+_MOST_I2 = 3
 
 
 class Row(NamedTuple):
@@ -82,7 +87,10 @@ def forest_rows(run: Run, results: Sequence[Result]) -> list[Row]:
 def _rows_of(block: Sequence[Result], run: Run, most_named: int) -> list[Row]:
     first = block[0]
     same = (s for s in run.summaries if (s.model, s.question, s.by) == (*first.subject, first.by))
-    summary = next(same, None)
+    # Differences from one of the groups are not pooled.
+    summary = None if first.against else next(same, None)
+    # Small groups are drawn as they were pooled.
+    block = units_of(block) if summary else block
     rows = [Row(namer(run)(result), [result]) for result in block]
     if len(block) > most_named:
         whose = owner(first.subject, run, ", ") if summary else ""
@@ -107,34 +115,74 @@ def _forest(run: Run, names: Sequence[str], asked: bool) -> list[Panel]:
 
     def draw(figure: FigureBase) -> None:
         stacked = width_of(figure) < _SIDE_BY_SIDE_FROM
-        shape = (len(metrics), 1) if stacked else (1, len(metrics))
-        labels = [_fitted(row.label, 24 if stacked else 44) for row in rows]
-        grid = figure.subplots(*shape, sharey=not stacked, squeeze=False)
-        for axes, metric in zip(grid.flat, metrics, strict=True):
+        labels = [_fitted(row.label, 20 if stacked else 36) for row in rows]
+        # Each row of plots has the sizes on its left.
+        shape = (len(metrics), 2) if stacked else (1, 1 + len(metrics))
+        widths = [_SIZES_WIDTH, *[1] * (shape[1] - 1)]
+        grid = figure.subplots(*shape, squeeze=False, width_ratios=widths)
+        for axes in grid.flat:
+            axes.set(yticks=[], ylim=(ends[-1] + 0.2, -0.2))
+        middles = (ends[:-1] + ends[1:]) / 2
+        for axes in grid[:, 0]:
+            _draw_sizes(axes, rows, middles, labels)
+        for axes, metric in zip(grid[:, 1:].flat, metrics, strict=True):
             _draw_metric(axes, rows, ends, metric, run)
-            axes.set_yticks((ends[:-1] + ends[1:]) / 2, labels, size=8)
+            axes.yaxis.tick_right()
+            axes.set_yticks(middles, _in_figures(rows, metric), size=7.5)
             axes.tick_params(axis="y", length=0)
-            axes.set(title=title_of(metric), ylim=(ends[-1] + 0.2, -0.2))
-            axes.set_xlabel(_caption(metric, run), size=8)
+            axes.tick_params(axis="x", labelsize=7.5)
+            axes.set_title(title_of(metric), size=9)
+            axes.set_xlabel(_caption(metric, rows, run), size=8)
 
     def height(width: float) -> float:
         one = 0.9 + float(ends[-1]) * (0.17 if ends[-1] > 8 else 0.3)
         return one * (len(metrics) if width < _SIDE_BY_SIDE_FROM else 1)
 
-    return [
-        Panel(
-            _TITLE,
-            draw,
-            _key(run, rows, metrics, results[0].baseline or results[0].against),
-            height,
-        )
+    key = _key(run, rows, metrics, results[0].baseline or results[0].against)
+    return [Panel(_TITLE, draw, key, height, max(8.4, 2.4 + 2.7 * len(metrics)))]
+
+
+def _draw_sizes(axes: Axes, rows: Sequence[Row], middles: Floats, labels: Sequence[str]) -> None:
+    """The name of each row, and its rows and events."""
+    axes.set(xticks=[])
+    axes.spines[:].set_visible(False)
+    axes.set_yticks(middles, labels, size=8)
+    axes.tick_params(axis="y", length=0)
+    sizes = [
+        f"{value_of(row.results[0], 'n')} / {value_of(row.results[0], 'positives')}"
+        if len(row.results) == 1
+        else ""
+        for row in rows
     ]
+    is_of_answers = all(one.question.outcome_class == TOP for row in rows for one in row.results)
+    right = axes.secondary_yaxis("right")
+    right.spines[:].set_visible(False)
+    right.set_yticks(middles, sizes, size=7.5)
+    right.tick_params(length=0)
+    axes.set_title(f"n / {'right' if is_of_answers else 'events'}", size=8, weight="normal")
 
 
-def _caption(metric: str, run: Run) -> str:
+def _in_figures(rows: Sequence[Row], metric: str) -> list[str]:
+    """Each row's estimate with its interval, all to the same decimals."""
+    estimates: list[tuple[float | None, Bounds | None]] = []
+    for row in rows:
+        if pooled := _pooled(row, metric):
+            estimates.append((pooled.estimate, (pooled.ci_low, pooled.ci_high)))
+        elif len(row.results) == 1:
+            estimates.append((row.results[0].metrics[metric], row.results[0].interval(metric)))
+        else:
+            estimates.append((None, None))
+    each = sorted(decimals_for(*one) for one in estimates if one[0])
+    decimals = each[len(each) // 2] if each else 2
+    return ["" if one[0] is None else brief(*one, decimals=decimals) for one in estimates]
+
+
+def _caption(metric: str, rows: Sequence[Row], run: Run) -> str:
+    caption = f"{str(CATALOG[metric].better).capitalize()} is better"
     if CATALOG[metric].topic == "confusion":
-        return capitalised(at_threshold(run.job.settings["threshold"]))
-    return f"{str(CATALOG[metric].better).capitalize()} is better"
+        caption = capitalised(at_threshold(run.job.settings["threshold"]))
+    shares = [f"{pooled.i2:.0%}" for row in rows if (pooled := _pooled(row, metric))]
+    return f"{caption}\nI² = {', '.join(shares)}" if 0 < len(shares) <= _MOST_I2 else caption
 
 
 def _fitted(label: str, most: int) -> str:

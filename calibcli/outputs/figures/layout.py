@@ -10,7 +10,7 @@ from matplotlib.gridspec import SubplotSpec
 
 from calibcli.outputs.figures.style import SQUARE, Entry, Panel
 
-_WIDE, _TITLE = 8.4, 0.3
+_TITLE = 0.3
 _LINE, _LETTER, _HANDLE = 0.178, 0.066, 0.65
 
 
@@ -101,12 +101,12 @@ def square_rows(squares: Sequence[Panel]) -> list[Sequence[Panel]]:
 def _rows(panels: Sequence[Panel]) -> list[list[_Cell]]:
     squares = [panel for panel in panels if panel.height is None]
     wides = [panel for panel in panels if panel.height is not None]
-    if len(squares) == 1 and wides:
+    if len(squares) == 1 and wides and wides[0].width < 2.2 * SQUARE:
         first = [_Cell(squares[0], SQUARE), _Cell(wides[0], 2 * SQUARE)]
         return [first, *([_Cell(panel, 3 * SQUARE)] for panel in wides[1:])]
     # Above wide panels, one long row keeps the figure from growing tall.
     rows = [squares] if wides and 0 < len(squares) <= 4 else square_rows(squares)
-    width = max(SQUARE * len(rows[0]) if rows else 0, _WIDE if wides else 0)
+    width = max([SQUARE * len(rows[0]) if rows else 0, *(panel.width for panel in wides)])
     return [
         [_Cell(panel, width / len(row)) for panel in row] for row in [*rows, *([w] for w in wides)]
     ]

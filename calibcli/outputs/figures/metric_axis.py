@@ -33,9 +33,9 @@ _RATIO_TICKS = (
 def metric_sets(run: Run) -> list[Sequence[str]]:
     """The metrics of each forest plot. Those of the first also make the trend."""
     job, compares = run.job, run.job.command.compares
-    sets = [job.command.forests] if run.has_scores else []
-    if job.read_options.correct:
-        sets.insert(0, ["multi_accuracy_diff" if compares else "multi_accuracy"])
+    sets = [] if run.sole_metric else [job.command.forests]
+    if first := "multi_accuracy" if job.read_options.correct else run.sole_metric:
+        sets.insert(0, [f"{first}_diff" if compares else first])
     if job.is_set("threshold") and job.read_options.by and "confusion" in job.topics:
         sets.append([f"{name}_diff" if compares else name for name in RATES_BY_GROUP])
     sets += gap_columns(job)[:1] if job.settings.against is not None else []

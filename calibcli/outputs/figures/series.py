@@ -5,7 +5,6 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from calibcli.base.text import counted
 from calibcli.run.job import MOST_GROUPS_DRAWN
@@ -21,6 +20,7 @@ _POINTS = {
     "each_score": "Each distinct score",
     "equal_counts": "Groups of equal count",
     "equal_counts_top_halved": "Groups of equal count, the top one split",
+    "imputed_points": "Groups of rows, pooled over the imputations",
 }
 
 
@@ -43,7 +43,7 @@ def with_curve(series: Sequence[Series], name: str) -> list[Series]:
 def namer(run: Run) -> Callable[[Result], str]:
     """Names that leave out the model if there is only one."""
     if run.has_several_horizons:
-        return lambda result: f"{result_name(result)}, {by_time(result.question.horizon or 0)}"
+        return lambda result: f"{result_name(result)}, {by_time(result.question)}"
     if len(run.results) == 1 or len({result.model for result in run.results}) > 1:
         return result_name
     if run.has_classes:
@@ -53,8 +53,6 @@ def namer(run: Run) -> Callable[[Result], str]:
 
 def overlaid(run: Run) -> list[Series]:
     """Every model or class. One model also shows its groups, if they are few and no periods."""
-    if any(result.measurement.imputed for result in run.overall):
-        return _each_imputation(series_of(run.overall, namer(run)))
     groups = [result for result in run.results if result.by is not None]
     few = len(groups) <= MOST_GROUPS_DRAWN and not any(group.start for group in groups)
     if len(run.results) == 1 or (len(run.overall) == 1 and few):
@@ -62,20 +60,6 @@ def overlaid(run: Run) -> list[Series]:
     if len(run.overall) == 1:
         return series_of(run.overall, lambda result: f"{result.model}, all rows")
     return series_of(run.overall, namer(run))
-
-
-def _each_imputation(pooled: Sequence[Series]) -> list[Series]:
-    return [
-        Series(
-            f"{name}, each of {len(sets)} imputations",
-            replace(result, measurement=one),
-            position,
-            True,
-        )
-        for name, result, position, _ in pooled
-        for sets in [result.measurement.imputed or [result.measurement]]
-        for one in sets
-    ]
 
 
 def series_of(results: Sequence[Result], name: Callable[[Result], str]) -> list[Series]:

@@ -67,6 +67,8 @@ class Panel(NamedTuple):
     draw: Callable[[FigureBase], None]
     legend: Sequence[Entry] = ()
     height: Callable[[float], float] | None = None
+    # What such a panel needs to look its best.
+    width: float = 8.4
 
 
 def width_of(figure: FigureBase) -> float:

@@ -74,7 +74,9 @@ def against_the_threshold(series: Sequence[Series], job: Job) -> list[Panel]:
         strips = figure.subplots(len(titles), sharex=True, squeeze=False)[:, 0]
         for axes, (name, title) in zip(strips, titles.items(), strict=True):
             for one in series:
-                axes.plot(*_curve(one, name, costs), gid=name, **line_style(one))
+                axes.plot(
+                    *_curve(one, name, costs), gid=name, drawstyle="steps-post", **line_style(one)
+                )
             mark_chosen(axes, series, "threshold", name, job)
             axes.set_ylabel(title.replace(" (", "\n(").replace(" at ", "\nat "))
             axes.set_ylim(bottom=0)
@@ -96,6 +98,10 @@ def against_the_threshold(series: Sequence[Series], job: Job) -> list[Panel]:
 
 def _curve(series: Series, name: str, costs: Costs | None) -> list[np.ndarray]:
     if name != "cost" or costs is None:
-        return series.curve("by_threshold", "threshold", name)
-    thresholds, false_alarms, misses = series.curve("by_threshold", "threshold", "fp", "fn")
-    return [thresholds, costs[0] * false_alarms + costs[1] * misses]
+        thresholds, values = series.curve("by_threshold", "threshold", name)
+    else:
+        thresholds, false_alarms, misses = series.curve("by_threshold", "threshold", "fp", "fn")
+        values = costs[0] * false_alarms + costs[1] * misses
+    # A value holds from its score down to the next.
+    falling = np.argsort(-thresholds)
+    return [thresholds[falling], values[falling]]

@@ -15,7 +15,7 @@ from calibcli.outputs.figures.compose import chosen_panels, panel_svg
 from calibcli.outputs.figures.layout import square_rows
 from calibcli.outputs.figures.style import SQUARE, Panel
 from calibcli.outputs.render.json import settings
-from calibcli.outputs.views.compose import document
+from calibcli.outputs.views.compose import document, main_table
 from calibcli.outputs.views.details import key_numbers
 from calibcli.outputs.views.document import Grid
 from calibcli.run.results import Run
@@ -26,7 +26,7 @@ _PHONE_CHARACTERS = 48
 _SHORTEST_KEY, _LONGEST_KEY = 10, 15
 # A table within these sizes takes half the width of a desktop page.
 _HALF_CHARACTERS, _HALF_ROWS = 70, 25
-_FINDINGS_ABOVE_FIGURES = 7
+_FINDINGS_ABOVE_FIGURES, _ROWS_ABOVE_FIGURES = 7, 40
 
 
 class _Image(NamedTuple):
@@ -48,12 +48,14 @@ def render(run: Run, choice: Choice | None = None) -> str:
     chosen = {name: value for name, value in settings(run).items() if value not in (None, [], 0)}
     return environment.from_string(page).render(
         document=replace(shown, title=choice.title or shown.title),
+        main_table=main_table(run),
         key_numbers=key_numbers(run),
         image_rows=_image_rows(chosen_panels(run, choice)),
+        rows_above=_ROWS_ABOVE_FIGURES,
         findings_above=_FINDINGS_ABOVE_FIGURES,
         across_a_phone=_across_a_phone,
         fits_half_a_page=_fits_half_a_page,
-        methods=run.job.command.methods(run.job),
+        methods=run.job.command.methods(run),
         settings={k: _as_text(v) for k, v in chosen.items()},
         sources=list(dict.fromkeys(entry.source for entry in run.entries if entry.source)),
         version=__version__,
@@ -75,7 +77,10 @@ def _image_rows(panels: list[Panel]) -> list[list[_Image]]:
     wides = [panel for panel in panels if panel.height is not None]
     return [
         *([_Image(panel.title, _source(panel, SQUARE)) for panel in row] for row in squares),
-        *([_Image(one.title, _source(one, _DESKTOP), _source(one, _PHONE))] for one in wides),
+        *(
+            [_Image(one.title, _source(one, max(_DESKTOP, one.width)), _source(one, _PHONE))]
+            for one in wides
+        ),
     ]
 
 

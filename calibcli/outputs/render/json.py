@@ -155,6 +155,7 @@ def summary_fields(summary: Summary) -> dict[str, Any]:
     }
     if summary.pooled is not None:
         fields["pooled"] = {k: one and _strict(one._asdict()) for k, one in summary.pooled.items()}
+        fields["merged"] = list(summary.merged)
     return fields
 
 

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from calibcli.base.text import counted, printable
 from calibcli.outputs.views import compose as views
+from calibcli.outputs.views.checks import check_table, in_order
 from calibcli.outputs.views.document import Document, Grid, Heading
-from calibcli.run.results import Run
+from calibcli.run.results import Check, Run
 
-# GitHub refuses a job summary of over 1 MiB.
-_MOST_BYTES = 1_000_000
-_MOST_PARTS = 200
+# GitHub refuses a comment of over 65,536 characters.
+_MOST_BYTES = 65_000
+_MOST_PARTS = 60
 _CHECKS_UNFOLDED = 10
 _LEFT_OUT = "*Left out to fit GitHub's limit: {}. Failures come first, and `--json` has all.*"
 _SPECIAL = re.compile(
@@ -60,41 +61,61 @@ class _Section(NamedTuple):
 
 
 def render(run: Run) -> str:
-    document = views.document(run)
-    leading = (*document.doubts, *document.leading_checks)
-    failures = [*document.errors, *(line.text for line in leading)]
+    document, command = views.document(run), run.job.command
+    folds = bool(run.checks) and command.folds_findings
     opening = [
         _Section([f"## {escape(document.title)}"]),
         _Section([f"**{escape(document.verdict.text)}**"] if document.verdict else []),
-        _bullets(failures),
+        _bullets([*document.errors, *(line.text for line in document.doubts)]),
     ]
-    checks, findings = (
-        [line.text for line in one] for one in (document.other_checks, document.findings)
-    )
-    folds = bool(run.checks) and run.job.command.folds_findings
-    if folds:
-        room = max(_CHECKS_UNFOLDED - len(failures), 0)
-        opening.append(_bullets(checks[:room]))
-        checks = checks[room:]
+    checks = in_order(run)
+    urgent = sum(check.outcome == "fail" or check.unsure for check in checks)
+    unfolded = max(urgent, _CHECKS_UNFOLDED)
+    opening += _table_of(run, checks[:unfolded])
+    findings = [line.text for line in document.findings]
     rest = [
-        _bullets(findings, "Findings" if failures or folds else ""),
-        *(part for block in document.body for part in _block(block)),
+        _bullets(findings, "Findings" if any(part.lines for part in opening[2:]) else ""),
+        *(part for block in _tables(run, document) for part in _block(block)),
         _bullets([line.text for line in document.other_findings], "Each model alone"),
-        _bullets(checks, "Other checks" if failures or folds else "Checks"),
+        *_table_of(run, checks[unfolded:], "Other checks"),
         _bullets(document.notes, "Notes"),
     ]
+    if run.results and not run.checks:
+        rest.append(_Section([escape(" ".join(command.methods(run)))], ["**Methods**", ""]))
     if folds:
         opening.append(_Section([f"<details><summary>{_summary(document)}</summary>"]))
     text = _fitted([part for part in (*opening, *rest) if part.lines])
     return f"{text}\n</details>\n" if folds else text
 
 
+def _table_of(run: Run, checks: Sequence[Check], title: str = "") -> list[_Section]:
+    return _block(views.without_empty_columns(check_table(run, checks, title))) if checks else []
+
+
+def _tables(run: Run, document: Document) -> list[Heading | Grid]:
+    """The main table, and those of the others that say something else."""
+    if (main := views.main_table(run)) is None:
+        return list(document.body)
+    others = [one for one in document.body if isinstance(one, Heading) or not one.is_covered]
+    # A heading stays only where it tells one model's tables from another's.
+    headed = [
+        one
+        for one, following in zip_longest(others, others[1:])
+        if isinstance(one, Grid) or (isinstance(following, Grid) and len(run.overall) > 1)
+    ]
+    return [main, *headed]
+
+
 def _summary(document: Document) -> str:
-    """The label of the folded part, which counts its problems and notes lest they be missed."""
-    problems = sum(line.tone == "bad" for line in (*document.findings, *document.other_findings))
+    """The label of the folded part, which counts problems and notes lest they be missed.
+
+    The faults of a baseline are not the pull request's.
+    """
+    lines = (*document.findings, *document.other_findings)
+    problems = sum(line.tone == "bad" and not line.is_of_baseline for line in lines)
     sizes = {"problem": problems, "note": len(document.notes)}
     held = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
-    return f"Findings and all metrics, with {held}" if held else "Findings and all metrics"
+    return f"Findings and metrics, with {held}" if held else "Findings and metrics"
 
 
 def _fitted(parts: Sequence[_Section]) -> str:
@@ -120,7 +141,8 @@ def _bullets(texts: Sequence[str], title: str = "") -> _Section:
 
 def _block(block: Heading | Grid) -> list[_Section]:
     if isinstance(block, Heading):
-        return [_Section([f"### {escape(block.text)}"])]
+        detail = [escape(block.detail)] if block.detail else []
+        return [_Section([f"### {escape(block.text)}"]), _Section(detail)]
     title = [f"**{escape(block.title.strip())}**", ""] if block.title else []
     lines = table(block).split("\n")
     caption = [escape(block.caption)] if block.caption else []
@@ -132,5 +154,5 @@ def table(grid: Grid) -> str:
         return [escape(cell) if i < grid.keys else cell for i, cell in enumerate(row)]
 
     alignment = [":--"] * grid.keys + ["--:"] * (len(grid.headers) - grid.keys)
-    rows = [list(grid.headers), alignment, *(cells(list(row)) for row in grid.rows)]
+    rows = [list(map(escape, grid.headers)), alignment, *(cells(list(row)) for row in grid.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -21,7 +21,7 @@ def _text(text: str) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"<p><strong>{_text(block.text)}</strong></p>"
+        return f"<p><strong>{_text(block.text)}</strong> {_text(block.detail)}</p>"
     if isinstance(block, Line):
         return f'<p style="{_STYLES[block.tone]}">{_text(block.text)}</p>'
     title = _block(Heading(block.title)) if block.title else ""

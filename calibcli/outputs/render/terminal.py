@@ -41,6 +41,7 @@ def render_sections(sections: Iterable[Sequence[Block]], stream: TextIO) -> str:
                 _print_grid(console, block, rule)
             elif isinstance(block, Heading):
                 _print_text(console, block.text, "bold")
+                _print_text(console, block.detail, "")
             elif block.tone == "drawn":
                 console.out(_cropped(block.text, console.width))
             else:

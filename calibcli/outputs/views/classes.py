@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from calibcli.outputs.views.details import metric_grid, size_line
+from calibcli.outputs.views.cohort import size_line
+from calibcli.outputs.views.details import metric_grid, on_weights
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import side_by_side
 from calibcli.run.job import MOST_CLASSES_IN_FULL
@@ -22,6 +23,10 @@ def _tops(run: Run) -> list[Result]:
 
 
 def whole_grids(run: Run) -> list[Grid]:
+    return [grid._replace(is_covered=True) for grid in _whole_grids(run)]
+
+
+def _whole_grids(run: Run) -> list[Grid]:
     names = [m.name for m in run.job.metrics if m.topic == "classes" and not m.difference_of]
     tops = _tops(run)
     if not (names and tops):
@@ -66,5 +71,13 @@ def confusion_grids(run: Run, *, full: bool) -> list[Grid]:
             [p["label"], p["predicted"], number(p["n"], "count")] for p in wrong[: _LISTED[full]]
         ]
         title = f"The commonest confusions of {result_name(top).removesuffix(', top class')}"
-        grids.append(Grid(title, ["Label", "Predicted", "Rows"], rows, keys=2))
+        grids.append(
+            Grid(
+                title,
+                ["Label", "Predicted", "Rows"],
+                rows,
+                2,
+                on_weights(*(one["n"] for one in pairs)),
+            )
+        )
     return grids

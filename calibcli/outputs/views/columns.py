@@ -13,6 +13,18 @@ DECISIONS = (
     *("cost", "net_benefit", "net_benefit_all"),
 )
 RATES_BY_GROUP = ("sensitivity", "fpr", "flagged")
+# The metrics of the main table, as far as a command has them; and those for many results.
+MAIN = (
+    *("multi_accuracy", "top_k_accuracy", "macro_f1", "macro_auc", "multi_log_loss", "multi_brier"),
+    *("auc", "harrell_c", "pauc_mcclish", "average_precision", "discrimination_slope"),
+    *("oe_ratio", "cal_intercept", "cal_slope", "ici", "ece", "brier", "log_loss"),
+    *("threshold", "flagged", "sensitivity", "specificity", "ppv", "npv", "cost"),
+    *("net_benefit", "net_benefit_all"),
+)
+MAIN_OF_MANY = (
+    *("multi_accuracy", "auc", "oe_ratio", "cal_slope", "brier"),
+    *("sensitivity", "specificity", "ppv"),
+)
 # The tables of --against, as far as a command has their metrics.
 _GAPS = ("multi_accuracy_diff", "auc_diff", "brier_diff")
 _GAPS_AT_A_THRESHOLD = ("sensitivity_diff", "fpr_diff"), ("flagged_diff", "flagged_ratio")

@@ -40,6 +40,11 @@ def body(run: Run, *, full: bool) -> list[Heading | Grid]:
     return [b for b in tidy if isinstance(b, Heading) or (b.rows and len(b.headers) > b.keys)]
 
 
+def main_table(run: Run) -> Grid | None:
+    grid = run.job.command.main_table(run)
+    return without_empty_columns(grid) if grid and grid.rows else None
+
+
 def without_empty_columns(grid: Grid) -> Grid:
     kept = [i for i in range(len(grid.headers)) if i < grid.keys or any(r[i] for r in grid.rows)]
     return grid._replace(

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from calibcli.base.text import counted
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.family import Kind
 from calibcli.options.settings import Settings
+from calibcli.outputs.views.cohort import size_line
 from calibcli.outputs.views.columns import summary_metrics
 from calibcli.outputs.views.document import Grid
 from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     at_threshold,
-    by_time,
     cell,
+    in_brief,
     number,
     own_title,
     percent,
@@ -28,6 +28,8 @@ from calibcli.stats.measurement import Table, table_rows
 _AT_THE_THRESHOLD = ("sensitivity", "specificity", "fpr")
 _HL_TITLES = {"c": "HL-C: groups by quantile of risk", "h": "HL-H: groups of equal width"}
 _MOST_MODELS = 6
+# With fewer degrees of freedom than this, an interval is over 4% wider for it, and says so.
+FEW_DF = 30
 # The words of the confusion table: for events, and for answers.
 _CALLS = {
     False: ("Called positive", "Called negative", "Positive means score", "Event", "No event"),
@@ -35,25 +37,10 @@ _CALLS = {
 }
 
 
-def size_line(result: Result, job: Job) -> str:
-    rows, events = (int(result.metrics[name] or 0) for name in ("n", "positives"))
-    clusters, censored = result.metrics.get("clusters"), result.metrics.get("n_censored")
-    share = result.metrics["prevalence"]
-    parts = [
-        counted(rows, "row") + (f" in {counted(int(clusters), 'cluster')}" if clusters else "")
-    ]
-    if result.question.outcome_class == TOP:
-        return f"{parts[0]}, {events:,} answered right"
-    parts.append(counted(events, "event"))
-    name, when = "prevalence", ""
-    if censored is not None:
-        parts.append(f"{int(censored):,} censored")
-        name, when = "risk", f" {by_time(result.question.horizon or 0)}"
-    if share is not None:
-        digits = 1 if share >= 0.01 or not share else 3
-        weighted = "weighted " if job.is_set("weight") else ""
-        parts.append(f"{weighted}{name} {share:.{digits}%}{when}")
-    return ", ".join(parts)
+def on_weights(*counts: float | None) -> str:
+    """A caption for counts, which are whole numbers unless rows are weighted."""
+    is_weighted = any(isinstance(count, float) for count in counts)
+    return "The counts are weighted, so they are not numbers of rows." if is_weighted else ""
 
 
 def shows(topic: str, job: Job) -> bool:
@@ -83,7 +70,9 @@ def metric_grid(title: str, result: Result, names: Sequence[str], settings: Sett
         for name in names
         if name in result.metrics
     ]
-    return Grid(title, ["Metric", "Value", f"{percent(1 - settings.alpha)} CI", ""], rows)
+    return Grid(
+        title, ["Metric", "Value", f"{percent(1 - settings.alpha)} CI", ""], rows, is_covered=True
+    )
 
 
 def _aside(result: Result, name: str) -> str:
@@ -93,7 +82,9 @@ def _aside(result: Result, name: str) -> str:
     if name in _AT_THE_THRESHOLD and threshold is not None:
         return f"at {threshold:.4g}"
     if (se := result.metrics.get(f"{name}_se")) is not None:
-        return f"SE {number(se)}"
+        estimate = result.measurement.estimate(name)
+        is_few = estimate and estimate.df and estimate.df < FEW_DF
+        return f"SE {number(se)}" + (f", {estimate.df:.0f} df" if estimate and is_few else "")
     return ""
 
 
@@ -106,7 +97,8 @@ def _of_topic(topic: str, *leaving: str) -> list[str]:
 
 
 def _auc(result: Result, settings: Settings) -> list[Grid]:
-    return [metric_grid("Discrimination", result, _of_topic("auc"), settings)]
+    grid = metric_grid("Discrimination", result, _of_topic("auc"), settings)
+    return [grid._replace(caption=on_weights(result.metrics["pairs_tied"]))]
 
 
 def _hl(result: Result, settings: Settings) -> list[Grid]:
@@ -163,7 +155,8 @@ def _reliability(result: Result, settings: Settings) -> list[Grid]:
         )
         rate = "Share right" if result.question.outcome_class == TOP else "Event rate"
         headers = ["Scores", "n", "Mean score", rate, f"{percent(1 - settings.alpha)} CI"]
-        grids.append(Grid(f"Reliability: {settings['binning']} bins", headers, rows))
+        title = f"Reliability: {settings['binning']} bins"
+        grids.append(Grid(title, headers, rows, caption=on_weights(*table["n"])))
     return grids
 
 
@@ -179,7 +172,7 @@ def _confusion(result: Result, settings: Settings) -> list[Grid]:
         title = "No score meets the target, so nothing is called positive"
     rates = _of_topic("confusion", "threshold", "tp", "fp", "fn", "tn")
     return [
-        Grid(title, ["", *outcomes], cells),
+        Grid(title, ["", *outcomes], cells, caption=on_weights(result.metrics["tp"])),
         metric_grid(f"Rates {at_threshold(settings['threshold'])}", result, rates, settings),
     ]
 
@@ -190,15 +183,6 @@ TOPIC_GRIDS: dict[str, Callable[[Result, Settings], list[Grid]]] = {
     "hl": _hl,
     "confusion": _confusion,
 }
-
-
-def before_and_after(before: Result, after: Result) -> Grid:
-    rows = [
-        [metric.title, value_of(before, name), value_of(after, name), metric.better]
-        for name, metric in CATALOG.items()
-        if name in before.metrics and metric.better
-    ]
-    return Grid("", ["Metric", "Before", "After", "Better"], rows)
 
 
 class KeyNumber(NamedTuple):
@@ -226,13 +210,14 @@ def _of(result: Result, run: Run) -> KeyNumbers:
     names = run.job.command.key_numbers
     if result.question.outcome_class is not None and "multi_accuracy" in result.metrics:
         names = ("multi_accuracy", "multi_log_loss", "macro_auc", "multi_accuracy_diff", "ece")
-    numbers = [
-        KeyNumber(
-            CATALOG[name].title,
-            value_of(result, name),
-            f"{level} CI {value_of(result, name + '_ci')}" if result.interval(name) else "",
-        )
-        for name in names
-        if name in result.metrics and (run.has_scores or CATALOG[name].topic == "classes")
-    ]
+    if run.sole_metric:
+        names = (run.sole_metric, f"{run.sole_metric}_diff")
+    numbers = [_key_number(result, name, level) for name in names if name in result.metrics]
     return KeyNumbers(result_name(result), size_line(result, run.job), numbers)
+
+
+def _key_number(result: Result, name: str, level: str) -> KeyNumber:
+    value, *ends = in_brief(result.metrics[name], result.interval(name))
+    if CATALOG[name].kind in ("count", "p"):
+        value = value_of(result, name)
+    return KeyNumber(CATALOG[name].title, value, f"{level} CI {' to '.join(ends)}" if ends else "")

@@ -11,11 +11,15 @@ Tone = Literal["plain", "good", "bad", "quiet", "drawn"]
 
 class Heading(NamedTuple):
     text: str
+    # A plain line below it.
+    detail: str = ""
 
 
 class Line(NamedTuple):
     text: str
     tone: Tone = "plain"
+    # Whether it is about the baseline of a comparison, and not about a candidate.
+    is_of_baseline: bool = False
 
 
 class Grid(NamedTuple):
@@ -28,6 +32,8 @@ class Grid(NamedTuple):
     caption: str = ""
     # The rows to keep first, where not all fit.
     urgent: frozenset[int] = frozenset()
+    # Whether the main table says the same, so that a format which has that needs this no more.
+    is_covered: bool = False
 
 
 Block = Heading | Line | Grid

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from calibcli.outputs.views.classes import has_many_classes
 from calibcli.outputs.views.document import Line, Tone
 from calibcli.outputs.views.messages import opening_finding
+from calibcli.run.findings import VAGUE
 from calibcli.run.phrasing import group_name, result_name, titled
 from calibcli.run.results import Finding, Result, Run, Standing
 from calibcli.run.support import support
@@ -19,6 +20,7 @@ _LOOKED_FOR = {
     "hosmer_lemeshow": ("The fit", "off"),
     "ranking": ("Ranking", "worse than chance"),
 }
+_TOPICS = ("comparison", "decision", "ranking", "calibration")
 _TONES: dict[Standing, Tone] = {
     Standing.DOUBT: "bad",
     Standing.PROBLEM: "bad",
@@ -33,10 +35,11 @@ class _Placed(NamedTuple):
     name: str = ""
     # Whether it rests on so few rows that it should not lead.
     is_thin: bool = False
+    is_of_baseline: bool = False
 
     def line(self) -> Line:
         text = f"{self.place}: {self.finding.message}" if self.place else self.finding.message
-        return Line(text, _TONES.get(self.finding.standing, "plain"))
+        return Line(text, _TONES.get(self.finding.standing, "plain"), self.is_of_baseline)
 
 
 def doubt_lines(run: Run, *, full: bool = False) -> list[Line]:
@@ -84,7 +87,7 @@ def _looked_at(run: Run, found: Sequence[Finding]) -> list[Line]:
     for topic, (subject, fault) in _LOOKED_FOR.items():
         if (
             len(parts) > 1
-            and run.has_scores
+            and run.sole_metric != "multi_accuracy"
             and topic in run.job.command.findings
             and topic not in troubled
         ):
@@ -115,31 +118,59 @@ def _lines(
     several = len({entry.model for entry in run.entries}) > 1
     leading = _leading(run)
     wholes, parts, opening = [], [], opening_finding(run)
+    baseline = run.results[0].model if run.job.command.compares and run.results else None
     for result in run.results:
         for finding in filter(wanted, result.findings):
             if finding.standing is Standing.DOUBT or finding is opening:
                 continue
             # A comparison names its models itself.
             place = _place(result, with_model=several and not finding.compares)
+            own = _Placed(place, finding, is_of_baseline=result.model == baseline)
             if id(result) in leading:
-                wholes.append(_Placed(place, finding))
+                wholes.append(own)
             elif finding.standing <= Standing.GAIN and not result.segment:
-                name = result_name(result, with_model=several)
                 is_thin = bool(support(result, finding.metric or "auc", run.job).shortage)
-                parts.append(_Placed(place, finding, name, is_thin))
+                name = result_name(result, with_model=several)
+                parts.append(own._replace(name=name, is_thin=is_thin))
     for summary in run.summaries:
-        place = summary.model if several else ""
-        parts += [_Placed(place, one) for one in filter(wanted, summary.findings)]
-    wholes.sort(key=lambda one: one.finding.standing)
-    # A fault of one part matters more than a slight error of the whole.
-    leads = {Standing.PROBLEM, Standing.GAIN}
-    if not any(one.finding.problem for one in parts):
-        leads.add(Standing.SLIGHT)
-    of_classes = [one.line() for one in wholes if one.finding.topic == "classes"]
-    first = of_classes + [one.line() for one in wholes if one.finding.standing in leads]
-    last = [one.line() for one in wholes if one.finding.standing not in leads]
-    folded = _folded(parts, _SPELLED_OUT[full])
-    return list(dict.fromkeys([*first, *folded, *last])), [one.finding for one in parts]
+        place, is_of_baseline = summary.model if several else "", summary.model == baseline
+        found = filter(wanted, summary.findings)
+        parts += [_Placed(place, one, is_of_baseline=is_of_baseline) for one in found]
+    return _in_order(wholes, parts, full), [one.finding for one in parts]
+
+
+def _in_order(wholes: Sequence[_Placed], parts: Sequence[_Placed], full: bool) -> list[Line]:
+    """What matters most to a decision comes first.
+
+    That is a clear fault of the whole, then one of a part, then what is slight or vague. The rest
+    follows by topic: the threshold, the ranking, and calibration.
+    """
+    has_faulty_part = any(one.finding.problem and not one.is_thin for one in parts)
+
+    def leads(finding: Finding) -> bool:
+        if finding.standing is Standing.SLIGHT or finding.code in VAGUE:
+            return not has_faulty_part
+        return finding.standing in (Standing.PROBLEM, Standing.GAIN) or finding.topic == "classes"
+
+    def precedence(one: _Placed) -> tuple[bool, int, int]:
+        finding = one.finding
+        topic = _TOPICS.index(finding.topic) if finding.topic in _TOPICS else 0
+        is_news = finding.standing <= Standing.GAIN
+        return (
+            finding.topic != "classes",
+            min(finding.standing, Standing.UNCLEAR),
+            0 if is_news else topic,
+        )
+
+    ordered = sorted(wholes, key=precedence)
+    first, last = (
+        [one.line() for one in ordered if leads(one.finding) is side] for side in (True, False)
+    )
+    ample, thin = (
+        _folded([one for one in parts if one.is_thin is side], _SPELLED_OUT[full])
+        for side in (False, True)
+    )
+    return list(dict.fromkeys([*first, *ample, *last, *thin]))
 
 
 def _place(result: Result, *, with_model: bool) -> str:
@@ -148,14 +179,13 @@ def _place(result: Result, *, with_model: bool) -> str:
     return ", ".join(names if result.by is None else [*names, group_name(result)])
 
 
-def _precedence(one: _Placed) -> tuple[bool, Standing, float]:
-    return one.is_thin, one.finding.standing, -one.finding.strength
-
-
 def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
     """The strongest few findings of each kind, then the places of the others."""
     kinds: dict[str, list[_Placed]] = {}
-    for one in sorted(found, key=_precedence):
+    for one in sorted(
+        found,
+        key=lambda one: (one.finding.standing, one.finding.code in VAGUE, -one.finding.strength),
+    ):
         kinds.setdefault(one.finding.claim, []).append(one)
     lines = []
     for claim, same in kinds.items():
@@ -166,5 +196,5 @@ def _folded(found: Sequence[_Placed], spelled_out: int) -> list[Line]:
             hidden = len(places) - _NAMES_LISTED
             more = f" and {hidden:,} more; --json lists all" if hidden > 0 else ""
             text = f"{claim} also in: {'; '.join(places[:_NAMES_LISTED])}{more}."
-            lines.append(Line(text, lines[-1].tone))
+            lines.append(lines[-1]._replace(text=text))
     return lines

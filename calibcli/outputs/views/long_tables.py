@@ -1,6 +1,7 @@
 """The tables that --threshold and --curve ask for."""
 
 from calibcli.outputs.views.columns import DECISIONS, with_error_rate
+from calibcli.outputs.views.details import on_weights
 from calibcli.outputs.views.document import Grid
 from calibcli.outputs.views.overview import header
 from calibcli.run.phrasing import cell, number, result_name, titled
@@ -69,5 +70,6 @@ def reclassification_grids(run: Run) -> list[Grid]:
             if events or others
         ]
         title = titled(f"Risk bands under {result.baseline} and {result_name(result)}", run)
-        grids.append(Grid(title, ["Baseline", "Candidate", "Events", "Non-events"], rows, keys=2))
+        headers = ["Baseline", "Candidate", "Events", "Non-events"]
+        grids.append(Grid(title, headers, rows, 2, on_weights(*(one["events"] for one in moves))))
     return grids

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from calibcli.outputs.views import classes, details, overview
+from calibcli.outputs.views.cohort import detail_line, size_line
 from calibcli.outputs.views.document import Grid, Heading
 from calibcli.outputs.views.long_tables import curve_grids, reclassification_grids, threshold_grids
 from calibcli.run.job import Job
@@ -30,7 +31,11 @@ def measured_tables(
     if command.compares:
         blocks += overview.difference_grids(run)
     blocks += overview.gap_grids(run)
-    if not run.has_scores and run.results:
+    if run.job.is_open_ended:
+        names = ["n", "positives", "median_follow_up", "harrell_c", "harrell_c_ci"]
+        table = overview.side_by_side("Over all follow-up", run, run.entries, names)
+        return [*blocks, table._replace(is_covered=True), *overview.pooled_grids(run)]
+    if run.sole_metric:
         return blocks
     if alone and command.summary and not full:
         blocks.append(_heading(models[0], run.job))
@@ -60,4 +65,4 @@ def _detail(result: Result, job: Job) -> list[Heading | Grid]:
 
 
 def _heading(result: Result, job: Job) -> Heading:
-    return Heading(f"{result_name(result)}: {details.size_line(result, job)}")
+    return Heading(f"{result_name(result)}: {size_line(result, job)}", detail_line(result))

@@ -29,14 +29,18 @@ _KINDS = {
 }
 
 
+def checked(check: Check, job: Job) -> str:
+    """The metric of a check, with its threshold and its horizon."""
+    name, question = check.rule.metric, check.result.question
+    subject = [name]
+    if OWNER[name].topic == "confusion" and name != "threshold":
+        subject.append(at_threshold(job.settings["threshold"]))
+    return " ".join(subject if question.horizon is None else [*subject, by_time(question)])
+
+
 def check_detail(check: Check, job: Job) -> str:
     """What was checked, its value and interval, and the limit."""
-    rule, horizon = check.rule, check.result.question.horizon
-    subject = [rule.metric]
-    if OWNER[rule.metric].topic == "confusion" and rule.metric != "threshold":
-        subject.append(at_threshold(job.settings["threshold"]))
-    if horizon is not None:
-        subject.append(by_time(horizon))
+    rule = check.rule
     value = "undefined" if check.value is None else _apart_from(check.value, rule.limit)
     if check.bounds and check.level:
         low, high = (_apart_from(bound, rule.limit) for bound in check.bounds)
@@ -44,7 +48,7 @@ def check_detail(check: Check, job: Job) -> str:
         value += f" ({percent(1 - job.settings.alpha)} CI{widened} {low} to {high})"
     remark = f"; {check.remark}" if check.remark else ""
     remark += f"; in doubt: {', '.join(check.doubts)}" if check.doubts else ""
-    return f"{' '.join(subject)} is {value}, required {rule.op} {rule.limit:.15g}{remark}"
+    return f"{checked(check, job)} is {value}, required {rule.op} {rule.limit:.15g}{remark}"
 
 
 def _apart_from(value: float, limit: float) -> str:
@@ -56,7 +60,7 @@ def _apart_from(value: float, limit: float) -> str:
     return next(text for text in texts if (float(text) > limit, float(text) < limit) == side)
 
 
-def _kind(check: Check) -> str:
+def check_kind(check: Check) -> str:
     if check.fails_by_doubt_alone:
         return "doubted"
     return "unsure" if check.outcome == "pass" and check.unsure else check.outcome
@@ -65,7 +69,7 @@ def _kind(check: Check) -> str:
 def check_lines(run: Run, *kinds: str) -> list[Line]:
     lines = []
     for kind in kinds:
-        checks = [check for check in run.checks if _kind(check) == kind]
+        checks = [check for check in run.checks if check_kind(check) == kind]
         label, tone, most, rest = _KINDS[kind]
         lines += [
             Line(f"{label} {result_name(check.result)}: {check_detail(check, run.job)}", tone)
@@ -98,7 +102,7 @@ class _Decision(NamedTuple):
 
 
 def _decision(run: Run) -> _Decision | None:
-    kinds = Counter(map(_kind, run.checks))
+    kinds = Counter(map(check_kind, run.checks))
     checks = counted(len(run.checks) - kinds["skipped"], "check")
     rest = f", {kinds['skipped']:,} skipped" if kinds["skipped"] else ""
     if accepted := list(dict.fromkeys(code for one in run.checks for code in one.accepted)):

@@ -5,6 +5,7 @@ from itertools import compress
 
 from msgspec.structs import replace
 
+from calibcli.base.text import listed
 from calibcli.inputs.columns.usual_names import words_of
 from calibcli.metrics.catalog import CATALOG, OWNER
 from calibcli.metrics.thresholds import is_found
@@ -21,18 +22,21 @@ from calibcli.run.job import Job
 from calibcli.run.phrasing import (
     UNDEFINED,
     class_name,
+    decimals_for,
     group_label,
     group_name,
+    in_brief,
     kind_of,
     number,
     own_title,
     percent,
     result_name,
-    span,
+    time_in_words,
     titled,
     value_of,
 )
 from calibcli.run.results import ACROSS_CLASSES, Failure, Result, Run, Summary
+from calibcli.run.small_groups import LEAST_EXPECTED
 from calibcli.stats.cases import Question
 from calibcli.stats.pooling import Pooled
 
@@ -63,7 +67,9 @@ _SHORT_TITLES = {
     "net_benefit_all": "If all treated",
     "cal_slope": "Slope",
     "brier": "Brier",
+    "harrell_c_diff": "C diff",
 }
+_MOST_NAMED = 30
 _REPLICATES = {
     *("fold", "kfold", "cv", "split", "repeat", "rep", "repetition", "replicate", "resample"),
     *("seed", "run", "trial", "iteration", "iter", "bootstrap"),
@@ -84,7 +90,8 @@ def overview(run: Run, *, full: bool) -> list[Grid]:
     if full and run.job.command.summary:
         decisions = {"Decisions, side by side": DECISIONS} if run.job.is_set("threshold") else {}
         tables = {**_WITH_INTERVALS, **decisions}
-    return [side_by_side(title, run, run.entries, names) for title, names in tables.items()]
+    grids = (side_by_side(title, run, run.entries, names) for title, names in tables.items())
+    return [grid._replace(is_covered=not run.names_classes) for grid in grids]
 
 
 def header(name: str, job: Job, results: Sequence[Result] = ()) -> str:
@@ -125,7 +132,7 @@ def side_by_side(
             continue
         labels = [
             entry.model,
-            f"{entry.question.horizon or 0:.15g}",
+            time_in_words(entry.question.horizon or 0, entry.question.wording),
             entry.question.outcome_class or "",
             group_name(entry),
         ]
@@ -171,13 +178,13 @@ def _summaries_after(entries: Sequence[Result | Failure], run: Run) -> dict[int,
             if entry.question.is_one_class:
                 last[entry.model, Question(), ACROSS_CLASSES] = id(entry)
     after: dict[int, list[Summary]] = {}
-    for summary in filter(_is_of_replicates, run.summaries):
+    for summary in filter(is_of_replicates, run.summaries):
         if entry_id := last.get((summary.model, summary.question, summary.by)):
             after.setdefault(entry_id, []).append(summary)
     return after
 
 
-def _is_of_replicates(summary: Summary) -> bool:
+def is_of_replicates(summary: Summary) -> bool:
     """A mean says something of folds or classes, and nothing of sexes, sites or bands of age."""
     words = set(words_of(summary.by).split("_"))
     return summary.by == ACROSS_CLASSES or not _REPLICATES.isdisjoint(words)
@@ -209,13 +216,14 @@ def difference_grids(run: Run) -> list[Grid]:
     found = [_of_candidate(result, run, corrected=several) for result in wholes]
     if parts := [r for r in candidates if r.by is not None or r.question.is_one_class]:
         second = "sensitivity_diff" if run.job.is_set("threshold") else "brier_diff"
-        pair = ["auc_diff", second] if run.has_scores else []
-        pair[:1] = ["multi_accuracy_diff"] if run.job.read_options.correct else pair[:1]
+        first = "multi_accuracy_diff" if run.job.read_options.correct else "auc_diff"
+        pair = _defined([first, second], run)
         names = ("n", "positives", *_with_intervals(pair))
         subject = "Candidate" if several else parts[0].model
         kind = "group" if run.job.read_options.by else "class"
         title = f"{subject} minus {parts[0].baseline}, by {kind}"
-        found.append(side_by_side(title, run, parts, names))
+        grid = side_by_side(title, run, parts, names)
+        found.append(grid._replace(is_covered=not run.names_classes))
     return found
 
 
@@ -234,9 +242,9 @@ def _with_intervals(names: Sequence[str]) -> list[str]:
     return [name + suffix for name in names for suffix in ("", "_ci")]
 
 
-def _defined(names: Sequence[str], run: Run) -> list[str]:
-    """Answers without a confidence have only their accuracy."""
-    return [name for name in names if run.has_scores or OWNER[name].topic == "classes"]
+def _defined(differences: Sequence[str], run: Run) -> list[str]:
+    """These differences, or that of the one metric which the results have."""
+    return [f"{run.sole_metric}_diff"] if run.sole_metric else list(differences)
 
 
 def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
@@ -247,6 +255,7 @@ def _of_candidate(result: Result, run: Run, *, corrected: bool) -> Grid:
         titled(f"{result_name(result)} minus {result.baseline} ({pairing})", run, names),
         ["Metric", "Difference", header("auc_ci", run.job), "p", "Holm p"],
         [_row(result, name, corrected, run.job.settings.unpaired) for name in names],
+        is_covered=True,
     )
 
 
@@ -272,23 +281,37 @@ def pooled_grids(run: Run) -> list[Grid]:
     grids = []
     for summary in (summary for summary in run.summaries if summary.pooled is not None):
         shown = shown_metrics(run.job) or run.job.by_name
+        if run.sole_metric:
+            shown = [run.sole_metric, f"{run.sole_metric}_diff"]
         pooled = {k: v for k, v in (summary.pooled or {}).items() if k in shown}
-        rows = [[CATALOG[name].title, *_pooled_cells(one, name)] for name, one in pooled.items()]
+        rows = [[CATALOG[name].title, *_pooled_cells(one)] for name, one in pooled.items()]
         outcome = summary.question.outcome_class if run.names_classes else None
         subject = f"{summary.model}, {class_name(outcome)}" if outcome else summary.model
         title = titled(f"{subject}, pooled across {summary.by}", run, pooled)
-        grids.append(Grid(title, headers, rows, 1, caption if any(pooled.values()) else _NONE))
+        said = caption if any(pooled.values()) else _NONE
+        grids.append(Grid(title, headers, rows, 1, f"{said} {_on_merged(summary)}".strip()))
     return grids
 
 
-def _pooled_cells(pooled: Pooled | None, name: str) -> list[str]:
+def _on_merged(summary: Summary) -> str:
+    if not summary.merged:
+        return ""
+    return (
+        f"Pooled as one group, since each group must expect {LEAST_EXPECTED} of both outcomes: "
+        f"{listed(summary.merged, most=_MOST_NAMED)}."
+    )
+
+
+def _pooled_cells(pooled: Pooled | None) -> list[str]:
     if pooled is None:
         return [UNDEFINED, *[""] * 6]
-    kind = kind_of(name)
+    decimals = decimals_for(pooled.estimate, (pooled.ci_low, pooled.ci_high))
+    estimate, *ends = in_brief(pooled.estimate, (pooled.ci_low, pooled.ci_high), decimals)
+    _, *reach = in_brief(pooled.estimate, (pooled.pi_low, pooled.pi_high), decimals)
     return [
-        number(pooled.estimate, kind),
-        span((pooled.ci_low, pooled.ci_high), kind),
-        span((pooled.pi_low, pooled.pi_high), kind),
+        estimate,
+        " to ".join(ends),
+        " to ".join(reach),
         f"{pooled.tau:.3f}",
         f"{pooled.i2:.0%}",
         number(pooled.heterogeneity_p, "p"),

@@ -31,7 +31,9 @@ _EXAMINATIONS = {
 }
 # These also say whether their metric could be tested, so that finding nothing means something.
 _TESTS = {"ranking": "auc", "hosmer_lemeshow": "hl_c_p_external", "calibration": "oe_ratio"}
-_WITHOUT_SCORES = ("classes", "comparison", "gaps")
+_TOPIC_OF = {"multi_accuracy": "classes", "harrell_c": "ranking"}
+# These say only that something is off, so the findings that say what come before them.
+VAGUE = ("misfit", "local_misfit")
 # No group gets more tests than this, and the test across groups gets as much as they all do.
 _TESTS_PER_GROUP = 5
 
@@ -46,8 +48,8 @@ def with_findings(
     if result.by is not None:
         alpha /= 2 * _TESTS_PER_GROUP * groups
     inquiry, topics = Inquiry(result, job, alpha, baseline), job.command.findings
-    if not result.question.has_scores:
-        topics = [topic for topic in topics if topic in _WITHOUT_SCORES]
+    if sole := result.question.sole_metric:
+        topics = [one for one in topics if one in (_TOPIC_OF[sole], "comparison", "gaps")]
     found = [
         placed(finding, result, topic)
         for topic in topics
@@ -70,4 +72,4 @@ def placed(finding: Finding, result: Result, topic: str) -> Finding:
 
 
 def most_serious_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda finding: (finding.standing, -finding.strength)))
+    return tuple(sorted(findings, key=lambda one: (one.standing, one.code in VAGUE, -one.strength)))

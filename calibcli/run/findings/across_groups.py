@@ -10,7 +10,7 @@ from calibcli.metrics.thresholds import is_found
 from calibcli.run.findings import most_serious_first, placed
 from calibcli.run.findings.inquiry import is_slight, odds_ratio
 from calibcli.run.job import Job
-from calibcli.run.phrasing import at_threshold, in_a_sentence, stated, value_of, words_for
+from calibcli.run.phrasing import at_threshold, in_a_sentence, stated, words_for
 from calibcli.run.pooled import has_usable_error, on_pooling_scale
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.run.support import support
@@ -86,7 +86,13 @@ def _of_trait(trait: _Trait, groups: Sequence[Result], job: Job) -> _Heterogenei
         topic=trait.topic,
         metric=trait.shown,
         trait=trait.words.format(risks=words_for(groups[0]).risks),
-        values=[(group, value_of(group, trait.shown)) for group in tested],
+        values=list(
+            zip(
+                tested,
+                stated(trait.shown, *(one.metrics[trait.shown] for one in tested)),
+                strict=True,
+            )
+        ),
         p=heterogeneity_p(*estimates),
         is_slight=moment_tau(*estimates) < _SLIGHT_SD,
         title=trait.title,
@@ -118,7 +124,7 @@ def _of_rate(name: str, at: str, groups: Sequence[Result], job: Job) -> _Heterog
         topic="decision",
         metric=name,
         trait=f"{in_a_sentence(name, groups[0])} {at}",
-        values=[(group, stated(name, rate)) for group, rate in zip(members, rates, strict=True)],
+        values=list(zip(members, stated(name, *rates), strict=True)),
         p=equal_rates_p(np.array(rates), np.array(trials)),
         is_slight=is_slight(odds_ratio(rates[-1], rates[0]) ** 0.5),
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 
@@ -41,7 +42,10 @@ def _verdicts(inquiry: Inquiry) -> list[Finding]:
     ]
     found = found or hosmer_lemeshow.scattered_misfit(inquiry)
     # Of a group, only faults are reported.
-    return found if found or inquiry.is_group else [_without_clear_error(inquiry)]
+    if found or inquiry.is_group:
+        return found
+    verdict = _without_clear_error(inquiry)
+    return [replace(verdict, evidence=verdict.evidence + hosmer_lemeshow.caveat(inquiry))]
 
 
 def _graded(size: float) -> tuple[Standing, str]:
@@ -112,7 +116,8 @@ def _local(inquiry: Inquiry) -> list[Finding]:
         f"({'weighted' if is_weighted else counts})"
     )
     standing, degree = _graded(odds_ratio(rate.value, expected / size))
-    claim = "Slight misfit detected" if degree else "Misfit detected"
+    fault = "low" if rate.value > expected / size else "high"
+    claim = f"Some {inquiry.words.risks} are {degree}too {fault}"
     return [Finding("local_misfit", standing, None, claim, evidence, strength)]
 
 

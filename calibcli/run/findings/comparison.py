@@ -11,7 +11,7 @@ from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.family import Metric
 from calibcli.metrics.thresholds import is_found, target_of
 from calibcli.run.findings.inquiry import Inquiry, p_equals
-from calibcli.run.phrasing import at_threshold, in_a_sentence, joined, stated
+from calibcli.run.phrasing import UNDEFINED, at_threshold, in_a_sentence, joined, stated
 from calibcli.run.results import Finding, Result, Standing
 from calibcli.stats.intervals import Estimate
 
@@ -27,7 +27,7 @@ _CONCLUSIONS = {
     "untested": (
         "cannot_tell",
         Standing.UNCLEAR,
-        "There is no clear evidence between {new} and {old} on",
+        "There is no clear evidence that {new} and {old} differ in",
     ),
 }
 _OF_SAMPLES = "{new} and {old} differ in"
@@ -49,9 +49,14 @@ class _Difference(NamedTuple):
     def title(self) -> str:
         return in_a_sentence(str(self.metric.difference_of), self.inquiry.result)
 
-    def value_in(self, side: Result) -> str:
+    @property
+    def sides(self) -> list[Result]:
+        return list(filter(None, (self.inquiry.result, self.inquiry.baseline)))
+
+    @property
+    def values(self) -> list[str]:
         name = str(self.metric.difference_of)
-        return stated(name, side.measurement.value(name))
+        return stated(name, *(side.measurement.value(name) for side in self.sides))
 
 
 def examine(inquiry: Inquiry) -> list[Finding]:
@@ -74,8 +79,9 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
     """What the rules name comes first, and so is what a finding cites."""
     job = inquiry.job
     gated = [OWNER[rule.metric].name for rule in job.gate.rules]
-    usual = list(DIFFERENCES if inquiry.result.question.has_scores else DIFFERENCES[:1])
-    usual = [name for name in usual if name != "fpr_diff" or "specificity_diff" not in gated]
+    sole = inquiry.result.question.sole_metric
+    usual = [name for name in DIFFERENCES if name != "fpr_diff" or "specificity_diff" not in gated]
+    usual = [f"{sole}_diff"] if sole else usual
     metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *usual])]
     each, tests = inquiry.at_each_threshold(), []
     for metric in (metric for metric in metrics if metric and metric.has_test and metric.better):
@@ -90,7 +96,9 @@ def _tests(inquiry: Inquiry) -> list[_Difference]:
             if not (is_held or (is_found(threshold) and metric.rests_on)):
                 shared = there._replace(alpha=inquiry.alpha / len(each))
                 tests.append(_Difference(metric, at_threshold(threshold), shared))
-    return tests
+    # What neither side has, such as the Brier score of points, is left to the notes.
+    defined = [one for one in tests if one.metric.name in gated or set(one.values) != {UNDEFINED}]
+    return defined or tests
 
 
 def _outcome(test: _Difference) -> str:
@@ -118,19 +126,20 @@ def _evidence(tests: Sequence[_Difference], outcome: str) -> str:
     if test.estimate is None or test.estimate.p_holm is None:
         return "see the notes"
     if outcome == "untested":
-        return f"{test.inquiry.support(test.metric.name).lack}; {_values(test)}"
+        return f"{test.inquiry.support(test.metric.name).lack}; {_values(test, among=len(tests))}"
     if outcome == "unclear":
         # A reader who sees a small p-value in the table must learn why it is not enough.
         test = next((one for one in tests if _p(one) < alpha), test)
     is_described = test.inquiry.job.settings.unpaired and outcome != "unclear"
     cited = tests[:_MOST_CITED] if is_described else [test]
-    return "; ".join(f"{_values(one)} ({_test_of(one)})" for one in cited)
+    return "; ".join(f"{_values(one, among=len(tests))} ({_test_of(one)})" for one in cited)
 
 
-def _values(test: _Difference) -> str:
-    sides = filter(None, (test.inquiry.result, test.inquiry.baseline))
-    own, its = (f"{test.value_in(side)} for {side.model}" for side in sides)
-    return f"{test.title} {test.at}".strip() + f" is {own} and {its}"
+def _values(test: _Difference, *, among: int) -> str:
+    """Both values. Their metric goes unnamed if the claim has only the one."""
+    own, its = (f"{v} for {side.model}" for v, side in zip(test.values, test.sides, strict=True))
+    title = f"{test.title} {test.at}".strip()
+    return f"{title} is {own} and {its}" if among > 1 else f"{own} and {its}"
 
 
 def _p(test: _Difference) -> float:

@@ -7,8 +7,8 @@ from calibcli.run.phrasing import number
 from calibcli.run.results import Finding, Standing
 
 CODE = "censoring_depends_on_risk"
-# Of O:E.
-_MATTERS = 0.05
+# Of O:E: the change from which a bias is worth a sentence, and from which it is a doubt.
+_WORTH_SAYING, _MATTERS = 0.02, 0.05
 
 
 def notes(inquiry: Inquiry) -> list[Note]:
@@ -35,6 +35,8 @@ def _dropout(inquiry: Inquiry) -> Finding | None:
     standing = Standing.SLIGHT
     evidence = f"too few rows are followed to the horizon to allow for that with {arg.censoring_by}"
     if predicted and risk and allowing is not None:
+        if abs(allowing / risk - 1) < _WORTH_SAYING:
+            return None
         before, after = (number(one / predicted, "ratio") for one in (risk, allowing))
         evidence = f"allowing for that moves O:E from {before} to about {after}; add {option}"
         if abs(allowing / risk - 1) > _MATTERS:

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio, p_equals
 from calibcli.run.phrasing import at_threshold, capitalised, in_a_sentence, stated
 from calibcli.run.results import Finding, Standing
+from calibcli.stats.tests import equal_rates_p
 
 # Always examined, besides any difference that a rule names.
 DIFFERENCES = ("multi_accuracy_diff", "fpr_diff", "sensitivity_diff", "flagged_diff", "auc_diff")
@@ -16,7 +19,9 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         return []
     job = inquiry.job
     gated = [OWNER[rule.metric].name for rule in job.gate.rules]
-    metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *DIFFERENCES])]
+    sole = inquiry.result.question.sole_metric
+    usual = [f"{sole}_diff"] if sole else DIFFERENCES
+    metrics = [job.by_name.get(name) for name in dict.fromkeys([*gated, *usual])]
     # `report` has a default threshold that nobody chose.
     at_each = inquiry.at_each_threshold() if job.asks_about_a_threshold else []
     tests = [
@@ -34,14 +39,15 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 def _is_clear(name: str, inquiry: Inquiry, alpha: float) -> bool:
     """Holm's p-value allows for the number of groups, and `alpha` for that of the metrics."""
-    estimate, basis = inquiry.result.measurement.estimate(name), inquiry.support(name)
-    is_sound = basis.has_sound_error and not basis.doubts(on_intervals=True)
-    return (
-        is_sound
-        and estimate is not None
-        and estimate.p_holm is not None
-        and estimate.p_holm < alpha
-    )
+    gap, basis = inquiry.result.measurement.estimate(name), inquiry.support(name)
+    if gap is None or gap.p_holm is None or gap.p_holm >= alpha:
+        return False
+    if not basis.has_sound_error or basis.doubts(on_intervals=True):
+        return False
+    sides = (one.measurement.estimate(str(OWNER[name].difference_of)) for one in basis.samples)
+    rates = np.array([(one.value, one.trials) for one in sides if one and one.trials]).T
+    # On few rows Wald's test of two rates is too eager, so a second test must agree.
+    return not (basis.shortage and rates.shape == (2, 2)) or equal_rates_p(*rates) < alpha
 
 
 def _finding(difference: str, at: str, inquiry: Inquiry) -> Finding:
@@ -54,7 +60,7 @@ def _finding(difference: str, at: str, inquiry: Inquiry) -> Finding:
     degree = f"{'slightly ' if is_small else ''}{'higher' if own > its else 'lower'}"
     claim = f"{in_a_sentence(name, result)} {at}".strip()
     claim = capitalised(f"{claim} is {degree} than in {reference.group or '(empty)'}")
-    evidence = f"{stated(name, own)} against {stated(name, its)} ({p_equals(gap.p or 0.0)})"
+    evidence = f"{' against '.join(stated(name, own, its))} ({p_equals(gap.p or 0.0)})"
     standing = Standing.SLIGHT if is_small else Standing.PROBLEM
     strength = abs(gap.value) / gap.se if gap.se else math.inf
     return Finding("differs_from_reference", standing, difference, claim, evidence, strength)

@@ -1,5 +1,6 @@
 """What the Hosmer-Lemeshow tests show, as far as their expected counts allow."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,25 @@ def scattered_misfit(inquiry: Inquiry) -> list[Finding]:
     """Reports a misfit that neither level, spread nor any one range of scores shows."""
     p = inquiry.value("hl_c_p_external")
     finding = _of_test(inquiry, "c") if p is not None and p < inquiry.alpha else None
-    return [finding] if finding and finding.code == "misfit" else []
+    if finding is None or finding.code != "misfit":
+        return []
+    claim = f"The Hosmer-Lemeshow test finds {'some' if finding.problem else 'slight'} misfit"
+    evidence = f"{p_equals(p or 0.0)}, with no clear error in level, spread or any one range"
+    return [replace(finding, claim=claim, evidence=evidence)]
+
+
+def caveat(inquiry: Inquiry) -> str:
+    """Ends a verdict that finds no error, where the table has a p-value that seems to."""
+    p = inquiry.value("hl_c_p_external")
+    if p is None or p >= inquiry.job.settings.alpha:
+        return ""
+    is_chance = p >= inquiry.alpha
+    why = (
+        "is within chance for so many classes"
+        if is_chance
+        else "rests on groups that expect too few outcomes"
+    )
+    return f". The Hosmer-Lemeshow test ({p_equals(p)}) {why}"
 
 
 def _of_test(inquiry: Inquiry, kind: str) -> Finding | None:

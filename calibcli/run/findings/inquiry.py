@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from calibcli.metrics.thresholds import Threshold
 from calibcli.run.job import Job
-from calibcli.run.phrasing import Words, kind_of, number, percent, span, words_for
+from calibcli.run.phrasing import Words, in_brief, kind_of, number, percent, words_for
 from calibcli.run.results import Result
 from calibcli.run.support import Support, support
 from calibcli.stats.intervals import NO_WIDTH, Bounds, quantile
@@ -32,6 +32,11 @@ class Inquiry(NamedTuple):
     @property
     def words(self) -> Words:
         return words_for(self.result)
+
+    @property
+    def ranking_metric(self) -> str:
+        """The metric that stands for the ranking."""
+        return "harrell_c" if self.result.question.is_open_ended else "auc"
 
     def at_each_threshold(self) -> list[tuple[Threshold, "Inquiry"]]:
         thresholds = self.job.settings.repeated["threshold"] or [None]
@@ -66,13 +71,12 @@ class Inquiry(NamedTuple):
 
     def cited(self, name: str, title: str) -> str:
         """The value in words, with the interval that the tables show."""
-        bounds, kind = self.result.interval(name), kind_of(name)
-        # At two decimals, a bound that misses 1 or a narrow interval could read as 1.00.
-        if bounds and (bounds[1] - bounds[0] < 0.03 or any(round(b, 2) == 1 for b in bounds)):
-            kind = "number"
+        value, bounds = self.result.metrics[name], self.result.interval(name)
+        # A bound that just misses 1 must not read as 1.00.
+        ideal = 1 if kind_of(name) == "ratio" else None
+        shown, *ends = in_brief(value, bounds, apart_from=ideal)
         level = percent(1 - self.job.settings.alpha)
-        spread = f", {level} CI {span(bounds, kind)}" if bounds else ""
-        return f"{title} {number(self.result.metrics[name], kind)}{spread}"
+        return f"{title} {shown}" + (f", {level} CI {' to '.join(ends)}" if ends else "")
 
     def rates(self, observed: float, predicted: float) -> str:
         seen, due = share(observed), share(predicted)

@@ -20,6 +20,7 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         return []
     titles = {"multi_accuracy": "accuracy"} if inquiry.result.question.is_graded else _CITED
     evidence = "; ".join(inquiry.cited(name, titles[name]) for name in sound)
-    claim = f"The answer is right on {share(accuracy)} of the rows"
+    cases = inquiry.result.question.wording.cases or "rows"
+    claim = f"The answer is right on {share(accuracy)} of the {cases}"
     claim += ", by weight" if inquiry.job.is_set("weight") else ""
     return [Finding("whole_model", Standing.FINE, "multi_accuracy", claim, evidence)]

@@ -27,6 +27,10 @@ def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None)
         problem = f"is from `{document['command']}`. Store a baseline with `calibcli report`."
         raise InputError("not_one_model", problem, Place(source.path))
     results = [result for result in document["results"] if "segment" not in result]
+    # A Cox model may have been stored at several horizons.
+    at_ours = [one for one in results if one.get("horizon", ()) == job.settings.horizon]
+    if at_ours and len({one["model"] for one in results}) == 1:
+        results, settings = at_ours, settings | {"horizon": job.settings.horizon}
     for result in results:
         _refuse_impossible_errors(result["metrics"], settings, source.path)
     models = list(dict.fromkeys(result["model"] for result in results))

@@ -27,6 +27,9 @@ from calibcli.stats.measurement import Evidence, Measurement
 from calibcli.stats.sorting import Counts, rank_rows
 from calibcli.stats.tally import Tally
 
+# Without clusters, one surprising row would bring the degrees of freedom near 2, and make the
+# interval several times as wide as it need be. This floor leaves it at most 14% wider than normal.
+_LEAST_DF_OF_ROWS = 10.0
 _ONE_UNIT = Note("single_cluster", "A single cluster or row gives no intervals or tests.")
 _LONE_UNIT = Note(
     "lone_unit_in_stratum",
@@ -50,7 +53,7 @@ class Survey(Design):
         self.sampled: Counts = self.copies if weights is None else self.copies * weights
         self.censoring = (
             None
-            if self.sampling.follow_up is None
+            if self.sampling.follow_up is None or cases.question.horizon is None
             else Censoring(cases, self.sampling.censoring_by)
         )
         if self.censoring:
@@ -100,7 +103,8 @@ class Survey(Design):
         return Units(self._cluster_of_row, copies, strata, drawn.astype(float))
 
     def bounded_df(self, df: float) -> float:
-        return max(min(df, self._most_df), 1.0)
+        least = _LEAST_DF_OF_ROWS if self.sampling.cluster is None else 1.0
+        return max(min(max(df, least), self._most_df), 1.0)
 
     @property
     def ranks(self) -> Integers:
@@ -231,7 +235,7 @@ class Survey(Design):
         if self._strata is not None:
             return self._within_strata(totals, *self._strata)
         squares, df = self._sum_of_squares(totals)
-        return Spread(math.sqrt(squares * self._units / (self._units - 1)), df)
+        return Spread(math.sqrt(squares * self._units / (self._units - 1)), self.bounded_df(df))
 
     def _within_strata(self, totals: Floats, strata: Integers, drawn: Floats) -> Spread:
         """The stratified error: the root of Σ K / (K - 1) Σ(U - mean U)².
@@ -243,7 +247,7 @@ class Survey(Design):
         inflation = drawn / np.maximum(drawn - 1, 1)
         squares, df = self._sum_of_squares((totals - means[strata]) * np.sqrt(inflation)[strata])
         absent = float((drawn - np.bincount(strata, copies)) @ (inflation * means**2))
-        return Spread(math.sqrt(squares + absent), min(df, self._most_df))
+        return Spread(math.sqrt(squares + absent), self.bounded_df(df))
 
     @property
     def _most_df(self) -> float:
