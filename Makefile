@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/calibcli report sample_data/svm.csv
 	$(BIN)/calibcli compare sample_data/logistic.csv sample_data/svm.csv --require 'auc_diff >= -0.01' --unsure pass
 	$(BIN)/calibcli monitor sample_data/flights.csv --time date:day --reference-until 2013-05-15 --by origin
-	$(BIN)/calibcli report sample_data/gbsg.csv --follow-up days --horizon 1825
+	$(BIN)/calibcli report sample_data/gbsg.csv --follow-up days --horizon 1825 --time-unit days
 
 test: $(VENV)/.group-dev
 	$(BIN)/ruff check .
@@ -40,7 +40,7 @@ coverage-study: $(VENV)/.group-samples
 
 study: $(VENV)/.group-study
 	$(BIN)/python docs/study/make_study.py
-	$(BIN)/calibcli report sample_data/gbsg.csv --follow-up days --horizon 1825 --plot docs/report.svg
+	$(BIN)/calibcli report sample_data/gbsg.csv --follow-up days --horizon 1825 --time-unit days --plot docs/report.svg
 
 samples: $(VENV)/.group-samples
 	$(BIN)/python sample_data/make_samples.py

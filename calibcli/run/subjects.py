@@ -172,7 +172,7 @@ def subject_of_several(
     model: BinaryCases | StoredModel, by: str, groups: Sequence[str], job: Job
 ) -> Subject:
     """These groups as one. A stored result has no rows that could be merged."""
-    key = by, counted(len(groups), "small group")
+    key = by, f"({counted(len(groups), 'small group')})"
     if isinstance(model, StoredModel) or by not in model.groups:
         return Subject.of(model, key, None)
     grouping = model.groups[by]

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from datetime import date
@@ -115,6 +116,21 @@ def test_the_formula_of_a_temperature_map(tmp_path):
         pd.read_csv(one).filter(like="p_").to_numpy() for one in (digits, io.StringIO(written))
     )
     assert names["apply_map"](json.loads(path.read_text()), old) == pytest.approx(new)
+
+
+def test_the_nightly_job_keeps_a_history_with_its_missing_file(shell, tmp_path, monkeypatch):
+    (tmp_path / "scores").mkdir()
+    for name, sample in (("churn", "logistic"), ("fraud", "svm"), ("upsell", "naive_bayes")):
+        shutil.copy(SAMPLES / f"{sample}.csv", tmp_path / f"scores/{name}.csv")
+    (job,), names = blocks("batches", "sh"), {}
+    assert shell(f"NIGHT=2024-05-01\n{job}").returncode == 0
+    (tmp_path / "scores/fraud.csv").unlink()
+    assert shell(f"NIGHT=2024-05-02\n{job}").returncode == 3
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("batches", "python")[0], names)
+    assert names["auc"].isna().to_numpy().tolist() == [[False] * 3, [False, True, False]]
+    written = (tmp_path / "history/2024-05-02.csv").read_text()
+    assert doctest.OutputChecker().check_output(blocks("batches", "text")[0], written, LOOSELY)
 
 
 def test_the_architecture_names_files_that_exist():

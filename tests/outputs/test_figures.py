@@ -343,3 +343,42 @@ def test_the_forest_explains_no_pooling_that_it_lacks():
     figure = calibcli.evaluate(*draw(600), by=rows % 3, cluster=rows // 6, meta=True).plot("forest")
     assert "undefined" in texts(figure)
     assert not [text for text in texts(figure) if "prediction range" in text]
+
+
+def test_the_forest_has_sizes_estimates_and_heterogeneity():
+    rows = pd.read_csv(DESIGNS / "small_centres.csv")
+    result = calibcli.evaluate(rows["label"], rows["score"], by=rows["centre"], meta=True)
+    figure = result.plot("forest")
+    figure.draw_without_rendering()
+    shown = texts(figure)
+    small = rows[rows["centre"] < "c4"]
+    assert f"{len(small)} / {small['label'].sum()}" in shown
+    auc = roc_auc_score(small["label"], small["score"])
+    assert any(text.startswith(f"{auc:.2f} (") for text in shown)
+    assert sum("I² = " in text for text in shown) == 3
+
+
+def test_imputations_get_one_curve_whose_band_includes_their_differences():
+    labels, scores = draw(400)
+    sets = [np.clip(scores + shift, 0.01, 0.99) for shift in (-0.1, 0, 0.1)]
+
+    def band(each):
+        stacked = np.tile(labels, 3), np.concatenate(each)
+        result = calibcli.evaluate(*stacked, imputation=np.arange(3).repeat(400))
+        (drawn,) = marks(result.plot("calibration"), "band")
+        x, y = drawn.get_paths()[0].vertices.T
+        return np.ptp(y[np.abs(x - 0.5) < 0.01])
+
+    assert band(sets) > 2 * band([sets[1]] * 3)
+
+
+def test_a_trend_of_many_models_keeps_its_intervals():
+    labels, scores = draw(600)
+    days = {"ts:day": np.datetime64("2024-01-01") + np.arange(600) % 3}
+    models = {str(power): scores**power for power in range(1, 7)}
+    result = calibcli.compare(labels, models, by=days)
+    lines = marks(result.plot("trend").axes[-1], "band")
+    first = result["2"].groups["ts:day", "2024-01-01"]
+    assert len(lines) == 5
+    ends = lines[0].get_segments()[0][:, 1]
+    assert ends == pytest.approx([first.brier_diff_ci_low, first.brier_diff_ci_high])

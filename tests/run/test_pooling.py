@@ -1,5 +1,6 @@
 """--meta, against metafor."""
 
+import html
 import json
 
 import numpy as np
@@ -63,3 +64,38 @@ def test_the_variance_between_groups_is_exact():
     values = np.array([0.1, 0.9, -0.4, 1.7, 0.3])
     found = random_effects(values, np.full(5, 0.2), alpha=0.05)
     assert found.tau**2 == pytest.approx(values.var(ddof=1) - 0.2, rel=1e-13)
+
+
+SMALL = ["report", DESIGNS / "small_centres.csv", "--by", "centre", "--meta"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        # rma(method = "REML", test = "knha") on pROC and glm, with c0 to c3 as one centre.
+        ("auc", [0.747036758264, 0.699992578320, 0.788928355126]),
+        ("cal_slope", [0.889170464567, 0.726946598833, 1.051394330301]),
+    ],
+)
+def test_small_groups_are_pooled_as_one(name, expected):
+    (summary,) = run_json(*SMALL)["summaries"]
+    pooled = summary["pooled"][name]
+    assert summary["merged"] == ["c0", "c1", "c2", "c3"]
+    assert [pooled[key] for key in ("estimate", "ci_low", "ci_high")] == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "html"])
+def test_the_merged_groups_are_named(form):
+    shown = html.unescape(" ".join(run(*SMALL, "--format", form).stdout.split()))
+    assert 'outcomes: "c0", "c1", "c2", "c3"' in shown
+
+
+def test_groups_are_small_by_what_they_expect_and_not_by_what_happened(tmp_path):
+    labels, scores = draw(600)
+    sites = np.arange(600) // 100
+    labels[sites == 0] = np.arange(100) < 3
+    path = write_csv(tmp_path / "p.csv", label=labels, score=scores, site=sites)
+    (summary,) = run_json("report", path, "--by", "site", "--meta")["summaries"]
+    assert (summary.get("merged", []), summary["pooled"]["oe_ratio"]["groups"]) == ([], 6)

@@ -55,22 +55,24 @@ class Effect(NamedTuple):
         bounds = {name: self.after.interval(f"{name}_diff") for name in losses}
         if not (changes := [self._change(name) for name in losses if bounds[name]]):
             return Line("It cannot be told whether the map helped: the losses have no interval.")
-        fell = any(ends[1] < 0 for ends in bounds.values() if ends)
-        rose = any(ends[0] > 0 for ends in bounds.values() if ends)
+        fell = [name for name, ends in bounds.items() if ends and ends[1] < 0]
+        rose = [name for name, ends in bounds.items() if ends and ends[0] > 0]
         lack = support(self.after, f"{losses[0]}_diff", self.job, self.before).shortage
         lack = "it was fitted on these rows" if self.is_in_sample else lack
         claim = "These data cannot tell whether the map helped"
         tone: Tone = "plain"
-        if rose:
-            claim, tone = (
-                "The map helped one loss and harmed the other" if fell else "The map did harm",
-                "bad",
-            )
+        if rose and fell:
+            claim, tone = "The map helped one loss and harmed the other", "bad"
+        elif rose:
+            claim, tone = f"The map did harm{self._going_by(rose)}", "bad"
         elif fell and lack:
             claim = f"There is no clear evidence that the map helped ({lack})"
         elif fell:
-            claim, tone = "The map helped", "good"
+            claim, tone = f"The map helped{self._going_by(fell)}", "good"
         return Line(f"{claim}: {joined(changes)}.", tone)
+
+    def _going_by(self, clear: Sequence[str]) -> str:
+        return f", going by the {in_a_sentence(clear[0], self.after)}" if len(clear) == 1 else ""
 
     def _change(self, name: str) -> str:
         change, bounds = self.after.metrics[f"{name}_diff"], self.after.interval(f"{name}_diff")

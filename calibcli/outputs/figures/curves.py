@@ -60,7 +60,7 @@ def precision_recall(series: Sequence[Series], job: Job) -> list[Panel]:
     upwards = precision_axis([one.result for one in series])
     curves = [one.curve("pr", "recall", "precision") for one in series]
     # With every row flagged, precision is the prevalence.
-    by_chance = {round(precision[-1], 12) for _, precision in curves}
+    by_chance = {round(one.result.metrics["prevalence"] or 0, 12) for one in series}
     title = "Precision and recall"
 
     def draw(figure: FigureBase) -> None:

@@ -110,7 +110,12 @@ def _forest(run: Run, names: Sequence[str], asked: bool) -> list[Panel]:
     metrics = defined_metrics(names, results)
     if not metrics or len(results if not asked else run.results) < 2:
         return []
-    rows = forest_rows(run, results)
+    # Rates at a threshold are not pooled, so their plot needs no such row.
+    rows = [
+        row
+        for row in forest_rows(run, results)
+        if row.summary is None or (row.summary.pooled or {}).keys() & metrics
+    ]
     ends = np.cumsum([0, *(row.lines for row in rows)])
 
     def draw(figure: FigureBase) -> None:

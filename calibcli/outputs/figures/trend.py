@@ -28,6 +28,7 @@ from calibcli.outputs.figures.style import (
     line_style,
     mark_beyond,
     shortened,
+    swatch,
     wrapped,
 )
 from calibcli.run.phrasing import at_threshold, percent
@@ -36,6 +37,7 @@ from calibcli.run.summaries import period_table
 from calibcli.stats.cases import Floats, Question
 from calibcli.stats.measurement import Table
 
+# More bands would hide each other, so the intervals become thin lines, side by side.
 _MOST_WITH_BANDS = 4
 _MOST_WITH_DOTS = 120
 _MOST_AS_VECTORS = 1500
@@ -95,10 +97,10 @@ def band_key(tracks: Sequence[Track], run: Run) -> list[Entry]:
     colour = tracks[0].style["color"] if len(tracks) == 1 else GREY
     label = f"{percent(1 - run.job.settings.alpha)} CI of each period"
     lows = (cells for track in tracks for name, cells in track.table.items() if "_ci_" in name)
-    is_drawn = len(tracks) <= _MOST_WITH_BANDS and any(
-        one is not None for own in lows for one in own
-    )
-    return [(Patch(color=colour, **BAND), label)] if is_drawn else []
+    key = Patch(color=colour, **BAND)
+    line = swatch(color=GREY, linestyle="", marker="|", markersize=9)
+    is_drawn = any(one is not None for own in lows for one in own)
+    return [(key if len(tracks) <= _MOST_WITH_BANDS else line, label)] if is_drawn else []
 
 
 def draw_metric(axes: Axes, tracks: Sequence[Track], metric: str) -> None:
@@ -110,7 +112,9 @@ def draw_metric(axes: Axes, tracks: Sequence[Track], metric: str) -> None:
     distinct = np.unique(np.concatenate(days))
     step = float(np.diff(distinct).min()) if len(distinct) > 1 else 1.0
     banded = len(tracks) <= _MOST_WITH_BANDS
-    for track, x, own in zip(tracks, days, estimates, strict=True):
+    shifts = np.linspace(-0.2, 0.2, len(tracks)) * (0 if banded else step)
+    for track, unshifted, shift, own in zip(tracks, days, shifts, estimates, strict=True):
+        x = unshifted + shift
         _draw_track(axes, x, own.clip(*limits), step, track.style, banded=banded)
         mark_beyond(axes, "y", x, own[:, 0], limits, color=track.style["color"], markersize=3.5)
     set_dates(axes, distinct, step)
@@ -131,11 +135,14 @@ def _draw_track(
     dot = 2.5 if banded and len(days) <= _MOST_WITH_DOTS else 1
     dots: Look = {"marker": "o", "markersize": dot, "markeredgewidth": 0, "linewidth": width}
     axes.plot(x, value, gid="trend", rasterized=many, **style | dots)
-    if banded:
-        # Each period has its own width, so that one between two gaps still shows.
-        edges = np.column_stack([x - step / 2, x + step / 2]).ravel()
-        band: Look = BAND | {"color": style["color"], "gid": "band", "rasterized": many}
-        axes.fill_between(edges, low.repeat(2), high.repeat(2), **band)
+    look: Look = {"color": style["color"], "gid": "band", "rasterized": many}
+    if not banded:
+        axes.vlines(x, low, high, linewidth=0.5, alpha=0.6, **look)
+        return
+    # A period reaches halfway to the next, and has a width of its own between two gaps.
+    halves = np.nan_to_num(np.diff(x, prepend=np.nan, append=np.nan), nan=step) / 2
+    edges = np.column_stack([x - halves[:-1], x + halves[1:]]).ravel()
+    axes.fill_between(edges, low.repeat(2), high.repeat(2), **BAND | look)
 
 
 def as_days(moments: Sequence[Any]) -> Floats:

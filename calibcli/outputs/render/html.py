@@ -25,7 +25,7 @@ _DESKTOP, _PHONE = 9.0, 4.1
 _PHONE_CHARACTERS = 48
 _SHORTEST_KEY, _LONGEST_KEY = 10, 15
 # A table within these sizes takes half the width of a desktop page.
-_HALF_CHARACTERS, _HALF_ROWS = 70, 25
+_HALF_CHARACTERS, _HALF_ROWS = 62, 25
 _FINDINGS_ABOVE_FIGURES, _ROWS_ABOVE_FIGURES = 7, 40
 
 

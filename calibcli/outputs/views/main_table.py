@@ -67,11 +67,12 @@ def _title(name: str, results: Sequence[Result]) -> str:
 
 
 def _cells(name: str, results: Sequence[Result]) -> list[str]:
-    """The cells of one metric, with the decimals of the first, so that they line up."""
+    """One metric's cells, with the decimals of the first or, without intervals, the largest."""
     if name == "threshold":
         return ["" if (cut := one.metrics[name]) is None else f"{cut:.4g}" for one in results]
     estimates = [(one.metrics[name], one.interval(name)) for one in results]
-    decimals = next((decimals_for(*one) for one in estimates if one[0]), 2)
+    leading = estimates if estimates[0][1] else sorted(estimates, key=lambda one: -abs(one[0] or 0))
+    decimals = next((decimals_for(*one) for one in leading if one[0]), 2)
     return [brief(*one, decimals=decimals) for one in estimates]
 
 
