@@ -32,7 +32,7 @@ HARDLY_RANKS = 0.6
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
-_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc",))
+_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc", "sensitivity", "fpr"))
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -53,7 +53,9 @@ DOUBTS = {
     ),
     "no_other_outcome": Doubt("values", "Precision is in doubt", only=("ppv", "npv", "f1")),
     "outcome_absent": Doubt(
-        "values", "An outcome is absent", only=("accuracy", "hl", "reliability", "classes")
+        "values",
+        "An outcome is absent",
+        only=("accuracy", "cost", "net_benefit", "hl", "reliability", "classes"),
     ),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,
@@ -85,6 +87,7 @@ DOUBTS = {
     "scores_filled": _DIFFERENCES,
     "score_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
+    "rule_met_by_design": Doubt("values", "A rule cannot fail", only=("confusion",)),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
     "competing_absent": _EVERY_VALUE,
     "ids_differ": _EVERY_VALUE,

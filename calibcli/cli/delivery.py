@@ -60,6 +60,8 @@ class Delivery(Struct, frozen=True):
             ),
             own_bins=bool({*map(source_of, ("bins", "binning"))} - {None, ParameterSource.DEFAULT}),
         )
+        if delivery.figures and not command.panels:
+            raise UsageError(f"{command.name} has no figure, so it takes no --plot.")
         # A config file holds defaults, which also serve the runs that draw nothing.
         for name in ("panel", *Choice._fields[1:]):
             if source_of(name) is ParameterSource.COMMANDLINE and not delivery._has_figures:

@@ -32,6 +32,7 @@ from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.join import join
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.to_cases import to_cases
+from calibcli.options.option import switch
 from calibcli.stats.cases import Cases
 
 Values = Collection[Any]
@@ -117,6 +118,8 @@ def _arrays(
     given["scale"] = (scale,) if isinstance(scale, str) else tuple(scale)
     classes = given.pop(CLASSES.name, False)
     given[SCORE.name if classes is False else CLASSES.name] = tuple(scores)
+    for name in given.keys() & {"drop_missing", "common_ids", "by_position"}:
+        given[name] = switch(name, "").read(given[name])
     options = ReadOptions(**given)
     _refuse_misaligned(dict(columns))
     paired, arrays = _in_pairs(options), {}

@@ -62,8 +62,8 @@ def logistic_calibration(tally: Tally) -> Measurement:
         notes.append(Note("logit_rows_left_out", message))
     if left_out and is_much(errors := certain_errors(tally.counted), of=tally.counted.total):
         message = (
-            f"They leave out {counted(errors, 'row')} on which a score of exactly 0 or 1 was "
-            "wrong. Go by O:E or the Brier score, which count every row."
+            f"The fit of the slope leaves out {counted(errors, 'row')} on which a score of exactly "
+            "0 or 1 was wrong. Go by O:E or the Brier score, which count every row."
         )
         notes.append(Note("certain_errors_left_out", message))
     if not tally.pairs:
@@ -73,7 +73,9 @@ def logistic_calibration(tally: Tally) -> Measurement:
         if found := lines.fit(free_slope=free_slope):
             values[name] = _coefficient(found, free_slope)
         else:
-            message = f"{name} is undefined: {lines.why_no_fit()}."
+            message = (
+                f"The {'slope' if free_slope else 'intercept'} is undefined: {lines.why_no_fit()}."
+            )
             notes.append(Note("no_convergence", message))
     return Measurement(values, notes)
 

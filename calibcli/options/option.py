@@ -61,7 +61,14 @@ class Option(Struct, frozen=True):
 
 
 def switch(name: str, help: str) -> Option:
-    return Option(name, help, default=False)
+    return Option(name, help, true_or_false, default=False)
+
+
+def true_or_false(given: Any) -> bool:
+    """Text is refused, since "false" would count as true."""
+    if isinstance(given, str):
+        raise ValueError("True or False")
+    return bool(given)
 
 
 def choice(name: str, help: str, choices: Sequence[str], **more: Any) -> Option:

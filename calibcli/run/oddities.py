@@ -10,6 +10,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
 from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.thresholds import target_of
 from calibcli.options.rules import Rule
 from calibcli.options.settings import Scale
 from calibcli.run.job import Job
@@ -23,6 +24,7 @@ _LEFT, _EXPECTED = 0.1, 30
 _NEAREST = 0.2
 # A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
 _CLIPPED = 0.01
+_FIRST_LOOK = 1000
 
 
 def with_oddities(models: Sequence[Cases], job: Job) -> list[Cases]:
@@ -51,12 +53,36 @@ def _on_the_gate(job: Job) -> Iterator[Note]:
                 f"pass. Add a rule on {metric.name} itself."
             )
             yield Note("rule_reversed", message)
+    yield from _on_the_target(job)
     if (alpha := job.settings.alpha) > 0.5:
         message = (
             f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
             f"intervals, use {arg.alpha} {1 - alpha:g}."
         )
         yield Note("doubtful_alpha", message)
+
+
+def _on_the_target(job: Job) -> Iterator[Note]:
+    """A target sets one rate, so rules on that rate alone examine nothing."""
+    threshold = job.settings["threshold"]
+    target, rules = target_of(threshold), job.gate.rules
+    at_it = [
+        (rule, OWNER[rule.metric]) for rule in rules if OWNER[rule.metric].topic == "confusion"
+    ]
+    # A model may be unable to reach a precision, and at a shared threshold the groups may differ.
+    if not at_it or target is None or target.metric == "ppv":
+        return
+    judges_groups = job.shares_a_threshold and bool(job.read_options.by)
+    if all(
+        (metric.difference_of or metric.name) in target.holds
+        and (rule.overall_only or not judges_groups)
+        for rule, metric in at_it
+    ):
+        message = (
+            f'Each threshold is chosen to meet {threshold}, so the rule "{at_it[0][0].text}" says '
+            "nothing of the model. Put a rule on another rate, or give the threshold as a number."
+        )
+        yield Note("rule_met_by_design", message)
 
 
 def _is_on_a_value(rule: Rule) -> bool:
@@ -80,16 +106,11 @@ def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
     if cases.classes:
         return
     (scores,) = cases.scores
-    if cases.scale is None:
-        yield from _on_a_code(scores)
-        return
-    if cases.scale in ("probability", "percent"):
-        events, top = cases.outcomes == EVENT, 100 if cases.scale == "percent" else 1
-        if (least := float(scores.min())) <= _CLIPPED * top:
-            yield from _on_filled_scores(scores, least, events, "events")
-        if (most := float(scores.max())) >= (1 - _CLIPPED) * top:
-            yield from _on_filled_scores(scores, most, ~events, "non-events")
-    if job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
+    if (times := cases.sampling.follow_up) is not None:
+        yield from _on_a_copy_of_the_time(scores, times, cases.outcomes == EVENT)
+    codes = [] if cases.scale else list(_on_a_code(scores))
+    yield from codes or _on_the_ends(cases, scores)
+    if cases.scale and job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
         risks = to_probability(scores, cases.scale)
         yield from _on_groups_of_one_class(cases, risks, job.gate.min_per_class)
 
@@ -131,7 +152,36 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
         yield Note("score_is_a_code", message)
 
 
-def _on_filled_scores(scores: Floats, end: float, is_wrong: Mask, noun: str) -> Iterator[Note]:
+def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
+    rows = np.flatnonzero(events)[:_FIRST_LOOK]
+    by_time = scores[rows][np.lexsort((-scores[rows], times[rows]))]
+    if min(len(np.unique(one)) for one in (by_time, times[rows])) < _EXPECTED:
+        return
+    if (np.diff(by_time) <= 0).all():
+        message = (
+            "The scores put the events in the exact order of their times, as if they were made "
+            f"from the follow-up. Check {arg.score}."
+        )
+        yield Note("doubtful_label", message)
+
+
+def _on_the_ends(cases: Cases, scores: Floats) -> Iterator[Note]:
+    """A gap is filled with 0 or 1 among probabilities, and with any extreme among other scores."""
+    events, least, most = cases.outcomes == EVENT, float(scores.min()), float(scores.max())
+    if cases.scale not in ("probability", "percent"):
+        yield from _on_filled_scores(scores, least, events, "events", "with the lowest risk")
+        yield from _on_filled_scores(scores, most, ~events, "non-events", "with the highest risk")
+        return
+    top = 100 if cases.scale == "percent" else 1
+    if least <= _CLIPPED * top:
+        yield from _on_filled_scores(scores, least, events, "events", f"scored {least:.15g}")
+    if most >= (1 - _CLIPPED) * top:
+        yield from _on_filled_scores(scores, most, ~events, "non-events", f"scored {most:.15g}")
+
+
+def _on_filled_scores(
+    scores: Floats, end: float, is_wrong: Mask, noun: str, which: str
+) -> Iterator[Note]:
     """A true 0 or 1 is less often wrong than the scores near it, and a filled gap more often."""
     is_end = scores == end
     errors = int(np.count_nonzero(is_wrong & is_end))
@@ -143,9 +193,9 @@ def _on_filled_scores(scores: Floats, end: float, is_wrong: Mask, noun: str) -> 
     error = np.sqrt(at_end * (1 - at_end) / is_end.sum() + nearby / is_near.sum())
     if at_end - nearby > 3 * error:
         message = (
-            f"Of the {int(is_end.sum()):,} rows scored exactly {end:.15g}, {at_end:.0%} are "
-            f"{noun}, against {nearby:.0%} of the rows scored nearest to that. If gaps were filled "
-            f"with {end:.15g}, score those rows."
+            f"Of the {int(is_end.sum()):,} rows {which}, {at_end:.0%} are {noun}, against "
+            f"{nearby:.0%} of the rows nearest to them. If gaps were filled in with that score, "
+            "score those rows."
         )
         yield Note("scores_filled", message)
 

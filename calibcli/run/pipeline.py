@@ -163,9 +163,16 @@ def own_result(cases: BinaryCases, job: Job, own: Measurement) -> Result:
     return _doubted(subject.result(measured | own, job), subject, job)
 
 
-def _doubted(result: Result, subject: Subject, job: Job, inherited: Sequence[str] = ()) -> Result:
+def _doubted(
+    result: Result,
+    subject: Subject,
+    job: Job,
+    baseline: Result | None = None,
+    of_file: Sequence[str] = (),
+) -> Result:
     distinct_scores = len(subject.design.tally.scores) if subject.design else None
-    found = suspicions(result, job, distinct_scores=distinct_scores)
+    found = suspicions(result, job, baseline=baseline, distinct_scores=distinct_scores)
+    inherited = [*of_file, *(baseline.doubts if baseline else ())]
     return with_doubts(replace(result, notes=(*result.notes, *found)), job, inherited)
 
 
@@ -183,7 +190,7 @@ def _results_of(
     for subject, measured, of_file in zip(group, measurements, inherited, strict=True):
         baseline = results[0] if results else None
         result = subject.result(measured, job, baseline)
-        result = _doubted(result, subject, job, [*of_file, *(baseline.doubts if baseline else ())])
+        result = _doubted(result, subject, job, baseline, of_file)
         # A stored result has its own findings, which rest on more than it can bring here.
         if not isinstance(subject.data, StoredResult):
             result = with_findings(result, job, classes=classes, groups=groups, baseline=baseline)

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
+from calibcli.run.findings import pooling
 from calibcli.run.findings.across_groups import examine_groups
 from calibcli.run.job import Job
 from calibcli.run.pooled import pooled
@@ -35,9 +36,9 @@ def _of_groups(groups: Sequence[Result], by: str, job: Job, classes: int) -> Sum
     summary = _averaged(groups, groups[0].question, by, job)
     meta = pooled(groups, job) if job.settings.meta else None
     merged = tuple(str(one.group) for one in groups if one.pooled_as)
-    return summary._replace(
-        findings=examine_groups(groups, job, classes), pooled=meta, merged=merged
-    )
+    summary = summary._replace(pooled=meta, merged=merged)
+    found = *examine_groups(groups, job, classes), *pooling.examine(summary, groups, job)
+    return summary._replace(findings=found)
 
 
 def _averaged(results: Sequence[Result], question: Question, by: str, job: Job) -> Summary:

@@ -152,9 +152,9 @@ def _scarcity(sample: Result, job: Job) -> str:
     if not sample.worth_of_rarer_class:
         return f"there are no {noun}s"
     if evidence.least < sample.worth_of_rarer_class:
-        return f"the weights leave a class worth only {counted(worth, 'case')}"
+        return f"with these weights, the effective number of one outcome is only {worth}"
     if job.is_set("weight"):
-        return f"the weighted {noun}s are worth only {counted(worth, 'case')}"
+        return f"with these weights, the effective number of {noun}s is only {worth}"
     if job.is_set("cluster"):
         return f"{noun}s occur in only {counted(worth, 'cluster')}"
     return f"only {counted(worth, noun)}"

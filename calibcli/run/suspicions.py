@@ -9,24 +9,41 @@ from collections.abc import Iterator
 from calibcli.base.doubts import HARDLY_RANKS, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.thresholds import target_of
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
 from calibcli.run.results import Result
-from calibcli.stats.intervals import NO_WIDTH
+from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
 
 
-def suspicions(result: Result, job: Job, *, distinct_scores: int | None) -> Iterator[Note]:
+def suspicions(
+    result: Result, job: Job, *, baseline: Result | None, distinct_scores: int | None
+) -> Iterator[Note]:
     """The notes that a finished result gives rise to. A stored one has no `distinct_scores`."""
-    inquiry = Inquiry(result, job, job.settings.alpha)
-    is_baseline = job.command.compares and result.baseline is None
-    if is_baseline and not result.question.is_one_class:
+    inquiry = Inquiry(result, job, job.settings.alpha, baseline)
+    has_differences = job.command.compares or job.settings.against is not None
+    if has_differences and baseline is None and not result.question.is_one_class:
         yield from _on_the_baseline(inquiry, distinct_scores)
     if result.by is None:
         yield from _on_all_rows(inquiry)
+        yield from _on_a_budget(inquiry)
+
+
+def _on_a_budget(inquiry: Inquiry) -> Iterator[Note]:
+    target, baseline = target_of(inquiry.job.settings["threshold"]), inquiry.baseline
+    if baseline is None or target is None or target.share <= 1:
+        return
+    old, new = (int(one.metrics["n"] or 0) for one in (baseline, inquiry.result))
+    if is_much(abs(new - old), of=old):
+        message = (
+            f"The baseline has {old:,} rows and the candidate {new:,}, so one number of rows "
+            "flags unlike shares of them. Give the budget as a share, such as top=5%."
+        )
+        yield Note("doubtful_threshold", message)
 
 
 def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
@@ -54,32 +71,40 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
         )
         yield Note("doubtful_threshold", message)
     if any(note.code == "class_absent" for note in result.notes):
-        message = "They leave out a class that has scores but no rows. Check that none were lost."
+        message = "A class has scores but no rows, so the macro means omit it. Were its rows lost?"
         yield Note("class_unjudged", message)
 
 
 def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[Note]:
+    """Under --against, all rows and the reference group are examined as a baseline is."""
     if distinct_scores is not None and distinct_scores <= _OF_A_DUMMY and _is_near_chance(inquiry):
         return
-    is_group = inquiry.result.by is not None
-    bounds = inquiry.bounds(inquiry.ranking_metric)
-    if bounds is None or not inquiry.support(inquiry.ranking_metric).has_sound_error:
+    if not inquiry.support("n").has_sound_error:
         return
-    low, high = bounds
+    compares = inquiry.job.command.compares
+    subject = "The baseline" if compares else "The reference" if inquiry.is_group else "The model"
     # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
-    if high < (1 - HARDLY_RANKS if is_group else 0.5):
+    is_one_of_many = compares and inquiry.is_group
+    low, high = inquiry.bounds(inquiry.ranking_metric) or _ranking_at_the_threshold(inquiry)
+    if high < (1 - HARDLY_RANKS if is_one_of_many else 0.5):
         message = (
-            "The baseline ranks clearly worse than chance, so any model beats it. Its score may "
-            "be that of the other class."
+            f"{subject} ranks clearly worse than chance, so a difference from it means little. "
+            "Its score may be that of the other class."
         )
         yield Note("baseline_reversed", message)
     # A constant has an interval of no width, and is a baseline that people choose.
-    elif not is_group and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
+    elif not is_one_of_many and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
         message = (
-            "The baseline ranks no better than chance, so nearly any model beats it. Its scores "
-            "may be those of other rows, or from another column."
+            f"{subject} ranks no better than chance, so a difference from it means little. Its "
+            "scores may be those of other rows, or from another column."
         )
         yield Note("baseline_at_chance", message)
+
+
+def _ranking_at_the_threshold(inquiry: Inquiry) -> Bounds:
+    """Stands in for AUC's bounds where there are only rates: 0 if they are clearly reversed."""
+    caught, alarmed = inquiry.bounds("sensitivity"), inquiry.bounds("fpr")
+    return (0, 0) if caught and alarmed and caught[1] < alarmed[0] else (0, 1)
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:

@@ -54,9 +54,7 @@ def test_a_gain_in_one_loss_names_it():
 
 def test_the_coefficients_have_the_intervals_of_r():
     # confint.default(glm(label ~ qlogis(score), binomial)): 0.2667 to 1.6695, and 1.6274 to 2.8617.
-    assert "intercept 0.97 (95% CI 0.27 to 1.67) and slope 2.24 (95% CI 1.63 to 2.86)" in summary(
-        SVM
-    )
+    assert "a = 0.97 (95% CI 0.27 to 1.67) and b = 2.24 (95% CI 1.63 to 2.86)" in summary(SVM)
 
 
 def test_the_ranking_is_the_maps_own_and_unlike_folds_are_named(tmp_path):
@@ -68,7 +66,7 @@ def test_the_ranking_is_the_maps_own_and_unlike_folds_are_named(tmp_path):
     own = roc_auc_score(labels, scores)
     written = roc_auc_score(labels, pd.read_csv(tmp_path / "new.csv")["score"])
     assert written < own - 0.01
-    assert f"AUC {own:.4f} {own:.4f}" in shown
+    assert re.search(rf"AUC ({own:.2f} \(.*?\)) \1", shown)
     assert f"and have {written:.4f}" in shown
     assert "Try --method intercept" in shown
     assert "folds disagree" not in summary(path, "--method", "intercept")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -106,7 +107,7 @@ def test_three_bins_buy_calibration_with_auc():
     after = metrics("report", "-", stdin=result.stdout)
     assert after["ece"] == pytest.approx(0, abs=1e-12)
     assert after["auc"] < 0.6583
-    assert f"AUC 0.6583 {after['auc']:.4f}" in words(result.stderr)
+    assert re.search(rf"AUC 0.66 \(.*?\) {after['auc']:.2f}", words(result.stderr))
 
 
 def test_the_intercept_method_shifts_log_odds_until_totals_agree():

@@ -197,7 +197,7 @@ def test_an_end_of_the_range_that_rests_on_few_cases_is_marked(tmp_path):
     scores = np.where(site == 2, scores / 10, scores)
     path = write_csv(tmp_path / "a.csv", label=labels, score=scores, site=site)
     message = run_json("report", path, "--by", "site")["summaries"][0]["findings"][0]["message"]
-    assert message.endswith("(2), beyond chance; in 2, only 19 events.")
+    assert message.endswith("(2), more than chance explains; in 2, only 19 events.")
 
 
 def test_a_broken_site_is_named_and_the_sites_are_said_to_differ(tmp_path):
@@ -314,3 +314,22 @@ def test_a_class_is_at_fault_only_beyond_what_their_number_explains():
         return "risks_too_low" in [finding.code for finding in own.findings]
 
     assert (found(76), found(133)) == (False, True)
+
+
+def test_stated_costs_decide_whether_acting_on_the_model_pays():
+    # At 1:5 the model costs (100 + 5 * 160) / 1000, and flagging everyone 700 / 1000.
+    text = cells((0.2, 160, 600), (0.7, 140, 100))
+    args = "confusion", "-", "--count", "k", "--threshold", 0.5
+    assert findings(*args, stdin=text)[-1]["code"] == "beats_no_model"
+    first = findings(*args, "--cost", "1:5", stdin=text)[0]
+    assert first["code"] == "worse_than_treat_all"
+    assert "cost a row 0.9000 against 0.7000" in first["message"]
+
+
+def test_a_group_that_does_not_rank_leads_and_is_not_called_too_extreme(tmp_path):
+    labels, scores = draw(6000)
+    scores[:1000] = scores[:1000][::-1].copy()
+    path = write_csv(tmp_path / "p.csv", label=labels, score=scores, g=np.arange(6000) // 1000)
+    shown = said("report", path, "--by", "g")
+    assert "g=0: The scores say little about the outcome: AUC 0." in shown
+    assert "g=0: Predictions are too extreme" not in shown

@@ -308,11 +308,8 @@ def test_a_pass_that_is_unsure_says_so_first_and_cites_the_gated_metric(form):
     pair = [SAMPLES / "logistic.csv", SAMPLES / "naive_bayes.csv", "--threshold", "fpr=1%"]
     gate = ["--require", "sensitivity_diff >= -0.1", "--unsure", "pass", "--format", form]
     shown = words(run("compare", *pair, *gate).stdout).replace("\\", "")
-    marks = [
-        "PASSED, unsure",
-        "sensitivity_diff at 1% false positives is -0.1179",
-        "is better than",
-    ]
+    value = "| 0.953 | 0.835 | -0.12" if form == "markdown" else "is -0.1179"
+    marks = ["PASSED, unsure", f"sensitivity_diff at 1% false positives {value}", "is better than"]
     assert sorted(marks, key=shown.index) == marks
     assert ": sensitivity at 1% false positives is " in shown
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import calibcli
 from tests.helpers import run
 from tests.run.test_doubts import FLOOR, NO_WORSE, blanked, cases, doubts, of_classes, save
 
@@ -207,3 +208,98 @@ def test_a_table_outside_the_tool_section_is_refused(save, tmp_path):
     path = save(cases())
     (tmp_path / "pyproject.toml").write_text('[tool.calibcli.auc]\n[auc]\nrequire = "auc > 0.99"')
     assert "[tool.calibcli.auc]" in run("auc", path, "--config", "pyproject.toml").stderr
+
+
+def test_a_cost_is_in_doubt_without_events(save):
+    args = "confusion", save(cases().assign(label=0)), "--threshold", 0.3, "--cost", "1:9"
+    assert doubts(*args, "--require", "cost < 5") == {"outcome_absent"}
+
+
+@pytest.mark.parametrize(
+    ("scale", "as_written", "fill"),
+    [
+        ("survival", lambda p: 1 - p, 0),
+        ("survival", lambda p: 1 - p, 1),
+        ("reversed", lambda p: (900 - 600 * p).round(), 0),
+        ("logit", lambda p: np.log(p / (1 - p)), -999),
+    ],
+)
+def test_filled_scores_on_any_scale(scale, as_written, fill, save):
+    rows = cases()
+    rows["score"] = as_written(rows["score"])
+    filled = rows.assign(score=rows["score"].where(rows["id"] % 3 > 0, fill))
+    args = save(rows), "--scale", scale, *NO_WORSE
+    assert doubts("compare", save(filled, "old.csv"), *args) == {"scores_filled"}
+    assert doubts("compare", save(rows, "old.csv"), *args) == set()
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        ["auc", "--require", "auc_diff > -0.5"],
+        ["confusion", "--threshold", 0.5, "--require", "flagged_ratio > 0.1"],
+    ],
+)
+def test_gaps_between_groups_mean_nothing_if_the_scores_are_reversed(asked, save):
+    rows, gaps = cases(), [*asked[1:], "--by", "site", "--against", "a"]
+    assert doubts(asked[0], save(rows), *gaps) == set()
+    assert doubts(asked[0], save(rows), *gaps, "--positive", 0) == {"baseline_reversed"}
+
+
+def test_a_reference_group_that_does_not_rank(save):
+    rows = cases(8000)
+    in_a = rows["site"] == "a"
+    rows.loc[in_a, "score"] = rows.loc[in_a, "score"].to_numpy()[::-1]
+    args = "auc", save(rows), "--by", "site", "--against", "a", "--require", "auc_diff > -0.03"
+    assert doubts(*args) == {"baseline_at_chance"}
+
+
+@pytest.mark.parametrize("more", [[], ["--horizon", 5]])
+def test_a_score_that_is_the_follow_up_time(more, save):
+    rows = cases().assign(t=np.random.default_rng(0).exponential(5, 2000))
+    args = "auc", save(rows), "--follow-up", "t", *more, "--require", "harrell_c > 0.6"
+    assert doubts(*args, "--score", "t", "--scale", "reversed") == {"doubtful_label"}
+    assert doubts(*args) == set()
+
+
+def test_grades_that_are_made_from_the_confidence(save):
+    rows = cases()
+    path = save(rows.assign(made=(rows["score"] > 0.3).astype(int)))
+    args = "report", path, "--score", "score", "--require", "multi_accuracy > 0.1", "--correct"
+    assert (doubts(*args, "made"), doubts(*args, "label")) == ({"doubtful_label"}, set())
+
+
+def test_a_stored_result_that_was_graded_by_another_column(save, tmp_path):
+    rows, stored = cases()[["id", "label"]].rename(columns={"label": "right"}), tmp_path / "a.json"
+    run("report", save(rows), "--correct", "right", "-o", stored)
+    rule = "--correct", "lenient", "--require", "multi_accuracy_diff > -0.1"
+    both = rows.assign(lenient=rows["right"] | (rows["id"] % 2))
+    assert doubts("compare", stored, save(both), *rule) == {"stored_other_label"}
+    assert doubts("compare", stored, save(both.drop(columns="right")), *rule) == set()
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [
+        ([], {"rule_met_by_design"}),
+        (["--require", "fpr_diff < 0.05"], set()),
+        (["--by", "site"], set()),
+        (["--by", "site", "--group-thresholds"], {"rule_met_by_design"}),
+    ],
+)
+def test_a_rule_on_the_rate_that_the_target_sets(more, found, save):
+    pair = save(cases(), "old.csv"), save(cases()), "--threshold", "sensitivity=0.9"
+    assert doubts("compare", *pair, "--require", "sensitivity_diff > -0.02", *more) == found
+
+
+@pytest.mark.parametrize(("budget", "found"), [("200", {"doubtful_threshold"}), ("10%", set())])
+def test_one_number_of_rows_for_samples_of_two_sizes(budget, found, save):
+    pair = save(cases(), "old.csv"), save(cases().head(1000)), "--unpaired"
+    rule = "--threshold", f"top={budget}", "--require", "sensitivity_diff > -0.1"
+    assert doubts("compare", *pair, *rule) == found
+
+
+@pytest.mark.parametrize("name", ["group_thresholds", "drop_missing"])
+def test_text_is_no_switch_in_python(name):
+    with pytest.raises(calibcli.UsageError, match="True or False"):
+        calibcli.evaluate([0, 1], [0.2, 0.7], **{name: "false"})

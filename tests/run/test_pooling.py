@@ -99,3 +99,17 @@ def test_groups_are_small_by_what_they_expect_and_not_by_what_happened(tmp_path)
     path = write_csv(tmp_path / "p.csv", label=labels, score=scores, site=sites)
     (summary,) = run_json("report", path, "--by", "site", "--meta")["summaries"]
     assert (summary.get("merged", []), summary["pooled"]["oe_ratio"]["groups"]) == ([], 6)
+
+
+def test_the_pooled_values_are_said_unless_the_groups_are_too_few():
+    auc = CASE["values"]["auc"]
+    *_, said = run_json(*ARGS, "--meta")["summaries"][0]["findings"]
+    assert (
+        "AUC is {estimate:.3f} (95% CI {ci_low:.3f} to {ci_high:.3f};".format(**auc)
+        in (said["message"])
+    )
+    (few,) = run_json(
+        *SMALL, "--where", "centre != c6", "--where", "centre != c7", "--where", "centre != c8"
+    )["summaries"][0]["findings"]
+    assert few["code"] == "cannot_tell"
+    assert "4 of the 6 groups are too small" in few["message"]

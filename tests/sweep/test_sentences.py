@@ -233,6 +233,27 @@ class Checker:
         assert_reads(rows, self.metrics["n"])
         self.level(seen, due)
 
+    def size(self, rows):
+        assert_reads(rows, self.metrics["n"])
+
+    def cost_of_acting(self, at, own, *others):
+        assert_reads(own, self.at(at)["cost"])
+        alarm, miss = map(float, self.document["settings"]["cost"].split(":"))
+        plain = alarm * (1 - self.metrics["prevalence"]), miss * self.metrics["prevalence"]
+        for text, value in zip(others, plain if all(others) else [min(plain)], strict=False):
+            assert text is None or assert_reads(text, value) is None
+
+    def merged(self, small, of):
+        assert (int(small), int(of)) == (len(self.result["merged"]), len(self.groups()))
+
+    def units(self, count):
+        assert_reads(count, max(one["groups"] for one in self.result["pooled"].values() if one))
+
+    def pooled(self, title, estimate, level, *more):
+        keys = "estimate", "ci_low", "ci_high", "pi_low", "pi_high", "i2"
+        for text, key in zip((estimate, *more), keys, strict=True):
+            assert_reads(text, self.result["pooled"][METRICS[title]][key])
+
     def remainder(self, rest, whole):
         assert_reads(whole, self.metrics["n"])
         assert int(rest.replace(",", "")) < self.metrics["n"]
@@ -284,11 +305,14 @@ RANGE = rf"at (?:\w+ from {N} to {N}|a \w+ of {N})"
 PATTERNS = [
     (r"^The groups of \S+|differ (?:slightly )?in how", lambda *_: None),
     (rf"is right on {N} of", Checker.answers),
+    (rf"{N} of the {N} groups are too small", Checker.merged),
+    (rf"^Pooled over {N} groups of \S+", Checker.units),
+    (rf"{TITLE} is {N} \({N} CI {N} to {N}; {N} to {N} in a new group; I² {N}\)", Checker.pooled),
     (rf"may be {N} to {N} times as common", Checker.others),
     # tests/stats/test_clinical.py follows the advice.
     (rf"O:E from {N} to about .*", Checker.dropout),
     (
-        r"; in [^;]*, (?:only|the weight|there are no|\w+ (?:answers )?occur|\w+ rests)[^;]*",
+        r"; in [^;]*, (?:only|there are no|\w+ (?:answers )?occur|\w+ rests|with these)[^;]*",
         lambda _: None,
     ),
     (rf"scored from {N} to {N}, {N} .*", Checker.misplaced),
@@ -297,7 +321,7 @@ PATTERNS = [
     ("whose AUC is over 0.1 lower", lambda _: None),
     (rf"in the {N} of {N} groups", Checker.among),
     (
-        rf"(?:{AT})?:[^:]*?(?:O:E )?runs from {N} \((.*?)\) to {N} \((.*)\), beyond",
+        rf"(?:{AT})?:[^:]*?(?:O:E )?runs from {N} \((.*?)\) to {N} \((.*)\), more than",
         Checker.extremes,
     ),
     (
@@ -307,6 +331,8 @@ PATTERNS = [
     (rf"in {N} rows?, {RATES}", Checker.segment),
     (rf"in the {N} of its {N} rows[^(]*", Checker.remainder),
     (RATES, Checker.level),
+    (rf"in {N} rows?, (?=slope|AUC)", Checker.size),
+    (rf"{AT}, [a-z ]+: cost a row {N}(?: against {N}(?: and {N})?)?", Checker.cost_of_acting),
     (rf"{TITLE} {N}, {N} CI {N} to {N}", Checker.interval),
     (rf"{TITLE} is {N} \({N} CI {N} to {N}\)", Checker.interval),
     (rf"{AT}, ([a-z ]+): net benefit {N}(?: against {N}(?: and 0)?)?", Checker.benefit),
@@ -322,7 +348,7 @@ PATTERNS = [
         Checker.calls,
     ),
     (r"rests on only \d+ calls?, where 30 are needed", lambda _: None),
-    (r"only (\d+) [a-z -]+, where 30 are needed", Checker.scarcity),
+    (r"only (\d+)[a-z -]*, where 30 are needed", Checker.scarcity),
     (rf"{P} on {N} df", Checker.chi_squared),
     (rf"Hosmer-Lemeshow test (?:finds \w+ misfit: |\(){P}", Checker.hosmer_lemeshow),
     (rf"G - 2 test \({P}\)", Checker.textbook),

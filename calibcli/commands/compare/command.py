@@ -94,10 +94,9 @@ Examples:
         pairing = (
             "unpaired, so the variances add" if run.job.settings.unpaired else "paired row by row"
         )
-        differences = (
-            f"A difference is candidate minus baseline, {pairing}. The conclusions use Holm's "
-            "correction over the candidates."
-        )
+        differences = f"A difference is candidate minus baseline, {pairing}."
+        if len({result.model for result in run.results}) > 2:
+            differences += " The conclusions use Holm's correction over the candidates."
         return [*super().methods(run), differences]
 
 

@@ -144,7 +144,7 @@ def _with_sizes(
         if clusters := result.measurement.value("clusters") if job.is_set("cluster") else None:
             needed = math.ceil(rows * clusters / (result.measurement.value("n") or 1))
             claim += f" in {counted(needed, 'cluster')}"
-        claim += f", with about {events_of(events, result)}"
+        claim += f", including about {events_of(events, result)}"
         claim += "" if result.question.horizon is None else f" {by_time(result.question)}"
         evidence = (
             f"the {percent(1 - job.settings.alpha)} intervals are then expected to be no wider "

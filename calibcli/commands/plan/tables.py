@@ -4,7 +4,7 @@ from calibcli.commands.plan.options import USUAL_WIDTHS, widths_of
 from calibcli.metrics.catalog import CATALOG
 from calibcli.outputs.views.document import Grid
 from calibcli.run.job import Job
-from calibcli.run.phrasing import value_of
+from calibcli.run.phrasing import capitalised, value_of
 from calibcli.run.results import Result
 
 
@@ -14,4 +14,5 @@ def sizes_grid(result: Result, job: Job, *, named: bool) -> Grid:
         for name, width in widths_of(job.settings).items()
         if result.question.has_scores or name not in USUAL_WIDTHS
     ]
-    return Grid(result.model if named else "", ["Metric", "Width", "Rows needed"], rows)
+    needed = f"{capitalised(job.wording.cases or 'rows')} needed"
+    return Grid(result.model if named else "", ["Metric", "Width", needed], rows)

@@ -14,8 +14,9 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.ranking import concordance
 from calibcli.outputs.views.document import Grid, Line, Tone
+from calibcli.outputs.views.main_table import cells_of
 from calibcli.run.job import Job
-from calibcli.run.phrasing import brief, in_a_sentence, joined, number, percent, value_of
+from calibcli.run.phrasing import brief, in_a_sentence, joined, number, percent
 from calibcli.run.pipeline import measured_together
 from calibcli.run.results import Result
 from calibcli.run.selection import narrowed
@@ -81,13 +82,14 @@ class Effect(NamedTuple):
 
     def table(self) -> Grid:
         names = _OF_CLASSES if self.job.read_options.classes else _SHOWN
-        rows = {
-            name: [CATALOG[name].title, value_of(self.before, name), value_of(self.after, name)]
-            for name in names
-        }
+        pair = self.before, self.after
+        rows = {name: [CATALOG[name].title, *cells_of(name, pair)] for name in names}
         if self.auc is not None:
-            rows["auc"][2] = number(self.auc)
-        return Grid("", ["Metric", "Before", "After"], list(rows.values()))
+            # A map that keeps the order keeps the interval too.
+            is_kept = self.auc == self.before.metrics["auc"]
+            rows["auc"][2] = rows["auc"][1] if is_kept else f"{self.auc:.3f}"
+        caption = f"In brackets: the {percent(1 - self.job.settings.alpha)} interval."
+        return Grid("", ["Metric", "Before", "After"], list(rows.values()), 1, caption)
 
 
 def _losses(options: ReadOptions) -> tuple[str, str]:
@@ -104,7 +106,7 @@ def own_auc(
     """
     if (auc := effect.before.metrics.get("auc")) is None or isinstance(of_all, LineMap):
         slope = of_all.slope if isinstance(of_all, LineMap) else 0
-        return None if auc is None else 0.5 + (auc - 0.5) * float(np.sign(slope))
+        return auc if auc is None or slope > 0 else 1 - auc if slope else 0.5
     changes = []
     for fold in np.unique(folds):
         designs = [design_of(one.subgroup(folds == fold)) for one in cases]

@@ -130,7 +130,9 @@ def described(score_map: ScoreMap, training: BinaryCases) -> str:
         influence = ByRow(influence_on_temperature(*given))
         statistics = {"temperature": Statistic(score_map.temperature, influence, "ratio")}
     elif score_map.method == "platt":
-        statistics = coefficients_of_the_line(design.tally)
+        # Not called intercept, as the table's intercept is that of a line of slope 1.
+        line = coefficients_of_the_line(design.tally)
+        statistics = {"a =": line["intercept"], "b =": line["slope"]} if line else {}
     elif score_map.method == "intercept":
         statistics = {"intercept": logistic_calibration(design.tally).statistics()["cal_intercept"]}
     estimates = {name: design.estimate(one) for name, one in statistics.items()}
@@ -138,6 +140,8 @@ def described(score_map: ScoreMap, training: BinaryCases) -> str:
         f"{name} {brief(one.value, one.interval and one.interval(ALPHA.default), '95% CI ')}"
         for name, one in estimates.items()
     ]
+    if "b =" in estimates:
+        return f"new log-odds = a + b * old log-odds, with {joined(parts)}"
     return joined(parts) if parts else score_map.description
 
 

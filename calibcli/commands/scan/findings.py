@@ -26,19 +26,21 @@ def of_segment(segment: Result, gap: Gap | None, *, tested: Inquiry, elsewhere: 
     """
     rows, whole = (int(one.metrics["n"] or 0) for one in (tested.result, segment))
     observed, predicted, slope = map(tested.value, ("prevalence", "mean_score", "cal_slope"))
-    facts, slight = [f"in {counted(rows, 'row')}"], False
+    facts, slight, is_level = [f"in {counted(rows, 'row')}"], False, False
     if rows < whole:
         facts = [f"in the {rows:,} of its {whole:,} rows that no stronger segment holds"]
     if observed is not None and predicted is not None:
         facts[0] += f", {tested.rates(observed, predicted)}"
         sizes = [math.inf if slope is None else slope, odds_ratio(observed, predicted)]
         slight = all(map(is_slight, sizes))
+        # Rates that agree would seem to contradict the claim, so then the slope leads.
+        is_level = is_slight(sizes[1]) and not slight
     p = p_equals(segment.metrics["segment_p"] or 0.0)
     if gap is not None:
         return placed(_of_ranking(segment, gap, facts[0], p), segment, "scan")
     # The table's metrics are of all the segment's rows, and others here would contradict them.
-    if rows == whole and (contrast := _contrast(segment, elsewhere)):
-        facts.append(contrast)
+    if rows == whole and (contrast := _contrast(segment, elsewhere, is_level)):
+        facts = [f"in {counted(rows, 'row')}, {contrast}"] if is_level else [*facts, contrast]
     evidence = f"{'; '.join(facts)} ({p})"
     standing, degree = (Standing.SLIGHT, "slightly ") if slight else (Standing.PROBLEM, "")
     claim = f"{tested.words.risks.capitalize()} are {degree}further off {_where(segment)}"
@@ -64,11 +66,12 @@ def _where(segment: Result) -> str:
     return f"for {name} than elsewhere"
 
 
-def _contrast(segment: Result, elsewhere: Result) -> str:
+def _contrast(segment: Result, elsewhere: Result, is_level: bool) -> str:
     pairs = [
         f"{title} {value_of(segment, name)} against {value_of(elsewhere, name)}"
         for name, title in _TITLES.items()
         if segment.metrics[name] is not None and elsewhere.metrics[name] is not None
+        if not (is_level and name == "oe_ratio")
     ]
     return ", ".join([f"{pairs[0]} elsewhere", *pairs[1:]]) if pairs else ""
 

@@ -50,7 +50,7 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     if options.predicted:
         return _with_confidence(rows, model, options)
     if (grades := rows.values(CORRECT)) is not None:
-        return _graded(rows, model, grades)
+        return _graded(rows, model, grades, options)
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
@@ -76,7 +76,7 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     )
 
 
-def _graded(rows: Rows, model: str, grades: Integers) -> Cases:
+def _graded(rows: Rows, model: str, grades: Integers, options: ReadOptions) -> Cases:
     cases = Cases(
         model=model,
         source=rows.source,
@@ -93,7 +93,11 @@ def _graded(rows: Rows, model: str, grades: Integers) -> Cases:
     if np.array_equal(scores, grades):
         message = f"Column {quoted(name)} repeats the grades, so it is taken for no confidence."
         return replace(cases, notes=(Note("no_confidence", message),))
-    notes += (*score_notes(scores, scale, name, ()),)
+    graded_by = rows.name_in_file(options.serving(model, CORRECT) or "")
+    notes += (
+        *score_notes(scores, scale, name, ()),
+        *leaks.of_one_score(grades == EVENT, scores, graded_by, rivals=()),
+    )
     return replace(cases, scores=[scores], scale=scale, notes=notes, has_scores=True)
 
 

@@ -108,7 +108,8 @@ def _forest(run: Run, names: Sequence[str], asked: bool) -> list[Panel]:
     if not asked and not run.job.settings.meta:
         results = [result for result in results if result.start is None]
     metrics = defined_metrics(names, results)
-    if not metrics or len(results if not asked else run.results) < 2:
+    # Without a horizon there is no curve, so even a single row is drawn.
+    if not metrics or len(run.results if asked else results) < (1 if run.job.is_open_ended else 2):
         return []
     # Rates at a threshold are not pooled, so their plot needs no such row.
     rows = [

@@ -18,6 +18,7 @@ from calibcli.outputs.render.json import settings
 from calibcli.outputs.views.compose import document, main_table
 from calibcli.outputs.views.details import key_numbers
 from calibcli.outputs.views.document import Grid
+from calibcli.outputs.views.notes import without_advice
 from calibcli.run.results import Run
 
 # The inches that a wide panel is drawn in, and the characters that fit across a phone.
@@ -47,7 +48,9 @@ def render(run: Run, choice: Choice | None = None) -> str:
     page = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     chosen = {name: value for name, value in settings(run).items() if value not in (None, [], 0)}
     return environment.from_string(page).render(
-        document=replace(shown, title=choice.title or shown.title),
+        document=replace(
+            shown, title=choice.title or shown.title, notes=list(map(without_advice, shown.notes))
+        ),
         main_table=main_table(run),
         key_numbers=key_numbers(run),
         image_rows=_image_rows(chosen_panels(run, choice)),

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
+from calibcli import __version__
 from calibcli.base.text import counted, printable
 from calibcli.outputs.views import compose as views
 from calibcli.outputs.views.checks import check_table, in_order
 from calibcli.outputs.views.document import Document, Grid, Heading
+from calibcli.outputs.views.notes import without_advice
 from calibcli.run.results import Check, Run
 
 # GitHub refuses a comment of over 65,536 characters.
@@ -78,10 +80,11 @@ def render(run: Run) -> str:
         *(part for block in _tables(run, document) for part in _block(block)),
         _bullets([line.text for line in document.other_findings], "Each model alone"),
         *_table_of(run, checks[unfolded:], "Other checks"),
-        _bullets(document.notes, "Notes"),
+        _bullets(list(map(without_advice, document.notes)), "Notes"),
     ]
     if run.results and not run.checks:
-        rest.append(_Section([escape(" ".join(command.methods(run)))], ["**Methods**", ""]))
+        methods = " ".join([*command.methods(run), f"Made by calibcli {__version__}."])
+        rest.append(_Section([escape(methods)], ["**Methods**", ""]))
     if folds:
         opening.append(_Section([f"<details><summary>{_summary(document)}</summary>"]))
     text = _fitted([part for part in (*opening, *rest) if part.lines])

@@ -43,7 +43,7 @@ def detail_line(result: Result) -> str:
             f"Median follow-up: {time_in_words(median, result.question.wording, _digits(median))}."
         )
     if (at_risk := metrics.get("n_at_risk")) is not None:
-        sentences.append(f"Followed to the horizon: {int(at_risk):,}.")
+        sentences.append(f"At risk at the horizon: {int(at_risk):,}.")
     if quartiles := _quartiles(result):
         sentences.append(f"{_name_of_the_risk(result)}, median (quartiles): {quartiles}.")
     return " ".join(sentences)
@@ -62,7 +62,7 @@ def cohort_rows(results: Sequence[Result], run: Run, *, in_full: bool) -> dict[s
     if in_full:
         rows |= {"Clusters": count("clusters")}
         rows |= {"Competing events": count("n_competing")} if run.job.is_set("competing") else {}
-        rows |= {"Censored": count("n_censored"), "Followed to the horizon": count("n_at_risk")}
+        rows |= {"Censored": count("n_censored"), "At risk at the horizon": count("n_at_risk")}
         rows[f"Median follow-up{f', {unit}' if unit else ''}"] = _median_follow_up
         if question.outcome_class != TOP:
             rows[capitalised(_name_of_the_share(run.job))] = _observed

@@ -16,10 +16,10 @@ RATES_BY_GROUP = ("sensitivity", "fpr", "flagged")
 # The metrics of the main table, as far as a command has them; and those for many results.
 MAIN = (
     *("multi_accuracy", "top_k_accuracy", "macro_f1", "macro_auc", "multi_log_loss", "multi_brier"),
-    *("auc", "harrell_c", "pauc_mcclish", "average_precision", "discrimination_slope"),
-    *("oe_ratio", "cal_intercept", "cal_slope", "ici", "ece", "brier", "log_loss"),
-    *("threshold", "flagged", "sensitivity", "specificity", "ppv", "npv", "cost"),
-    *("net_benefit", "net_benefit_all"),
+    *("auc", "harrell_c", "uno_c", "pauc_mcclish", "average_precision", "discrimination_slope"),
+    *("oe_ratio", "cal_intercept", "cal_slope", "ici", "ece", "hl_c_p_external", "brier"),
+    *("log_loss", "threshold", "flagged", "sensitivity", "specificity", "fpr", "ppv", "npv"),
+    *("cost", "net_benefit", "net_benefit_all"),
 )
 MAIN_OF_MANY = (
     *("multi_accuracy", "auc", "oe_ratio", "cal_slope", "brier"),

@@ -134,8 +134,12 @@ def _lines(
                 parts.append(own._replace(name=name, is_thin=is_thin))
     for summary in run.summaries:
         place, is_of_baseline = summary.model if several else "", summary.model == baseline
-        found = filter(wanted, summary.findings)
-        parts += [_Placed(place, one, is_of_baseline=is_of_baseline) for one in found]
+        for finding in filter(wanted, summary.findings):
+            own = _Placed(place, finding, is_of_baseline=is_of_baseline)
+            if finding.standing <= Standing.GAIN:
+                parts.append(own)
+            elif len(run.overall) <= _MODELS_IN_FULL:
+                wholes.append(own)
     return _in_order(wholes, parts, full), [one.finding for one in parts]
 
 

@@ -31,6 +31,8 @@ _TITLES = {
     "ici": "Integrated calibration index",
     "ece": "Expected calibration error",
     "discrimination_slope": "Discrimination slope (difference: IDI)",
+    "hl_c_p_external": "Hosmer-Lemeshow p",
+    "fpr": "False-positive rate",
     "flagged": "Share flagged",
     "cost": "Cost for each row",
 }
@@ -44,7 +46,8 @@ def main_table(run: Run) -> Grid | None:
         headers, rows, keys = _comparison(run, results, names)
     else:
         headers, rows, keys = _side_by_side(run, results, names)
-    title = titled("Performance", run, names)
+    event = run.job.wording.event if run.has_several_horizons else None
+    title = titled(f"Performance for {event}" if event else "Performance", run, names)
     return Grid(title, headers, rows, keys, _caption(run, results, names))
 
 
@@ -55,7 +58,7 @@ def _metrics(run: Run, among: Sequence[str]) -> list[str]:
         names = [name for name in names if CATALOG[name].topic == "classes"]
     return [
         name
-        for name in names
+        for name in dict.fromkeys(names)
         if shows(CATALOG[name].topic, run.job)
         and any(result.metrics.get(name) is not None for result in run.results)
         and (run.job.command.compares or name != "discrimination_slope")
@@ -66,10 +69,12 @@ def _title(name: str, results: Sequence[Result]) -> str:
     return own_title(name, results) or _TITLES.get(name) or CATALOG[name].title
 
 
-def _cells(name: str, results: Sequence[Result]) -> list[str]:
+def cells_of(name: str, results: Sequence[Result]) -> list[str]:
     """One metric's cells, with the decimals of the first or, without intervals, the largest."""
     if name == "threshold":
         return ["" if (cut := one.metrics[name]) is None else f"{cut:.4g}" for one in results]
+    if CATALOG[name].kind == "p":
+        return [_p_value(one.metrics[name]) for one in results]
     estimates = [(one.metrics[name], one.interval(name)) for one in results]
     leading = estimates if estimates[0][1] else sorted(estimates, key=lambda one: -abs(one[0] or 0))
     decimals = next((decimals_for(*one) for one in leading if one[0]), 2)
@@ -101,7 +106,7 @@ def _side_by_side(
     labels += [_label_of(one, run) for one in summaries]
     lines = [[title, *cells, *[""] * len(summaries)] for title, cells in counts.items()]
     lines += [
-        [_title(name, results), *_cells(name, results), *(_mean(one, name) for one in summaries)]
+        [_title(name, results), *cells_of(name, results), *(_mean(one, name) for one in summaries)]
         for name in names
     ]
     if is_wide:
@@ -135,7 +140,7 @@ def _comparison(
         counts = cohort_rows(pair, run, in_full=is_whole)
         lines = [[title, *cells, "", ""] for title, cells in counts.items()]
         lines += [
-            [_title(name, pair), *_cells(name, pair), *_difference(result, name, is_alone)]
+            [_title(name, pair), *cells_of(name, pair), *_difference(result, name, is_alone)]
             for name in (names if is_whole else _metrics(run, MAIN_OF_MANY) or names)
         ]
         labels = [result.model, "All" if is_whole else group_name(result)]
@@ -153,8 +158,11 @@ def _difference(result: Result, name: str, is_alone: bool) -> list[str]:
     if metrics.get(difference := f"{name}_diff") is None:
         return ["", ""]
     p = metrics.get(f"{difference}_p" if is_alone else f"{difference}_p_holm")
-    shown = "" if p is None else "<0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
-    return [brief(metrics[difference], result.interval(difference)), shown]
+    return [brief(metrics[difference], result.interval(difference)), _p_value(p)]
+
+
+def _p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
 
 
 def _caption(run: Run, results: Sequence[Result], names: Sequence[str]) -> str:

@@ -26,10 +26,13 @@ _IF_INDEPENDENT = {
     "classes": "It has Wilson's interval, and its difference a Wald interval.",
     "auc": "The variance of AUC, also that of a difference, is DeLong's.",
     "reliability": "Intercept and slope have Wald intervals, and event rates Wilson's.",
-    "hl": "Hosmer-Lemeshow C groups by quantile of risk and H by equal width. The verdict uses G "
-    "degrees of freedom, as suits held-out predictions. Effect size and large-sample p follow "
-    "Nattino, Pennell and Lemeshow (2020).",
+    "hl": "The Hosmer-Lemeshow test (C) groups the rows by quantile of risk. It has as many "
+    "degrees of freedom as groups, which suits held-out predictions.",
 }
+_MORE_TESTS_OF_FIT = (
+    "The H test has groups of equal width. Effect size and large-sample p follow Nattino, Pennell "
+    "and Lemeshow (2020)."
+)
 _DESIGNS = {
     "weight": "the weights",
     "cluster": "the clusters",
@@ -80,6 +83,7 @@ def method_paragraphs(job: Job, sole_metric: str | None) -> list[str]:
         _intervals(job),
         _on_follow_up(job) if job.is_set("follow_up") else "",
         *(one.format(bins=bins) for one in definitions),
+        _MORE_TESTS_OF_FIT if classical and job.command.is_only_about("hl") else "",
         _IDI if job.command.compares and "reliability" in topics else "",
         _SHARED_THRESHOLD if job.shares_a_threshold and job.read_options.by else "",
         _BOOTSTRAP.format(job.settings.bootstrap) if job.settings.bootstrap else "",
@@ -114,12 +118,13 @@ def _on_follow_up(job: Job) -> str:
         return f"{harrell} {median}"
     estimator = "Aalen-Johansen" if job.is_set("competing") else "Kaplan-Meier"
     within = f" within each group of {by}" if (by := job.read_options.censoring_by) else ""
-    uno = "Uno's C weights those pairs for censoring."
+    has_uno = not (job.is_set("competing") or job.is_set("censoring_by"))
+    uno = " Uno's C weights those pairs for censoring." if has_uno else ""
     sentences = [
         f"The observed risk is the {estimator} estimate at the horizon. Rows whose outcome is "
         "known by then are weighted by the inverse of the Kaplan-Meier chance of being uncensored "
         f"(IPCW), which assumes that censoring is unrelated to risk{within}.",
-        f"AUC is thus the cumulative/dynamic one. {harrell} {uno}" if "auc" in job.topics else "",
+        f"AUC is thus the cumulative/dynamic one. {harrell}{uno}" if "auc" in job.topics else "",
         "A competing event counts as a non-event." if job.is_set("competing") else "",
         median,
     ]

@@ -1,5 +1,6 @@
 """The notes that bear on what is shown, each once."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -50,6 +51,16 @@ def note_lines(run: Run, *, full: bool = True) -> list[str]:
     return lines
 
 
+def without_advice(note: str) -> str:
+    """The note for a page, whose reader is not the one who could add an option.
+
+    >>> without_advice("--where passed over 5 rows. To keep them, add --drop-missing.")
+    '--where passed over 5 rows.'
+    """
+    found, *rest = re.split(r"(?<=\.) (?=[A-Z])", note)
+    return " ".join([found, *(one for one in rest if not re.search(r" --[a-z]", one))])
+
+
 def _on_namesakes(run: Run) -> list[str]:
     """Warns of names that, with classes, are easily taken for the model's own."""
     asked = (OWNER[name] for name in run.job.asked)
@@ -81,6 +92,8 @@ def _families_shown(run: Run, is_group: bool) -> set[str] | None:
 
 
 def _bears_on(families: Collection[str] | None, note: Note, result: Result) -> bool:
+    if result.question.is_open_ended and note.code == "not_probabilities":
+        return False
     if families is None:
         return True
     makers = result.measurement.made_by.get(note)

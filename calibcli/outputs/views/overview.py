@@ -273,10 +273,11 @@ def _row(result: Result, name: str, corrected: bool, is_neutral: bool) -> list[s
 
 def pooled_grids(run: Run) -> list[Grid]:
     level = percent(1 - run.job.settings.alpha)
-    headers = ["Metric", "Pooled", f"{level} CI", "In a new group", "tau", "I2", "p", "Groups"]
+    headers = ["Metric", "Pooled", f"{level} CI", "In a new group", "tau", "I²", "p", "Groups"]
     caption = (
-        f"Random effects. {level} of new groups are expected in that range; p tests whether the "
-        "groups differ."
+        f"Random effects. {level} of new groups are expected in that range. tau is the SD between "
+        "groups, for AUC and C on the logit scale and for O:E on the log scale; p tests whether "
+        "they differ."
     )
     grids = []
     for summary in (summary for summary in run.summaries if summary.pooled is not None):

@@ -135,18 +135,19 @@ def _clear(test: _Trial, alpha: float, job: Job) -> Finding | None:
     if (found := test.on(test.groups)) is None or found.p >= alpha:
         return None
     ample = [group for group, _ in found.values if not support(group, found.metric, job).shortage]
-    if (among_ample := test.on(ample)) and among_ample.p < alpha:
-        found = among_ample
-    return _finding(found, test.groups, job)
+    among_ample = test.on(ample) if len(ample) < len(found.values) else None
+    if among_ample and among_ample.p < alpha:
+        return _finding(among_ample, test.groups, job, "with ample cases of both outcomes")
+    return _finding(found, test.groups, job, "with enough cases to test")
 
 
-def _finding(test: _Heterogeneity, groups: Sequence[Result], job: Job) -> Finding:
+def _finding(test: _Heterogeneity, groups: Sequence[Result], job: Job, which: str) -> Finding:
     ends = test.values[0], test.values[-1]
     lowest, highest = (f"{value} ({group.group or 'empty'})" for group, value in ends)
-    evidence = f"{test.title} runs from {lowest} to {highest}, beyond chance"
+    evidence = f"{test.title} runs from {lowest} to {highest}, more than chance explains"
     if len(test.values) < len(groups):
         among = f"{len(test.values):,} of {len(groups):,} groups"
-        evidence = f"in the {among} with enough cases to test, {evidence}"
+        evidence = f"in the {among} {which}, {evidence}"
     for group, _ in ends:
         if shortage := support(group, test.metric, job).shortage:
             evidence += f"; in {group.group or 'the empty group'}, {shortage.partition(',')[0]}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 
+from calibcli.base.doubts import HARDLY_RANKS
 from calibcli.run.findings import dropout, hosmer_lemeshow
 from calibcli.run.findings.inquiry import Inquiry, is_slight, odds_ratio
 from calibcli.run.results import Finding, Standing
@@ -14,6 +15,8 @@ from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
 
 _unclear = partial(Finding, "cannot_tell", Standing.UNCLEAR)
+# A slope that is surely below this leaves little of the spread of the scores.
+_FLAT = 0.5
 
 
 def could_test(inquiry: Inquiry) -> bool:
@@ -90,6 +93,10 @@ def _spread(inquiry: Inquiry) -> list[Finding]:
     standing, degree = _graded(slope)
     claim, evidence = f"Predictions are {degree}{fault}", inquiry.cited("cal_slope", "slope")
     strength = inquiry.strength("cal_slope", 1)
+    # To call such scores too extreme would suggest that recalibrating could mend them.
+    if 0 <= bounds[1] < _FLAT and (inquiry.value("auc") or 1) < HARDLY_RANKS:
+        claim, strength = "The scores say little about the outcome", math.inf
+        evidence = f"{inquiry.cited('auc', 'AUC')}; {evidence}"
     return [Finding(fault.replace(" ", "_"), standing, "cal_slope", claim, evidence, strength)]
 
 

@@ -1,9 +1,10 @@
 """What acting at the threshold does, and whether acting on everyone or no one would do better."""
 
 import math
+from typing import NamedTuple
 
 from calibcli.base.spelling import arg
-from calibcli.metrics.thresholds import Threshold, is_found
+from calibcli.metrics.thresholds import Threshold, costs_in, is_found
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import at_threshold, capitalised, number
 from calibcli.run.results import Finding, Standing
@@ -45,37 +46,68 @@ def _rates(threshold: Threshold, inquiry: Inquiry) -> list[Finding]:
     return [Finding("at_threshold", Standing.FINE, "sensitivity", claim, evidence)]
 
 
-def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> list[Finding]:
-    """Treating all wins if the rows left alone have a risk above the threshold, and treating none
-    if those acted on have one below it. So the intervals of NPV and PPV are the tests."""
-    cut, benefit, everyone = map(inquiry.value, ("threshold", "net_benefit", "net_benefit_all"))
+class _Stakes(NamedTuple):
+    """What acting is judged by: the net benefit at the threshold's own odds, or stated costs."""
+
+    metric: str
+    title: str
+    # The risk from which it pays to act.
+    break_even: float
+    of_model: float
+    of_everyone: float
+    of_no_one: float
+
+    def against(self, *others: float) -> str:
+        rivals = " and ".join(number(one) if one else "0" for one in others)
+        return f"{self.title} {number(self.of_model)} against {rivals}"
+
+    def beats(self, own: float, other: float) -> bool:
+        return own < other if self.metric == "cost" else own > other
+
+
+def _stakes(inquiry: Inquiry) -> _Stakes | None:
+    names = "threshold", "net_benefit", "net_benefit_all", "cost", "prevalence"
+    cut, benefit, everyone, cost, rate = map(inquiry.value, names)
+    stated = inquiry.job.settings["cost"]
+    if cost is not None and rate is not None and (costs := costs_in(f"cost={stated}")):
+        alarm, miss = costs
+        odds = alarm / (alarm + miss)
+        return _Stakes("cost", "cost a row", odds, cost, alarm * (1 - rate), miss * rate)
     if cut is None or benefit is None or everyone is None:
+        return None
+    return _Stakes("net_benefit", "net benefit", cut, benefit, everyone, 0.0)
+
+
+def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> list[Finding]:
+    """Treating all wins if the rows left alone have a risk above the break-even one, and treating
+    none if those acted on have one below it. So the intervals of NPV and PPV are the tests."""
+    if (stakes := _stakes(inquiry)) is None:
         return []
-    words = inquiry.words
+    words, cut, metric = inquiry.words, stakes.break_even, stakes.metric
     code, rival, its, rate, limit = (
-        ("worse_than_treat_all", words.act_on_all, everyone, "npv", 1 - cut)
-        if everyone > 0
-        else ("worse_than_treat_none", words.act_on_none, 0.0, "ppv", cut)
+        ("worse_than_treat_all", words.act_on_all, stakes.of_everyone, "npv", 1 - cut)
+        if stakes.beats(stakes.of_everyone, stakes.of_no_one)
+        else ("worse_than_treat_none", words.act_on_none, stakes.of_no_one, "ppv", cut)
     )
     acting = f"{capitalised(at_threshold(threshold))}, {words.act_on_model}"
-    evidence = f"net benefit {number(benefit)} against {number(its)}"
-    if benefit < its and (strength := _shortfall(inquiry, rate, limit)) > 0:
+    evidence, is_behind = stakes.against(its), stakes.beats(its, stakes.of_model)
+    if is_behind and (strength := _shortfall(inquiry, rate, limit)) > 0:
         claim = f"{acting} is worse than {rival}"
-        return [Finding(code, Standing.PROBLEM, "net_benefit", claim, evidence, strength)]
-    if not asked or inquiry.support("net_benefit").doubts(on_intervals=False):
+        return [Finding(code, Standing.PROBLEM, metric, claim, evidence, strength)]
+    if not asked or inquiry.support(metric).doubts(on_intervals=False):
         return []
     if _is_above(inquiry, "npv", 1 - cut) and _is_above(inquiry, "ppv", cut):
         claim = f"{acting} beats both {words.act_on_all} and {words.act_on_none}"
-        evidence = f"net benefit {number(benefit)} against {number(everyone)} and 0"
-        return [Finding("beats_no_model", Standing.FINE, "net_benefit", claim, evidence)]
+        evidence = stakes.against(stakes.of_everyone, stakes.of_no_one)
+        return [Finding("beats_no_model", Standing.FINE, metric, claim, evidence)]
     if (flagged := inquiry.value("flagged")) in (0, 1):
         claim = f"{acting} is the same as {words.act_on_all if flagged else words.act_on_none}"
-        evidence = f"net benefit {number(benefit)}"
-        return [Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)]
-    claim = f"{acting} {'may be worse' if benefit < its else 'is not clearly better'} than {rival}"
+        evidence = f"{stakes.title} {number(stakes.of_model)}"
+        return [Finding("cannot_tell", Standing.UNCLEAR, metric, claim, evidence)]
+    claim = f"{acting} {'may be worse' if is_behind else 'is not clearly better'} than {rival}"
     lack = inquiry.support("ppv").lack or inquiry.support("npv").lack
-    evidence += f"; {lack}" if lack and benefit > its else ", within chance"
-    return [Finding("cannot_tell", Standing.UNCLEAR, "net_benefit", claim, evidence)]
+    evidence += f"; {lack}" if lack and stakes.beats(stakes.of_model, its) else ", within chance"
+    return [Finding("cannot_tell", Standing.UNCLEAR, metric, claim, evidence)]
 
 
 def _is_above(inquiry: Inquiry, rate: str, limit: float) -> bool:

@@ -81,7 +81,7 @@ class Inquiry(NamedTuple):
     def rates(self, observed: float, predicted: float) -> str:
         seen, due = share(observed), share(predicted)
         if seen == due:
-            seen, due = f"{observed * 100:.4g}%", f"{predicted * 100:.4g}%"
+            seen, due = f"{observed * 100:#.4g}%", f"{predicted * 100:#.4g}%"
         return f"{seen} {self.words.had_it}, {due} were predicted"
 
 

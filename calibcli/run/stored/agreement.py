@@ -108,7 +108,7 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], job: Job)
         raise InputError("stored_classes", problem, Place(baseline.source))
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
-    notes = _on_the_label(baseline, candidates, job)
+    notes = _on_the_label(baseline, candidates, job) + _on_the_grades(baseline, candidates, job)
     stored = baseline.results[OVERALL].settings
     conditions = (
         _on_the_rows(stored.get("where", []), stored.get("model")),
@@ -160,6 +160,22 @@ def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) 
         )
         raise InputError("other_settings", problem, Place(baseline.source))
     return (Note("stored_other_label", f"The stored result {differ}. They must be one outcome."),)
+
+
+def _on_the_grades(
+    baseline: StoredModel, candidates: Sequence[Cases], job: Job
+) -> tuple[Note, ...]:
+    """Each model has grades of its own, so only a stored name that lies unused is suspect."""
+    used = {name_key(name) for name in job.read_options.correct}
+    unused = {name_key(name) for one in candidates for name in one.other_columns} - used
+    stored = baseline.results[OVERALL].settings.get("correct", [])
+    if not (used and (names := [name for name in stored if name_key(name) in unused])):
+        return ()
+    message = (
+        f"The stored result was made with {arg.correct} {names[0]}. The new rows have that column "
+        "too, but are graded by another. Grade both in the same way."
+    )
+    return (Note("stored_other_label", message),)
 
 
 def _refuse_other_groups(baseline: StoredModel, cases: Cases) -> None:

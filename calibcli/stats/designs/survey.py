@@ -59,7 +59,7 @@ class Survey(Design):
         if self.censoring:
             self.events = self.censoring.events
             if not self.censoring.leaves_someone(self.sampled):
-                self.obstacle = _no_one_left_note()
+                self.obstacle = _no_one_left_note(self.sampling.censoring_by is not None)
 
     @property
     def has_several_units(self) -> bool:
@@ -340,9 +340,9 @@ def _weighted_note() -> Note:
     )
 
 
-def _no_one_left_note() -> Note:
+def _no_one_left_note(has_groups: bool) -> Note:
+    place = f"here, or in one of its {arg.censoring_by} groups," if has_groups else "here"
     return Note(
         "horizon_past_follow_up",
-        f"No row here, or in one of its {arg.censoring_by} groups, is followed to the horizon, so "
-        "the risk by then is unknown.",
+        f"No row {place} is followed to the horizon, so the risk by then is unknown.",
     )
