@@ -32,7 +32,13 @@ HARDLY_RANKS = 0.6
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
-_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc", "sensitivity", "fpr"))
+_OF_THE_BASELINE = _DIFFERENCES._replace(
+    needs=("auc", "cal_slope", "sensitivity", "fpr", "flagged")
+)
+_BY_THE_EVENT_RATE = (
+    *("brier", "log_loss", "ece", "average_precision"),
+    *("accuracy", "ppv", "npv", "f1", "lift", "cost", "net_benefit"),
+)
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -85,6 +91,11 @@ DOUBTS = {
     "baseline_reversed": _OF_THE_BASELINE,
     "baseline_at_chance": _OF_THE_BASELINE,
     "scores_filled": _DIFFERENCES,
+    "event_rates_differ": Doubt(
+        "values",
+        "Differences that depend on the event rate are in doubt",
+        only=tuple(f"{name}_diff" for name in _BY_THE_EVENT_RATE),
+    ),
     "score_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt("values", "A rule cannot fail", only=("confusion",)),
@@ -132,7 +143,8 @@ REMARKS = {
     # What describes the model or the sample, and shows in the metrics.
     "auc_below_half", "class_absent", "constant_scores", "exact_zero_or_one", "hard_predictions",
     "infinite_statistic", "log_loss_bounded", "logit_rows_left_out", "low_confidence",
-    "never_below_half", "never_predicted", "risk_ignores_competing", "target_not_met",
+    "never_below_half", "never_predicted", "same_grades",
+    "risk_ignores_competing", "target_not_met",
     "tied_classes",
     # Why something is undefined. A rule on it fails as it is.
     "baseline_undefined", "empty_margin", "horizon_past_follow_up", "needs_class_scores",

@@ -19,6 +19,9 @@ from calibcli.run.command import COLUMNS_OF_A_STUDY, Command
 from calibcli.run.job import Job
 from calibcli.run.selection import could_give, in_full, lacking_option, spelt_need
 
+_OF_A_SHARE = "the size of a share is at most 1. Write 5% as 0.05"
+_OF_A_RATIO = "a ratio is never below 0. Equal groups have a ratio of 1"
+
 
 def options_of(command: Command) -> list[Option]:
     """Its flags and Python keywords, besides those for input, output and gates."""
@@ -74,8 +77,8 @@ def job_for(
         )
         demand(
             not _cannot_fail(rule),
-            f'The rule "{rule.text}" could never fail, as the size of a share is at most 1. '
-            "Write 5% as 0.05",
+            f'The rule "{rule.text}" could never fail, as '
+            + (_OF_A_RATIO if OWNER[rule.metric].is_quotient else _OF_A_SHARE),
         )
     return job
 
@@ -168,7 +171,11 @@ def require(job: Job, name: str) -> None:
 def _cannot_fail(rule: Rule) -> bool:
     """Whether a share, or its difference, would meet the rule even at its worst."""
     metric = OWNER[rule.metric]
-    if not metric.is_share or rule.metric.endswith(("_se", "_p", "_p_holm")):
+    if rule.metric.endswith(("_se", "_p", "_p_holm")):
+        return False
+    if metric.is_quotient:
+        return rule.op.startswith(">") and rule.holds(0)
+    if not metric.is_share:
         return False
     if rule.op in (">", ">="):
         return metric.difference_of is not None and rule.holds(-1)

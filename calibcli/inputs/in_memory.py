@@ -96,6 +96,9 @@ def _arrays(
     columns = [*labels.items(), *scored.items()]
     for keyword in sorted(_COLUMN_KEYWORDS & given.keys()):
         named = _named(keyword, given[keyword], list(scores))
+        demand(
+            bool(named) or isinstance(given[keyword], Mapping), f"{Mention(keyword)} has no column"
+        )
         columns += _parts_apart(named).items() if keyword in _GROUP_KEYWORDS else named.items()
         given[keyword] = tuple(named) if keyword in (BY.name, *_OF_ANSWERS) else next(iter(named))
     if isinstance(where := given.get("where", ()), str):

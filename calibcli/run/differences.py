@@ -12,7 +12,13 @@ from calibcli.run.job import Job
 from calibcli.run.measure import Comparable
 from calibcli.stats.bootstrap import Generator, add_intervals
 from calibcli.stats.designs.parts import spread_of_sum
-from calibcli.stats.intervals import Estimate, Spread, on_log_scale, tested_difference
+from calibcli.stats.intervals import (
+    Estimate,
+    Spread,
+    from_both_intervals,
+    on_log_scale,
+    tested_difference,
+)
 from calibcli.stats.measurement import Measurement
 from calibcli.stats.tests import holm
 
@@ -23,6 +29,11 @@ _NO_BASELINE = Note(
 )
 _NOTHING_TO_DIVIDE_BY = Note(
     "baseline_undefined", "flagged_ratio is undefined, as no row of the reference group is flagged."
+)
+_SAME_GRADES = Note(
+    "same_grades",
+    "The models are right on the same rows, so the interval of their difference in accuracy has no "
+    "width. That does not show that they are equal.",
 )
 # A model or group, and the factor of its value.
 _Side = tuple[float, Comparable]
@@ -69,11 +80,21 @@ def differences(baseline: Comparable, candidate: Comparable, job: Job) -> Measur
             noise = _ROUNDING_NOISE * max(abs(old.value), abs(new.value))
             spread = spread if spread.se > noise else Spread(0.0, spread.df)
             within = candidate.statistics[name].within
-            values[metric.name] = tested_difference(change, spread, within)
+            tested = tested_difference(change, spread, within)
+            are_groups = not job.command.compares
+            if are_groups and new.trials and _are_independent(name, candidate, baseline, job):
+                tested = from_both_intervals(tested, new, old)
+            values[metric.name] = tested
+            notes += [_SAME_GRADES] if name == "multi_accuracy" and _agree(tested, job) else []
     measured = Measurement(values, list(dict.fromkeys(notes)))
     if job.settings.bootstrap:
         measured |= _bootstrapped(values, baseline, candidate, job)
     return measured
+
+
+def _agree(difference: Estimate, job: Job) -> bool:
+    is_paired = job.command.compares and not job.settings.unpaired
+    return is_paired and not (difference.se or difference.value)
 
 
 def _change(old: float, new: float) -> float:

@@ -101,7 +101,7 @@ def _outcome(
 def _small_sample(basis: Support, gate: Gate) -> Result | None:
     """The group, or its baseline's, if it has too few of a class even with the rows it lost."""
     for sample in basis.samples:
-        sizes = [sample.metrics[name] or 0 for name in ("positives", "negatives")]
+        sizes = list(sample.class_sizes)
         if basis.metric.topic == "reliability" and (risk := sample.measurement.value("mean_score")):
             # Events that were promised and did not come are what such a rule is there to find.
             rows = sum(sizes)

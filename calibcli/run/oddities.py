@@ -1,4 +1,4 @@
-"""Doubts that show before anything is measured: in the rules, or in the rows as they were read."""
+"""Doubts that show before anything is measured, in the rows as they were read."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,12 +9,10 @@ from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
-from calibcli.metrics.catalog import OWNER
-from calibcli.metrics.thresholds import target_of
-from calibcli.options.rules import Rule
 from calibcli.options.settings import Scale
 from calibcli.run.job import Job
-from calibcli.run.phrasing import group_label, percent
+from calibcli.run.odd_rules import on_the_gate
+from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
 from calibcli.stats.scales import to_probability
 
@@ -24,113 +22,105 @@ _LEFT, _EXPECTED = 0.1, 30
 _NEAREST = 0.2
 # A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
 _CLIPPED = 0.01
-_FIRST_LOOK = 1000
+# Enough rows, or cells, to show what is true of a large share of them.
+_FIRST_LOOK, _MOST_CELLS = 1000, 2_000_000
+# The share of the rows that may lie beyond a filler.
+_STRAYS = 0.003
+# In standard errors.
+_CLEARLY = 3
+_RISK_BANDS = 10
 
 
-def with_oddities(models: Sequence[Cases], job: Job) -> list[Cases]:
+def with_oddities(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
+    of_gate = tuple(on_the_gate(job))
     return [
-        replace(cases, notes=(*cases.notes, *_on_the_gate(job), *_on_the_rows(cases, job)))
+        replace(cases, notes=(*cases.notes, *of_gate, *_on_the_rows(cases, job, horizon)))
         for cases in models
     ]
 
 
-def _on_the_gate(job: Job) -> Iterator[Note]:
-    rules = [rule for rule in job.gate.rules if _is_on_a_value(rule)]
-    guarded = {OWNER[rule.metric].name for rule in rules if _keeps_out_the_worse(rule)}
-    if reversed_rules := [rule for rule in rules if OWNER[rule.metric].name not in guarded]:
-        metric = OWNER[reversed_rules[0].metric]
-        message = (
-            f'For {metric.name}, {metric.better} is better, so the rule "{reversed_rules[0].text}" '
-            "lets the worst model pass. Turn it round, or add one that bounds the other side."
-        )
-        yield Note("rule_reversed", message)
-    for rule in job.gate.rules:
-        metric = OWNER[rule.metric]
-        is_a_test = metric.has_test and rule.metric.endswith(("_p", "_p_holm")) and "<" in rule.op
-        if is_a_test and metric.name not in guarded:
-            message = (
-                f'The test is two-sided, so the rule "{rule.text}" lets a clearly worse model '
-                f"pass. Add a rule on {metric.name} itself."
-            )
-            yield Note("rule_reversed", message)
-    yield from _on_the_target(job)
-    if (alpha := job.settings.alpha) > 0.5:
-        message = (
-            f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
-            f"intervals, use {arg.alpha} {1 - alpha:g}."
-        )
-        yield Note("doubtful_alpha", message)
-
-
-def _on_the_target(job: Job) -> Iterator[Note]:
-    """A target sets one rate, so rules on that rate alone examine nothing."""
-    threshold = job.settings["threshold"]
-    target, rules = target_of(threshold), job.gate.rules
-    at_it = [
-        (rule, OWNER[rule.metric]) for rule in rules if OWNER[rule.metric].topic == "confusion"
-    ]
-    # A model may be unable to reach a precision, and at a shared threshold the groups may differ.
-    if not at_it or target is None or target.metric == "ppv":
-        return
-    judges_groups = job.shares_a_threshold and bool(job.read_options.by)
-    if all(
-        (metric.difference_of or metric.name) in target.holds
-        and (rule.overall_only or not judges_groups)
-        for rule, metric in at_it
-    ):
-        message = (
-            f'Each threshold is chosen to meet {threshold}, so the rule "{at_it[0][0].text}" says '
-            "nothing of the model. Put a rule on another rate, or give the threshold as a number."
-        )
-        yield Note("rule_met_by_design", message)
-
-
-def _is_on_a_value(rule: Rule) -> bool:
-    """Whether it bounds a metric, or an end of its interval, that is better in one direction."""
-    metric = OWNER[rule.metric]
-    suffix = rule.metric.removeprefix(metric.name)
-    return metric.better in ("higher", "lower") and suffix in ("", "_ci_low", "_ci_high")
-
-
-def _keeps_out_the_worse(rule: Rule) -> bool:
-    return rule.op.startswith(">") == (OWNER[rule.metric].better == "higher")
-
-
-def _on_the_rows(cases: Cases, job: Job) -> Iterator[Note]:
+def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
     """A log is left to the monitor, which judges its scores period by period."""
-    is_of_answers = cases.predicted is not None or cases.is_graded
-    if job.command.takes_time or is_of_answers or not cases.has_rows:
+    if job.command.takes_time or not cases.has_rows:
         return
-    if job.gate.rules and cases.scale and not job.is_set("follow_up"):
-        yield from _on_absent_outcomes(cases, cases.scale)
+    if job.read_options.model and cases.model.endswith("(empty)"):
+        message = f"These rows have no value for {arg.model}, so they may be of several models."
+        yield Note("groups_blank", message)
+    if cases.predicted is not None:
+        return
+    if job.gate.rules and cases.scale and not job.is_open_ended:
+        yield from _on_absent_outcomes(cases, cases.scale, horizon)
     if cases.classes:
-        return
+        yield from _on_the_columns(cases) if job.command.compares else ()
+    elif not cases.is_graded:
+        yield from _on_one_score(cases, job, horizon)
+
+
+def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
         yield from _on_a_copy_of_the_time(scores, times, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
-    if cases.scale and job.gate.min_per_class and job.gate.rules and not job.is_set("follow_up"):
-        risks = to_probability(scores, cases.scale)
-        yield from _on_groups_of_one_class(cases, risks, job.gate.min_per_class)
+    if job.gate.min_per_class and job.gate.rules:
+        yield from _on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
 
 
-def _on_absent_outcomes(cases: Cases, scale: Scale) -> Iterator[Note]:
+def _exposure(cases: Cases, horizon: float | None) -> Floats:
+    """The rows that each row stands for, less the share of the time that it was not followed."""
+    times, counts = cases.sampling.follow_up, cases.sampling.count
+    copies = np.ones(len(cases.outcomes)) if counts is None else counts.astype(float)
+    if times is None:
+        return copies
+    followed: Floats = np.minimum(times / (horizon or times.max() or 1), 1)
+    return copies * followed
+
+
+def _events(cases: Cases, horizon: float | None) -> Mask:
+    events: Mask = cases.outcomes == EVENT
+    times = cases.sampling.follow_up
+    return events if times is None or horizon is None else events & (times <= horizon)
+
+
+def _on_absent_outcomes(cases: Cases, scale: Scale, horizon: float | None) -> Iterator[Note]:
     """A model makes no errors on an outcome whose rows are lost, or whose labels were filled in."""
-    counts = cases.sampling.count
     rows = np.bincount(cases.outcomes, minlength=max(len(cases.classes), 2))
+    if cases.sampling.follow_up is not None and not cases.classes:
+        events = np.count_nonzero(_events(cases, horizon))
+        rows = np.array([len(cases.outcomes) - events, events])
+    nouns = ("wrong answer", "right answer") if cases.is_graded else ("non-event", "event")
     for code in np.flatnonzero(rows == 0).tolist():
         chances = to_probability(cases.scores[code if cases.classes else 0], scale)
-        if cases.classes:
-            noun = f"row of class {quoted(cases.classes[code])}"
-        else:
-            noun, chances = ("event", chances) if code == EVENT else ("non-event", 1 - chances)
-        if (expected := chances.sum() if counts is None else chances @ counts) >= _EXPECTED:
+        noun = f"row of class {quoted(cases.classes[code])}" if cases.classes else nouns[code]
+        if code == NON_EVENT and not cases.classes:
+            chances = 1 - chances
+        if (expected := chances @ _exposure(cases, horizon)) >= _EXPECTED:
             message = (
                 f"There is no {noun}, where the scores lead to expect about {expected:,.0f}. "
                 "Check that no rows were lost, and no labels filled in."
             )
             yield Note("outcome_absent", message)
+            return
+
+
+def _on_the_columns(cases: Cases) -> Iterator[Note]:
+    """Gaps that were filled with zeros, or columns that were swapped, flatter the other model."""
+    step = 1 + len(cases.outcomes) * len(cases.classes) // _MOST_CELLS
+    scores, outcomes = np.array([one[::step] for one in cases.scores]), cases.outcomes[::step]
+    if is_much(int(np.count_nonzero(~scores.any(axis=0))), of=len(outcomes)):
+        message = "Many rows score 0 for every class. If those were gaps, score the rows."
+        yield Note("scores_filled", message)
+    for code, name in enumerate(cases.classes):
+        own, others = scores[code, outcomes == code], scores[code, outcomes != code]
+        if min(len(own), len(others)) < _EXPECTED:
+            continue
+        error = scores[code].std() * np.sqrt(1 / len(own) + 1 / len(others))
+        if others.mean() - own.mean() > _CLEARLY * error > 0:
+            message = (
+                f"Rows of class {quoted(name)} get a lower probability for it than the other rows "
+                "do. The columns of the classes may have been swapped."
+            )
+            yield Note("baseline_reversed", message)
             return
 
 
@@ -167,16 +157,18 @@ def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Itera
 
 def _on_the_ends(cases: Cases, scores: Floats) -> Iterator[Note]:
     """A gap is filled with 0 or 1 among probabilities, and with any extreme among other scores."""
-    events, least, most = cases.outcomes == EVENT, float(scores.min()), float(scores.max())
-    if cases.scale not in ("probability", "percent"):
-        yield from _on_filled_scores(scores, least, events, "events", "with the lowest risk")
-        yield from _on_filled_scores(scores, most, ~events, "non-events", "with the highest risk")
-        return
-    top = 100 if cases.scale == "percent" else 1
-    if least <= _CLIPPED * top:
-        yield from _on_filled_scores(scores, least, events, "events", f"scored {least:.15g}")
-    if most >= (1 - _CLIPPED) * top:
-        yield from _on_filled_scores(scores, most, ~events, "non-events", f"scored {most:.15g}")
+    # From a sample, so that a stray score beyond the filler does not hide it.
+    sample = np.sort(scores[:: 1 + len(scores) // (2 * _FIRST_LOOK)])
+    skipped = int(_STRAYS * len(sample))
+    events, top = cases.outcomes == EVENT, {"probability": 1, "percent": 100}.get(cases.scale or "")
+    for end, limit, is_wrong, noun, side in (
+        (sample[skipped], 0, events, "events", "lowest"),
+        (sample[-1 - skipped], top, ~events, "non-events", "highest"),
+    ):
+        if top is None:
+            yield from _on_filled_scores(scores, end, is_wrong, noun, f"with the {side} risk")
+        elif abs(end - (limit or 0)) <= _CLIPPED * top * (1 + 1e-9):
+            yield from _on_filled_scores(scores, end, is_wrong, noun, f"scored {end:.15g}")
 
 
 def _on_filled_scores(
@@ -191,7 +183,7 @@ def _on_filled_scores(
     is_near = ~is_end & (distance <= np.quantile(distance[~is_end], _NEAREST))
     at_end, nearby = is_wrong[is_end].mean(), is_wrong[is_near].mean()
     error = np.sqrt(at_end * (1 - at_end) / is_end.sum() + nearby / is_near.sum())
-    if at_end - nearby > 3 * error:
+    if at_end - nearby > _CLEARLY * error:
         message = (
             f"Of the {int(is_end.sum()):,} rows {which}, {at_end:.0%} are {noun}, against "
             f"{nearby:.0%} of the rows nearest to them. If gaps were filled in with that score, "
@@ -200,22 +192,36 @@ def _on_filled_scores(
         yield Note("scores_filled", message)
 
 
-def _on_groups_of_one_class(cases: Cases, risks: Floats, least: int) -> Iterator[Note]:
+def _risks(cases: Cases, events: Mask) -> Floats:
+    """The scores as risks, or if they have no scale, the event rate in each tenth of them."""
+    (scores,) = cases.scores
+    if cases.scale:
+        return to_probability(scores, cases.scale)
+    bands = np.searchsorted(np.quantile(scores, np.linspace(0, 1, _RISK_BANDS + 1)), scores)
+    rates: Floats = np.bincount(bands, events) / np.bincount(bands).clip(1)
+    return rates[bands]
+
+
+def _on_groups_of_one_class(cases: Cases, horizon: float | None, least: int) -> Iterator[Note]:
     """Groups with fewer rows of a class than `least` are skipped, however large they are."""
-    copies = np.ones(len(risks)) if cases.sampling.count is None else cases.sampling.count
-    for outcome, noun, chances in ((EVENT, "event", risks), (NON_EVENT, "non-event", 1 - risks)):
-        seen, promised = copies * (cases.outcomes == outcome), copies * chances
-        if not promised.any():
-            continue
-        for by, grouping in cases.groups.items():
-            found = np.bincount(grouping.codes, seen)
+    events, counts = _events(cases, horizon), cases.sampling.count
+    risks, exposure = _risks(cases, events), _exposure(cases, horizon)
+    outcomes = [("event", events, risks), ("non-event", ~events, 1 - risks)]
+    for by, grouping in cases.groups.items():
+        codes, (scores,) = grouping.codes, cases.scores
+        # Where the scores were filled with 0 along with the labels, they promise nothing.
+        is_scored = (np.bincount(codes, scores != 0) > 0)[codes]
+        for noun, is_seen, chances in outcomes[: 1 if cases.sampling.follow_up is not None else 2]:
+            usual = chances[is_scored].mean() if is_scored.any() else chances
+            promised = np.bincount(codes, exposure * np.where(is_scored, chances, usual))
+            found = np.bincount(codes, is_seen if counts is None else is_seen * counts)
             # Scaled to the rate of all rows, so that a model need only rank.
-            expected = np.bincount(grouping.codes, promised) * seen.sum() / promised.sum()
+            expected = promised * found.sum() / (promised.sum() or 1)
             expected[(found >= least) | (found >= _LEFT * expected)] = 0
             if expected[worst := expected.argmax()] >= _EXPECTED:
                 message = (
                     f"{group_label(by, grouping.values[worst])} has "
-                    f"{counted(int(found[worst]), noun)}, where its scores lead to expect about "
+                    f"{counted(int(found[worst]), noun)}, where its rows lead to expect about "
                     f"{expected[worst]:,.0f}, and {arg.min_per_class} would skip it. Check its "
                     "labels."
                 )

@@ -43,7 +43,7 @@ def evaluate(
     models: Sequence[Cases], job: Job, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Asks `answer` each question that the rows pose. The results come model by model."""
-    models = with_oddities(models, job)
+    models = with_oddities(models, job, horizon)
     filled = [cases for cases in models if cases.has_rows]
     is_graded = bool(job.read_options.correct)
     of_none = Question(TOP if job.read_options.classes or is_graded else None, None, is_graded)

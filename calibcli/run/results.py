@@ -132,13 +132,18 @@ class Result(Struct, frozen=True, kw_only=True):
         return None if low is None or high is None else (low, high)
 
     @property
+    def class_sizes(self) -> tuple[float, float]:
+        """The events and the rows that they are set against: without a horizon, that is all."""
+        others = "n" if self.question.is_open_ended else "negatives"
+        return self.metrics["positives"] or 0, self.metrics[others] or 0
+
+    @property
     def rows_of_rarer_class(self) -> int:
-        return int(min(self.metrics["positives"] or 0, self.metrics["negatives"] or 0))
+        return int(min(self.class_sizes))
 
     @property
     def evidence(self) -> Evidence:
-        counts = self.metrics["positives"] or 0, self.metrics["negatives"] or 0
-        return self.measurement.evidence or Evidence(*counts, min(counts))
+        return self.measurement.evidence or Evidence(*self.class_sizes, min(self.class_sizes))
 
     @property
     def worth_of_rarer_class(self) -> float:

@@ -11,13 +11,21 @@ from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
 from calibcli.run.findings import dropout
-from calibcli.run.findings.inquiry import Inquiry
+from calibcli.run.findings.inquiry import Inquiry, odds_ratio, share
 from calibcli.run.job import Job
 from calibcli.run.results import Result
 from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
+# A slope below this, or a sensitivity this close to the false-positive rate, is as weak as an AUC
+# of 0.6.
+_FLAT = 0.2
+_REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
+# Between the odds of an event in two samples.
+_UNLIKE = 3
+# Rows of the rarer class, in the sample that has more of them.
+_TELLING = 30
 
 
 def suspicions(
@@ -31,6 +39,9 @@ def suspicions(
     if result.by is None:
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
+        yield from _on_the_event_rates(inquiry)
+    elif baseline is None and job.settings.against is not None:
+        yield from _on_the_share_flagged(inquiry)
 
 
 def _on_a_budget(inquiry: Inquiry) -> Iterator[Note]:
@@ -62,17 +73,37 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
     elif has_one_class and {"ppv", "npv", "f1"} & {OWNER[name].name for name in inquiry.job.asked}:
         message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
         yield Note("no_other_outcome", message)
+    yield from _on_the_share_flagged(inquiry)
+    if any(note.code == "class_absent" for note in result.notes):
+        message = "A class has scores but no rows, so the macro means omit it. Were its rows lost?"
+        yield Note("class_unjudged", message)
+
+
+def _on_the_share_flagged(inquiry: Inquiry) -> Iterator[Note]:
     is_gated = any(OWNER[rule.metric].topic == "confusion" for rule in inquiry.job.gate.rules)
-    flagged = result.metrics.get("flagged")
-    if is_gated and flagged in (0, 1) and result.question.outcome_class is None:
+    flagged = inquiry.result.metrics.get("flagged")
+    if is_gated and flagged in (0, 1) and inquiry.result.question.outcome_class is None:
         message = (
             f"It flags {'every' if flagged else 'no'} row, so the rates say nothing of the model. "
             "Check the scale of the threshold, and that no rows were chosen by their score."
         )
         yield Note("doubtful_threshold", message)
-    if any(note.code == "class_absent" for note in result.notes):
-        message = "A class has scores but no rows, so the macro means omit it. Were its rows lost?"
-        yield Note("class_unjudged", message)
+
+
+def _on_the_event_rates(inquiry: Inquiry) -> Iterator[Note]:
+    """On separate samples, the one with fewer events has the lower losses whatever the model."""
+    if inquiry.baseline is None or inquiry.result.question.outcome_class is not None:
+        return
+    sides = inquiry.baseline, inquiry.result
+    old, new = (one.metrics["prevalence"] for one in sides)
+    if old is None or new is None or 1 / _UNLIKE <= odds_ratio(new, old) <= _UNLIKE or old == new:
+        return
+    if max(one.worth_of_rarer_class for one in sides) >= _TELLING:
+        message = (
+            f"{share(old)} of the baseline's rows are events, and {share(new)} of the candidate's. "
+            "That alone changes the losses, accuracy and precision. Check the labels."
+        )
+        yield Note("event_rates_differ", message)
 
 
 def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[Note]:
@@ -85,7 +116,7 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
     subject = "The baseline" if compares else "The reference" if inquiry.is_group else "The model"
     # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
     is_one_of_many = compares and inquiry.is_group
-    low, high = inquiry.bounds(inquiry.ranking_metric) or _ranking_at_the_threshold(inquiry)
+    low, high = inquiry.bounds(inquiry.ranking_metric) or _ranking_without_auc(inquiry)
     if high < (1 - HARDLY_RANKS if is_one_of_many else 0.5):
         message = (
             f"{subject} ranks clearly worse than chance, so a difference from it means little. "
@@ -101,10 +132,20 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
         yield Note("baseline_at_chance", message)
 
 
-def _ranking_at_the_threshold(inquiry: Inquiry) -> Bounds:
-    """Stands in for AUC's bounds where there are only rates: 0 if they are clearly reversed."""
+def _ranking_without_auc(inquiry: Inquiry) -> Bounds:
+    """Stands in for the bounds of AUC, where the slope or the rates show it to be 0.5 or under."""
+    if slope := inquiry.bounds("cal_slope"):
+        is_flat = slope[0] <= 0 and slope[1] < _FLAT
+        return _REVERSED if slope[1] < 0 else _AT_CHANCE if is_flat else _UNKNOWN
     caught, alarmed = inquiry.bounds("sensitivity"), inquiry.bounds("fpr")
-    return (0, 0) if caught and alarmed and caught[1] < alarmed[0] else (0, 1)
+    if not (caught and alarmed):
+        return _UNKNOWN
+    if caught[1] < alarmed[0]:
+        return _REVERSED
+    # The two rates are alike for any model that flags nearly no row, or all.
+    is_telling = _FLAT < (inquiry.value("flagged") or 0) < 1 - _FLAT
+    is_alike = caught[0] <= alarmed[1] and caught[1] < alarmed[0] + _FLAT
+    return _AT_CHANCE if is_telling and is_alike else _UNKNOWN
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:

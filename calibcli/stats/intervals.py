@@ -167,6 +167,26 @@ def tested_difference(value: float, spread: Spread, within: Bounds) -> Estimate:
     return replace(symmetric(value, spread, (-widest, widest)), p=p)
 
 
+def from_both_intervals(difference: Estimate, new: Estimate, old: Estimate) -> Estimate:
+    """Gives the difference of two independent rates an interval that is made from their own.
+
+    Unlike Wald's, it stays within what the rates allow. Source: Newcombe (1998), Statistics in
+    Medicine 17, method 10.
+    """
+    return replace(difference, interval=partial(_newcombe_bounds, new, old))
+
+
+def _newcombe_bounds(new: Estimate, old: Estimate, alpha: float) -> Bounds:
+    assert new.interval is not None
+    assert old.interval is not None
+    (new_low, new_high), (old_low, old_high) = new.interval(alpha), old.interval(alpha)
+    change = new.value - old.value
+    return (
+        change - math.hypot(new.value - new_low, old_high - old.value),
+        change + math.hypot(new_high - new.value, old.value - old_low),
+    )
+
+
 def with_percentiles(estimate: Estimate, replicates: Floats | None) -> Estimate:
     interval = None if replicates is None else partial(_percentile_bounds, replicates)
     return replace(estimate, interval=interval)

@@ -184,3 +184,11 @@ def test_sample_logs_with_a_line_for_each_filter(tmp_path):
     ]
     assert refusal(*args)["code"] == "repeated_ids"
     assert metrics(*args, "--where", "filter=strict-match", index=1)["multi_accuracy_diff"] == 0.25
+
+
+def test_high_confidences_are_no_oddity_and_equal_grades_no_certainty():
+    text = "id,a,b,c\n" + "".join(f"{i},{i % 2},{i % 2},0.{50 + i}\n" for i in range(40))
+    alone = run("report", "-", "--correct", "a", "--score", "c", stdin=text).stdout
+    assert ("AUC" in alone, "never below" in alone) == (True, False)
+    both = run("compare", "-", "--correct", "a", "--correct", "b", stdin=text).stdout
+    assert "does not show that they are equal" in words(both)

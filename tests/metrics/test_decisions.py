@@ -275,3 +275,13 @@ def test_a_plan_for_a_difference_scales_its_error():
     planned = calibcli.plan(*given, width={"sensitivity_diff": 0.01}, **options)
     assert planned.n_for_sensitivity_diff == np.ceil(1000 * (2 * norm.ppf(0.975) * se / 0.01) ** 2)
     assert run("plan", SEGMENTS, "--width", "auc_diff=0.02").exit_code == 2
+
+
+def test_a_gap_between_independent_rates_has_newcombes_interval():
+    # Newcombe (1998), table II, example (b) by method 10: 9/10 - 3/10 is 0.1705 to 0.8090.
+    text = "label,score,g,k\n1,0.9,a,3\n1,0.1,a,7\n1,0.9,b,9\n1,0.1,b,1\n0,0.1,a,5\n0,0.1,b,5\n"
+    args = "confusion", "-", "--count", "k", "--by", "g", "--against", "a"
+    found = run_json(*args, stdin=text)["results"][-1]["metrics"]
+    ends = found["sensitivity_diff_ci_low"], found["sensitivity_diff_ci_high"]
+    assert ends == pytest.approx((0.1705, 0.8090), abs=5e-5)
+    assert 'clear evidence: "b"' in " ".join(run(*args, stdin=text).stdout.split())

@@ -16,6 +16,8 @@ from matplotlib import dates
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from scipy import stats
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 import calibcli
@@ -358,18 +360,27 @@ def test_the_forest_has_sizes_estimates_and_heterogeneity():
     assert sum("I² = " in text for text in shown) == 3
 
 
-def test_imputations_get_one_curve_whose_band_includes_their_differences():
+def test_imputations_get_one_curve_with_the_band_of_rubins_rules():
     labels, scores = draw(400)
-    sets = [np.clip(scores + shift, 0.01, 0.99) for shift in (-0.1, 0, 0.1)]
+    sets = [expit(logit(scores) + shift) for shift in np.linspace(-0.3, 0.3, 5)]
+    stacked = np.tile(labels, 5), np.concatenate(sets)
+    result = calibcli.evaluate(*stacked, imputation=np.arange(5).repeat(400))
+    (drawn,) = marks(result.plot("calibration"), "band")
+    x, y = drawn.get_paths()[0].vertices.T
+    middle = x[np.abs(x - 0.5).argmin()]
 
-    def band(each):
-        stacked = np.tile(labels, 3), np.concatenate(each)
-        result = calibcli.evaluate(*stacked, imputation=np.arange(3).repeat(400))
-        (drawn,) = marks(result.plot("calibration"), "band")
-        x, y = drawn.get_paths()[0].vertices.T
-        return np.ptp(y[np.abs(x - 0.5) < 0.01])
+    def in_one(own):
+        curve = calibcli.evaluate(labels, own, curve=True).tables["calibration_curve"]
+        rows = pd.DataFrame(curve)
+        ends = "event_rate_ci_low", "event_rate_ci_high"
+        return [np.interp(middle, rows["score"], logit(rows[end])) for end in ends]
 
-    assert band(sets) > 2 * band([sets[1]] * 3)
+    lows, highs = np.transpose(list(map(in_one, sets)))
+    means, within = (lows + highs) / 2, np.mean(((highs - lows) / 2 / stats.norm.ppf(0.975)) ** 2)
+    between = 1.2 * means.var(ddof=1)
+    pooled = stats.t(4 * (1 + within / between) ** 2, means.mean(), np.sqrt(within + between))
+    # The curves are interpolated between their points.
+    assert np.unique(y[x == middle]) == pytest.approx(expit(pooled.interval(0.95)), abs=1e-3)
 
 
 def test_a_trend_of_many_models_keeps_its_intervals():

@@ -128,3 +128,20 @@ def test_a_comment_has_one_table_above_the_fold_and_only_the_candidates_problems
     assert "| 0.0279 | 0.0197 | -0.0082 (-0.0121 to -0.0042) | below 0 | pass |" in above
     assert above.count("| :--") == 1
     assert ("too timid" in folded, "problem" in folded.partition("</summary>")[0]) == (True, False)
+
+
+def test_without_a_horizon_complete_follow_up_is_no_shortage(tmp_path):
+    rng = np.random.default_rng(0)
+    scores, sites = rng.random(400), np.arange(400) % 2
+    times = rng.exponential(np.where(sites, np.exp(-5 * scores), 1))
+    path = write_csv(tmp_path / "p.csv", label=[1] * 400, score=scores, t=times, site=sites)
+    args = "report", path, "--follow-up", "t"
+    assert run(*args).stdout.startswith("Harrell's C is ")
+    gate = "--by", "site", "--min-per-class", 20, "--require", "harrell_c > 0.55"
+    outcomes = [check["outcome"] for check in run_json(*args, *gate, code=1)["checks"]]
+    assert outcomes == ["fail", "pass", "pass"]
+
+
+def test_a_page_leaves_out_advice_on_options():
+    args = "report", *GBSG
+    assert ("--horizon" in run(*args).stdout, "--horizon" in markdown(*args)) == (True, False)

@@ -331,5 +331,5 @@ def test_a_group_that_does_not_rank_leads_and_is_not_called_too_extreme(tmp_path
     scores[:1000] = scores[:1000][::-1].copy()
     path = write_csv(tmp_path / "p.csv", label=labels, score=scores, g=np.arange(6000) // 1000)
     shown = said("report", path, "--by", "g")
-    assert "g=0: The scores say little about the outcome: AUC 0." in shown
+    assert shown.startswith("g=0: The scores say little about the outcome: AUC 0.")
     assert "g=0: Predictions are too extreme" not in shown

@@ -8,6 +8,7 @@ from tests.helpers import run
 from tests.run.test_doubts import FLOOR, NO_WORSE, blanked, cases, doubts, of_classes, save
 
 __all__ = ["save"]
+KEYS = ["id", "label"]
 BOUND = ["--require", "share_dropped < 0.05"]
 
 
@@ -303,3 +304,114 @@ def test_one_number_of_rows_for_samples_of_two_sizes(budget, found, save):
 def test_text_is_no_switch_in_python(name):
     with pytest.raises(calibcli.UsageError, match="True or False"):
         calibcli.evaluate([0, 1], [0.2, 0.7], **{name: "false"})
+
+
+def followed():
+    rows, rng = cases(), np.random.default_rng(1)
+    return rows.assign(t=np.where(rows["label"], rng.uniform(0, 5, 2000), rng.uniform(2, 9, 2000)))
+
+
+def test_every_answer_graded_right_against_the_confidences(save):
+    args = "--correct", "label", "--score", "score", "--require", "multi_accuracy > 0.3"
+    assert doubts("report", save(cases().assign(label=1)), *args) == {"outcome_absent"}
+
+
+@pytest.mark.parametrize("damage", [{"label": 0}, {"t": 9999}])
+def test_no_event_by_the_horizon(damage, save):
+    args = "--follow-up", "t", "--horizon", 5, "--require", "brier < 0.5"
+    assert doubts("report", save(followed().assign(**damage)), *args) == {"outcome_absent"}
+    assert doubts("report", save(followed()), *args) == set()
+
+
+@pytest.mark.parametrize(
+    ("filled", "more"),
+    [
+        (["label"], ["--score", "points"]),
+        (["label", "score"], []),
+        (["label"], ["--follow-up", "t", "--horizon", 5]),
+    ],
+)
+def test_a_group_that_lost_its_labels_is_never_skipped(filled, more, save):
+    rows = followed().assign(points=lambda rows: 500 * rows["score"])
+    args = *more, "--by", "site", "--min-per-class", 10, "--require", "auc > 0.6"
+    assert doubts("auc", save(rows), *args) == set()
+    rows.loc[rows["site"] == "d", filled] = 0
+    assert doubts("auc", save(rows), *args) == {"group_of_one_class"}
+
+
+def test_a_site_that_has_only_just_opened_has_lost_no_labels(save):
+    rows = followed()
+    rows.loc[rows["site"] == "d", ["label", "t"]] = 0, 0.1
+    args = "--follow-up", "t", "--by", "site", "--min-per-class", 10, "--require", "harrell_c > 0.6"
+    assert doubts("auc", save(rows), *args) == set()
+
+
+@pytest.mark.parametrize(
+    ("stored_by", "rule"), [(["reliability"], "brier_diff < 0.01"), (["confusion"], "f1_diff > 0")]
+)
+@pytest.mark.parametrize(
+    ("damage", "found"),
+    [
+        (lambda score: 1 - score, {"baseline_reversed"}),
+        (lambda score: score.to_numpy()[::-1], {"baseline_at_chance"}),
+    ],
+)
+def test_a_baseline_that_was_stored_without_auc(stored_by, rule, damage, found, save):
+    rows, at = cases(), ["--threshold", 0.4] if stored_by == ["confusion"] else []
+    run(*stored_by, save(rows.assign(score=damage(rows["score"])), "old.csv"), *at, "-o", "a.json")
+    assert doubts("compare", "a.json", save(rows), *at, "--require", rule) == found
+
+
+def test_a_reference_group_that_is_never_flagged(save):
+    rows = cases()
+    rows.loc[rows["site"] == "a", "score"] /= 100
+    args = "--by", "site", "--against", "a", "--require", "sensitivity_diff > -0.05"
+    assert doubts("confusion", save(rows), *args) == {"doubtful_threshold"}
+
+
+def test_a_stray_score_does_not_hide_a_filler(save):
+    rows = cases()
+    filled = rows["score"].mask(rows["id"] % 2 == 0, 0).mask(rows["id"] == 2, -0.02)
+    old = save(rows.assign(score=filled), "old.csv")
+    assert doubts("compare", old, save(rows), *NO_WORSE) == {"scores_filled"}
+
+
+@pytest.mark.parametrize(
+    ("damage", "found"),
+    [
+        (lambda rows: rows, set()),
+        (lambda rows: rows.assign(p_0=rows["p_1"], p_1=rows["p_0"]), {"baseline_reversed"}),
+        (lambda rows: rows.mul(rows["id"] % 2, axis=0).assign(**rows[KEYS]), {"scores_filled"}),
+    ],
+)
+def test_a_damaged_baseline_of_several_classes(damage, found, save):
+    rows = of_classes().assign(id=range(600))
+    pair = save(damage(rows), "old.csv"), save(rows), "--classes", "p_*"
+    rule = "--require", "multi_accuracy_diff > -0.02"
+    assert doubts("compare", *pair, *rule) - {"baseline_at_chance"} == found
+
+
+def test_probabilities_that_are_the_labels(save):
+    rows = of_classes()
+    rows = rows.assign(**{f"p_{code}": (rows["label"] == code) * 1 for code in range(3)})
+    args = "--classes", "p_*", "--require", "multi_log_loss < 1"
+    assert doubts("report", save(rows), *args) == {"doubtful_label"}
+
+
+def test_a_sample_that_lost_most_of_its_events(save):
+    rows = cases()
+    pair = save(rows, "old.csv"), save(rows.assign(label=rows["label"] * (rows["id"] % 8 == 0)))
+    args = "compare", *pair, "--unpaired", "--require"
+    assert doubts(*args, "brier_diff < 0.5") == {"event_rates_differ"}
+    assert doubts(*args, "auc_diff > -0.5") == set()
+
+
+def test_rows_of_no_model(save):
+    assert doubts("auc", save(cases().assign(m="")), "--model", "m", *FLOOR) == {"groups_blank"}
+
+
+def test_a_ratio_that_cannot_fail_and_groups_that_are_no_column(save):
+    args = "--by", "site", "--against", "a", "--require", "flagged_ratio >= -0.2"
+    assert run("confusion", save(cases()), *args).exit_code == 2
+    with pytest.raises(calibcli.UsageError, match="has no column"):
+        calibcli.evaluate([0, 1], [0.2, 0.7], by=cases().filter(like="sex"))

@@ -312,7 +312,8 @@ PATTERNS = [
     # tests/stats/test_clinical.py follows the advice.
     (rf"O:E from {N} to about .*", Checker.dropout),
     (
-        r"; in [^;]*, (?:only|there are no|\w+ (?:answers )?occur|\w+ rests|with these)[^;]*",
+        r"; in [^;]*, (?:only|there are no|"
+        r"\w+ (?:answers )?occur|\w+ rests|with these|heavy rows)[^;]*",
         lambda _: None,
     ),
     (rf"scored from {N} to {N}, {N} .*", Checker.misplaced),

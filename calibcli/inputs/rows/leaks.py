@@ -73,7 +73,8 @@ def _best_cut(events: Mask, scores: Floats) -> _Split:
 def of_answers(confidence: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
     """The notes for a model whose every answer agrees with the label."""
     has_close_calls = np.count_nonzero(confidence < _UNSURE_BELOW) >= _CLOSE_CALLS
-    if has_close_calls or (len(confidence) >= _CLOSE_CALLS and rivals):
+    is_a_copy = len(confidence) >= _ROWS_OF_A_COPY and confidence.min() == 1
+    if has_close_calls or is_a_copy or (len(confidence) >= _CLOSE_CALLS and rivals):
         return [_note(label, "is the model's answer on every row", rivals)]
     return []
 

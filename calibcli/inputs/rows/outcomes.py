@@ -54,11 +54,12 @@ def outcomes_and_scores(rows: Rows, model: str, options: ReadOptions) -> Cases:
     outcomes = np.full(rows.size, UNKNOWN, np.int8) if rows.labels is None else rows.labels
     scores, scale, scale_notes = rows.scores[model]
     label = rows.name_in_file(options.serving(model, LABEL) or "")
+    predicted = None if options.follow_up else rows.could_be.get(PREDICTED, ())
     notes = (
         *scale_notes,
         *label_notes(outcomes, label, options),
         *([_IGNORES_COMPETING] if scale in ("cox", "survival") and options.competing else []),
-        *score_notes(scores, scale, rows.name_in_file(model), rows.could_be.get(PREDICTED, ())),
+        *score_notes(scores, scale, rows.name_in_file(model), predicted),
     )
     known = slice(None) if outcomes.min() != UNKNOWN else outcomes != UNKNOWN
     notes += (
@@ -95,7 +96,7 @@ def _graded(rows: Rows, model: str, grades: Integers, options: ReadOptions) -> C
         return replace(cases, notes=(Note("no_confidence", message),))
     graded_by = rows.name_in_file(options.serving(model, CORRECT) or "")
     notes += (
-        *score_notes(scores, scale, name, ()),
+        *score_notes(scores, scale, name, None),
         *leaks.of_one_score(grades == EVENT, scores, graded_by, rivals=()),
     )
     return replace(cases, scores=[scores], scale=scale, notes=notes, has_scores=True)
@@ -138,7 +139,8 @@ def _leak_notes(rows: Rows, label: str, truth: Integers, columns: list[Floats]) 
     for code, scores in enumerate(columns):
         np.copyto(chance, scores, where=truth == code)
     # Ties count as right, but scores that are all alike are no answer.
-    if any((scores > chance).any() for scores in columns) or chance.min() == chance.max():
+    are_alike = all(np.array_equal(scores, chance) for scores in columns)
+    if are_alike or any((scores > chance).any() for scores in columns):
         return []
     return leaks.of_answers(chance, label, rows.could_be.get(LABEL, ()))
 

@@ -57,9 +57,12 @@ def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
 
 
 def score_notes(
-    scores: Floats, scale: Scale | None, column: str, others: Iterable[str]
+    scores: Floats, scale: Scale | None, column: str, others: Iterable[str] | None
 ) -> list[Note]:
-    """Notes odd scores. `others` are the unused columns that could hold the predicted class."""
+    """Notes odd scores. `others` are the unused columns that could hold the predicted class.
+
+    They are None where the score cannot have been mistaken for the confidence in such a class.
+    """
     name, low, high = f"Column {quoted(column)}", scores.min(), scores.max()
     if low == high and len(scores) > 1:
         return [Note("constant_scores", f"{name} is {low:g} on every row, so it ranks nothing.")]
@@ -77,7 +80,7 @@ def score_notes(
         parts = [f"{at} on {counted(n, 'row')}" for at, n in ((0, zeros), (top, ones)) if n]
         message = f"{name} is exactly {' and '.join(parts)}, which claims certainty."
         notes.append(Note("exact_zero_or_one", message))
-    if low >= top / 2 and len(scores) >= _ENOUGH_ROWS:
+    if others is not None and low >= top / 2 and len(scores) >= _ENOUGH_ROWS:
         message = (
             f"{name} is never below {top / 2:g}. It may be the confidence in the predicted class "
             "rather than the probability of the event."

@@ -1,5 +1,6 @@
 """The findings of a run as lines: each of one model, and the problems among many."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -146,8 +147,8 @@ def _lines(
 def _in_order(wholes: Sequence[_Placed], parts: Sequence[_Placed], full: bool) -> list[Line]:
     """What matters most to a decision comes first.
 
-    That is a clear fault of the whole, then one of a part, then what is slight or vague. The rest
-    follows by topic: the threshold, the ranking, and calibration.
+    That is a part that does not rank, a clear fault of the whole, any other of a part, and what is
+    slight or vague. The rest follows by topic: the threshold, the ranking, and calibration.
     """
     has_faulty_part = any(one.finding.problem and not one.is_thin for one in parts)
 
@@ -170,11 +171,21 @@ def _in_order(wholes: Sequence[_Placed], parts: Sequence[_Placed], full: bool) -
     first, last = (
         [one.line() for one in ordered if leads(one.finding) is side] for side in (True, False)
     )
-    ample, thin = (
-        _folded([one for one in parts if one.is_thin is side], _SPELLED_OUT[full])
-        for side in (False, True)
+    grave, ample, thin = (
+        _folded([one for one in parts if _weight_of(one) == weight], _SPELLED_OUT[full])
+        for weight in ("grave", "ample", "thin")
     )
-    return list(dict.fromkeys([*first, *ample, *last, *thin]))
+    # Such a part can be the whole cause of a fault of all rows, unless those do not rank either.
+    if any(_weight_of(one) == "grave" for one in wholes):
+        grave, ample = [], grave + ample
+    return list(dict.fromkeys([*grave, *first, *ample, *last, *thin]))
+
+
+def _weight_of(one: _Placed) -> str:
+    """Whether the finding is of scores that do not rank, or else rests on many rows or on few."""
+    finding = one.finding
+    does_not_rank = finding.topic in ("ranking", "calibration") and finding.strength == math.inf
+    return "thin" if one.is_thin else "grave" if finding.problem and does_not_rank else "ample"
 
 
 def _place(result: Result, *, with_model: bool) -> str:

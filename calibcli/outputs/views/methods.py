@@ -48,9 +48,9 @@ _OF_OPTIONS = {
     "macro means count each class once. The top class is the most probable one.",
     "max_fpr": "Partial AUC is standardised as by McClish (1989).",
     "cost": "Cost is that of the false alarms and the misses, divided by the number of rows.",
-    "against": "A group's difference is its value minus the reference group's, with a Wald "
-    "interval; the ratio has one on the log scale. The conclusions use Holm's correction over the "
-    "groups.",
+    "against": "A group's difference is its value minus the reference group's, with Newcombe's "
+    "interval for independent rates and otherwise Wald's. The ratio has one on the log scale. "
+    "The conclusions use Holm's correction over the groups.",
     "meta": "Groups are pooled with random effects, by REML with the Hartung-Knapp interval: AUC "
     "and Harrell's C on the logit scale, and O:E on the log scale. Groups that expect under "
     f"{LEAST_EXPECTED} of either outcome are merged first.",

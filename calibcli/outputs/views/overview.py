@@ -37,6 +37,7 @@ from calibcli.run.phrasing import (
 )
 from calibcli.run.results import ACROSS_CLASSES, Failure, Result, Run, Summary
 from calibcli.run.small_groups import LEAST_EXPECTED
+from calibcli.run.support import support
 from calibcli.stats.cases import Question
 from calibcli.stats.pooling import Pooled
 
@@ -232,10 +233,17 @@ def gap_grids(run: Run) -> list[Grid]:
     groups = [result for result in run.results if result.against is not None]
     alone = replace(run, summaries=())
     title = f"Against {group_label(str(groups[0].by), groups[0].against or '')}" if groups else ""
-    return [
+    grids = [
         side_by_side(title, alone, groups, _with_intervals(_defined(names, run)))
         for names in (gap_columns(run.job) if groups else ())
     ]
+    if not (grids := [grid for grid in grids if len(grid.headers) > grid.keys]):
+        return []
+    caption = "The sentences allow for the number of groups and metrics; these intervals do not."
+    if small := [str(one.group) for one in groups if support(one, "n", run.job).shortage]:
+        caption += f" With too few cases for clear evidence: {listed(small, most=_MOST_NAMED)}."
+    last = grids[-1]._replace(caption=f"{grids[-1].caption} {caption}".strip())
+    return [*grids[:-1], last]
 
 
 def _with_intervals(names: Sequence[str]) -> list[str]:

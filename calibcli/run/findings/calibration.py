@@ -33,7 +33,16 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         return []
     of_dropout = dropout.examine(inquiry)
     is_biased = any(one.problem for one in of_dropout)
-    return of_dropout if is_biased else [*_verdicts(inquiry), *of_dropout]
+    if is_biased:
+        return of_dropout
+    caveat = "; this does not allow for the dropout" if of_dropout else ""
+    return [
+        *(
+            replace(one, evidence=one.evidence + caveat) if one.code.startswith("risks_") else one
+            for one in _verdicts(inquiry)
+        ),
+        *of_dropout,
+    ]
 
 
 def _verdicts(inquiry: Inquiry) -> list[Finding]:

@@ -104,9 +104,15 @@ def _against_no_model(threshold: Threshold, inquiry: Inquiry, asked: bool) -> li
         claim = f"{acting} is the same as {words.act_on_all if flagged else words.act_on_none}"
         evidence = f"{stakes.title} {number(stakes.of_model)}"
         return [Finding("cannot_tell", Standing.UNCLEAR, metric, claim, evidence)]
-    claim = f"{acting} {'may be worse' if is_behind else 'is not clearly better'} than {rival}"
     lack = inquiry.support("ppv").lack or inquiry.support("npv").lack
-    evidence += f"; {lack}" if lack and stakes.beats(stakes.of_model, its) else ", within chance"
+    if lack and stakes.beats(stakes.of_model, its):
+        claim, evidence = (
+            f"{acting} may be better than {rival}",
+            f"{evidence}; the interval cannot be relied on: {lack}",
+        )
+    else:
+        claim = f"{acting} {'may be worse' if is_behind else 'is not clearly better'} than {rival}"
+        evidence += ", within chance"
     return [Finding("cannot_tell", Standing.UNCLEAR, metric, claim, evidence)]
 
 

@@ -125,6 +125,9 @@ class Survey(Design):
 
     def _evidence(self) -> Evidence:
         others = ~self.events & ~self.censoring.censored if self.censoring else ~self.events
+        if self.cases.question.is_open_ended:
+            # An event is set against every row that outlasts it, other events too.
+            others = np.ones_like(others)
         of_events, of_others = self._worth(self.events), self._worth(others)
         at_worst = math.inf if self.sampling.weight is None else self._weighing.worth_at_worst()
         return Evidence(of_events, of_others, min(of_events, of_others, at_worst))

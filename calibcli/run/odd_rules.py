@@ -1,0 +1,74 @@
+"""Doubts about the rules themselves: those that a bad model would meet as well as a good one."""
+
+from collections.abc import Iterator
+
+from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
+from calibcli.metrics.catalog import OWNER
+from calibcli.metrics.thresholds import target_of
+from calibcli.options.rules import Rule
+from calibcli.run.job import Job
+from calibcli.run.phrasing import percent
+
+
+def on_the_gate(job: Job) -> Iterator[Note]:
+    rules = [rule for rule in job.gate.rules if _is_on_a_value(rule)]
+    guarded = {OWNER[rule.metric].name for rule in rules if _keeps_out_the_worse(rule)}
+    if reversed_rules := [rule for rule in rules if OWNER[rule.metric].name not in guarded]:
+        metric = OWNER[reversed_rules[0].metric]
+        message = (
+            f'For {metric.name}, {metric.better} is better, so the rule "{reversed_rules[0].text}" '
+            "lets the worst model pass. Turn it round, or add one that bounds the other side."
+        )
+        yield Note("rule_reversed", message)
+    for rule in job.gate.rules:
+        metric = OWNER[rule.metric]
+        is_a_test = metric.has_test and rule.metric.endswith(("_p", "_p_holm")) and "<" in rule.op
+        if is_a_test and metric.name not in guarded:
+            message = (
+                f'The test is two-sided, so the rule "{rule.text}" lets a clearly worse model '
+                f"pass. Add a rule on {metric.name} itself."
+            )
+            yield Note("rule_reversed", message)
+    yield from _on_the_target(job)
+    if (alpha := job.settings.alpha) > 0.5:
+        message = (
+            f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
+            f"intervals, use {arg.alpha} {1 - alpha:g}."
+        )
+        yield Note("doubtful_alpha", message)
+
+
+def _on_the_target(job: Job) -> Iterator[Note]:
+    """A target sets one rate, so rules on that rate alone examine nothing."""
+    threshold = job.settings["threshold"]
+    target, rules = target_of(threshold), job.gate.rules
+    at_it = [
+        (rule, OWNER[rule.metric]) for rule in rules if OWNER[rule.metric].topic == "confusion"
+    ]
+    if not at_it or target is None:
+        return
+    # At a shared threshold the groups may differ, and a model may be unable to reach a precision.
+    judges_groups = job.shares_a_threshold and bool(job.read_options.by)
+    if all(
+        (metric.difference_of or metric.name) in target.holds
+        and metric.name != "ppv"
+        and (rule.overall_only or not judges_groups)
+        for rule, metric in at_it
+    ):
+        message = (
+            f'Each threshold is chosen to meet {threshold}, so the rule "{at_it[0][0].text}" says '
+            "nothing of the model. Put a rule on another rate, or give the threshold as a number."
+        )
+        yield Note("rule_met_by_design", message)
+
+
+def _is_on_a_value(rule: Rule) -> bool:
+    """Whether it bounds a metric, or an end of its interval, that is better in one direction."""
+    metric = OWNER[rule.metric]
+    suffix = rule.metric.removeprefix(metric.name)
+    return metric.better in ("higher", "lower") and suffix in ("", "_ci_low", "_ci_high")
+
+
+def _keeps_out_the_worse(rule: Rule) -> bool:
+    return rule.op.startswith(">") == (OWNER[rule.metric].better == "higher")
