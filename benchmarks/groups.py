@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import multinomial
 
 import calibcli
 from benchmarks.population import NOISE, SPREAD, Truth, cases, print_table
@@ -94,18 +95,25 @@ def against_the_large(threshold, is_clustered, runs):
     return coverage(partial(results_of, "confusion", options, is_clustered), truths, runs)["small"]
 
 
-def graded(questions, won, lost, seed):
-    """The candidate alone is right on `won` questions, on average, and the baseline on `lost`."""
-    rest = (questions - won - lost) / questions
-    chances = [won / questions, lost / questions, 0.7 * rest, 0.3 * rest]
-    kinds = np.random.default_rng(seed).choice(4, questions, p=chances)
-    grades = {"old": np.isin(kinds, [1, 2]), "new": np.isin(kinds, [0, 2])}
-    return {"": calibcli.compare(correct=grades)["new"].metrics}
+def _covers_accuracy(questions, truth, won, lost):
+    kinds = np.repeat([0, 1, 2], [won, lost, questions - won - lost])
+    found = calibcli.compare(correct={"old": kinds != 0, "new": kinds != 1})["new"]
+    return found.multi_accuracy_diff_ci_low <= truth <= found.multi_accuracy_diff_ci_high
 
 
-def of_accuracy(questions, won, lost, runs):
-    truths = {("", "multi_accuracy_diff"): (won - lost) / questions}
-    return coverage(partial(graded, questions, won, lost), truths, runs)[""]
+def of_accuracy(questions, won, lost):
+    """The candidate alone is right on `won` questions, on average, and the baseline on `lost`.
+
+    The interval rests on those two counts alone, so its coverage is a sum and needs no runs.
+    """
+    drawn = multinomial(questions, np.array([won, lost, questions - won - lost]) / questions)
+    counts = np.array([(w, m, questions - w - m) for w in range(90) for m in range(60)])
+    chances = drawn.pmf(counts)
+    likely = chances > 1e-6
+    hits = [
+        _covers_accuracy(questions, (won - lost) / questions, *one[:2]) for one in counts[likely]
+    ]
+    return {"`multi_accuracy_diff`": chances[likely] @ hits}
 
 
 def main(runs=2000):
@@ -125,7 +133,7 @@ def main(runs=2000):
     print_table("`--against`", rows)
     sizes = [(200, 40, 20), (200, 5, 5), (200, 8, 2), (200, 10, 0), (2000, 7, 3)]
     rows = {
-        f"{n:,} questions, {won} won and {lost} lost": of_accuracy(n, won, lost, runs)
+        f"{n:,} questions, {won} won and {lost} lost": of_accuracy(n, won, lost)
         for n, won, lost in sizes
     }
     print_table("`--correct`", rows)

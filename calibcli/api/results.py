@@ -99,6 +99,10 @@ class _Results:
         """Whether no check failed. None if no rule applies, so that a gate must be asked for."""
         return self._run.status == "pass" if self._run.checks else None
 
+    def __bool__(self) -> bool:
+        """False if a check failed, so that `assert result` is a gate."""
+        return self.passed is not False
+
     @property
     def summaries(self) -> list[dict[str, Any]]:
         """Across the groups of each column, and across the classes, as in the JSON."""

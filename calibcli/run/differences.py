@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibcli.base.notes import Note
@@ -20,7 +21,7 @@ from calibcli.stats.intervals import (
     tested_difference,
 )
 from calibcli.stats.measurement import Measurement
-from calibcli.stats.tests import holm
+from calibcli.stats.tests import equal_rates_p, holm
 
 # One model on two scales differs from itself by this share, and that must not be tested.
 _ROUNDING_NOISE = 1e-10
@@ -83,7 +84,9 @@ def differences(baseline: Comparable, candidate: Comparable, job: Job) -> Measur
             tested = tested_difference(change, spread, within)
             are_groups = not job.command.compares
             if are_groups and new.trials and _are_independent(name, candidate, baseline, job):
+                rates, trials = np.array([(one.value, one.trials) for one in (new, old)]).T
                 tested = from_both_intervals(tested, new, old)
+                tested = replace(tested, p=equal_rates_p(rates, trials))
             values[metric.name] = tested
             notes += [_SAME_GRADES] if name == "multi_accuracy" and _agree(tested, job) else []
     measured = Measurement(values, list(dict.fromkeys(notes)))

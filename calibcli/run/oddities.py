@@ -1,6 +1,7 @@
 """Doubts that show before anything is measured, in the rows as they were read."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,15 +10,13 @@ from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
-from calibcli.options.settings import Scale
 from calibcli.run.job import Job
+from calibcli.run.lost_outcomes import on_absent_outcomes, on_groups_of_one_class
 from calibcli.run.odd_rules import on_the_gate
-from calibcli.run.phrasing import group_label
-from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
-from calibcli.stats.scales import to_probability
+from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 
-# A group has lost a class if it has under this share of the rows expected, and those are so many.
-_LEFT, _EXPECTED = 0.1, 30
+# Fewer rows may show a pattern by chance.
+_TELLING = 30
 # Rows at an end of the scale are set against this share of the others.
 _NEAREST = 0.2
 # A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
@@ -28,7 +27,7 @@ _FIRST_LOOK, _MOST_CELLS = 1000, 2_000_000
 _STRAYS = 0.003
 # In standard errors.
 _CLEARLY = 3
-_RISK_BANDS = 10
+_FILLERS = {"none", "null", "nan", "unknown", "missing", "error", "-1", "-999"}
 
 
 def with_oddities(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
@@ -47,12 +46,13 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
     if cases.predicted is not None:
+        yield from _on_a_filler_class(cases)
         return
-    if job.gate.rules and cases.scale and not job.is_open_ended:
-        yield from _on_absent_outcomes(cases, cases.scale, horizon)
-    if cases.classes:
-        yield from _on_the_columns(cases) if job.command.compares else ()
-    elif not cases.is_graded:
+    if job.gate.rules and cases.has_scores and not job.is_open_ended:
+        yield from islice(on_absent_outcomes(cases, horizon), 1)
+    if cases.classes and (job.gate.rules or job.command.compares):
+        yield from _on_the_columns(cases, job)
+    elif not (cases.classes or cases.is_graded):
         yield from _on_one_score(cases, job, horizon)
 
 
@@ -63,56 +63,32 @@ def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Not
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
     if job.gate.min_per_class and job.gate.rules:
-        yield from _on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
+        yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
 
 
-def _exposure(cases: Cases, horizon: float | None) -> Floats:
-    """The rows that each row stands for, less the share of the time that it was not followed."""
-    times, counts = cases.sampling.follow_up, cases.sampling.count
-    copies = np.ones(len(cases.outcomes)) if counts is None else counts.astype(float)
-    if times is None:
-        return copies
-    followed: Floats = np.minimum(times / (horizon or times.max() or 1), 1)
-    return copies * followed
+def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
+    """A filler in both the label and the prediction counts as a right answer."""
+    for code, name in enumerate(cases.classes):
+        if name.casefold() in _FILLERS:
+            is_label = cases.outcomes == code
+            if is_label.sum() >= _TELLING and np.array_equal(is_label, cases.predicted == code):
+                message = (
+                    f"The class {quoted(name)} is predicted just where it is the label, as if gaps "
+                    f"in both were filled with it. If so, add {arg.missing(name)}."
+                )
+                yield Note("doubtful_label", message)
 
 
-def _events(cases: Cases, horizon: float | None) -> Mask:
-    events: Mask = cases.outcomes == EVENT
-    times = cases.sampling.follow_up
-    return events if times is None or horizon is None else events & (times <= horizon)
-
-
-def _on_absent_outcomes(cases: Cases, scale: Scale, horizon: float | None) -> Iterator[Note]:
-    """A model makes no errors on an outcome whose rows are lost, or whose labels were filled in."""
-    rows = np.bincount(cases.outcomes, minlength=max(len(cases.classes), 2))
-    if cases.sampling.follow_up is not None and not cases.classes:
-        events = np.count_nonzero(_events(cases, horizon))
-        rows = np.array([len(cases.outcomes) - events, events])
-    nouns = ("wrong answer", "right answer") if cases.is_graded else ("non-event", "event")
-    for code in np.flatnonzero(rows == 0).tolist():
-        chances = to_probability(cases.scores[code if cases.classes else 0], scale)
-        noun = f"row of class {quoted(cases.classes[code])}" if cases.classes else nouns[code]
-        if code == NON_EVENT and not cases.classes:
-            chances = 1 - chances
-        if (expected := chances @ _exposure(cases, horizon)) >= _EXPECTED:
-            message = (
-                f"There is no {noun}, where the scores lead to expect about {expected:,.0f}. "
-                "Check that no rows were lost, and no labels filled in."
-            )
-            yield Note("outcome_absent", message)
-            return
-
-
-def _on_the_columns(cases: Cases) -> Iterator[Note]:
-    """Gaps that were filled with zeros, or columns that were swapped, flatter the other model."""
+def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
+    """Notes gaps that were filled with zeros, and in a comparison columns that were swapped."""
     step = 1 + len(cases.outcomes) * len(cases.classes) // _MOST_CELLS
     scores, outcomes = np.array([one[::step] for one in cases.scores]), cases.outcomes[::step]
     if is_much(int(np.count_nonzero(~scores.any(axis=0))), of=len(outcomes)):
-        message = "Many rows score 0 for every class. If those were gaps, score the rows."
-        yield Note("scores_filled", message)
-    for code, name in enumerate(cases.classes):
+        message = "Many rows score 0 for every class, so they give no answer. Score those rows."
+        yield Note("score_is_a_code", message)
+    for code, name in enumerate(cases.classes if job.command.compares else ()):
         own, others = scores[code, outcomes == code], scores[code, outcomes != code]
-        if min(len(own), len(others)) < _EXPECTED:
+        if min(len(own), len(others)) < _TELLING:
             continue
         error = scores[code].std() * np.sqrt(1 / len(own) + 1 / len(others))
         if others.mean() - own.mean() > _CLEARLY * error > 0:
@@ -145,7 +121,7 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
 def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
     rows = np.flatnonzero(events)[:_FIRST_LOOK]
     by_time = scores[rows][np.lexsort((-scores[rows], times[rows]))]
-    if min(len(np.unique(one)) for one in (by_time, times[rows])) < _EXPECTED:
+    if min(len(np.unique(one)) for one in (by_time, times[rows])) < _TELLING:
         return
     if (np.diff(by_time) <= 0).all():
         message = (
@@ -190,39 +166,3 @@ def _on_filled_scores(
             "score those rows."
         )
         yield Note("scores_filled", message)
-
-
-def _risks(cases: Cases, events: Mask) -> Floats:
-    """The scores as risks, or if they have no scale, the event rate in each tenth of them."""
-    (scores,) = cases.scores
-    if cases.scale:
-        return to_probability(scores, cases.scale)
-    bands = np.searchsorted(np.quantile(scores, np.linspace(0, 1, _RISK_BANDS + 1)), scores)
-    rates: Floats = np.bincount(bands, events) / np.bincount(bands).clip(1)
-    return rates[bands]
-
-
-def _on_groups_of_one_class(cases: Cases, horizon: float | None, least: int) -> Iterator[Note]:
-    """Groups with fewer rows of a class than `least` are skipped, however large they are."""
-    events, counts = _events(cases, horizon), cases.sampling.count
-    risks, exposure = _risks(cases, events), _exposure(cases, horizon)
-    outcomes = [("event", events, risks), ("non-event", ~events, 1 - risks)]
-    for by, grouping in cases.groups.items():
-        codes, (scores,) = grouping.codes, cases.scores
-        # Where the scores were filled with 0 along with the labels, they promise nothing.
-        is_scored = (np.bincount(codes, scores != 0) > 0)[codes]
-        for noun, is_seen, chances in outcomes[: 1 if cases.sampling.follow_up is not None else 2]:
-            usual = chances[is_scored].mean() if is_scored.any() else chances
-            promised = np.bincount(codes, exposure * np.where(is_scored, chances, usual))
-            found = np.bincount(codes, is_seen if counts is None else is_seen * counts)
-            # Scaled to the rate of all rows, so that a model need only rank.
-            expected = promised * found.sum() / (promised.sum() or 1)
-            expected[(found >= least) | (found >= _LEFT * expected)] = 0
-            if expected[worst := expected.argmax()] >= _EXPECTED:
-                message = (
-                    f"{group_label(by, grouping.values[worst])} has "
-                    f"{counted(int(found[worst]), noun)}, where its rows lead to expect about "
-                    f"{expected[worst]:,.0f}, and {arg.min_per_class} would skip it. Check its "
-                    "labels."
-                )
-                yield Note("group_of_one_class", message)

@@ -152,7 +152,7 @@ def _scarcity(sample: Result, job: Job) -> str:
     if not sample.worth_of_rarer_class:
         return f"there are no {noun}s"
     if evidence.least < sample.worth_of_rarer_class:
-        return f"heavy rows may have gone undrawn, so the effective number is only {worth}"
+        return f"with these weights, the effective number of cases with one outcome is only {worth}"
     if job.is_set("weight"):
         return f"with these weights, the effective number of {noun}s is only {worth}"
     if job.is_set("cluster"):

@@ -6,7 +6,7 @@ doubt's `needs`, or the verdict would depend on the output format.
 
 from collections.abc import Iterator
 
-from calibcli.base.doubts import HARDLY_RANKS, is_much
+from calibcli.base.doubts import HARDLY_RANKS, MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
@@ -24,6 +24,7 @@ _FLAT = 0.2
 _REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
 # Between the odds of an event in two samples.
 _UNLIKE = 3
+_COMMON = 0.9
 # Rows of the rarer class, in the sample that has more of them.
 _TELLING = 30
 
@@ -82,10 +83,15 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
 def _on_the_share_flagged(inquiry: Inquiry) -> Iterator[Note]:
     is_gated = any(OWNER[rule.metric].topic == "confusion" for rule in inquiry.job.gate.rules)
     flagged = inquiry.result.metrics.get("flagged")
-    if is_gated and flagged in (0, 1) and inquiry.result.question.outcome_class is None:
+    if not is_gated or flagged is None or inquiry.result.question.outcome_class is not None:
+        return
+    # Where nearly every row is an event, flagging nearly all is right.
+    is_nearly_all = flagged > 1 - MUCH and (inquiry.result.metrics["prevalence"] or 0) < _COMMON
+    if flagged in (0, 1) or is_nearly_all:
+        which = "no" if not flagged else "every" if flagged == 1 else "nearly every"
         message = (
-            f"It flags {'every' if flagged else 'no'} row, so the rates say nothing of the model. "
-            "Check the scale of the threshold, and that no rows were chosen by their score."
+            f"It flags {which} row, so the rates say nothing of the model. Check the scale of the "
+            "threshold, and that no rows were chosen by their score."
         )
         yield Note("doubtful_threshold", message)
 

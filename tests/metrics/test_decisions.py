@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
-from scipy.stats import norm
+from scipy.stats import chi2_contingency, norm
 
 import calibcli
 from tests.helpers import REFERENCE, ROOT, metrics, refusal, run, run_json, words
@@ -285,3 +285,13 @@ def test_a_gap_between_independent_rates_has_newcombes_interval():
     ends = found["sensitivity_diff_ci_low"], found["sensitivity_diff_ci_high"]
     assert ends == pytest.approx((0.1705, 0.8090), abs=5e-5)
     assert 'clear evidence: "b"' in " ".join(run(*args, stdin=text).stdout.split())
+
+
+def test_ten_of_ten_is_no_proof_beyond_all_doubt():
+    # R's fisher.test gives 0.0023, and a Wald test 1e-186.
+    text = "label,score,g,k\n1,0.9,a,514\n1,0.1,a,452\n1,0.9,b,10\n0,0.1,a,50\n0,0.1,b,50\n"
+    args = "confusion", "-", "--count", "k", "--by", "g", "--against", "a"
+    # G with Yates' correction, from the same table.
+    expected = chi2_contingency([[514, 452], [10, 0]], lambda_="log-likelihood").pvalue
+    found = run_json(*args, stdin=text)["results"][-1]["metrics"]
+    assert found["sensitivity_diff_p"] == pytest.approx(expected, rel=1e-9)

@@ -70,3 +70,10 @@ def test_the_ranking_is_the_maps_own_and_unlike_folds_are_named(tmp_path):
     assert f"and have {written:.4f}" in shown
     assert "Try --method intercept" in shown
     assert "folds disagree" not in summary(path, "--method", "intercept")
+
+
+def test_dropout_that_follows_the_score_is_said():
+    path = SAMPLES.parent / "tests/data/studies/rotterdam_horizons.csv"
+    args = path, "--score", "early", "--horizon", 1825, "--follow-up"
+    assert "Dropout rises" in summary(*args, "days_lost", "--label", "label_lost")
+    assert "Dropout" not in summary(*args, "days")

@@ -381,7 +381,7 @@ def test_a_stray_score_does_not_hide_a_filler(save):
     [
         (lambda rows: rows, set()),
         (lambda rows: rows.assign(p_0=rows["p_1"], p_1=rows["p_0"]), {"baseline_reversed"}),
-        (lambda rows: rows.mul(rows["id"] % 2, axis=0).assign(**rows[KEYS]), {"scores_filled"}),
+        (lambda rows: rows.mul(rows["id"] % 2, axis=0).assign(**rows[KEYS]), {"score_is_a_code"}),
     ],
 )
 def test_a_damaged_baseline_of_several_classes(damage, found, save):
@@ -415,3 +415,54 @@ def test_a_ratio_that_cannot_fail_and_groups_that_are_no_column(save):
     assert run("confusion", save(cases()), *args).exit_code == 2
     with pytest.raises(calibcli.UsageError, match="has no column"):
         calibcli.evaluate([0, 1], [0.2, 0.7], by=cases().filter(like="sex"))
+
+
+def test_a_group_whose_labels_were_filled_passes_no_rule_on_its_losses(save):
+    rows = cases()
+    filled = rows.assign(label=rows["label"].mask(rows["site"] == "d", 0))
+    args = "--by", "site", "--require", "brier < 0.9"
+    assert doubts("report", save(filled), *args) == {"outcome_absent"}
+
+
+@pytest.mark.parametrize(("kept", "found"), [(1, {"outcome_absent"}), (20, set())])
+def test_a_stray_event_does_not_hide_that_the_others_are_lost(kept, found, save):
+    rows = cases().assign(label=lambda rows: 1 * (rows["id"] < kept))
+    assert doubts("report", save(rows), "--require", "brier < 0.9") == found
+
+
+def test_scores_without_a_scale_and_no_event(save):
+    rows = cases().assign(label=0, score=lambda rows: 100 * rows["score"])
+    args = "--threshold", 50, "--require", "accuracy > 0.1"
+    assert doubts("confusion", save(rows), *args) == {"outcome_absent"}
+
+
+def test_a_threshold_that_all_but_a_few_rows_reach(save):
+    rows = cases().assign(score=lambda rows: (0.5 + rows["score"] / 4).mask(rows["id"] < 5, 0))
+    args = "--threshold", 0.4, "--require", "sensitivity > 0.9"
+    assert doubts("confusion", save(rows), *args) == {"doubtful_threshold"}
+
+
+def test_a_stored_baseline_with_two_classes_swapped(save):
+    rows = of_classes(3000)
+    swapped = save(rows.assign(p_0=rows["p_1"], p_1=rows["p_0"]), "old.csv")
+    run("report", swapped, "--classes", "p_*", "-o", "a.json")
+    args = "--classes", "p_*", "--require", "multi_accuracy_diff > -0.02"
+    assert "baseline_reversed" in doubts("compare", "a.json", save(rows), *args)
+
+
+@pytest.mark.parametrize(("name", "found"), [("unknown", {"doubtful_label"}), ("bird", set())])
+def test_a_filler_in_both_label_and_prediction(name, found, save):
+    rng = np.random.default_rng(0)
+    rows = cases().assign(
+        **{one: rng.choice(["cat", "dog", "fox"], 2000) for one in ("label", "p")}
+    )
+    rows.loc[rows["id"] % 2 == 0, ["label", "p"]] = name
+    args = "--predicted", "p", "--require", "multi_accuracy > 0.6"
+    assert doubts("report", save(rows), *args) == found
+
+
+def test_a_result_with_a_failed_check_is_false():
+    rows = cases()
+    rules = [None, "auc > 0.6", "auc > 0.99"]
+    results = [calibcli.evaluate(rows["label"], rows["score"], require=rule) for rule in rules]
+    assert list(map(bool, results)) == [True, True, False]

@@ -313,7 +313,7 @@ PATTERNS = [
     (rf"O:E from {N} to about .*", Checker.dropout),
     (
         r"; in [^;]*, (?:only|there are no|"
-        r"\w+ (?:answers )?occur|\w+ rests|with these|heavy rows)[^;]*",
+        r"\w+ (?:answers )?occur|\w+ rests|with these)[^;]*",
         lambda _: None,
     ),
     (rf"scored from {N} to {N}, {N} .*", Checker.misplaced),

@@ -15,6 +15,8 @@ from calibcli.metrics.catalog import CATALOG
 from calibcli.metrics.ranking import concordance
 from calibcli.outputs.views.document import Grid, Line, Tone
 from calibcli.outputs.views.main_table import cells_of
+from calibcli.run.findings import dropout
+from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
 from calibcli.run.phrasing import brief, in_a_sentence, joined, number, percent
 from calibcli.run.pipeline import measured_together
@@ -47,7 +49,8 @@ class Effect(NamedTuple):
         horizon = before.question.horizon if options.follow_up else None
         job = job_for(COMMANDS["compare"], {"horizon": horizon}, options)
         shown = _OF_CLASSES if options.classes else _SHOWN
-        job = narrowed(job, [*shown, *(f"{name}_diff" for name in _losses(options))])
+        names = [*shown, *(f"{name}_diff" for name in _losses(options))]
+        job = narrowed(job, names, "findings") if options.follow_up else narrowed(job, names)
         old, new = measured_together([before, after], job)
         return cls(old, new, job)
 
@@ -71,6 +74,12 @@ class Effect(NamedTuple):
         elif fell:
             claim, tone = f"The map helped{self._going_by(fell)}", "good"
         return Line(f"{claim}: {joined(changes)}.", tone)
+
+    def on_dropout(self) -> list[Note]:
+        """A map is fitted with the same weights for censoring, and shares their bias."""
+        inquiry = Inquiry(self.before, self.job, self.job.settings.alpha)
+        slight = (one.message for one in dropout.examine(inquiry))
+        return dropout.notes(inquiry) or [Note("censoring_depends_on_risk", one) for one in slight]
 
     def _going_by(self, clear: Sequence[str]) -> str:
         return f", going by the {in_a_sentence(clear[0], self.after)}" if len(clear) == 1 else ""

@@ -219,6 +219,7 @@ def _rescored(
     effect = None
     if before is not None and after is not None:
         effect = Effect.of(before, after, options)
+        notes += effect.on_dropout()
         if (known := len(before.scores)) < rows.size and rows.counts is None:
             message = f"Before and after rest on the {counted(known, 'row')} that have an outcome."
             notes.append(Note("some_labels", message))

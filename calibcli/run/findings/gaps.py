@@ -44,10 +44,16 @@ def _is_clear(name: str, inquiry: Inquiry, alpha: float) -> bool:
         return False
     if not basis.has_sound_error or basis.doubts(on_intervals=True):
         return False
+    return _cautious_p(name, inquiry) < alpha
+
+
+def _cautious_p(name: str, inquiry: Inquiry) -> float:
+    """On few rows Wald's test of two rates is too eager, so a second test must agree."""
+    gap, basis = inquiry.result.measurement.estimate(name), inquiry.support(name)
     sides = (one.measurement.estimate(str(OWNER[name].difference_of)) for one in basis.samples)
     rates = np.array([(one.value, one.trials) for one in sides if one and one.trials]).T
-    # On few rows Wald's test of two rates is too eager, so a second test must agree.
-    return not (basis.shortage and rates.shape == (2, 2)) or equal_rates_p(*rates) < alpha
+    second = equal_rates_p(*rates) if basis.shortage and rates.shape == (2, 2) else 0.0
+    return max(second, (gap.p if gap else None) or 0.0)
 
 
 def _finding(difference: str, at: str, inquiry: Inquiry) -> Finding:
@@ -60,7 +66,8 @@ def _finding(difference: str, at: str, inquiry: Inquiry) -> Finding:
     degree = f"{'slightly ' if is_small else ''}{'higher' if own > its else 'lower'}"
     claim = f"{in_a_sentence(name, result)} {at}".strip()
     claim = capitalised(f"{claim} is {degree} than in {reference.group or '(empty)'}")
-    evidence = f"{' against '.join(stated(name, own, its))} ({p_equals(gap.p or 0.0)})"
+    p = p_equals(_cautious_p(difference, inquiry))
+    evidence = f"{' against '.join(stated(name, own, its))} ({p})"
     standing = Standing.SLIGHT if is_small else Standing.PROBLEM
     strength = abs(gap.value) / gap.se if gap.se else math.inf
     return Finding("differs_from_reference", standing, difference, claim, evidence, strength)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.base.text import listed
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.filters import parse_filter
 from calibcli.inputs.group_forms import Quantiles, split_form
@@ -20,9 +20,11 @@ from calibcli.run.job import Job
 from calibcli.run.questions import questions_of
 from calibcli.run.selection import in_full
 from calibcli.run.stored.result import StoredModel, stored_values
-from calibcli.stats.cases import OVERALL, Cases, Sampling
+from calibcli.stats.cases import OVERALL, TOP, Cases, Sampling
 
 _USUAL_POSITIVES = {"none", "1", "1.0", "true", "yes"}
+# Rows of a class, and an AUC that one of many classes would hardly fall below by chance.
+_TELLING, _BACKWARDS = 30, 0.47
 
 
 def refuse_other_settings(
@@ -109,6 +111,7 @@ def fit_to_compare(baseline: StoredModel, candidates: Sequence[Cases], job: Job)
     for cases in candidates:
         _refuse_other_groups(baseline, cases)
     notes = _on_the_label(baseline, candidates, job) + _on_the_grades(baseline, candidates, job)
+    notes += _on_the_classes(baseline)
     stored = baseline.results[OVERALL].settings
     conditions = (
         _on_the_rows(stored.get("where", []), stored.get("model")),
@@ -160,6 +163,20 @@ def _on_the_label(baseline: StoredModel, candidates: Sequence[Cases], job: Job) 
         )
         raise InputError("other_settings", problem, Place(baseline.source))
     return (Note("stored_other_label", f"The stored result {differ}. They must be one outcome."),)
+
+
+def _on_the_classes(baseline: StoredModel) -> tuple[Note, ...]:
+    """A class that ranks backwards puts the model as a whole in doubt."""
+    for name, results in baseline.classes.items():
+        metrics = results[OVERALL].result["metrics"]
+        is_telling = min(metrics["positives"], metrics["negatives"]) >= _TELLING
+        if name != TOP and is_telling and (metrics.get("auc_ci_high") or 1) < _BACKWARDS:
+            message = (
+                f"In the stored result, class {quoted(name)} ranks clearly worse than chance. The "
+                "columns of its classes may have been swapped."
+            )
+            return (Note("baseline_reversed", message),)
+    return ()
 
 
 def _on_the_grades(
