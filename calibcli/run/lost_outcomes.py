@@ -11,6 +11,7 @@ from calibcli.base.text import counted, quoted
 from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 from calibcli.stats.scales import to_probability
+from calibcli.stats.sorting import Counts
 
 # A group has lost a class if it has under this share of the rows expected, and those are so many.
 _LEFT, _EXPECTED = 0.1, 30
@@ -46,9 +47,7 @@ def on_absent_outcomes(cases: Cases, horizon: float | None) -> Iterator[Note]:
         # Scaled to the rate of all rows, so that scores which are too high everywhere do no harm.
         factor = min(total / (expected or 1), 1)
         for by, grouping in cases.groups.items() if cases.scale else ():
-            found, due = (
-                np.bincount(grouping.codes, one) * 1.0 for one in (seen, promised * factor)
-            )
+            found, due = (np.bincount(grouping.codes, one) for one in (seen, promised * factor))
             for code in np.flatnonzero(_is_absent(found, due)):
                 group = group_label(by, grouping.values[code])
                 yield _absent(f"{group} has", noun, found[code], due[code])
@@ -73,7 +72,7 @@ def _outcomes(cases: Cases, horizon: float | None) -> Iterator[tuple[str, Mask, 
         yield other, ~events, 1 - risks if cases.scale else few
 
 
-def _is_absent(found: Floats, expected: Floats) -> Mask:
+def _is_absent(found: Counts, expected: Counts) -> Mask:
     is_absent: Mask = (found <= _STRAY_ROWS) & (expected >= _EXPECTED) & (found < MUCH * expected)
     return is_absent
 
