@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, Place, blaming, demand
 from calibcli.base.notes import Note
+from calibcli.base.parallel import thread_map
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted
 from calibcli.commands.recalibrate.errors import NoMapError
@@ -187,12 +188,18 @@ def cross_fit(
     """The new scores, the map of each fold, and the fold of each row."""
     scores, scale, *_ = Given.of(rows, options)
     assert scale is not None
-    folds, new, maps = _folds(rows, recipe), np.empty_like(scores), []
-    for fold in range(recipe.folds):
+    folds, new = _folds(rows, recipe), np.empty_like(scores)
+
+    def corrected(fold: int) -> ScoreMap:
         held_out = folds == fold
         training = binary_cases(rows.take(np.flatnonzero(~held_out)), options, recipe.horizon)
-        maps.append(_fit(training, recipe, f" without fold {fold + 1}"))
-        new[..., held_out] = maps[-1].apply(scores[..., held_out], scale)
+        score_map = _fit(training, recipe, f" without fold {fold + 1}")
+        new[..., held_out] = score_map.apply(scores[..., held_out], scale)
+        return score_map
+
+    # With classes, each fold copies a whole matrix.
+    each = map if options.classes else thread_map
+    maps = list(each(corrected, range(recipe.folds)))
     return new, maps, folds
 
 

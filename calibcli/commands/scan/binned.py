@@ -36,8 +36,10 @@ class Binned(Struct, frozen=True, eq=False, dict=True):
         low = log_odds.min()
         width = (log_odds.max() - low) / (_BINS - 1) or 1.0
         bins = np.rint((log_odds - low) / width).astype(np.int64)
-        centre, spread = bins.mean(), max(bins.std(), 1.0)
-        x = (np.arange(_BINS) - centre) / spread
+        shares, places = np.bincount(bins, minlength=_BINS) / len(bins), np.arange(_BINS)
+        centre = shares @ places
+        spread = max(float(shares @ (places - centre) ** 2) ** 0.5, 1.0)
+        x = (places - centre) / spread
         # The fits' slight pull is in units of rows.
         if (weights := cases.sampling.weight) is not None:
             cases = replace(
@@ -80,7 +82,9 @@ class Binned(Struct, frozen=True, eq=False, dict=True):
         """
         halvings = max((values * _BINS // _MOST_CELLS).bit_length(), 2)
         bins = _BINS >> halvings
-        cells = codes * np.int64(2 * bins) + (self.cells >> halvings)
+        cells = codes * np.int64(2 * _BINS)
+        cells += self.cells
+        cells >>= halvings
         masses = np.bincount(cells, self._mass, values * 2 * bins).astype(np.float64)
         return masses.reshape(values, 2, bins).swapaxes(0, 1)
 

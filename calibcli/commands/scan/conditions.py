@@ -41,7 +41,7 @@ class Feature(Struct, frozen=True, eq=False):
         return cls(name, values, codes, in_order, is_time=bool(grouping.starts))
 
     def take(self, rows: Mask) -> "Feature":
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes.compress(rows))
 
     @property
     def cuts(self) -> int:

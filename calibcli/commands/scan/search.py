@@ -18,6 +18,9 @@ from calibcli.commands.scan.verifying import fit_apart, p_value
 from calibcli.run.results import Condition
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 
+# Of the strongest suspect's statistic.
+_FAR_BEHIND = 0.5
+
 
 class Segment(NamedTuple):
     """A weak segment: all `rows` that meet its conditions, with `p` corrected for the search."""
@@ -126,12 +129,22 @@ def _strongest(
     """The best segment that is significant, and what was tried."""
     line = sample.histogram.fit(sample.ideal)
     short = shortlist(sample, columns, line, alpha)
-    by_risks = _first_to_pass(sample, short.suspects, line, alpha) if short.suspects else None
+    passing = (_first_to_pass(sample, some, line, alpha) for some in _in_tiers(short.suspects))
+    by_risks = next(filter(None, passing), None)
     weak = weakest_ranking(sample, columns, alpha) if short.tried else None
     if weak is None or (by_risks and _comes_first(by_risks, weak, sample, alpha)):
         return by_risks, short
     rule = weak.rule.tightened(weak.rule.met())
     return _Strongest([rule], weak.p, np.zeros(2), weak.gap), short
+
+
+def _in_tiers(suspects: Sequence[Suspect]) -> list[list[Suspect]]:
+    """Those that are far behind the strongest need a fit only if the others fail their test."""
+    least = _FAR_BEHIND * max((one.statistic for one in suspects), default=0)
+    tiers = (
+        [one for one in suspects if (one.statistic >= least) is side] for side in (True, False)
+    )
+    return list(filter(None, tiers))
 
 
 def _comes_first(by_risks: _Strongest, weak: WeakRanking, sample: Binned, alpha: float) -> bool:

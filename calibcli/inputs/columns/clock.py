@@ -13,7 +13,14 @@ from calibcli.base.text import quoted
 from calibcli.inputs.arrays import from_mask, from_numpy, from_texts, matches, to_numpy
 from calibcli.inputs.columns.numbers import blanked, to_numbers
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL
-from calibcli.inputs.columns.texts import Categories, as_bytes, rows_of, to_categories, trimmed
+from calibcli.inputs.columns.texts import (
+    Categories,
+    Codes,
+    as_bytes,
+    rows_of,
+    to_categories,
+    trimmed,
+)
 from calibcli.inputs.columns.written_dates import (
     WrittenTimes,
     format_unit,
@@ -72,29 +79,49 @@ class Clock:
 
     def starts(self, cells: pa.Array) -> Categories:
         """The moment at which each row's period begins, in ISO form, which sorts by time."""
-        starts = _period_starts(self.moments(cells), self._unit)
+        moments, rows = self._checked(cells)
+        starts = _period_starts(moments, self._unit)
         encoded = from_numpy(starts.view(np.int64)).dictionary_encode()
         distinct = to_numpy(encoded.dictionary, np.int64).view(starts.dtype)
         texts = ["" if np.isnat(start) else str(start) for start in distinct]
-        return Categories(texts, to_numpy(encoded.indices, np.int32))
+        return Categories(texts, to_numpy(encoded.indices, np.int32).take(rows))
 
     def moments(self, cells: pa.Array) -> Moments:
         """What the clock showed on each row. Raises if a cell is neither a date nor missing."""
-        moments, is_gap = self._read(cells)
-        if (is_bad := np.isnat(moments) & ~is_gap).any():
-            raise self.no_date(cells, int(is_bad.argmax()))
-        return moments
+        moments, rows = self._checked(cells)
+        return moments.take(rows)
 
     def dates_among(self, cells: pa.Array) -> Moments:
         """The moments of the cells, where one that is no date counts as missing."""
         with suppress(CellError):
-            return self._read(cells)[0]
+            distinct, rows = self._distinct(cells)
+            return self._read(distinct)[0].take(rows)
         return np.full(len(cells), NO_MOMENT)
+
+    def _checked(self, cells: pa.Array) -> tuple[Moments, Codes]:
+        """The moments of the distinct cells, and each row's index into them."""
+        distinct, rows = self._distinct(cells)
+        with rows_of(rows):
+            moments, is_gap = self._read(distinct)
+            if (is_bad := np.isnat(moments) & ~is_gap).any():
+                raise self.no_date(distinct, int(is_bad.argmax()))
+        return moments, rows
+
+    def _distinct(self, cells: pa.Array) -> tuple[pa.Array, Codes]:
+        """Written dates repeat, so each text is looked at once. Other cells stay as they are."""
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        if (
+            pa.types.is_union(cells.type)
+            or is_typed_date(cells.type)
+            or self._format in EPOCH_UNITS
+        ):
+            return cells, np.arange(len(cells), dtype=np.int32)
+        encoded = as_bytes(cells).dictionary_encode()
+        return encoded.dictionary, to_numpy(encoded.indices, np.int32)
 
     def _read(self, cells: pa.Array) -> tuple[Moments, Mask]:
         """The moments, with NaT where there is none, and the rows that are missing."""
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
         if pa.types.is_union(cells.type):
             moments, is_gap = self._of_sheet(cells)
         elif is_typed_date(cells.type):
@@ -125,11 +152,7 @@ class Clock:
         return moments, is_gap
 
     def _written(self, cells: pa.Array, form: str | None) -> tuple[Moments, Mask]:
-        # Dates repeat, so each distinct text is looked at once.
-        encoded = as_bytes(cells).dictionary_encode()
-        rows = to_numpy(encoded.indices, np.int32)
-        with rows_of(rows):
-            text = blanked(trimmed(encoded.dictionary), self._missing)
+        text = blanked(trimmed(cells), self._missing)
         if form is None:
             times = parse_year_first(text, self._unit)
         elif lies_within(format_unit(form), self._unit):
@@ -139,7 +162,7 @@ class Clock:
         moments = self._by_their_zones(times)
         is_gap = np.isnat(moments)
         is_gap[is_gap] = matches(text.filter(from_mask(is_gap)), _GAP)
-        return moments.take(rows), is_gap.take(rows)
+        return moments, is_gap
 
     def _by_their_zones(self, times: WrittenTimes) -> Moments:
         if times.zones is None:
