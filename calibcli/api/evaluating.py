@@ -236,7 +236,9 @@ def _refuse_unknown(options: Mapping[str, Any], known: set[str]) -> None:
 
 def _gate(options: Mapping[str, Any]) -> Gate:
     def texts(keyword: str) -> list[str]:
-        given = options.get(keyword) or []
+        given = options.get(keyword)
+        # An empty text is a malformed rule, as from a variable that was not set.
+        given = given if isinstance(given, str) else given or []
         demand(isinstance(given, Collection), f"{keyword} takes rules, such as ['auc >= 0.8']")
         return [given] if isinstance(given, str) else list(map(str, given))
 

@@ -9,7 +9,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.run.phrasing import group_label
-from calibcli.stats.cases import EVENT, Cases, Floats, Mask
+from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
 from calibcli.stats.scales import to_probability
 from calibcli.stats.sorting import Counts
 
@@ -86,6 +86,24 @@ def _absent(subject: str, noun: str, found: float, expected: float | None) -> No
     return Note("outcome_absent", message)
 
 
+def on_rows_of_zeros(cases: Cases) -> Iterator[Note]:
+    """Filling the gaps of a failed join with 0 makes rows on which any model is perfect."""
+    is_filled = (cases.scores[0] == 0) & (cases.outcomes == NON_EVENT)
+    if np.count_nonzero(is_filled) < _EXPECTED:
+        return
+    places = ["Every row"] if is_filled.all() else []
+    for by, grouping in () if places else cases.groups.items():
+        rate = np.mean(cases.outcomes[~is_filled] == EVENT)
+        rows, filled = np.bincount(grouping.codes), np.bincount(grouping.codes, is_filled)
+        for code in np.flatnonzero((filled == rows) & (rows * rate >= _EXPECTED)):
+            places.append(f"Every row of {group_label(by, grouping.values[code])}")
+    if places:
+        message = (
+            f"{places[0]} has the score 0 and no event, as if gaps in both were filled with 0."
+        )
+        yield Note("score_is_a_code", message)
+
+
 def _risks(cases: Cases, events: Mask) -> Floats:
     """The scores as risks, or if they have no scale, the event rate in each tenth of them."""
     (scores,) = cases.scores
@@ -102,12 +120,9 @@ def on_groups_of_one_class(cases: Cases, horizon: float | None, least: int) -> I
     risks, exposure = _risks(cases, events), _exposure(cases, horizon)
     outcomes = [("event", events, risks), ("non-event", ~events, 1 - risks)]
     for by, grouping in cases.groups.items():
-        codes, (scores,) = grouping.codes, cases.scores
-        # Where the scores were filled with 0 along with the labels, they promise nothing.
-        is_scored = (np.bincount(codes, scores != 0) > 0)[codes]
+        codes = grouping.codes
         for noun, is_seen, chances in outcomes[: 1 if cases.sampling.follow_up is not None else 2]:
-            usual = chances[is_scored].mean() if is_scored.any() else chances
-            promised = np.bincount(codes, exposure * np.where(is_scored, chances, usual))
+            promised = np.bincount(codes, exposure * chances)
             found = np.bincount(codes, is_seen if counts is None else is_seen * counts)
             # Scaled to the rate of all rows, so that a model need only rank.
             expected = promised * found.sum() / (promised.sum() or 1)

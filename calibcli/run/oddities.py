@@ -11,7 +11,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
 from calibcli.run.job import Job
-from calibcli.run.lost_outcomes import on_absent_outcomes, on_groups_of_one_class
+from calibcli.run.lost_outcomes import on_absent_outcomes, on_groups_of_one_class, on_rows_of_zeros
 from calibcli.run.odd_rules import on_the_gate
 from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 
@@ -62,6 +62,8 @@ def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Not
         yield from _on_a_copy_of_the_time(scores, times, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
+    if job.gate.rules:
+        yield from on_rows_of_zeros(cases)
     if job.gate.min_per_class and job.gate.rules:
         yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
 

@@ -229,7 +229,10 @@ def test_a_value_on_the_limit(op, code):
 def test_an_interval_of_no_width_is_no_evidence(tmp_path):
     labels = np.arange(200) % 2
     path = write_csv(
-        tmp_path / "p.csv", label=labels, a=labels + np.arange(200) / 500, b=2 * labels
+        tmp_path / "p.csv",
+        label=labels,
+        a=labels + np.arange(200) / 500,
+        b=2 * labels + np.arange(200) / 500,
     )
     for args in (
         ["auc", path, "--score", "a", "--require", "auc >= 0.9999"],

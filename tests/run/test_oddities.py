@@ -38,6 +38,8 @@ def test_rows_without_an_id_in_either_file_are_lost(save):
         (-1, "site:50,65"),
         (-999, "site"),
         ("1970-01-01", "site:month"),
+        ("9999-12-31", "site:month"),
+        ("1899-12-30", "site:day"),
         ("", "site+sex"),
     ],
 )
@@ -327,7 +329,6 @@ def test_no_event_by_the_horizon(damage, save):
     ("filled", "more"),
     [
         (["label"], ["--score", "points"]),
-        (["label", "score"], []),
         (["label"], ["--follow-up", "t", "--horizon", 5]),
     ],
 )
@@ -466,3 +467,28 @@ def test_a_result_with_a_failed_check_is_false():
     rules = [None, "auc > 0.6", "auc > 0.99"]
     results = [calibcli.evaluate(rows["label"], rows["score"], require=rule) for rule in rules]
     assert list(map(bool, results)) == [True, True, False]
+
+
+@pytest.mark.parametrize("site", ["d", "a|b|c|d"])
+def test_label_and_score_both_filled_with_zero(site, save):
+    rows = cases()
+    rows.loc[rows["site"].str.match(site), ["label", "score"]] = 0
+    args = "--by", "site", "--require", "brier < 0.5"
+    assert doubts("report", save(rows), *args) == {"score_is_a_code"}
+
+
+@pytest.mark.parametrize(("low", "high"), [(1e-7, 1 - 1e-7), (-1, 1), (0, 100)])
+def test_a_score_that_is_the_label_on_another_scale(low, high, save):
+    rows = cases().assign(score=lambda rows: np.where(rows["label"], high, low))
+    assert doubts("auc", save(rows), *FLOOR) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize(("unit", "found"), [(1, set()), (365, {"groups_blank"})])
+def test_bands_of_a_column_that_changed_its_unit(unit, found, save):
+    rows = cases().assign(age=lambda rows: unit * (20 + rows["id"] % 70))
+    assert doubts("auc", save(rows), "--by", "age:50,80", *FLOOR) == found
+
+
+def test_an_empty_rule_does_not_switch_the_gate_off_in_python():
+    with pytest.raises(calibcli.UsageError):
+        calibcli.evaluate([0, 1], [0.2, 0.7], require="")

@@ -85,13 +85,19 @@ class BandCollector(NumberCollector):
             error.code = error.code or "bad_number"
             raise
 
+    def _note_one_band(self, least: float, most: float) -> None:
+        """Notes that all rows fall in one band, as when the column has changed its unit."""
+        form = self.slot.found.form
+        edges = form.edges if isinstance(form, Bands) else [most]
+        if np.ptp(np.searchsorted(edges, [least, most], side="right")) == 0:
+            found = f"is {least:g}" if least == most else f"lies within {least:g} to {most:g}"
+            message = f"Column {quoted(self.name)} {found} on every row, so its bands say little."
+            self.notes.append(Note("groups_blank", message))
+
     def edges(self, values: Floats, counts: Floats | None) -> Edges:
         form, known = self.slot.found.form, values[~np.isnan(values)]
-        if len(known) > 1 and known.min() == known.max() and not self.slot.options.where:
-            message = (
-                f"Column {quoted(self.name)} is {known[0]:g} on every row, so its bands say little."
-            )
-            self.notes.append(Note("groups_blank", message))
+        if len(known) > 1 and not self.slot.options.where:
+            self._note_one_band(known.min(), known.max())
         if isinstance(form, Bands):
             return form.edges
         assert isinstance(form, Quantiles)

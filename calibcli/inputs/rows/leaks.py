@@ -39,8 +39,10 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     # Rounding ties a few rows at the cut. If many are, the scores just tell them nothing.
     if ordered[at - 1] == ordered[at] and np.mean(scores == ordered[at]) > _MOST_TIED:
         return []
-    if fewer >= _ROWS_OF_A_COPY and np.array_equal(events, scores):
-        return [_note(label, "equals the score on every row", rivals)]
+    # A copy may have been clipped, smoothed or put on another scale.
+    has_two_scores = ordered[0] == ordered[at - 1] and ordered[at] == ordered[-1]
+    if fewer >= _ROWS_OF_A_COPY and has_two_scores and not errors:
+        return [_note(label, "goes with one of just two scores on every row", rivals)]
     # Each error asks for more close calls that are right.
     calls = _CLOSE_CALLS * (1 + min(errors, 2))
     nearest = slice(max(at - calls, 0), at + calls)
@@ -73,7 +75,7 @@ def _best_cut(events: Mask, scores: Floats) -> _Split:
 def of_answers(confidence: Floats, label: str, rivals: Sequence[str]) -> list[Note]:
     """The notes for a model whose every answer agrees with the label."""
     has_close_calls = np.count_nonzero(confidence < _UNSURE_BELOW) >= _CLOSE_CALLS
-    is_a_copy = len(confidence) >= _ROWS_OF_A_COPY and confidence.min() == 1
+    is_a_copy = len(confidence) >= _ROWS_OF_A_COPY and confidence.min() == confidence.max()
     if has_close_calls or is_a_copy or (len(confidence) >= _CLOSE_CALLS and rivals):
         return [_note(label, "is the model's answer on every row", rivals)]
     return []
