@@ -31,7 +31,7 @@ def _exposure(cases: Cases, horizon: float | None) -> Floats:
     return copies * followed
 
 
-def _events(cases: Cases, horizon: float | None) -> Mask:
+def events_by(cases: Cases, horizon: float | None) -> Mask:
     events: Mask = cases.outcomes == EVENT
     times = cases.sampling.follow_up
     return events if times is None or horizon is None else events & (times <= horizon)
@@ -55,6 +55,9 @@ def on_absent_outcomes(cases: Cases, horizon: float | None) -> Iterator[Note]:
 
 def _outcomes(cases: Cases, horizon: float | None) -> Iterator[tuple[str, Mask, Floats]]:
     """Each outcome's name, its rows and its chances. Scores without a scale promise few of each."""
+    if cases.predicted is not None:
+        yield "wrong answer", cases.outcomes != cases.predicted, 1 - cases.scores[0]
+        return
     if cases.classes:
         # With many classes, a pass over the rows for each would be slow.
         has_groups = bool(cases.groups) and len(cases.classes) <= _MOST_CLASSES
@@ -63,7 +66,7 @@ def _outcomes(cases: Cases, horizon: float | None) -> Iterator[tuple[str, Mask, 
             chances = to_probability(cases.scores[code], cases.scale or "probability")
             yield f"row of class {quoted(cases.classes[code])}", cases.outcomes == code, chances
         return
-    events, (scores,) = _events(cases, horizon), cases.scores
+    events, (scores,) = events_by(cases, horizon), cases.scores
     few = np.full(len(scores), _LEFT)
     risks = to_probability(scores, cases.scale) if cases.scale else few
     event, other = ("right answer", "wrong answer") if cases.is_graded else ("event", "non-event")
@@ -86,22 +89,22 @@ def _absent(subject: str, noun: str, found: float, expected: float | None) -> No
     return Note("outcome_absent", message)
 
 
-def on_rows_of_zeros(cases: Cases) -> Iterator[Note]:
-    """Filling the gaps of a failed join with 0 makes rows on which any model is perfect."""
-    is_filled = (cases.scores[0] == 0) & (cases.outcomes == NON_EVENT)
-    if np.count_nonzero(is_filled) < _EXPECTED:
-        return
-    places = ["Every row"] if is_filled.all() else []
-    for by, grouping in () if places else cases.groups.items():
-        rate = np.mean(cases.outcomes[~is_filled] == EVENT)
-        rows, filled = np.bincount(grouping.codes), np.bincount(grouping.codes, is_filled)
-        for code in np.flatnonzero((filled == rows) & (rows * rate >= _EXPECTED)):
-            places.append(f"Every row of {group_label(by, grouping.values[code])}")
-    if places:
-        message = (
-            f"{places[0]} has the score 0 and no event, as if gaps in both were filled with 0."
-        )
-        yield Note("score_is_a_code", message)
+def on_filled_rows(cases: Cases) -> Iterator[Note]:
+    """Filling the gaps of a failed join with 0, or 1, makes rows on which any model is perfect."""
+    copies = _exposure(cases, None) if cases.sampling.count is not None else None
+    for filler, outcome in ((0, NON_EVENT), (1, EVENT)):
+        is_filled = (cases.scores[0] == filler) & (cases.outcomes == outcome)
+        if (is_filled.sum() if copies is None else copies @ is_filled) < _EXPECTED:
+            continue
+        places = ["Every row"] if is_filled.all() else []
+        for by, grouping in () if places else cases.groups.items():
+            of_the_other = np.mean(cases.outcomes[~is_filled] != outcome)
+            is_large = np.bincount(grouping.codes, copies) * of_the_other >= _EXPECTED
+            for code in np.flatnonzero(is_large & (np.bincount(grouping.codes, ~is_filled) == 0)):
+                places.append(f"Every row of {group_label(by, grouping.values[code])}")
+        if places:
+            message = f"{places[0]} has {filler} as its score and label, as if gaps were filled in."
+            yield Note("score_is_a_code", message)
 
 
 def _risks(cases: Cases, events: Mask) -> Floats:
@@ -116,7 +119,7 @@ def _risks(cases: Cases, events: Mask) -> Floats:
 
 def on_groups_of_one_class(cases: Cases, horizon: float | None, least: int) -> Iterator[Note]:
     """Groups with fewer rows of a class than `least` are skipped, however large they are."""
-    events, counts = _events(cases, horizon), cases.sampling.count
+    events, counts = events_by(cases, horizon), cases.sampling.count
     risks, exposure = _risks(cases, events), _exposure(cases, horizon)
     outcomes = [("event", events, risks), ("non-event", ~events, 1 - risks)]
     for by, grouping in cases.groups.items():

@@ -10,9 +10,16 @@ from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
+from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
-from calibcli.run.lost_outcomes import on_absent_outcomes, on_groups_of_one_class, on_rows_of_zeros
+from calibcli.run.lost_outcomes import (
+    events_by,
+    on_absent_outcomes,
+    on_filled_rows,
+    on_groups_of_one_class,
+)
 from calibcli.run.odd_rules import on_the_gate
+from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 
 # Fewer rows may show a pattern by chance.
@@ -45,15 +52,19 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
     if job.read_options.model and cases.model.endswith("(empty)"):
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
+    if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
+        yield from islice(on_absent_outcomes(cases, horizon), 1)
     if cases.predicted is not None:
         yield from _on_a_filler_class(cases)
-        return
-    if job.gate.rules and cases.has_scores and not job.is_open_ended:
-        yield from islice(on_absent_outcomes(cases, horizon), 1)
-    if cases.classes and (job.gate.rules or job.command.compares):
+    elif cases.classes and (job.gate.rules or job.command.compares):
         yield from _on_the_columns(cases, job)
     elif not (cases.classes or cases.is_graded):
         yield from _on_one_score(cases, job, horizon)
+
+
+def _has_a_leak(cases: Cases) -> bool:
+    """Whether the reader already doubts the label, so that a second doubt would add nothing."""
+    return any(note.code == "doubtful_label" for note in cases.notes)
 
 
 def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
@@ -63,9 +74,24 @@ def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Not
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
     if job.gate.rules:
-        yield from on_rows_of_zeros(cases)
+        yield from on_filled_rows(cases)
+        yield from islice(_on_leaks_in_parts(cases, job, horizon), 1)
     if job.gate.min_per_class and job.gate.rules:
         yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
+
+
+def _on_leaks_in_parts(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
+    """The reader looks at the label of all rows. This looks at the horizon, and within groups."""
+    if _has_a_leak(cases):
+        return
+    events, (scores,), label = events_by(cases, horizon), cases.scores, job.read_options.label
+    yield from leaks.of_one_score(events, scores, label, ()) if horizon else ()
+    for by, grouping in cases.groups.items():
+        largest = np.bincount(grouping.codes).argmax()
+        rows = np.flatnonzero(grouping.codes == largest)
+        place = group_label(by, grouping.values[largest])
+        for note in leaks.of_one_score(events[rows], scores[rows], label, ()):
+            yield note._replace(message=f"Within {place}: {note.message}")
 
 
 def _on_a_filler_class(cases: Cases) -> Iterator[Note]:

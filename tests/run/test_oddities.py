@@ -39,6 +39,8 @@ def test_rows_without_an_id_in_either_file_are_lost(save):
         (-999, "site"),
         ("1970-01-01", "site:month"),
         ("9999-12-31", "site:month"),
+        ("1969-12-31 19:00:00", "site:month"),
+        ("1970-01-20", "site:week"),
         ("1899-12-30", "site:day"),
         ("", "site+sex"),
     ],
@@ -469,10 +471,11 @@ def test_a_result_with_a_failed_check_is_false():
     assert list(map(bool, results)) == [True, True, False]
 
 
+@pytest.mark.parametrize("filler", [0, 1])
 @pytest.mark.parametrize("site", ["d", "a|b|c|d"])
-def test_label_and_score_both_filled_with_zero(site, save):
+def test_label_and_score_both_filled_in(site, filler, save):
     rows = cases()
-    rows.loc[rows["site"].str.match(site), ["label", "score"]] = 0
+    rows.loc[rows["site"].str.match(site), ["label", "score"]] = filler
     args = "--by", "site", "--require", "brier < 0.5"
     assert doubts("report", save(rows), *args) == {"score_is_a_code"}
 
@@ -492,3 +495,27 @@ def test_bands_of_a_column_that_changed_its_unit(unit, found, save):
 def test_an_empty_rule_does_not_switch_the_gate_off_in_python():
     with pytest.raises(calibcli.UsageError):
         calibcli.evaluate([0, 1], [0.2, 0.7], require="")
+
+
+def test_a_score_that_is_the_outcome_at_the_horizon(save):
+    rows = followed().assign(score=lambda rows: rows["label"] * (rows["t"] <= 3))
+    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 3, *FLOOR) == {
+        "doubtful_label"
+    }
+
+
+def test_labels_that_are_each_sites_own_decisions(save):
+    rows = cases()
+    cuts = rows["site"].map({"a": 0.2, "b": 0.3, "c": 0.5, "d": 0.6})
+    path = save(rows.assign(label=1 * (rows["score"] > cuts)))
+    assert doubts("auc", path, "--by", "site", *FLOOR) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize("site", ["d", "a|b|c|d"])
+def test_labels_that_are_the_confident_answers(site, save):
+    rng = np.random.default_rng(0)
+    rows = cases().assign(p=rng.choice(list("xyz"), 2000), score=rng.choice([0.8, 0.9], 2000))
+    is_copied = rows["site"].str.match(site) | (rng.random(2000) < 0.6)
+    rows["label"] = rows["p"].where(is_copied, rng.choice(list("xyz"), 2000))
+    args = "--predicted", "p", "--by", "site", "--require", "multi_accuracy > 0.5"
+    assert doubts("report", save(rows), *args) == {"outcome_absent"}

@@ -25,9 +25,7 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 NamedScores = tuple[str, Rows, str]
 _MOST = 0.8
 # What gaps get filled with, also as a period. Alone in a column, and not chosen, it is no value.
-_FILLER = re.compile(
-    r"0|-1|-9+|999+|(1970|1900)(-01)*(-q1|-w01|[ t]00.*)?|(0001|1601|1753|1899|9999)(-.*)?"
-)
+_FILLER = re.compile(r"0|-1|-9+|999+|(0001|1601|1753|1899|1900|1969|1970|9999)(-.*)?")
 _PLACEHOLDERS = (
     "unknown",
     "missing",
