@@ -61,7 +61,7 @@ DOUBTS = {
     "outcome_absent": Doubt(
         "values",
         "An outcome is absent",
-        only=("accuracy", "cost", "net_benefit", "hl", "reliability", "classes"),
+        only=(*_BY_THE_EVENT_RATE, "hl", "reliability", "classes"),
     ),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,

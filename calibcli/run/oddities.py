@@ -85,7 +85,10 @@ def _on_leaks_in_parts(cases: Cases, job: Job, horizon: float | None) -> Iterato
     if _has_a_leak(cases):
         return
     events, (scores,), label = events_by(cases, horizon), cases.scores, job.read_options.label
-    yield from leaks.of_one_score(events, scores, label, ()) if horizon else ()
+    if horizon and (times := cases.sampling.follow_up) is not None:
+        is_known = events | (times >= horizon)
+        if is_known.any():
+            yield from leaks.of_one_score(events[is_known], scores[is_known], label, ())
     for by, grouping in cases.groups.items():
         largest = np.bincount(grouping.codes).argmax()
         rows = np.flatnonzero(grouping.codes == largest)

@@ -678,7 +678,8 @@ def test_a_file_of_labels_that_lists_only_the_events(save):
         save(rows[rows["label"] == 1], "y.csv"),
     )
     assert doubts("confusion", *files, "--common-ids", "--require", "ppv > 0.8") == {
-        "one_class_left"
+        "one_class_left",
+        "outcome_absent",
     }
 
 

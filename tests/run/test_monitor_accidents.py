@@ -384,3 +384,10 @@ def test_a_log_that_is_back_after_a_closure_has_not_stopped(log):
         [],
         ["volume"],
     )
+
+
+def test_a_few_days_of_labels_made_from_the_score_clear_no_alarm(log):
+    rows = flipped(log.rows())
+    leaked = changed(rows, rows["day"] >= DAYS - 4, label=1.0 * (rows["score"] > 0.4))
+    code, result = log.watch(leaked)
+    assert (code, result["doubts"]) == (1, ["doubtful_label"])

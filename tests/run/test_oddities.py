@@ -177,7 +177,7 @@ def test_a_threshold_that_divides_nothing(more, save):
 
 def test_precision_needs_both_outcomes(save):
     args = "confusion", save(cases()), "--where", "label=1", "--require"
-    assert doubts(*args, "ppv > 0.9") == {"no_other_outcome"}
+    assert doubts(*args, "ppv > 0.9") == {"no_other_outcome", "outcome_absent"}
     assert doubts(*args, "sensitivity > 0.3") == set()
 
 
@@ -519,3 +519,14 @@ def test_labels_that_are_the_confident_answers(site, save):
     rows["label"] = rows["p"].where(is_copied, rng.choice(list("xyz"), 2000))
     args = "--predicted", "p", "--by", "site", "--require", "multi_accuracy > 0.5"
     assert doubts("report", save(rows), *args) == {"outcome_absent"}
+
+
+def test_three_events_left_are_no_ground_for_npv(save):
+    rows = cases().assign(label=lambda rows: 1 * (rows["id"] < 3))
+    assert doubts("confusion", save(rows), "--require", "npv > 0.9") == {"outcome_absent"}
+
+
+def test_a_follow_up_that_is_a_rounded_predicted_time(save):
+    rows = cases().assign(t=lambda rows: (10 * (1 - rows["score"])).round())
+    args = "--follow-up", "t", "--horizon", 5.5, *FLOOR
+    assert doubts("auc", save(rows), *args) == {"doubtful_label"}

@@ -125,12 +125,16 @@ def _on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[
 
 def _on_leaked_labels(log: Log, job: Job) -> Iterator[Note]:
     """Labels that have come to be made from the score show no fault, whatever the model does."""
+    if any(note.code == "doubtful_label" for note in log.cases.notes):
+        return
     labelled = log.series.labelled
-    newest = np.flatnonzero(labelled.sizes)[-_RECENT:]
-    rows = labelled.within(np.isin(np.arange(labelled.size), newest))
-    if len(rows) and all(note.code != "doubtful_label" for note in log.cases.notes):
+    recent = np.flatnonzero(labelled.sizes)[-_RECENT:]
+    # Three such periods are enough to clear an alarm.
+    for newest in (recent[start:] for start in range(max(len(recent) - 2, 0))):
+        rows = labelled.within(np.isin(np.arange(labelled.size), newest))
         for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
             yield Note(note.code, f"From {log.calendar.names[newest[0]]} on: {note.message}")
+            return
 
 
 def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
