@@ -3,12 +3,13 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from rich.box import Box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.segment import Segments
+from rich.measure import Measurement
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -21,7 +22,7 @@ _GAP = 2
 _NARROWEST_KEY = 16
 _NARROWEST_SCREEN = 30
 _ENDLESS = 1_000_000
-# rich takes about a millisecond for a row.
+# Where names fold, rich takes about a millisecond for a row.
 _MOST_ROWS_OF_A_TABLE = 1000
 _MOST_ROWS_IN_ALL = 5000
 
@@ -113,6 +114,7 @@ def _print_grid(console: Console, grid: Grid, rule: str) -> None:
     headers, *rows = ([printable(cell) for cell in row] for row in [grid.headers, *grid.rows])
     widths = [max(map(cell_len, column)) for column in zip(headers, *rows, strict=True)]
     keys, values = list(range(grid.keys)), list(range(grid.keys, len(widths)))
+    unfolded = list(widths)
     if console.is_terminal:
         # Here long names may fold.
         widths[: grid.keys] = [min(widths[i], _NARROWEST_KEY) for i in keys]
@@ -131,14 +133,37 @@ def _print_grid(console: Console, grid: Grid, rule: str) -> None:
                 table.add_column(Text(headers[i]), overflow="fold")
             else:
                 table.add_column(Text(headers[i]), justify="right", no_wrap=True, width=widths[i])
-        for row in rows:
-            table.add_row(*(Text(row[i]) for i in columns))
+        if sum(unfolded[i] + _GAP for i in columns) <= console.width:
+            # Where no name folds, a column can be one cell, which rich lays out many times as fast.
+            cells = ([row[i] for row in rows] for i in columns)
+            sizes = ((unfolded[i], i >= grid.keys) for i in columns)
+            table.add_row(*(_Lines(own, *size) for own, size in zip(cells, sizes, strict=True)))
+        else:
+            for row in rows:
+                table.add_row(*(Text(row[i]) for i in columns))
         # rich cuts numbers to fit, so a table that cannot fit is given the room to overflow.
         room = console.options.update_width(max(console.width, needed(columns)))
         console.print(Segments(console.render(table, room)), crop=False)
         if values:
             console.line()
     _print_text(console, grid.caption, "dim")
+
+
+class _Lines(NamedTuple):
+    """The cells of one column, each on a line of its own."""
+
+    cells: Sequence[str]
+    width: int
+    is_number: bool
+
+    def __rich_measure__(self, *_: object) -> Measurement:
+        return Measurement(self.width, self.width)
+
+    def __rich_console__(self, *_: object) -> Iterator[Segment]:
+        for cell in self.cells:
+            yield Segment(
+                f"{' ' * (self.width - cell_len(cell)) if self.is_number else ''}{cell}\n"
+            )
 
 
 def _empty_table(rule: str) -> Table:
