@@ -530,3 +530,12 @@ def test_a_follow_up_that_is_a_rounded_predicted_time(save):
     rows = cases().assign(t=lambda rows: (10 * (1 - rows["score"])).round())
     args = "--follow-up", "t", "--horizon", 5.5, *FLOOR
     assert doubts("auc", save(rows), *args) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize(
+    ("filler", "left", "found"),
+    [("-999", "a", {"groups_blank"}), ("0", "a", {"groups_blank"}), ("0", "1", set())],
+)
+def test_a_few_real_groups_do_not_hide_a_filler(filler, left, found, save):
+    rows = cases().assign(site=lambda rows: np.where(rows["id"] < 10, left, filler))
+    assert doubts("auc", save(rows), "--by", "site", "--min-per-class", 20, *FLOOR) == found

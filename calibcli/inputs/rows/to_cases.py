@@ -24,7 +24,7 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
 _MOST = 0.8
-# What gaps get filled with, also as a period. Alone in a column, and not chosen, it is no value.
+# What gaps get filled with, also as a period. On most rows, and not chosen, it is no value.
 _FILLER = re.compile(r"0|-1|-9+|999+|(0001|1601|1753|1899|1900|1969|1970|9999)(-.*)?")
 _PLACEHOLDERS = (
     "unknown",
@@ -82,6 +82,12 @@ def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
     return LostRows(lost.groups, counts, lacking[gaps])
 
 
+def _is_a_filler(key: str, keys: Sequence[str]) -> bool:
+    """Among other numbers, 0 and -1 are values like any other."""
+    is_numeric = len(keys) > 1 and all(re.fullmatch(r"-?[\d.]*", one) for one in keys)
+    return bool(_FILLER.fullmatch(key)) and not (is_numeric and key in ("0", "-1"))
+
+
 def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iterator[Note]:
     """Notes each column of --by, or part of a combination, that has hardly any values."""
     codes = {*map(label_key, options.missing), *_PLACEHOLDERS}
@@ -90,7 +96,9 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             continue
         keys = [label_key(one) for one in grouping.values]
         is_blank = np.array([is_missing(key) or key in codes for key in keys])
-        is_blank |= len(keys) == 1 and bool(_FILLER.fullmatch(keys[0])) and not options.where
+        if len(grouping.codes) and not options.where:
+            commonest = np.bincount(grouping.codes).argmax()
+            is_blank[commonest] |= _is_a_filler(keys[commonest], keys)
         if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _MOST:
             where = "every row" if share == 1 else f"{share:.0%} of the rows"
             message = f"Column {quoted(name)} has no value on {where}, so its groups say little."
