@@ -75,6 +75,7 @@ def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:
         message = "All rows have one outcome, so PPV and NPV are 0 or 1 whatever the model does."
         yield Note("no_other_outcome", message)
     yield from _on_the_share_flagged(inquiry)
+    yield from _on_the_rows_of_a_target(inquiry)
     if any(note.code == "class_absent" for note in result.notes):
         message = "A class has scores but no rows, so the macro means omit it. Were its rows lost?"
         yield Note("class_unjudged", message)
@@ -93,6 +94,16 @@ def _on_the_share_flagged(inquiry: Inquiry) -> Iterator[Note]:
             f"It flags {which} row, so the rates say nothing of the model. Check the scale of the "
             "threshold, and that no rows were chosen by their score."
         )
+        yield Note("doubtful_threshold", message)
+
+
+def _on_the_rows_of_a_target(inquiry: Inquiry) -> Iterator[Note]:
+    target = target_of(inquiry.job.settings["threshold"])
+    is_absent = any(note.code == "outcome_absent" for note in inquiry.result.notes)
+    if target is None or target.metric == "flagged" or not is_absent:
+        return
+    if not inquiry.support(target.metric).has_sound_error:
+        message = "Its target was met on the few rows that are left of one outcome."
         yield Note("doubtful_threshold", message)
 
 

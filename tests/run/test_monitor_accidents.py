@@ -391,3 +391,11 @@ def test_a_few_days_of_labels_made_from_the_score_clear_no_alarm(log):
     leaked = changed(rows, rows["day"] >= DAYS - 4, label=1.0 * (rows["score"] > 0.4))
     code, result = log.watch(leaked)
     assert (code, result["doubts"]) == (1, ["doubtful_label"])
+
+
+def test_labels_that_are_each_days_top_calls_clear_no_alarm(log):
+    rows = flipped(log.rows())
+    places = rows.groupby("day")["score"].rank(pct=True)
+    calls = 1.0 * (places > np.where(rows["day"] % 2, 0.4, 0.7))
+    code, result = log.watch(changed(rows, late(rows), label=calls))
+    assert (code, result["doubts"]) == (1, ["doubtful_label"])

@@ -1,6 +1,7 @@
 """Accidents that leave a file readable and a rule met, and their harmless look-alikes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import calibcli
@@ -539,3 +540,10 @@ def test_a_follow_up_that_is_a_rounded_predicted_time(save):
 def test_a_few_real_groups_do_not_hide_a_filler(filler, left, found, save):
     rows = cases().assign(site=lambda rows: np.where(rows["id"] < 10, left, filler))
     assert doubts("auc", save(rows), "--by", "site", "--min-per-class", 20, *FLOOR) == found
+
+
+def test_a_target_that_is_met_on_two_non_events(save):
+    rows = cases()
+    left = pd.concat([rows[rows["label"] == 1], rows[rows["label"] == 0].head(2)])
+    args = "--threshold", "fpr=5%", "--require", "sensitivity > 0.01"
+    assert doubts("confusion", save(left), *args) == {"doubtful_threshold"}

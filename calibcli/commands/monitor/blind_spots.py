@@ -27,6 +27,10 @@ _YEAR = timedelta(days=365)
 _OVERDUE = 7
 # The recent periods are a week's, or this many if that is more.
 _RECENT = 7
+# So many periods of leaked labels can clear an alarm.
+_TO_CLEAR = 3
+# Rows of each outcome, without which a period may have no error by chance.
+_TO_BE_FLAWLESS = 10
 # Of the recent rows: one group, and all the groups of a column that have no reference at all.
 _LARGE_GROUP, _LARGE_TOGETHER = 0.1, 1 / 3
 
@@ -38,7 +42,7 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
         *_on_the_dates(log, str(job.read_options.time)),
         *_on_lost_rows(log, histories, job),
         *_on_labels(log, histories, job),
-        *_on_leaked_labels(log, job),
+        *(list(_on_leaked_labels(log, job)) or _on_flawless_periods(log)),
         *_on_signals(log, histories[0], called_for),
         *_on_groups(histories, _recent(log), called_for),
         *_on_the_reference(log.calendar, histories[0]),
@@ -129,12 +133,30 @@ def _on_leaked_labels(log: Log, job: Job) -> Iterator[Note]:
         return
     labelled = log.series.labelled
     recent = np.flatnonzero(labelled.sizes)[-_RECENT:]
-    # Three such periods are enough to clear an alarm.
-    for newest in (recent[start:] for start in range(max(len(recent) - 2, 0))):
+    for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
         rows = labelled.within(np.isin(np.arange(labelled.size), newest))
         for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
             yield Note(note.code, f"From {log.calendar.names[newest[0]]} on: {note.message}")
             return
+
+
+def _on_flawless_periods(log: Log) -> Iterator[Note]:
+    """Labels that are each day's own top calls have no one cut, so they show only day by day."""
+    labelled = log.series.labelled
+
+    def is_flawless(period: int) -> bool:
+        rows = labelled.within(np.arange(labelled.size) == period)
+        events, others = rows.scores[rows.events], rows.scores[~rows.events]
+        return min(len(events), len(others)) >= _TO_BE_FLAWLESS and events.min() > others.max()
+
+    periods = np.flatnonzero(labelled.sizes)
+    newest, oldest = periods[-_TO_CLEAR:], periods[:_RECENT]
+    if len(newest) and all(map(is_flawless, newest)) and not any(map(is_flawless, oldest)):
+        message = (
+            f"From {log.calendar.names[newest[0]]} on, every event outscores every non-event of "
+            "its period, as none did at first. Check that the labels are the true outcomes."
+        )
+        yield Note("doubtful_label", message)
 
 
 def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
