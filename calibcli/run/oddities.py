@@ -10,6 +10,8 @@ from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted, quoted
+from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
+from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.lost_outcomes import (
@@ -34,7 +36,8 @@ _FIRST_LOOK, _MOST_CELLS = 1000, 2_000_000
 _STRAYS = 0.003
 # In standard errors.
 _CLEARLY = 3
-_FILLERS = {"none", "null", "nan", "unknown", "missing", "error", "-1", "-999"}
+# What stands for a class that could not be had, beside the fillers of any column.
+_NO_CLASS = ("-1", "error")
 
 
 def with_oddities(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
@@ -99,8 +102,9 @@ def _on_leaks_in_parts(cases: Cases, job: Job, horizon: float | None) -> Iterato
 
 def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
     """A filler in both the label and the prediction counts as a right answer."""
-    for code, name in enumerate(cases.classes):
-        if name.casefold() in _FILLERS:
+    keys = [label_key(name) for name in cases.classes]
+    for code, (name, key) in enumerate(zip(cases.classes, keys, strict=True)):
+        if key in _NO_CLASS or is_a_placeholder(key) or may_be_a_filler(key, keys):
             is_label = cases.outcomes == code
             if is_label.sum() >= _TELLING and np.array_equal(is_label, cases.predicted == code):
                 message = (

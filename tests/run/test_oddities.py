@@ -454,8 +454,9 @@ def test_a_stored_baseline_with_two_classes_swapped(save):
     assert "baseline_reversed" in doubts("compare", "a.json", save(rows), *args)
 
 
-@pytest.mark.parametrize(("name", "found"), [("unknown", {"doubtful_label"}), ("bird", set())])
-def test_a_filler_in_both_label_and_prediction(name, found, save):
+@pytest.mark.parametrize("name", ["unknown", "0", "-1", "-100", "<pad>", "[UNK]", "bird"])
+def test_a_filler_in_both_label_and_prediction(name, save):
+    found = set() if name == "bird" else {"doubtful_label"}
     rng = np.random.default_rng(0)
     rows = cases().assign(
         **{one: rng.choice(["cat", "dog", "fox"], 2000) for one in ("label", "p")}

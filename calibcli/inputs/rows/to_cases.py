@@ -1,6 +1,5 @@
 """The last step of reading: leaves out incomplete rows, notes oddities, gives `Cases`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,8 +10,9 @@ from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
+from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.groups import similar_groups
-from calibcli.inputs.columns.spellings import is_missing, label_key, name_key
+from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
 from calibcli.inputs.rows.incomplete import without
@@ -24,22 +24,6 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
 _MOST = 0.8
-# What gaps get filled with, also as a period. On most rows, and not chosen, it is no value.
-_FILLER = re.compile(r"0|-1|-9+|999+|(0001|1601|1753|1899|1900|1969|1970|9999)(-.*)?")
-_PLACEHOLDERS = (
-    "unknown",
-    "missing",
-    "undefined",
-    "unspecified",
-    "not set",
-    "(not set)",
-    "-",
-    "nat",
-    "#ref!",
-    "#value!",
-    "#name?",
-    "[object object]",
-)
 
 
 def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
@@ -82,23 +66,18 @@ def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
     return LostRows(lost.groups, counts, lacking[gaps])
 
 
-def _is_a_filler(key: str, keys: Sequence[str]) -> bool:
-    """Among other numbers, 0 and -1 are values like any other."""
-    is_numeric = len(keys) > 1 and all(re.fullmatch(r"-?[\d.]*", one) for one in keys)
-    return bool(_FILLER.fullmatch(key)) and not (is_numeric and key in ("0", "-1"))
-
-
 def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iterator[Note]:
     """Notes each column of --by, or part of a combination, that has hardly any values."""
-    codes = {*map(label_key, options.missing), *_PLACEHOLDERS}
+    codes = set(map(label_key, options.missing))
     for name, grouping in held.items():
         if name in (options.time, options.censoring_by) and name not in options.by:
             continue
         keys = [label_key(one) for one in grouping.values]
-        is_blank = np.array([is_missing(key) or key in codes for key in keys])
+        is_blank = np.array([is_a_placeholder(key) or key in codes for key in keys])
         if len(grouping.codes) and not options.where:
+            # On most rows, and not chosen by --where, a filler is no value.
             commonest = np.bincount(grouping.codes).argmax()
-            is_blank[commonest] |= _is_a_filler(keys[commonest], keys)
+            is_blank[commonest] |= may_be_a_filler(keys[commonest], keys)
         if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _MOST:
             where = "every row" if share == 1 else f"{share:.0%} of the rows"
             message = f"Column {quoted(name)} has no value on {where}, so its groups say little."
