@@ -32,9 +32,7 @@ HARDLY_RANKS = 0.6
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
-_OF_THE_BASELINE = _DIFFERENCES._replace(
-    needs=("auc", "cal_slope", "sensitivity", "fpr", "flagged")
-)
+_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc", "cal_slope", "sensitivity", "fpr"))
 _BY_THE_EVENT_RATE = (
     *("brier", "log_loss", "ece", "average_precision"),
     *("accuracy", "ppv", "npv", "f1", "lift", "cost", "net_benefit"),

@@ -70,11 +70,23 @@ class LazyCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
-            times = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+            values, _, given = self.make_parser(ctx).parse_args(list(args))
+            self._refuse_swallowed_options(ctx, values)
+            times = Counter(given)
             for one in self.params:
                 if times[one] > 1 and isinstance(one, Flag) and not (one.multiple or one.is_flag):
                     tell(f"note: {one.opts[-1]} is given more than once; only the last is used.")
         return super().parse_args(ctx, args)
+
+    def _refuse_swallowed_options(self, ctx: click.Context, values: Mapping[str, Any]) -> None:
+        """With an empty variable, `--name $NAME --require=RULE` would take the rule for a name."""
+        options = [one for one in self.params if isinstance(one, Flag)]
+        flags = {flag for one in options for flag in one.opts if flag.startswith("--")}
+        for one in options:
+            given = values.get(str(one.name))
+            for value in given if isinstance(given, list) else [given]:
+                if isinstance(value, str) and (flag := value.partition("=")[0]) in flags:
+                    ctx.fail(f"{one.opts[-1]} needs a value, but the option {flag} follows it.")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _SECTIONS}

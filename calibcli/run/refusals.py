@@ -127,6 +127,12 @@ def refuse_unfit_design(cases: BinaryCases, read_options: ReadOptions) -> None:
             "independent units apart, such as patients or days."
         )
         raise InputError("single_cluster", problem, place, read_options.cluster)
+    if (drawn := cases.stratum_units) is not None and np.sum(drawn == 1) > drawn.sum() / 2:
+        problem = (
+            "leaves most clusters or rows alone in their stratum, so the errors cannot be "
+            "estimated. Name the column of the strata that they were drawn within, or join strata."
+        )
+        raise InputError("bad_stratum", problem, place, read_options.stratum)
     if _are_groups_of_the_outcome(cases):
         problem = MADE_OF_THE_OUTCOME.format(option=arg.censoring_by) + "."
         raise InputError("bad_censoring_by", problem, place, read_options.censoring_by)

@@ -18,9 +18,9 @@ from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
-# A slope below this, or a sensitivity this close to the false-positive rate, is as weak as an AUC
-# of 0.6.
-_FLAT = 0.2
+# About as weak as an AUC of 0.6: a slope below the first, or a sensitivity whose probit is within
+# the second of the false-positive rate's.
+_FLAT, _CLOSE = 0.2, 0.5
 _REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
 # Between the odds of an event in two samples.
 _UNLIKE = 3
@@ -142,8 +142,10 @@ def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[
         yield Note("baseline_reversed", message)
     # A constant has an interval of no width, and is a baseline that people choose.
     elif not is_one_of_many and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
+        is_by_rates = not (inquiry.bounds(inquiry.ranking_metric) or inquiry.bounds("cal_slope"))
+        claim = "flags rows" if is_by_rates else "ranks"
         message = (
-            f"{subject} ranks no better than chance, so a difference from it means little. Its "
+            f"{subject} {claim} no better than chance, so a difference from it means little. Its "
             "scores may be those of other rows, or from another column."
         )
         yield Note("baseline_at_chance", message)
@@ -159,10 +161,13 @@ def _ranking_without_auc(inquiry: Inquiry) -> Bounds:
         return _UNKNOWN
     if caught[1] < alarmed[0]:
         return _REVERSED
-    # The two rates are alike for any model that flags nearly no row, or all.
-    is_telling = _FLAT < (inquiry.value("flagged") or 0) < 1 - _FLAT
-    is_alike = caught[0] <= alarmed[1] and caught[1] < alarmed[0] + _FLAT
-    return _AT_CHANCE if is_telling and is_alike else _UNKNOWN
+    # The two rates are alike for any model that flags no row, or all.
+    if not 0 < alarmed[0] <= caught[1] < 1:
+        return _UNKNOWN
+    from statistics import NormalDist
+
+    distance = NormalDist().inv_cdf(caught[1]) - NormalDist().inv_cdf(alarmed[0])
+    return _AT_CHANCE if caught[0] <= alarmed[1] and distance < _CLOSE else _UNKNOWN
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:

@@ -123,6 +123,15 @@ def test_faults_that_need_no_labels(change, signal, said):
     assert "watched only scores and volume" in result["findings"][0]["message"]
 
 
+@pytest.mark.parametrize("change", [np.round, lambda scores: expit(10 * logit(scores))])
+def test_scores_that_go_to_both_ends_alike(change):
+    frame = history().drop(columns="label")
+    scores = expit(np.random.default_rng(0).normal(0, 1.5, len(frame)))
+    result = watched(frame.assign(score=np.where(frame["ts"] < FAULT, scores, change(scores))))
+    assert signals(result) == {("scores", None)}
+    assert "Scores spread out" in str(result["findings"])
+
+
 def test_more_events_raise_the_level():
     frame = history()
     frame.loc[(frame["ts"] >= FAULT) & (frame["id"] % 4 == 0), "label"] = 1

@@ -241,8 +241,9 @@ def test_a_bound_answers_for_labels_that_are_overdue(log):
 def test_a_log_without_labels_is_in_doubt_only_if_it_seems_to_have_some(log):
     rows = log.rows()
     assert log.watch(rows.assign(label=np.nan))[0] == log.watch(rows.drop(columns="label"))[0] == 0
-    renamed = rows.rename(columns={"label": "outcome"})
-    assert log.watch(renamed)[1]["doubts"] == ["signals_not_watched"]
+    for name in ("outcome", "label_x", "label.1", "target_right"):
+        renamed = rows.rename(columns={"label": name})
+        assert log.watch(renamed)[1]["doubts"] == ["signals_not_watched"]
 
 
 @pytest.mark.parametrize(("one_in", "doubts"), [(8, ["groups_not_watched"]), (20, [])])
@@ -343,7 +344,7 @@ def test_an_alarm_needs_more_evidence_among_more_groups():
         (alarm,) = (one for one in found.tables["alarms"] if one["group"] == "0")
         return (np.datetime64(alarm["raised"]) - np.datetime64("2024-02-09")).astype(int)
 
-    few, many = (np.log(365 * 9 * (2 + others) / 0.05) for others in (1, 60))
+    few, many = (np.log(365 * 10 * (2 + others) / 0.05) for others in (1, 60))
     assert raised(1) > 10
     assert raised(60) == pytest.approx(raised(1) * many / few, abs=1.5)
 

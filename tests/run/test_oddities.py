@@ -366,6 +366,15 @@ def test_a_baseline_that_was_stored_without_auc(stored_by, rule, damage, found, 
     assert doubts("compare", "a.json", save(rows), *at, "--require", rule) == found
 
 
+@pytest.mark.parametrize("at", ["fpr=5%", "fpr=1%", 0.85, "sensitivity=0.9"])
+def test_a_baseline_that_was_stored_at_a_threshold_far_out(at, save):
+    rows, rule = cases(10_000), ["--threshold", at, "--require", "ppv_diff > -0.05"]
+    for scores, found in (rows["score"], set()), (rows["score"][::-1], {"baseline_at_chance"}):
+        old = save(rows.assign(score=scores.to_numpy()), "old.csv")
+        run("confusion", old, "--threshold", at, "-o", "a.json")
+        assert doubts("compare", "a.json", save(rows), *rule) == found
+
+
 def test_a_reference_group_that_is_never_flagged(save):
     rows = cases()
     rows.loc[rows["site"] == "a", "score"] /= 100
@@ -548,3 +557,20 @@ def test_a_target_that_is_met_on_two_non_events(save):
     left = pd.concat([rows[rows["label"] == 1], rows[rows["label"] == 0].head(2)])
     args = "--threshold", "fpr=5%", "--require", "sensitivity > 0.01"
     assert doubts("confusion", save(left), *args) == {"doubtful_threshold"}
+
+
+@pytest.mark.parametrize(
+    "design", [["--stratum", "id"], ["--cluster", "user", "--stratum", "user"]]
+)
+def test_strata_of_one_unit_each_do_not_widen_an_interval_over_the_limit(design, save):
+    path = save(cases().assign(user=lambda rows: rows["id"] // 10))
+    result = run("auc", path, *design, "--require", "auc > 0.85", "--unsure", "pass")
+    assert result.exit_code == 3
+    assert "alone in their stratum" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("rule", [["--require=auc > 0.99"], ["--config=gate.toml"], ["--json"]])
+def test_an_option_whose_value_is_lost_does_not_swallow_the_next(rule, save):
+    result = run("auc", save(cases()), "--name", *rule)
+    assert result.exit_code == 2
+    assert "--name needs a value" in result.stderr

@@ -40,6 +40,7 @@ SIGNALS = {
         Test("position", 1, 0.03, "Scores rose", "median_score"),
         Test("position", -1, 0.03, "Scores fell", "median_score"),
         Test("spread", -1, 0.02, "Scores narrowed", "score_sd"),
+        Test("spread", 1, 0.02, "Scores spread out", "score_sd"),
     ],
     "volume": [_VOLUME_FELL, Test("volume", 1, 0.6, "Volume rose", "rows")],
 }

@@ -65,7 +65,7 @@ def _roles_by_name(name: str) -> list[Role]:
     is_named_as = {
         SCORE: usual.names_a_probability(name),
         PREDICTED: usual.names_predicted_class(name) or name_key(name) == LABEL.name,
-        LABEL: usual.OUTCOME.search(words) or usual.TRUE_OUTCOME.search(words),
+        LABEL: usual.names_an_outcome(name),
         IMPUTATION: usual.IMPUTED_SET.search(words),
     }
     return [role for role, is_named in is_named_as.items() if is_named]

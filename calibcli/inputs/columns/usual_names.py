@@ -49,6 +49,7 @@ _PREDICTED_CLASS = (
     rf"(y_)?({_PRED})(_(class|classes|label|labels|y|idx|index))?|y_?(hat|pred)"
     rf"|(class|label)_({_PRED})"
 )
+_OF_A_JOIN = r"(?i)^\w+\.(?=[a-z])|[_.](x|y|left|right|\d)$"
 _OF_SCORES = (PROBABILITY, PREDICTION, SCORE, CONFIDENCE, RAW_OUTPUT, _Pattern(r"^p_"))
 
 
@@ -86,3 +87,15 @@ def names_a_class(ending: str) -> bool:
 def names_predicted_class(name: str) -> bool:
     """Such a column may hold probabilities all the same, which only its content shows."""
     return re.fullmatch(_PREDICTED_CLASS, words_of(name)) is not None
+
+
+def names_an_outcome(name: str) -> bool:
+    """Also with the table's name or the suffix that a join gives a column which both sides have.
+
+    >>> [names_an_outcome(name) for name in ("label_x", "label.1", "b.target", "label_date")]
+    [True, True, True, False]
+    """
+    words, unjoined = words_of(name), words_of(re.sub(_OF_A_JOIN, "", name.strip()))
+    if unjoined != words and (unjoined == "label" or OUTCOME.search(unjoined)):
+        return True
+    return bool(OUTCOME.search(words))
