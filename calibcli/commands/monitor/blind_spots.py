@@ -170,7 +170,8 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
         elif job.read_options.label_is_named:
             yield Note("signals_not_watched", f"{message} The column of {arg.label} is blank.")
         elif named:
-            advice = f"If {listed(named)} holds the outcomes, name it with {arg.label}."
+            which = listed(named) if len(named) == 1 else f"one of {listed(named)}"
+            advice = f"If {which} holds the outcomes, name it with {arg.label}."
             yield Note("signals_not_watched", f"{message} {advice}")
         else:
             yield Note("no_labels", message)
