@@ -86,6 +86,12 @@ DOUBTS = {
     "doubtful_threshold": Doubt(
         "values", "The threshold is in doubt", only=("confusion",), needs=("flagged",)
     ),
+    "outcome_reversed": Doubt(
+        "values",
+        "The outcome may be reversed",
+        only=("confusion", "average_precision", "multi_accuracy"),
+        needs=("auc", "sensitivity", "fpr"),
+    ),
     "baseline_reversed": _OF_THE_BASELINE,
     "baseline_at_chance": _OF_THE_BASELINE,
     "scores_filled": _DIFFERENCES,
@@ -95,6 +101,7 @@ DOUBTS = {
         only=tuple(f"{name}_diff" for name in _BY_THE_EVENT_RATE),
     ),
     "score_is_a_code": _EVERY_VALUE,
+    "time_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt("values", "A rule cannot fail", only=("confusion",)),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),

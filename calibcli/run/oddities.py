@@ -34,6 +34,9 @@ _CLIPPED = 0.01
 _FIRST_LOOK, _MOST_CELLS = 1000, 2_000_000
 # The share of the rows that may lie beyond a filler.
 _STRAYS = 0.003
+# Events pile up at a time that has this many, and so many times those of any other. A study that
+# looks only a few times has no piles.
+_PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # In standard errors.
 _CLEARLY = 3
 # What stands for a class that could not be had, beside the fillers of any column.
@@ -74,6 +77,7 @@ def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Not
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
         yield from _on_a_copy_of_the_time(scores, times, cases.outcomes == EVENT)
+        yield from _on_a_filled_time(times, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
     if job.gate.rules:
@@ -164,6 +168,24 @@ def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Itera
             f"from the follow-up. Check {arg.score}."
         )
         yield Note("doubtful_label", message)
+
+
+def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
+    """The end of a study piles up non-events at one time. Only a filler piles up events there."""
+    distinct, sizes = np.unique(times[events], return_counts=True)
+    if len(distinct) < _SEVERAL_TIMES:
+        return
+    time, (second, most) = distinct[sizes.argmax()], np.sort(sizes)[-2:]
+    if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
+        return
+    code = f"{time:.15g}"
+    if (time > 0 and may_be_a_filler(code, ())) or time > 2 * times[times != time].max():
+        remedy = to_type(("--missing", code), ("--drop-missing",))
+        message = (
+            f"{counted(int(most), 'event')} have the time {code}, and no other time has over "
+            f"{second:,}. If it stands for an unknown time, add {remedy}."
+        )
+        yield Note("time_is_a_code", message)
 
 
 def _on_the_ends(cases: Cases, scores: Floats) -> Iterator[Note]:

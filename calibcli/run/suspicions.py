@@ -6,22 +6,16 @@ doubt's `needs`, or the verdict would depend on the output format.
 
 from collections.abc import Iterator
 
-from calibcli.base.doubts import HARDLY_RANKS, MUCH, is_much
+from calibcli.base.doubts import MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry, odds_ratio, share
 from calibcli.run.job import Job
+from calibcli.run.odd_rankings import on_a_reversal, on_the_baseline
 from calibcli.run.results import Result
-from calibcli.stats.intervals import NO_WIDTH, Bounds
 
-# A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
-_OF_A_DUMMY = 20
-# About as weak as an AUC of 0.6: a slope below the first, or a sensitivity whose probit is within
-# the second of the false-positive rate's.
-_FLAT, _CLOSE = 0.2, 0.5
-_REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
 # Between the odds of an event in two samples.
 _UNLIKE = 3
 _COMMON = 0.9
@@ -35,9 +29,11 @@ def suspicions(
     """The notes that a finished result gives rise to. A stored one has no `distinct_scores`."""
     inquiry = Inquiry(result, job, job.settings.alpha, baseline)
     has_differences = job.command.compares or job.settings.against is not None
-    if has_differences and baseline is None and not result.question.is_one_class:
-        yield from _on_the_baseline(inquiry, distinct_scores)
+    is_a_baseline = has_differences and baseline is None and not result.question.is_one_class
+    of_baseline = list(on_the_baseline(inquiry, distinct_scores)) if is_a_baseline else []
+    yield from of_baseline
     if result.by is None:
+        yield from () if of_baseline and job.command.compares else on_a_reversal(inquiry)
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
         yield from _on_the_event_rates(inquiry)
@@ -121,54 +117,3 @@ def _on_the_event_rates(inquiry: Inquiry) -> Iterator[Note]:
             "That alone changes the losses, accuracy and precision. Check the labels."
         )
         yield Note("event_rates_differ", message)
-
-
-def _on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[Note]:
-    """Under --against, all rows and the reference group are examined as a baseline is."""
-    if distinct_scores is not None and distinct_scores <= _OF_A_DUMMY and _is_near_chance(inquiry):
-        return
-    if not inquiry.support("n").has_sound_error:
-        return
-    compares = inquiry.job.command.compares
-    subject = "The baseline" if compares else "The reference" if inquiry.is_group else "The model"
-    # One of many groups may fall below 0.5 by chance, or be what the candidate is to mend.
-    is_one_of_many = compares and inquiry.is_group
-    low, high = inquiry.bounds(inquiry.ranking_metric) or _ranking_without_auc(inquiry)
-    if high < (1 - HARDLY_RANKS if is_one_of_many else 0.5):
-        message = (
-            f"{subject} ranks clearly worse than chance, so a difference from it means little. "
-            "Its score may be that of the other class."
-        )
-        yield Note("baseline_reversed", message)
-    # A constant has an interval of no width, and is a baseline that people choose.
-    elif not is_one_of_many and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
-        is_by_rates = not (inquiry.bounds(inquiry.ranking_metric) or inquiry.bounds("cal_slope"))
-        claim = "flags rows" if is_by_rates else "ranks"
-        message = (
-            f"{subject} {claim} no better than chance, so a difference from it means little. Its "
-            "scores may be those of other rows, or from another column."
-        )
-        yield Note("baseline_at_chance", message)
-
-
-def _ranking_without_auc(inquiry: Inquiry) -> Bounds:
-    """Stands in for the bounds of AUC, where the slope or the rates show it to be 0.5 or under."""
-    if slope := inquiry.bounds("cal_slope"):
-        is_flat = slope[0] <= 0 and slope[1] < _FLAT
-        return _REVERSED if slope[1] < 0 else _AT_CHANCE if is_flat else _UNKNOWN
-    caught, alarmed = inquiry.bounds("sensitivity"), inquiry.bounds("fpr")
-    if not (caught and alarmed):
-        return _UNKNOWN
-    if caught[1] < alarmed[0]:
-        return _REVERSED
-    # The two rates are alike for any model that flags no row, or all.
-    if not 0 < alarmed[0] <= caught[1] < 1:
-        return _UNKNOWN
-    from statistics import NormalDist
-
-    distance = NormalDist().inv_cdf(caught[1]) - NormalDist().inv_cdf(alarmed[0])
-    return _AT_CHANCE if caught[0] <= alarmed[1] and distance < _CLOSE else _UNKNOWN
-
-
-def _is_near_chance(inquiry: Inquiry) -> bool:
-    return 1 - HARDLY_RANKS < (inquiry.value(inquiry.ranking_metric) or 0) < HARDLY_RANKS

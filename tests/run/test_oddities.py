@@ -249,7 +249,7 @@ def test_filled_scores_on_any_scale(scale, as_written, fill, save):
 def test_gaps_between_groups_mean_nothing_if_the_scores_are_reversed(asked, save):
     rows, gaps = cases(), [*asked[1:], "--by", "site", "--against", "a"]
     assert doubts(asked[0], save(rows), *gaps) == set()
-    assert doubts(asked[0], save(rows), *gaps, "--positive", 0) == {"baseline_reversed"}
+    assert "baseline_reversed" in doubts(asked[0], save(rows), *gaps, "--positive", 0)
 
 
 def test_a_reference_group_that_does_not_rank(save):
@@ -574,3 +574,37 @@ def test_an_option_whose_value_is_lost_does_not_swallow_the_next(rule, save):
     result = run("auc", save(cases()), "--name", *rule)
     assert result.exit_code == 2
     assert "--name needs a value" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"), [("report", "average_precision > 0.3"), ("confusion", "ppv > 0.1")]
+)
+def test_the_wrong_outcome_as_the_event(command, rule, save):
+    args = command, save(cases()), "--threshold", 0.4, "--require", rule
+    assert doubts(*args) == set()
+    assert doubts(*args, "--positive", 0) == {"outcome_reversed"}
+
+
+def test_grades_that_mark_the_errors(save):
+    rows, rule = cases(), ["--correct", "label", "--require", "multi_accuracy > 0.3"]
+    assert doubts("report", save(rows), *rule) == set()
+    inverted = save(rows.assign(label=1 - rows["label"]), "inverted.csv")
+    assert doubts("report", inverted, *rule) == {"outcome_reversed"}
+    rule[-1] = "multi_accuracy_diff > -0.02"
+    assert doubts("compare", save(rows), inverted, *rule) == {"outcome_reversed"}
+    # Confidence that says next to nothing is no sign of it.
+    noise = np.random.default_rng(1).random(len(rows))
+    poor = rows.assign(score=0.9 * noise + 0.05 * (1 - rows["label"]))
+    assert doubts("report", save(poor), *rule[:3], "multi_accuracy > 0.3") == set()
+
+
+@pytest.mark.parametrize(
+    ("time", "of_events", "found"),
+    [(9999, True, {"time_is_a_code"}), (2**31 - 1, True, {"time_is_a_code"}),
+     (9999, False, set()), (2, True, set())],
+)  # fmt: skip
+def test_times_that_were_filled_in(time, of_events, found, save):
+    rows = followed()
+    rows.loc[(rows["id"] % 4 == 0) & (of_events | (rows["label"] == 0)), "t"] = time
+    args = "--follow-up", "t", "--horizon", 3, "--require", "auc > 0.55"
+    assert doubts("auc", save(rows), *args) == found
