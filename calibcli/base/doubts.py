@@ -103,7 +103,9 @@ DOUBTS = {
     "score_is_a_code": _EVERY_VALUE,
     "time_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
-    "rule_met_by_design": Doubt("values", "A rule cannot fail", only=("confusion",)),
+    "rule_met_by_design": Doubt(
+        "values", "A rule cannot fail", only=("confusion", "calls_of_classes")
+    ),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
     "competing_absent": _EVERY_VALUE,
     "ids_differ": _EVERY_VALUE,

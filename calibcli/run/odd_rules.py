@@ -31,6 +31,7 @@ def on_the_gate(job: Job) -> Iterator[Note]:
             )
             yield Note("rule_reversed", message)
     yield from _on_the_target(job)
+    yield from _on_shared_answers(job)
     if (alpha := job.settings.alpha) > 0.5:
         message = (
             f"{arg.alpha} {alpha:g} gives {percent(1 - alpha)} intervals. For {percent(alpha)} "
@@ -59,6 +60,18 @@ def _on_the_target(job: Job) -> Iterator[Note]:
         message = (
             f'Each threshold is chosen to meet {threshold}, so the rule "{at_it[0][0].text}" says '
             "nothing of the model. Put a rule on another rate, or give the threshold as a number."
+        )
+        yield Note("rule_met_by_design", message)
+
+
+def _on_shared_answers(job: Job) -> Iterator[Note]:
+    """One column of answers serves to compare confidences, but says nothing of who answers best."""
+    reading = job.read_options
+    is_gated = any(OWNER[rule.metric].family == "calls_of_classes" for rule in job.gate.rules)
+    if is_gated and len(reading.predicted) == 1 < len(reading.models):
+        message = (
+            "All the models take their answers from one column, so they have the same accuracy. "
+            f"Give {arg.predicted} once for each {arg.score}."
         )
         yield Note("rule_met_by_design", message)
 

@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.base.text import counted, quoted
-from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
-from calibcli.inputs.columns.spellings import label_key
+from calibcli.base.text import counted
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.lost_outcomes import (
@@ -20,27 +18,22 @@ from calibcli.run.lost_outcomes import (
     on_filled_rows,
     on_groups_of_one_class,
 )
+from calibcli.run.odd_classes import on_the_classes
 from calibcli.run.odd_rules import on_the_gate
+from calibcli.run.odd_times import on_the_times
 from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 
-# Fewer rows may show a pattern by chance.
-_TELLING = 30
 # Rows at an end of the scale are set against this share of the others.
 _NEAREST = 0.2
 # A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
 _CLIPPED = 0.01
-# Enough rows, or cells, to show what is true of a large share of them.
-_FIRST_LOOK, _MOST_CELLS = 1000, 2_000_000
+# Enough rows to show what is true of a large share of them.
+_SAMPLE = 2000
 # The share of the rows that may lie beyond a filler.
 _STRAYS = 0.003
-# Events pile up at a time that has this many, and so many times those of any other. A study that
-# looks only a few times has no piles.
-_PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # In standard errors.
 _CLEARLY = 3
-# What stands for a class that could not be had, beside the fillers of any column.
-_NO_CLASS = ("-1", "error")
 
 
 def with_oddities(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
@@ -60,11 +53,9 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         yield Note("groups_blank", message)
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
         yield from islice(on_absent_outcomes(cases, horizon), 1)
-    if cases.predicted is not None:
-        yield from _on_a_filler_class(cases)
-    elif cases.classes and (job.gate.rules or job.command.compares):
-        yield from _on_the_columns(cases, job)
-    elif not (cases.classes or cases.is_graded):
+    if cases.classes or cases.predicted is not None:
+        yield from on_the_classes(cases, job)
+    elif not cases.is_graded:
         yield from _on_one_score(cases, job, horizon)
 
 
@@ -76,8 +67,7 @@ def _has_a_leak(cases: Cases) -> bool:
 def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
-        yield from _on_a_copy_of_the_time(scores, times, cases.outcomes == EVENT)
-        yield from _on_a_filled_time(times, cases.outcomes == EVENT)
+        yield from on_the_times(times, scores, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
     if job.gate.rules:
@@ -104,41 +94,6 @@ def _on_leaks_in_parts(cases: Cases, job: Job, horizon: float | None) -> Iterato
             yield note._replace(message=f"Within {place}: {note.message}")
 
 
-def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
-    """A filler in both the label and the prediction counts as a right answer."""
-    keys = [label_key(name) for name in cases.classes]
-    for code, (name, key) in enumerate(zip(cases.classes, keys, strict=True)):
-        if key in _NO_CLASS or is_a_placeholder(key) or may_be_a_filler(key, keys):
-            is_label = cases.outcomes == code
-            if is_label.sum() >= _TELLING and np.array_equal(is_label, cases.predicted == code):
-                message = (
-                    f"The class {quoted(name)} is predicted just where it is the label, as if gaps "
-                    f"in both were filled with it. If so, add {arg.missing(name)}."
-                )
-                yield Note("doubtful_label", message)
-
-
-def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
-    """Notes gaps that were filled with zeros, and in a comparison columns that were swapped."""
-    step = 1 + len(cases.outcomes) * len(cases.classes) // _MOST_CELLS
-    scores, outcomes = np.array([one[::step] for one in cases.scores]), cases.outcomes[::step]
-    if is_much(int(np.count_nonzero(~scores.any(axis=0))), of=len(outcomes)):
-        message = "Many rows score 0 for every class, so they give no answer. Score those rows."
-        yield Note("score_is_a_code", message)
-    for code, name in enumerate(cases.classes if job.command.compares else ()):
-        own, others = scores[code, outcomes == code], scores[code, outcomes != code]
-        if min(len(own), len(others)) < _TELLING:
-            continue
-        error = scores[code].std() * np.sqrt(1 / len(own) + 1 / len(others))
-        if others.mean() - own.mean() > _CLEARLY * error > 0:
-            message = (
-                f"Rows of class {quoted(name)} get a lower probability for it than the other rows "
-                "do. The columns of the classes may have been swapped."
-            )
-            yield Note("baseline_reversed", message)
-            return
-
-
 def _on_a_code(scores: Floats) -> Iterator[Note]:
     """Probabilities with a whole number among them, such as -1, which ranks as it happens to."""
     is_outside = (scores < 0) | (scores > 1)
@@ -157,41 +112,10 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
         yield Note("score_is_a_code", message)
 
 
-def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
-    rows = np.flatnonzero(events)[:_FIRST_LOOK]
-    by_time = scores[rows][np.lexsort((-scores[rows], times[rows]))]
-    if min(len(np.unique(one)) for one in (by_time, times[rows])) < _TELLING:
-        return
-    if (np.diff(by_time) <= 0).all():
-        message = (
-            "The scores put the events in the exact order of their times, as if they were made "
-            f"from the follow-up. Check {arg.score}."
-        )
-        yield Note("doubtful_label", message)
-
-
-def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
-    """The end of a study piles up non-events at one time. Only a filler piles up events there."""
-    distinct, sizes = np.unique(times[events], return_counts=True)
-    if len(distinct) < _SEVERAL_TIMES:
-        return
-    time, (second, most) = distinct[sizes.argmax()], np.sort(sizes)[-2:]
-    if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
-        return
-    code = f"{time:.15g}"
-    if (time > 0 and may_be_a_filler(code, ())) or time > 2 * times[times != time].max():
-        remedy = to_type(("--missing", code), ("--drop-missing",))
-        message = (
-            f"{counted(int(most), 'event')} have the time {code}, and no other time has over "
-            f"{second:,}. If it stands for an unknown time, add {remedy}."
-        )
-        yield Note("time_is_a_code", message)
-
-
 def _on_the_ends(cases: Cases, scores: Floats) -> Iterator[Note]:
     """A gap is filled with 0 or 1 among probabilities, and with any extreme among other scores."""
     # From a sample, so that a stray score beyond the filler does not hide it.
-    sample = np.sort(scores[:: 1 + len(scores) // (2 * _FIRST_LOOK)])
+    sample = np.sort(scores[:: 1 + len(scores) // _SAMPLE])
     skipped = int(_STRAYS * len(sample))
     events, top = cases.outcomes == EVENT, {"probability": 1, "percent": 100}.get(cases.scale or "")
     for end, limit, is_wrong, noun, side in (

@@ -1,5 +1,7 @@
 """Accidents that leave a file readable and a rule met, and their harmless look-alikes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -608,3 +610,51 @@ def test_times_that_were_filled_in(time, of_events, found, save):
     rows.loc[(rows["id"] % 4 == 0) & (of_events | (rows["label"] == 0)), "t"] = time
     args = "--follow-up", "t", "--horizon", 3, "--require", "auc > 0.55"
     assert doubts("auc", save(rows), *args) == found
+
+
+@pytest.mark.parametrize("typical", [np.mean, np.median])
+def test_times_that_were_filled_with_a_typical_one(typical, save):
+    rows = followed()
+    is_lost = rows["id"] % 4 == 0
+    rows.loc[is_lost, "t"] = typical(rows.loc[~is_lost, "t"])
+    args = "auc", save(rows), "--follow-up", "t", "--horizon", 3, "--require", "auc > 0.55"
+    assert doubts(*args) == {"time_is_a_code"}
+    advised = re.search(r"--missing\s+\S+\s+--drop-missing", run(*args).output)[0].split()
+    assert doubts(*args, *advised) == {"rows_incomplete"}
+
+
+@pytest.mark.parametrize(
+    "given", [["--predicted", "answer"], ["--classes", "p_*", "--scale", "softmax"]]
+)
+def test_classes_whose_label_and_outputs_were_filled_with_zeros(given, save):
+    rows = of_classes()
+    chances = rows.filter(like="p_")
+    rows = rows.assign(
+        answer=chances.to_numpy().argmax(1), score=chances.max(axis=1), **np.log(chances)
+    )
+    args, is_lost = [*given, "--require", "multi_accuracy > 0.4"], rows.index % 4 == 0
+    assert doubts("report", save(rows), *args) == set()
+    rows.loc[is_lost, rows.columns != "label"] = 0
+    assert doubts("report", save(rows), *args) == set()
+    rows.loc[is_lost] = 0
+    assert doubts("report", save(rows), *args) == {"score_is_a_code"}
+
+
+def test_a_stored_baseline_remembers_rows_that_gave_no_answer(save):
+    rows = of_classes()
+    damaged = rows.copy()
+    damaged.loc[::2, rows.columns != "label"] = 0
+    run("report", save(damaged, "old.csv"), "--classes", "p_*", "-o", "a.json")
+    args = "--classes", "p_*", "--require", "multi_accuracy_diff > -0.02"
+    assert "score_is_a_code" in doubts("compare", "a.json", save(rows), *args)
+
+
+def test_models_that_share_their_answers(save):
+    rows = of_classes()
+    chances = rows.filter(like="p_")
+    answers, sure = chances.to_numpy().argmax(1), chances.max(axis=1)
+    path = save(rows.assign(old=answers, new=answers, a=sure, b=sure**2))
+    args = "compare", path, "--score", "a", "--score", "b", "--predicted", "old", "--require"
+    assert doubts(*args, "multi_accuracy_diff > -0.02") == {"rule_met_by_design"}
+    assert doubts(*args, "multi_accuracy_diff > -0.02", "--predicted", "new") == set()
+    assert doubts(*args, "auc_diff > -0.02") == set()

@@ -1,0 +1,88 @@
+"""Doubts about the rows of several classes: gaps that were filled, and swapped columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from calibcli.base.doubts import is_much
+from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
+from calibcli.base.text import quoted
+from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
+from calibcli.inputs.columns.spellings import label_key
+from calibcli.run.job import Job
+from calibcli.stats.cases import Cases, Mask
+
+# Fewer rows may show a pattern by chance.
+_TELLING = 30
+# Enough cells to show what is true of a large share of the rows.
+_MOST_CELLS = 2_000_000
+# In standard errors.
+_CLEARLY = 3
+# What stands for a class that could not be had, beside the fillers of any column.
+_NO_CLASS = ("-1", "error")
+
+
+def on_the_classes(cases: Cases, job: Job) -> Iterator[Note]:
+    if cases.predicted is None:
+        yield from _on_the_columns(cases, job)
+    else:
+        yield from _on_a_filler_class(cases)
+        yield from _on_answers_of_no_confidence(cases)
+
+
+def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
+    """A filler in both the label and the prediction counts as a right answer."""
+    keys = [label_key(name) for name in cases.classes]
+    for code, (name, key) in enumerate(zip(cases.classes, keys, strict=True)):
+        if key in _NO_CLASS or is_a_placeholder(key) or may_be_a_filler(key, keys):
+            is_label = cases.outcomes == code
+            if is_label.sum() >= _TELLING and np.array_equal(is_label, cases.predicted == code):
+                message = (
+                    f"The class {quoted(name)} is predicted just where it is the label, as if gaps "
+                    f"in both were filled with it. If so, add {arg.missing(name)}."
+                )
+                yield Note("doubtful_label", message)
+
+
+def _on_answers_of_no_confidence(cases: Cases) -> Iterator[Note]:
+    """Zeros that fill a row's label, answer and confidence make a right answer."""
+    is_filled = cases.scores[0] == 0
+    if _are_many(is_filled) and (cases.outcomes == cases.predicted)[is_filled].all():
+        message = (
+            f"All {int(is_filled.sum()):,} answers with a confidence of 0 are right, as if gaps "
+            "were filled with zeros. Leave those cells blank."
+        )
+        yield Note("score_is_a_code", message)
+
+
+def _are_many(is_odd: Mask) -> bool:
+    rows = int(np.count_nonzero(is_odd))
+    return rows >= _TELLING and is_much(rows, of=len(is_odd))
+
+
+def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
+    """Notes gaps that were filled with zeros, and in a comparison columns that were swapped."""
+    step = 1 + len(cases.outcomes) * len(cases.classes) // _MOST_CELLS
+    scores, outcomes = np.array([one[::step] for one in cases.scores]), cases.outcomes[::step]
+    if is_much(int(np.count_nonzero(~scores.any(axis=0))), of=len(outcomes)):
+        message = "Many rows score 0 for every class, so they give no answer. Score those rows."
+        yield Note("score_is_a_code", message)
+    elif _are_many(is_tied := (scores == scores[0]).all(axis=0)) and not np.ptp(outcomes[is_tied]):
+        message = (
+            "Many rows have the same score for every class, and they all have one label, as if "
+            "gaps in both were filled with zeros. Leave those cells blank."
+        )
+        yield Note("score_is_a_code", message)
+    for code, name in enumerate(cases.classes if job.command.compares else ()):
+        own, others = scores[code, outcomes == code], scores[code, outcomes != code]
+        if min(len(own), len(others)) < _TELLING:
+            continue
+        error = scores[code].std() * np.sqrt(1 / len(own) + 1 / len(others))
+        if others.mean() - own.mean() > _CLEARLY * error > 0:
+            message = (
+                f"Rows of class {quoted(name)} get a lower probability for it than the other rows "
+                "do. The columns of the classes may have been swapped."
+            )
+            yield Note("baseline_reversed", message)
+            return

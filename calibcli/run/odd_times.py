@@ -1,0 +1,55 @@
+"""Doubts about follow-up times: those that were filled in, or that the scores were made from."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.notes import Note
+from calibcli.base.spelling import arg, to_type
+from calibcli.base.text import counted
+from calibcli.inputs.columns.fillers import may_be_a_filler
+from calibcli.stats.cases import Floats, Mask
+
+# Fewer distinct values may be in order by chance. The first so many events are enough to tell.
+_TELLING, _FIRST_LOOK = 30, 1000
+# Events pile up at a time that has this many, and so many times those of any other. A study that
+# looks only a few times has no piles.
+_PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
+
+
+def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
+    yield from _on_a_copy_of_the_time(scores, times, events)
+    yield from _on_a_filled_time(times, events)
+
+
+def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
+    rows = np.flatnonzero(events)[:_FIRST_LOOK]
+    by_time = scores[rows][np.lexsort((-scores[rows], times[rows]))]
+    if min(len(np.unique(one)) for one in (by_time, times[rows])) < _TELLING:
+        return
+    if (np.diff(by_time) <= 0).all():
+        message = (
+            "The scores put the events in the exact order of their times, as if they were made "
+            f"from the follow-up. Check {arg.score}."
+        )
+        yield Note("doubtful_label", message)
+
+
+def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
+    """The end of a study piles up non-events at one time. Only a filler piles up events there."""
+    distinct, sizes = np.unique(times[events], return_counts=True)
+    if len(distinct) < _SEVERAL_TIMES:
+        return
+    time, (second, most) = distinct[sizes.argmax()], np.sort(sizes)[-2:]
+    if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
+        return
+    code, others = np.format_float_positional(time, trim="-"), times[times != time]
+    is_typical = np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any()
+    if (time > 0 and may_be_a_filler(code, ())) or is_typical or time > 2 * others.max():
+        remedy = to_type(("--missing", code), ("--drop-missing",))
+        message = (
+            f"{counted(int(most), 'event')} have the time {code}, and no other time has over "
+            f"{second:,}. If it stands for an unknown time, add {remedy}."
+        )
+        yield Note("time_is_a_code", message)
