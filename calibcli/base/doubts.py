@@ -34,9 +34,10 @@ _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
 _OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc", "cal_slope", "sensitivity", "fpr"))
 _BY_THE_EVENT_RATE = (
-    *("brier", "log_loss", "ece", "average_precision"),
-    *("accuracy", "ppv", "npv", "f1", "lift", "cost", "net_benefit"),
+    *("brier", "brier_skill", "log_loss", "ece", "average_precision"),
+    *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),
 )
+_COUNTS = ("tp", "fp", "tn", "fn", "pairs_concordant", "pairs_discordant")
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -59,7 +60,7 @@ DOUBTS = {
     "outcome_absent": Doubt(
         "values",
         "An outcome is absent",
-        only=(*_BY_THE_EVENT_RATE, "hl", "reliability", "classes"),
+        only=(*_BY_THE_EVENT_RATE, *_COUNTS, "hl", "reliability", "classes"),
     ),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,

@@ -16,11 +16,14 @@ _TELLING, _FIRST_LOOK = 30, 1000
 # Events pile up at a time that has this many, and so many times those of any other. A study that
 # looks only a few times has no piles.
 _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
+# The end of a study is not this many times later than all else in it. For a time that looks like
+# a code, the first is enough.
+_BEYOND, _FAR_BEYOND = 1.1, 10
 
 
 def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
     yield from _on_a_copy_of_the_time(scores, times, events)
-    yield from _on_a_filled_time(times, events)
+    yield from list(_on_a_filled_time(times, events)) or _on_an_open_end(times, events)
 
 
 def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
@@ -44,7 +47,7 @@ def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
     time, (second, most) = distinct[sizes.argmax()], np.sort(sizes)[-2:]
     if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
         return
-    code, others = np.format_float_positional(time, trim="-"), times[times != time]
+    code, others = _typed(time), times[times != time]
     is_typical = np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any()
     if (time > 0 and may_be_a_filler(code, ())) or is_typical or time > 2 * others.max():
         remedy = to_type(("--missing", code), ("--drop-missing",))
@@ -53,3 +56,23 @@ def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
             f"{second:,}. If it stands for an unknown time, add {remedy}."
         )
         yield Note("time_is_a_code", message)
+
+
+def _on_an_open_end(times: Floats, events: Mask) -> Iterator[Note]:
+    """A time that only events have is filled in for the rest, who then seem followed for ever."""
+    last = times.max()
+    rows, others = int(np.count_nonzero(~events[times == last])), times[times < last]
+    if len(others) < _TELLING or not is_much(rows, of=len(times)):
+        return
+    if last > (_BEYOND if may_be_a_filler(_typed(last), ()) else _FAR_BEYOND) * others.max() > 0:
+        message = (
+            f"{counted(rows, 'non-event')} have the time {_typed(last)}, and no other time is over "
+            f"{_typed(others.max())}. They count as followed for that long: if they were not, give "
+            "the time at which each was last seen."
+        )
+        yield Note("time_is_a_code", message)
+
+
+def _typed(time: float) -> str:
+    """With every digit, so that --missing can name it."""
+    return np.format_float_positional(time, trim="-")

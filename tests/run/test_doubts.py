@@ -11,7 +11,8 @@ from scipy.special import expit, softmax
 
 import calibcli
 from calibcli.base.doubts import DIFFERENCES, DOUBTS, REMARKS
-from calibcli.metrics.catalog import CATALOG, FAMILIES
+from calibcli.metrics.catalog import CATALOG, FAMILIES, OWNER
+from calibcli.run.doubting import bears_on
 from tests.helpers import ROOT, run, run_json, words
 
 FLOOR = ["--require", "auc >= 0.6"]
@@ -688,3 +689,17 @@ def test_a_file_of_labels_that_lists_only_the_events(save):
 )
 def test_a_target_of_one_may_mean_one_percent(target, code, save):
     assert run("confusion", save(cases()), "--threshold", target).exit_code == code
+
+
+def test_doubts_on_the_event_rate_bear_on_every_score_that_moves_with_it():
+    rows, at = cases(), {"threshold": 0.4, "cost": "1:5"}
+    usual = calibcli.evaluate(rows["label"], rows["score"], **at).metrics
+    for outcome in (0, 1):
+        counts = np.where(rows["label"] == outcome, 5, 1)
+        other = calibcli.evaluate(rows["label"], rows["score"], count=counts, **at).metrics
+        for name, value in usual.items():
+            metric = OWNER[name]
+            if name == metric.name and metric.better and value != pytest.approx(other[name]):
+                assert bears_on("outcome_absent", metric), name
+                if difference := OWNER.get(f"{name}_diff"):
+                    assert bears_on("event_rates_differ", difference), name

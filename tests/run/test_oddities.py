@@ -603,7 +603,8 @@ def test_grades_that_mark_the_errors(save):
 @pytest.mark.parametrize(
     ("time", "of_events", "found"),
     [(9999, True, {"time_is_a_code"}), (2**31 - 1, True, {"time_is_a_code"}),
-     (9999, False, set()), (2, True, set())],
+     (9999, False, {"time_is_a_code"}), (2_913_000, False, {"time_is_a_code"}),
+     (20, False, set()), (2, True, set())],
 )  # fmt: skip
 def test_times_that_were_filled_in(time, of_events, found, save):
     rows = followed()

@@ -18,6 +18,7 @@ _PLACEHOLDERS = (
     "#value!",
     "#name?",
     "[object object]",
+    "__hive_default_partition__",
 )
 # A number, the year of some epoch, or a token such as <pad> or [unk].
 _FILLER = re.compile(
