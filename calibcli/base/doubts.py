@@ -37,7 +37,6 @@ _BY_THE_EVENT_RATE = (
     *("brier", "brier_skill", "log_loss", "ece", "average_precision"),
     *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),
 )
-_COUNTS = ("tp", "fp", "tn", "fn", "pairs_concordant", "pairs_discordant")
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -60,7 +59,7 @@ DOUBTS = {
     "outcome_absent": Doubt(
         "values",
         "An outcome is absent",
-        only=(*_BY_THE_EVENT_RATE, *_COUNTS, "hl", "reliability", "classes"),
+        only=(*_BY_THE_EVENT_RATE, "tp", "fp", "tn", "fn", "auc", "hl", "reliability", "classes"),
     ),
     "group_of_one_class": _EVERY_VALUE,
     "one_class_left": _EVERY_VALUE,

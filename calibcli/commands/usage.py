@@ -19,7 +19,7 @@ from calibcli.run.command import COLUMNS_OF_A_STUDY, Command
 from calibcli.run.job import Job
 from calibcli.run.selection import could_give, in_full, lacking_option, spelt_need
 
-_OF_A_SHARE = "the size of a share is at most 1. Write 5% as 0.05"
+_OF_A_SHARE = "a share lies between 0 and 1. Write 5% as 0.05"
 _OF_A_RATIO = "a ratio is never below 0. Equal groups have a ratio of 1"
 
 
@@ -75,6 +75,8 @@ def job_for(
             f'Only groups have "{rule.metric}" here, so its rule needs {arg.require}, and not '
             f"{arg.require_overall}",
         )
+        if command.compares or job.settings.against is not None:
+            _refuse_a_lost_diff(rule)
         demand(
             not _cannot_fail(rule),
             f'The rule "{rule.text}" could never fail, as '
@@ -168,6 +170,17 @@ def require(job: Job, name: str) -> None:
     raise UsageError(f'"{name}" needs {needed}.')
 
 
+def _refuse_a_lost_diff(rule: Rule) -> None:
+    metric = OWNER[rule.metric]
+    difference = f"{metric.name}_diff"
+    is_bounded_by_0 = metric.is_share and rule.op.startswith(">") and rule.limit <= 0
+    demand(
+        not (is_bounded_by_0 and difference in OWNER),
+        f'Hardly any model could fail the rule "{rule.text}", as {metric.name} is never below 0. '
+        f"For the difference, write {difference}",
+    )
+
+
 def _cannot_fail(rule: Rule) -> bool:
     """Whether a share, or its difference, would meet the rule even at its worst."""
     metric = OWNER[rule.metric]
@@ -178,7 +191,7 @@ def _cannot_fail(rule: Rule) -> bool:
     if not metric.is_share:
         return False
     if rule.op in (">", ">="):
-        return metric.difference_of is not None and rule.holds(-1)
+        return rule.holds(-1 if metric.difference_of else 0)
     if rule.metric == "share_dropped":
         return rule.limit > 1
     return metric.better == "lower" and rule.holds(1)

@@ -133,9 +133,9 @@ def test_a_difference_in_average_precision_rests_on_an_interval():
 )
 def test_other_names_are_answered_with_ours(typed, ours):
     args = [*BOTH, "--threshold", 0.5, "--require"]
-    result = run(*args, f"{typed} > -1")
+    result = run(*args, f"{typed} > 0.01")
     assert (result.exit_code, f'Our name for it is "{ours}"' in result.stderr) == (2, True)
-    assert run(*args, f"{ours} > -1").exit_code == 0
+    assert run(*args, f"{ours} > 0.01").exit_code == 0
 
 
 @pytest.mark.parametrize("text", ["fpr=5", "fpr=", "cost=0:1", "cost=1", "recall=0.9", "nan"])

@@ -144,7 +144,7 @@ def test_a_missing_answer_or_class_score_is_a_missing_score(save):
         (["--require-overall", "share_dropped <= 0.2"], True),
         (["--require", "n_dropped < 500"], True),
         (["--require", "share_dropped < 0.05"], False),
-        (["--require", "share_dropped >= 0"], False),
+        (["--require", "share_dropped > 0"], False),
         (["--accept", "scores_missing"], True),
         (["--accept", "repeated_ids", "--accept", "weighted"], False),
     ],
@@ -648,7 +648,8 @@ def test_a_label_that_is_named_or_agrees_with_its_rival_is_meant(save):
         ("share_dropped < 5", 2),
         ("auc_diff >= -2", 2),
         ("brier_diff < 2", 2),
-        ("auc > 0", 0),
+        ("auc > 0", 2),
+        ("auc > 0.1", 0),
         ("log_loss < 2", 0),
     ],
 )

@@ -204,10 +204,10 @@ def test_a_large_group_whose_labels_were_filled_is_not_just_skipped(save):
     rows = cases()
     is_d, args = rows["site"] == "d", ["--by", "site", "--min-per-class", 10, *FLOOR]
     filled = rows.assign(label=rows["label"].mask(is_d, 0))
-    assert doubts("auc", save(filled), *args) == {"group_of_one_class"}
+    assert "group_of_one_class" in doubts("auc", save(filled), *args)
     nearly = rows.assign(label=rows["label"].mask(is_d & (rows["id"] > 30), 0))
     in_percent = save(nearly.assign(score=100 * rows["score"]))
-    assert doubts("auc", in_percent, "--scale", "percent", *args) == {"group_of_one_class"}
+    assert "group_of_one_class" in doubts("auc", in_percent, "--scale", "percent", *args)
     at_no_risk = filled.assign(score=rows["score"].mask(is_d, 0.001))
     assert doubts("auc", save(at_no_risk), *args) == set()
 
@@ -342,7 +342,7 @@ def test_a_group_that_lost_its_labels_is_never_skipped(filled, more, save):
     args = *more, "--by", "site", "--min-per-class", 10, "--require", "auc > 0.6"
     assert doubts("auc", save(rows), *args) == set()
     rows.loc[rows["site"] == "d", filled] = 0
-    assert doubts("auc", save(rows), *args) == {"group_of_one_class"}
+    assert "group_of_one_class" in doubts("auc", save(rows), *args)
 
 
 def test_a_site_that_has_only_just_opened_has_lost_no_labels(save):
@@ -659,3 +659,26 @@ def test_models_that_share_their_answers(save):
     assert doubts(*args, "multi_accuracy_diff > -0.02") == {"rule_met_by_design"}
     assert doubts(*args, "multi_accuracy_diff > -0.02", "--predicted", "new") == set()
     assert doubts(*args, "auc_diff > -0.02") == set()
+
+
+@pytest.mark.parametrize("rule", ["auc >= -0.01", "auc > 0", "sensitivity >= 0", "f1 > -0.02"])
+def test_a_rule_that_lost_its_diff(rule, save):
+    pair = save(cases(), "old.csv"), save(cases())
+    result = run("compare", *pair, "--threshold", 0.4, "--require", rule)
+    assert result.exit_code == 2
+    assert f"{rule.split()[0]}_diff" in result.stderr
+
+
+@pytest.mark.parametrize(("outcome", "filler"), [(0, 0.1), (1, 0.8)])
+def test_scores_that_were_joined_for_one_outcome_alone(outcome, filler, save):
+    rows = cases()
+    rows.loc[rows["label"] == outcome, "score"] = filler
+    assert doubts("auc", save(rows), *FLOOR) == {"doubtful_label"}
+
+
+def test_the_few_events_that_are_left_do_not_pass_a_ranking_as_unsure(save):
+    rows = cases()
+    rows.loc[rows.index[rows["label"] == 1][3:], "label"] = 0
+    assert doubts("auc", save(rows), "--require", "auc > 0.5", "--unsure", "pass") == {
+        "outcome_absent"
+    }

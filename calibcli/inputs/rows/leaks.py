@@ -30,6 +30,8 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     """Notes a label that seems made from the score. `rivals` could hold the true outcome."""
     # Nearly every file shows many errors at once, and is spared sorting all its rows.
     step = 1 + len(scores) // _FIRST_LOOK
+    if any(_has_a_score_of_its_own(one, scores, step) for one in (events, ~events)):
+        return [_note(label, "has one outcome just where the score has one value", rivals)]
     if _best_cut(events[::step], scores[::step]).errors > 2 * _MOST_MENDED * _FIRST_LOOK:
         return []
     ordered, is_event, at, errors = _best_cut(events, scores)
@@ -54,6 +56,16 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
             _note(label, f"is an event just where the score reaches {ordered[at]:.4g}{but}", rivals)
         ]
     return []
+
+
+def _has_a_score_of_its_own(of_outcome: Mask, scores: Floats, step: int) -> bool:
+    """Scores that were joined for one outcome alone leave a filler, amid them, for the other."""
+    if len(np.unique(scores[::step][of_outcome[::step]])) != 1:
+        return False
+    own, others = scores[of_outcome], scores[~of_outcome]
+    if min(len(own), len(others)) < _ROWS_OF_A_COPY or np.ptp(own):
+        return False
+    return bool(others.min() < own[0] < others.max() and np.mean(others == own[0]) < _MOST_TIED)
 
 
 class _Split(NamedTuple):
