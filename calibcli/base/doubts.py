@@ -32,7 +32,9 @@ HARDLY_RANKS = 0.6
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
-_OF_THE_BASELINE = _DIFFERENCES._replace(needs=("auc", "cal_slope", "sensitivity", "fpr"))
+_OF_THE_BASELINE = _DIFFERENCES._replace(
+    needs=("auc", "cal_slope", "sensitivity", "fpr", "macro_auc", "macro_recall")
+)
 _BY_THE_EVENT_RATE = (
     *("brier", "brier_skill", "log_loss", "ece", "average_precision"),
     *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),

@@ -50,7 +50,7 @@ def _on_answers_of_no_confidence(cases: Cases) -> Iterator[Note]:
     is_filled = cases.scores[0] == 0
     if _are_many(is_filled) and (cases.outcomes == cases.predicted)[is_filled].all():
         message = (
-            f"All {int(is_filled.sum()):,} answers with a confidence of 0 are right, as if gaps "
+            "Many answers have a confidence of 0, and all of those are right, as if gaps "
             "were filled with zeros. Leave those cells blank."
         )
         yield Note("score_is_a_code", message)

@@ -58,6 +58,12 @@ def on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[N
             "Its score may be that of the other class."
         )
         yield Note("baseline_reversed", message)
+    elif not is_one_of_many and _answers_by_chance(inquiry):
+        message = (
+            f"{subject} tells the classes apart no better than chance, so a difference from it "
+            "means little. Its scores, or the labels, may be those of other rows."
+        )
+        yield Note("baseline_at_chance", message)
     # A constant has an interval of no width, and is a baseline that people choose.
     elif not is_one_of_many and low + NO_WIDTH < high < HARDLY_RANKS and low <= 0.5:
         is_by_rates = not (inquiry.bounds(inquiry.ranking_metric) or inquiry.bounds("cal_slope"))
@@ -88,6 +94,17 @@ def _ranking(inquiry: Inquiry) -> Bounds:
 
     distance = NormalDist().inv_cdf(caught[1]) - NormalDist().inv_cdf(alarmed[0])
     return _AT_CHANCE if caught[0] <= alarmed[1] and distance < _CLOSE else _UNKNOWN
+
+
+def _answers_by_chance(inquiry: Inquiry) -> bool:
+    """Where one class is common, even answers to other rows are more often right when confident."""
+    bounds, chance = inquiry.bounds("macro_auc"), 0.5
+    if bounds is None and (table := inquiry.result.measurement.tables.get("class_confusion")):
+        bounds, chance = inquiry.bounds("macro_recall"), 1 / len(set(table["label"]))
+    if bounds is None:
+        return False
+    low, high = bounds
+    return low <= chance and low + NO_WIDTH < high < chance + HARDLY_RANKS - 0.5
 
 
 def _is_near_chance(inquiry: Inquiry) -> bool:

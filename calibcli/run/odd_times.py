@@ -7,7 +7,6 @@ import numpy as np
 from calibcli.base.doubts import MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import may_be_a_filler
 from calibcli.stats.cases import Floats, Mask
 
@@ -52,8 +51,8 @@ def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
     if (time > 0 and may_be_a_filler(code, ())) or is_typical or time > 2 * others.max():
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
-            f"{counted(int(most), 'event')} have the time {code}, and no other time has over "
-            f"{second:,}. If it stands for an unknown time, add {remedy}."
+            f"{most / sizes.sum():.0%} of the events have the time {code}, far more than have any "
+            f"other. If it stands for an unknown time, add {remedy}."
         )
         yield Note("time_is_a_code", message)
 
@@ -66,9 +65,9 @@ def _on_an_open_end(times: Floats, events: Mask) -> Iterator[Note]:
         return
     if last > (_BEYOND if may_be_a_filler(_typed(last), ()) else _FAR_BEYOND) * others.max() > 0:
         message = (
-            f"{counted(rows, 'non-event')} have the time {_typed(last)}, and no other time is over "
-            f"{_typed(others.max())}. They count as followed for that long: if they were not, give "
-            "the time at which each was last seen."
+            f"{rows / len(times):.0%} of the rows have no event and the time {_typed(last)}, and "
+            f"no other time is over {_typed(others.max())}. They count as followed for that long: "
+            "if they were not, give the time at which each was last seen."
         )
         yield Note("time_is_a_code", message)
 

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.base.text import counted
 from calibcli.inputs.rows import leaks
+from calibcli.metrics.catalog import OWNER
+from calibcli.run.findings.inquiry import share
 from calibcli.run.job import Job
 from calibcli.run.lost_outcomes import (
     events_by,
@@ -22,7 +23,7 @@ from calibcli.run.odd_classes import on_the_classes
 from calibcli.run.odd_rules import on_the_gate
 from calibcli.run.odd_times import on_the_times
 from calibcli.run.phrasing import group_label
-from calibcli.stats.cases import EVENT, Cases, Floats, Mask
+from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
 
 # Rows at an end of the scale are set against this share of the others.
 _NEAREST = 0.2
@@ -32,6 +33,8 @@ _CLIPPED = 0.01
 _SAMPLE = 2000
 # The share of the rows that may lie beyond a filler.
 _STRAYS = 0.003
+# Counted rows are looked at one by one, up to so many scores.
+_MOST_CELLS = 1_000_000
 # In standard errors.
 _CLEARLY = 3
 
@@ -53,10 +56,23 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         yield Note("groups_blank", message)
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
         yield from islice(on_absent_outcomes(cases, horizon), 1)
+    # Counts put all the rows that share a filler on one line.
+    rows = cases.one_by_one(_MOST_CELLS // len(cases.scores))
     if cases.classes or cases.predicted is not None:
-        yield from on_the_classes(cases, job)
+        yield from on_the_classes(rows, job)
+        if len(cases.scores) == 2 and job.gate.rules:
+            yield from _on_the_outcomes(_of_the_second_class(cases), job, horizon)
     elif not cases.is_graded:
-        yield from _on_one_score(cases, job, horizon)
+        yield from _on_one_score(rows)
+        yield from _on_the_outcomes(cases, job, horizon) if job.gate.rules else ()
+    elif any(OWNER[rule.metric].topic not in ("all", "classes") for rule in job.gate.rules):
+        # The accuracy of graded answers does not rest on their confidence.
+        yield from _on_one_score(rows)
+
+
+def _of_the_second_class(cases: Cases) -> Cases:
+    outcomes = np.where(cases.outcomes == 1, EVENT, NON_EVENT)
+    return replace(cases, outcomes=outcomes, scores=cases.scores[1:], classes=())
 
 
 def _has_a_leak(cases: Cases) -> bool:
@@ -64,24 +80,28 @@ def _has_a_leak(cases: Cases) -> bool:
     return any(note.code == "doubtful_label" for note in cases.notes)
 
 
-def _on_one_score(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
+def _on_one_score(cases: Cases) -> Iterator[Note]:
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
         yield from on_the_times(times, scores, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
-    if job.gate.rules:
-        yield from on_filled_rows(cases)
-        yield from islice(_on_leaks_in_parts(cases, job, horizon), 1)
-    if job.gate.min_per_class and job.gate.rules:
+
+
+def _on_the_outcomes(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
+    """What only a gate looks for, since it takes more passes over the rows."""
+    yield from on_filled_rows(cases)
+    yield from islice(_on_leaks(cases.one_by_one(_MOST_CELLS), job, horizon), 1)
+    if job.gate.min_per_class:
         yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
 
 
-def _on_leaks_in_parts(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
-    """The reader looks at the label of all rows. This looks at the horizon, and within groups."""
+def _on_leaks(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
+    """The reader looks at the lines. This looks at cases, at the horizon, and within groups."""
     if _has_a_leak(cases):
         return
     events, (scores,), label = events_by(cases, horizon), cases.scores, job.read_options.label
+    yield from leaks.of_one_score(events, scores, label, ())
     if horizon and (times := cases.sampling.follow_up) is not None:
         is_known = events | (times >= horizon)
         if is_known.any():
@@ -103,11 +123,11 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
         return
     if not is_much(int((~is_whole).sum()), of=len(scores)):
         codes, sizes = np.unique(strays[is_whole], return_counts=True)
-        code, rows = f"{codes[sizes.argmax()]:.0f}", counted(int(sizes.max()), "row")
+        code, some = f"{codes[sizes.argmax()]:.0f}", share(sizes.max() / len(scores))
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
-            f"The scores look like probabilities, but for {rows} with {code}. If that stands for "
-            f"no score, add {remedy}."
+            f"The scores look like probabilities, but {some} of them are {code}. If that stands "
+            f"for no score, add {remedy}."
         )
         yield Note("score_is_a_code", message)
 
@@ -142,7 +162,7 @@ def _on_filled_scores(
     error = np.sqrt(at_end * (1 - at_end) / is_end.sum() + nearby / is_near.sum())
     if at_end - nearby > _CLEARLY * error:
         message = (
-            f"Of the {int(is_end.sum()):,} rows {which}, {at_end:.0%} are {noun}, against "
+            f"Of the rows {which}, {at_end:.0%} are {noun}, against "
             f"{nearby:.0%} of the rows nearest to them. If gaps were filled in with that score, "
             "score those rows."
         )

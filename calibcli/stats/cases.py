@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import Struct, field
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from numpy.typing import NDArray
 
 from calibcli.base.notes import Note
@@ -152,6 +152,21 @@ class Cases(_OfOneModel, frozen=True, kw_only=True, eq=False):
     def has_rows(self) -> bool:
         """Whether there are rows. --where may pass over all those of one model in a long table."""
         return len(self.outcomes) > 0
+
+    def one_by_one(self, most: int) -> "Cases":
+        """A row for each case that the counts stand for; of over `most` cases, an even sample."""
+        if (counts := self.sampling.count) is None:
+            return self
+        total = int(counts.sum())
+        rows = counts.cumsum().searchsorted(np.arange(0, total, -(-total // most)), side="right")
+        return replace(
+            self,
+            outcomes=self.outcomes[rows],
+            scores=[one[rows] for one in self.scores],
+            predicted=None if self.predicted is None else self.predicted[rows],
+            sampling=replace(self.sampling.take(rows), count=None),
+            groups={by: grouping.take(rows) for by, grouping in self.groups.items()},
+        )
 
 
 class Wording(NamedTuple):

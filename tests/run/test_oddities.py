@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import calibcli
 from tests.helpers import run
@@ -682,3 +683,59 @@ def test_the_few_events_that_are_left_do_not_pass_a_ranking_as_unsure(save):
     assert doubts("auc", save(rows), "--require", "auc > 0.5", "--unsure", "pass") == {
         "outcome_absent"
     }
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("given", [["--classes", "p_*"], ["--predicted", "answer"]])
+def test_a_baseline_at_chance_among_unequal_classes(given, stored, save):
+    rng = np.random.default_rng(0)
+    chances = softmax(rng.normal([2, 0, -1], 1.5, (4000, 3)), axis=1)
+    labels = (chances.cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
+    rows = pd.DataFrame(chances).add_prefix("p_").assign(answer=chances.argmax(axis=1))
+    rows = rows.assign(score=chances.max(axis=1), id=range(4000), label=labels)
+    shuffled = rows.assign(**{name: rows[name].to_numpy()[::-1] for name in rows.columns[:5]})
+    for baseline, found in (rows, set()), (shuffled, {"baseline_at_chance"}):
+        old = save(baseline, "old.csv")
+        if stored:
+            run("report", old, *given, "-o", old := "a.json")
+        rule = "--require", "multi_accuracy_diff > -0.05"
+        assert doubts("compare", old, save(rows), *given, *rule) == found
+
+
+@pytest.mark.parametrize(
+    ("score", "found"),
+    [
+        (lambda rows: rows["score"], set()),
+        (lambda rows: rows["score"].mask(rows["id"] < 8, -1), set()),
+        (lambda rows: rows["label"], {"doubtful_label"}),
+        (lambda rows: rows["score"].where(rows["label"] == 1, 0.1), {"doubtful_label"}),
+        (
+            lambda rows: rows["score"].mask(rows["id"] % 3 + rows["label"] == 0, -1),
+            {"score_is_a_code"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 100_000])
+def test_counted_rows_raise_the_doubts_of_the_rows(score, found, copies, save):
+    rows = cases()
+    rows = rows.assign(score=score(rows).round(2))
+    assert doubts("auc", save(rows), *FLOOR) == found
+    lines = (copies * rows.value_counts(["label", "score"])).reset_index()
+    assert doubts("auc", save(lines), "--count", "count", *FLOOR) == found
+
+
+def test_a_code_among_the_confidences_of_graded_answers(save):
+    rows = cases()
+    rows.loc[rows["id"] % 3 + rows["label"] == 0, "score"] = -1
+    args = "report", save(rows), "--correct", "label", "--require"
+    assert doubts(*args, "auc > 0.6") == {"score_is_a_code"}
+    assert doubts(*args, "multi_accuracy > 0.3") == set()
+
+
+def test_two_classes_whose_labels_and_scores_were_sorted_apart(save):
+    rows = cases()
+    rows = rows.assign(p_0=1 - rows["score"], p_1=rows["score"])
+    args = "--classes", "p_*", "--require", "macro_auc > 0.6"
+    assert doubts("report", save(rows), *args) == set()
+    rows = rows.sort_values("score").assign(label=np.sort(rows["label"]))
+    assert doubts("report", save(rows), *args) == {"doubtful_label"}

@@ -11,7 +11,7 @@ import numpy as np
 
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
-from calibcli.base.text import counted, quoted
+from calibcli.base.text import quoted
 from calibcli.stats.cases import Floats, Mask
 
 # A model that is merely very good gets some of so many close calls wrong.
@@ -51,7 +51,7 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     is_close = np.ptp(ordered[nearest]) < _CLOSE * np.ptp(ordered)
     is_clean = not is_event[nearest.start : at].any() and is_event[at : nearest.stop].all()
     if (is_close and is_clean) or (rivals and not errors):
-        but = f", but for {counted(errors, 'row')}" if errors else ""
+        but = ", but for a few rows" if errors else ""
         return [
             _note(label, f"is an event just where the score reaches {ordered[at]:.4g}{but}", rivals)
         ]

@@ -16,6 +16,8 @@ from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.stats.cases import OVERALL, TOP, Key, Question
 from calibcli.stats.intervals import quantile
 
+_NEEDED = ("thresholds", "class_confusion")
+
 
 def open_baseline(content: bytes, source: Source, job: Job, scale: Scale | None) -> StoredModel:
     """The model that a stored result holds. `scale` is what the options state for this source."""
@@ -78,4 +80,4 @@ def _drop_curves(document: dict[str, Any]) -> None:
     results = document.get("results")
     for result in results if isinstance(results, list) else []:
         if isinstance(result, dict) and isinstance(tables := result.get("tables"), dict):
-            result["tables"] = {name: rows for name, rows in tables.items() if name == "thresholds"}
+            result["tables"] = {name: rows for name, rows in tables.items() if name in _NEEDED}

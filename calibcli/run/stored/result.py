@@ -47,9 +47,15 @@ class StoredResult(Struct, frozen=True):
         values = {metric.name: _estimate(metric, flat, same_level) for metric in usable}
         worth = self.result.get("effective_size")
         evidence = worth and Evidence(*(worth[name] for name in Evidence._fields))
-        return Measurement(
-            values, notes if same_level else [*notes, _other_alpha_note()], evidence=evidence
-        )
+        notes += [] if same_level else [_other_alpha_note()]
+        return Measurement(values, notes, self._answers(), evidence=evidence)
+
+    def _answers(self) -> dict[str, dict[str, list[Any]]]:
+        """The one table that no option shapes. It tells how many classes there are."""
+        rows = self.result["tables"].get("class_confusion")
+        if not rows:
+            return {}
+        return {"class_confusion": {name: [row[name] for row in rows] for name in rows[0]}}
 
     def _flat(self, job: Job) -> dict[str, Any]:
         """The stored values by name. For an option that repeats, those at the job's value of it."""
