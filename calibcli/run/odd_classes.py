@@ -11,7 +11,7 @@ from calibcli.base.text import quoted
 from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.run.job import Job
-from calibcli.stats.cases import Cases, Mask
+from calibcli.stats.cases import Cases, Floats, Mask
 
 # Fewer rows may show a pattern by chance.
 _TELLING = 30
@@ -28,7 +28,7 @@ def on_the_classes(cases: Cases, job: Job) -> Iterator[Note]:
         yield from _on_the_columns(cases, job)
     else:
         yield from _on_a_filler_class(cases)
-        yield from _on_answers_of_no_confidence(cases)
+        yield from on_answers_of_no_confidence(cases.scores[0], cases.outcomes == cases.predicted)
 
 
 def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
@@ -45,10 +45,10 @@ def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
                 yield Note("doubtful_label", message)
 
 
-def _on_answers_of_no_confidence(cases: Cases) -> Iterator[Note]:
+def on_answers_of_no_confidence(confidence: Floats, is_right: Mask) -> Iterator[Note]:
     """Zeros that fill a row's label, answer and confidence make a right answer."""
-    is_filled = cases.scores[0] == 0
-    if _are_many(is_filled) and (cases.outcomes == cases.predicted)[is_filled].all():
+    is_filled = confidence == 0
+    if _are_many(is_filled) and is_right[is_filled].all():
         message = (
             "Many answers have a confidence of 0, and all of those are right, as if gaps "
             "were filled with zeros. Leave those cells blank."

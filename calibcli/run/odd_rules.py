@@ -10,6 +10,9 @@ from calibcli.options.rules import Rule
 from calibcli.run.job import Job
 from calibcli.run.phrasing import percent
 
+# On a given sample, a rate fixes these counts.
+_RATE_OF = {"tp": "sensitivity", "fn": "sensitivity", "tn": "specificity", "fp": "specificity"}
+
 
 def on_the_gate(job: Job) -> Iterator[Note]:
     rules = [rule for rule in job.gate.rules if _is_on_a_value(rule)]
@@ -52,7 +55,7 @@ def _on_the_target(job: Job) -> Iterator[Note]:
     # At a shared threshold the groups may differ, and a model may be unable to reach a precision.
     judges_groups = job.shares_a_threshold and bool(job.read_options.by)
     if all(
-        (metric.difference_of or metric.name) in target.holds
+        _RATE_OF.get(metric.name, metric.difference_of or metric.name) in target.holds
         and metric.name != "ppv"
         and (rule.overall_only or not judges_groups)
         for rule, metric in at_it

@@ -18,6 +18,7 @@ _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # The end of a study is not this many times later than all else in it. For a time that looks like
 # a code, the first is enough.
 _BEYOND, _FAR_BEYOND = 1.1, 10
+_NEARLY_ALL = 0.9
 
 
 def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
@@ -41,14 +42,19 @@ def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Itera
 def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
     """The end of a study piles up non-events at one time. Only a filler piles up events there."""
     distinct, sizes = np.unique(times[events], return_counts=True)
-    if len(distinct) < _SEVERAL_TIMES:
+    if (
+        not len(distinct)
+        or len(np.unique(times[:: 1 + len(times) // _FIRST_LOOK])) < _SEVERAL_TIMES
+    ):
         return
-    time, (second, most) = distinct[sizes.argmax()], np.sort(sizes)[-2:]
+    time, (second, most) = distinct[sizes.argmax()], np.sort(np.append(sizes, 0))[-2:]
     if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
         return
     code, others = _typed(time), times[times != time]
     is_typical = np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any()
-    if (time > 0 and may_be_a_filler(code, ())) or is_typical or time > 2 * others.max():
+    # Events at the very start are real, if a tail of later ones follows.
+    is_a_code = may_be_a_filler(code, ()) if time else most >= _NEARLY_ALL * sizes.sum()
+    if is_a_code or is_typical or time > 2 * others.max():
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
             f"{most / sizes.sum():.0%} of the events have the time {code}, far more than have any "

@@ -19,7 +19,7 @@ from calibcli.run.lost_outcomes import (
     on_filled_rows,
     on_groups_of_one_class,
 )
-from calibcli.run.odd_classes import on_the_classes
+from calibcli.run.odd_classes import on_answers_of_no_confidence, on_the_classes
 from calibcli.run.odd_rules import on_the_gate
 from calibcli.run.odd_times import on_the_times
 from calibcli.run.phrasing import group_label
@@ -65,9 +65,16 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
     elif not cases.is_graded:
         yield from _on_one_score(rows)
         yield from _on_the_outcomes(cases, job, horizon) if job.gate.rules else ()
-    elif any(OWNER[rule.metric].topic not in ("all", "classes") for rule in job.gate.rules):
-        # The accuracy of graded answers does not rest on their confidence.
-        yield from _on_one_score(rows)
+    elif cases.has_scores:
+        yield from _on_graded_answers(rows, job)
+
+
+def _on_graded_answers(cases: Cases, job: Job) -> Iterator[Note]:
+    if cases.scale in ("probability", "percent"):
+        yield from on_answers_of_no_confidence(cases.scores[0], cases.outcomes == EVENT)
+    # Their accuracy does not rest on their confidence.
+    if any(OWNER[rule.metric].topic not in ("all", "classes") for rule in job.gate.rules):
+        yield from _on_one_score(cases)
 
 
 def _of_the_second_class(cases: Cases) -> Cases:

@@ -739,3 +739,36 @@ def test_two_classes_whose_labels_and_scores_were_sorted_apart(save):
     assert doubts("report", save(rows), *args) == set()
     rows = rows.sort_values("score").assign(label=np.sort(rows["label"]))
     assert doubts("report", save(rows), *args) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize(
+    ("time", "one_in", "found"),
+    [(999, 1, {"time_is_a_code"}), (0, 1, {"time_is_a_code"}), (0, 3, set()), (1, 1, set())],
+)
+def test_events_that_all_have_one_time(time, one_in, found, save):
+    rows = followed().assign(t=lambda rows: 200 * rows["t"])
+    rows.loc[(rows["label"] == 1) & (rows["id"] % one_in == 0), "t"] = time
+    args = "--follow-up", "t", "--horizon", 1000, "--require", "auc > 0.55"
+    assert doubts("auc", save(rows), *args) == found
+
+
+@pytest.mark.parametrize(("grade", "found"), [(1, {"score_is_a_code"}), (0, set())])
+def test_graded_answers_with_no_confidence(grade, found, save):
+    rows = cases()
+    rows.loc[::10, ["label", "score"]] = grade, 0
+    args = "--correct", "label", "--require", "multi_accuracy > 0.3"
+    assert doubts("report", save(rows), *args) == found
+
+
+@pytest.mark.parametrize(
+    ("target", "found"), [("sensitivity=0.9", {"rule_met_by_design"}), ("fpr=50%", set())]
+)
+def test_a_count_that_the_target_sets(target, found, save):
+    args = "--threshold", target, "--require", "fn <= 200"
+    assert doubts("confusion", save(cases()), *args) == found
+
+
+def test_models_whose_names_differ_only_in_type():
+    scores = [0.1, 0.2, 0.8, 0.9]
+    with pytest.raises(calibcli.InputError, match="same name"):
+        calibcli.compare([0, 0, 1, 1], {0: scores, 1: scores[::-1], "1": scores})

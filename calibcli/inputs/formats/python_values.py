@@ -16,9 +16,8 @@ SOURCE = "data"
 
 def named_columns(frame: Any) -> dict[str, Any] | None:
     """The columns of a mapping or a frame of pandas, polars or Arrow. None for anything else."""
-    if isinstance(frame, Mapping):
-        return {str(name): values for name, values in frame.items()}
-    names = getattr(frame, "column_names", getattr(frame, "columns", None))
+    of_frame = getattr(frame, "column_names", getattr(frame, "columns", None))
+    names = list(frame) if isinstance(frame, Mapping) else of_frame
     if names is None:
         return None
     columns = {str(name): frame[name] for name in names}
