@@ -103,6 +103,7 @@ DOUBTS = {
         only=tuple(f"{name}_diff" for name in _BY_THE_EVENT_RATE),
     ),
     "score_is_a_code": _EVERY_VALUE,
+    "scales_differ": _EVERY_VALUE,
     "time_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt(

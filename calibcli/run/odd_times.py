@@ -12,7 +12,7 @@ from calibcli.stats.cases import Floats, Mask
 
 # Fewer distinct values may be in order by chance. The first so many events are enough to tell.
 _TELLING, _FIRST_LOOK = 30, 1000
-# Events pile up at a time that has this many, and so many times those of any other. A study that
+# Rows pile up at a time that has this many, and so many times those of any other. A study that
 # looks only a few times has no piles.
 _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # The end of a study is not this many times later than all else in it. For a time that looks like
@@ -23,7 +23,7 @@ _NEARLY_ALL = 0.9
 
 def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
     yield from _on_a_copy_of_the_time(scores, times, events)
-    yield from list(_on_a_filled_time(times, events)) or _on_an_open_end(times, events)
+    yield from list(_on_a_filled_time(times, events)) or _on_filled_censorings(times, events)
 
 
 def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
@@ -41,41 +41,51 @@ def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Itera
 
 def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
     """The end of a study piles up non-events at one time. Only a filler piles up events there."""
-    distinct, sizes = np.unique(times[events], return_counts=True)
+    if (time := _pile_among(times, events)) is None:
+        return
+    code, others, share = _typed(time), times[times != time], np.mean(times[events] == time)
+    # Events at the very start are real, if a tail of later ones follows.
+    is_a_code = may_be_a_filler(code, ()) if time else share >= _NEARLY_ALL
+    if is_a_code or _is_typical(time, times) or time > 2 * others.max():
+        remedy = to_type(("--missing", code), ("--drop-missing",))
+        message = (
+            f"{share:.0%} of the events have the time {code}, far more than have any other. If it "
+            f"stands for an unknown time, add {remedy}."
+        )
+        yield Note("time_is_a_code", message)
+
+
+def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
+    """A time that only events have is filled in for the other rows."""
+    if (time := _pile_among(times, ~events)) is None:
+        return
+    code, latest = _typed(time), times[times != time].max()
+    is_beyond = time > (_BEYOND if may_be_a_filler(code, ()) else _FAR_BEYOND) * latest > 0
+    if is_beyond or _is_typical(time, times):
+        place = "beyond all the others" if is_beyond else "the mean or median of the others"
+        message = (
+            f"{np.mean(times[~events] == time):.0%} of the non-events have the time {code}, which "
+            f"is {place}. If it was filled in, give the time at which each was last seen."
+        )
+        yield Note("time_is_a_code", message)
+
+
+def _pile_among(times: Floats, chosen: Mask) -> float | None:
+    """The time that far more of the chosen rows have than any other, if there is one."""
+    distinct, sizes = np.unique(times[chosen], return_counts=True)
     if (
         not len(distinct)
         or len(np.unique(times[:: 1 + len(times) // _FIRST_LOOK])) < _SEVERAL_TIMES
     ):
-        return
-    time, (second, most) = distinct[sizes.argmax()], np.sort(np.append(sizes, 0))[-2:]
-    if most < max(_PILE, _TIMES_AS_MANY * second) or not is_much(most, of=sizes.sum()):
-        return
-    code, others = _typed(time), times[times != time]
-    is_typical = np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any()
-    # Events at the very start are real, if a tail of later ones follows.
-    is_a_code = may_be_a_filler(code, ()) if time else most >= _NEARLY_ALL * sizes.sum()
-    if is_a_code or is_typical or time > 2 * others.max():
-        remedy = to_type(("--missing", code), ("--drop-missing",))
-        message = (
-            f"{most / sizes.sum():.0%} of the events have the time {code}, far more than have any "
-            f"other. If it stands for an unknown time, add {remedy}."
-        )
-        yield Note("time_is_a_code", message)
+        return None
+    second, most = np.sort(np.append(sizes, 0))[-2:]
+    is_a_pile = most >= max(_PILE, _TIMES_AS_MANY * second) and is_much(most, of=sizes.sum())
+    return float(distinct[sizes.argmax()]) if is_a_pile else None
 
 
-def _on_an_open_end(times: Floats, events: Mask) -> Iterator[Note]:
-    """A time that only events have is filled in for the rest, who then seem followed for ever."""
-    last = times.max()
-    rows, others = int(np.count_nonzero(~events[times == last])), times[times < last]
-    if len(others) < _TELLING or not is_much(rows, of=len(times)):
-        return
-    if last > (_BEYOND if may_be_a_filler(_typed(last), ()) else _FAR_BEYOND) * others.max() > 0:
-        message = (
-            f"{rows / len(times):.0%} of the rows have no event and the time {_typed(last)}, and "
-            f"no other time is over {_typed(others.max())}. They count as followed for that long: "
-            "if they were not, give the time at which each was last seen."
-        )
-        yield Note("time_is_a_code", message)
+def _is_typical(time: float, times: Floats) -> bool:
+    others = times[times != time]
+    return bool(np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any())
 
 
 def _typed(time: float) -> str:

@@ -25,6 +25,8 @@ from calibcli.run.odd_times import on_the_times
 from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
 
+# Fewer rows may show a pattern by chance.
+_TELLING = 30
 # Rows at an end of the scale are set against this share of the others.
 _NEAREST = 0.2
 # A 0 or 1 that was clipped, as for a log loss, lies within this much of it.
@@ -91,6 +93,8 @@ def _on_one_score(cases: Cases) -> Iterator[Note]:
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
         yield from on_the_times(times, scores, cases.outcomes == EVENT)
+    if cases.scale in (None, "logit"):
+        yield from _on_unlike_scales(scores, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))
     yield from codes or _on_the_ends(cases, scores)
 
@@ -137,6 +141,21 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
             f"for no score, add {remedy}."
         )
         yield Note("score_is_a_code", message)
+
+
+def _on_unlike_scales(scores: Floats, events: Mask) -> Iterator[Note]:
+    """Each outcome may have been scored by a job of its own, and one of them wrote logits."""
+    is_below, is_above = scores < 0, scores > 1
+    for noun, own in ("events", events), ("non-events", ~events):
+        if np.count_nonzero(own) < _TELLING or (own & (is_below | is_above)).any():
+            continue
+        others = int(np.count_nonzero(~own))
+        if all(is_much(int(np.count_nonzero(one)), of=others) for one in (is_below, is_above)):
+            message = (
+                f"The scores of the {noun} all lie within 0 to 1, and the others run past both "
+                "ends. Check that they are all on one scale."
+            )
+            yield Note("scales_differ", message)
 
 
 def _on_the_ends(cases: Cases, scores: Floats) -> Iterator[Note]:

@@ -772,3 +772,31 @@ def test_models_whose_names_differ_only_in_type():
     scores = [0.1, 0.2, 0.8, 0.9]
     with pytest.raises(calibcli.InputError, match="same name"):
         calibcli.compare([0, 0, 1, 1], {0: scores, 1: scores[::-1], "1": scores})
+
+
+@pytest.mark.parametrize("typical", [np.mean, np.median])
+def test_non_events_that_were_given_the_typical_time_of_the_events(typical, save):
+    rows = followed()
+    rows.loc[rows["label"] == 0, "t"] = typical(rows.loc[rows["label"] == 1, "t"])
+    args = "--follow-up", "t", "--horizon", 1, "--require", "auc > 0.55"
+    assert doubts("auc", save(rows), *args) == {"time_is_a_code"}
+
+
+@pytest.mark.parametrize("steps", [4, 7, 11])
+def test_a_label_that_is_the_call_of_a_coarse_model(steps, save):
+    rows = cases().assign(score=lambda rows: (rows["score"] * steps).round() / steps)
+    assert doubts("auc", save(rows), *FLOOR) == set()
+    leaked = rows.assign(label=(rows["score"] >= 0.5).astype(int))
+    assert doubts("auc", save(leaked), *FLOOR) == {"doubtful_label"}
+    # A coarse model that parts the outcomes widely may be just that good.
+    apart = leaked.assign(score=0.2 * leaked["score"] + 0.8 * leaked["label"])
+    assert doubts("auc", save(apart), *FLOOR) == set()
+
+
+@pytest.mark.parametrize("scale", [[], ["--scale", "logit"]])
+def test_outcomes_that_were_scored_on_two_scales(scale, save):
+    rows = cases()
+    logits = np.log(rows["score"] / (1 - rows["score"]))
+    assert doubts("auc", save(rows.assign(score=logits)), *scale, *FLOOR) == set()
+    mixed = rows.assign(score=rows["score"].where(rows["label"] == 1, logits))
+    assert doubts("auc", save(mixed), *scale, *FLOOR) == {"scales_differ"}

@@ -18,6 +18,8 @@ from calibcli.stats.cases import Floats, Mask
 _CLOSE_CALLS = 10
 # Of the range of the scores: how near to each other those on both sides of the cut must lie.
 _CLOSE = 0.1
+# Where there are few distinct scores: within so many of their mean steps, up to this share.
+_STEPS, _CLOSE_IF_COARSE = 3, 1 / 3
 _MOST_TIED = 0.15
 # Of the rarer outcome: how many labels may have been put right by hand.
 _MOST_MENDED = 0.01
@@ -48,7 +50,8 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     # Each error asks for more close calls that are right.
     calls = _CLOSE_CALLS * (1 + min(errors, 2))
     nearest = slice(max(at - calls, 0), at + calls)
-    is_close = np.ptp(ordered[nearest]) < _CLOSE * np.ptp(ordered)
+    of_coarse = min(_STEPS / (1 + np.count_nonzero(np.diff(ordered))), _CLOSE_IF_COARSE)
+    is_close = np.ptp(ordered[nearest]) < max(_CLOSE, of_coarse) * np.ptp(ordered)
     is_clean = not is_event[nearest.start : at].any() and is_event[at : nearest.stop].all()
     if (is_close and is_clean) or (rivals and not errors):
         but = ", but for a few rows" if errors else ""
