@@ -88,10 +88,11 @@ DOUBTS = {
     "doubtful_threshold": Doubt(
         "values", "The threshold is in doubt", only=("confusion",), needs=("flagged",)
     ),
+    "ties_at_target": Doubt("values", "Precision is in doubt", only=("ppv", "lift")),
     "outcome_reversed": Doubt(
         "values",
         "The outcome may be reversed",
-        only=("confusion", "average_precision", "multi_accuracy"),
+        only=("confusion", "average_precision", "ks", "multi_accuracy"),
         needs=("auc", "sensitivity", "fpr"),
     ),
     "baseline_reversed": _OF_THE_BASELINE,

@@ -10,7 +10,7 @@ from calibcli.base.spelling import arg
 from calibcli.metrics.at_threshold import decide
 from calibcli.metrics.confusion_formulas import FORMULAS, table_at
 from calibcli.metrics.family import Metric, family
-from calibcli.metrics.thresholds import THRESHOLD, Cut, Threshold, target_of
+from calibcli.metrics.thresholds import THRESHOLD, Cut, Target, Threshold, target_of
 from calibcli.options.settings import ALPHA, GROUP_THRESHOLDS
 from calibcli.stats.influence import Statistic
 from calibcli.stats.intervals import Estimate
@@ -24,6 +24,8 @@ _CHOSEN_HERE = Note(
 # As a ratio of odds: 0.93 is that far below 0.95, and 0.73 below 0.8.
 _WELL_BELOW = 2 / 3
 _FAR_FROM_RISKS = 1.5
+# A budget falls short if less than this share of it is spent, and so many rows are left.
+_SPENT, _ROWS_UNSPENT = 0.8, 10
 _NO_ODDS = Note(
     "net_benefit_undefined", "Net benefit needs a threshold that is a probability below 1."
 )
@@ -115,10 +117,33 @@ def confusion(
     tp, fp, fn, tn, *_ = table_at(tally, cut)
     values: dict[str, Value] = {"threshold": cut.threshold, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
     notes = [*_notes(threshold, cut, statistics), *_on_the_scale(tally, threshold)]
+    if target and whole is None:
+        notes += _on_a_shortfall(target, tally, cut)
     remarks = None
     if target and target.metric == "ppv" and "ppv" in statistics and whole is None:
         remarks = partial(_on_precision, target.share, statistics["ppv"], alpha)
     return Measurement(values | statistics, notes, remarks=remarks)
+
+
+def _on_a_shortfall(target: Target, tally: Tally, cut: Cut) -> list[Note]:
+    """A block of tied scores can leave much of a budget unspent, and the rest are the best rows."""
+    tp, fp, *_ = table_at(tally, cut)
+    if target.metric == "flagged":
+        reached, noun = (tp + fp) / tally.total, "rows"
+    elif target.metric == "specificity":
+        reached, noun = fp / tally.total_negatives, "non-events"
+    else:
+        return []
+    allowed = target.share_of(tally)
+    unspent = (allowed - reached) * target.denominator(tally)
+    if not tp + fp or reached >= _SPENT * allowed or unspent < _ROWS_UNSPENT:
+        return []
+    message = (
+        f"Ties are never split, so only {100 * reached:.3g}% of the {noun} are flagged, where the "
+        f"target allows {100 * allowed:.3g}%. That flatters precision. Check that the tied scores "
+        "are real, or give the threshold as a number."
+    )
+    return [Note("ties_at_target", message)]
 
 
 def _on_the_scale(tally: Tally, threshold: Threshold) -> list[Note]:

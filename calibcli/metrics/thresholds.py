@@ -121,7 +121,7 @@ class Target(NamedTuple):
         """The metrics that it fixes."""
         return (self.metric, "fpr") if self.metric == "specificity" else (self.metric,)
 
-    def _share_of(self, tally: Tally) -> float:
+    def share_of(self, tally: Tally) -> float:
         return self.share if self.share <= 1 else min(self.share / tally.population.total, 1.0)
 
     def cut(self, tally: Tally) -> Cut:
@@ -138,7 +138,7 @@ class Target(NamedTuple):
             lowest = np.concatenate(firsts)
             return _at_score(tally, lowest[0]) if len(lowest) else Cut(math.inf, math.inf)
         if self.metric == "flagged":
-            allowed = (self._share_of(tally) + _SLACK) * everyone.total
+            allowed = (self.share_of(tally) + _SLACK) * everyone.total
             entry = int(sum(everyone.map(lambda c: np.count_nonzero(c.called > allowed))))
         else:
             allowed = (self.share + _SLACK) * tally.total_negatives
@@ -151,7 +151,7 @@ class Target(NamedTuple):
 
     def neighbours(self, tally: Tally) -> list[Cut]:
         """The cuts at both ends of the share's own 95% interval."""
-        bounds = wilson_bounds(self._share_of(tally), self.denominator(tally), None, 0.05)
+        bounds = wilson_bounds(self.share_of(tally), self.denominator(tally), None, 0.05)
         return [self._replace(share=bound).cut(tally) for bound in bounds]
 
     def denominator(self, tally: Tally) -> int:

@@ -17,6 +17,8 @@ from calibcli.stats.sorting import Counts
 _LEFT, _EXPECTED = 0.1, 30
 # So many rows of an outcome may be left where the others were lost.
 _STRAY_ROWS = 4
+# A group of fewer rows may all be true zeros by chance.
+_NO_CHANCE = 30
 _MOST_CLASSES = 20
 _RISK_BANDS = 10
 
@@ -99,9 +101,12 @@ def on_filled_rows(cases: Cases) -> Iterator[Note]:
         places = ["Every row"] if is_filled.all() else []
         for by, grouping in () if places else cases.groups.items():
             of_the_other = np.mean(cases.outcomes[~is_filled] != outcome)
-            is_large = np.bincount(grouping.codes, copies) * of_the_other >= _EXPECTED
-            for code in np.flatnonzero(is_large & (np.bincount(grouping.codes, ~is_filled) == 0)):
-                places.append(f"Every row of {group_label(by, grouping.values[code])}")
+            sizes = np.bincount(grouping.codes, copies)
+            is_whole = (sizes >= _NO_CHANCE) & (np.bincount(grouping.codes, ~is_filled) == 0)
+            if sizes[is_whole].sum() * of_the_other >= _EXPECTED:
+                first, *more = np.flatnonzero(is_whole)
+                others = f" and of {counted(len(more), 'more group')}" if more else ""
+                places.append(f"Every row of {group_label(by, grouping.values[first])}{others}")
         if places:
             message = f"{places[0]} has {filler} as its score and label, as if gaps were filled in."
             yield Note("score_is_a_code", message)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from calibcli.base.doubts import HARDLY_RANKS
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
@@ -12,6 +14,7 @@ from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
+_NEARLY_ALWAYS = 0.9
 # About as weak as an AUC of 0.6: a slope below the first, or a sensitivity whose probit is within
 # the second of the false-positive rate's.
 _FLAT, _CLOSE = 0.2, 0.5
@@ -21,11 +24,14 @@ _REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
 def on_a_reversal(inquiry: Inquiry) -> Iterator[Note]:
     """Reversed labels make the common outcome the event, and reversed grades make errors right."""
     question, rules = inquiry.result.question, inquiry.job.gate.rules
-    is_gated = any(bears_on("outcome_reversed", OWNER[rule.metric]) for rule in rules)
+    gated = [OWNER[rule.metric] for rule in rules]
+    # In one group, only KS hides it: the gap is as wide either way round.
+    gated = [one for one in gated if not inquiry.is_group or one.name == "ks"]
+    is_gated = any(bears_on("outcome_reversed", metric) for metric in gated)
     if not is_gated or (question.outcome_class is not None and not question.is_graded):
         return
-    # A language model's confidence may truly run a little against its answers.
-    limit = 1 - HARDLY_RANKS if question.is_graded else 0.5
+    # A language model's confidence, or one group of many, may truly run a little the other way.
+    limit = 1 - HARDLY_RANKS if question.is_graded or inquiry.is_group else 0.5
     if not inquiry.support("n").has_sound_error or _ranking(inquiry)[1] >= limit:
         return
     if question.is_graded:
@@ -100,7 +106,10 @@ def _answers_by_chance(inquiry: Inquiry) -> bool:
     """Where one class is common, even answers to other rows are more often right when confident."""
     bounds, chance = inquiry.bounds("macro_auc"), 0.5
     if bounds is None and (table := inquiry.result.measurement.tables.get("class_confusion")):
-        bounds, chance = inquiry.bounds("macro_recall"), 1 / len(set(table["label"]))
+        # A model that ranks well may still nearly always answer with the commonest class.
+        answers = np.unique(table["predicted"], return_inverse=True)[1]
+        if (rows := np.bincount(answers, table["n"])).max() < _NEARLY_ALWAYS * rows.sum():
+            bounds, chance = inquiry.bounds("macro_recall"), 1 / len(set(table["label"]))
     if bounds is None:
         return False
     low, high = bounds

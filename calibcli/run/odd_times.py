@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.inputs.columns.fillers import may_be_a_filler
@@ -18,7 +18,10 @@ _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # The end of a study is not this many times later than all else in it. For a time that looks like
 # a code, the first is enough.
 _BEYOND, _FAR_BEYOND = 1.1, 10
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.99
+# A mean or median may be off by this share. Among fewer distinct times than this, such as months,
+# a true pile could lie as near to it by chance.
+_ROUNDING, _FINE = 0.005, 100
 
 
 def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
@@ -85,7 +88,9 @@ def _pile_among(times: Floats, chosen: Mask) -> float | None:
 
 def _is_typical(time: float, times: Floats) -> bool:
     others = times[times != time]
-    return bool(np.isclose(time, [others.mean(), np.median(others)], rtol=MUCH).any())
+    tolerance = _ROUNDING if len(np.unique(others)) >= _FINE else 1e-9
+    is_the_median = abs(np.mean(others < time) - 0.5) < tolerance
+    return bool(is_the_median or np.isclose(time, others.mean(), rtol=tolerance))
 
 
 def _typed(time: float) -> str:

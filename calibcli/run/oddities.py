@@ -120,6 +120,10 @@ def _on_leaks(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
     for by, grouping in cases.groups.items():
         largest = np.bincount(grouping.codes).argmax()
         rows = np.flatnonzero(grouping.codes == largest)
+        # A sure model that errs elsewhere may well make no error in one group.
+        ends, others = [scores[rows].min(), scores[rows].max()], np.delete(scores, rows)
+        if np.isin(scores[rows], ends).all() and np.isin(others, ends).sum() > len(others) / 2:
+            continue
         place = group_label(by, grouping.values[largest])
         for note in leaks.of_one_score(events[rows], scores[rows], label, ()):
             yield note._replace(message=f"Within {place}: {note.message}")

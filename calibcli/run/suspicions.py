@@ -32,8 +32,9 @@ def suspicions(
     is_a_baseline = has_differences and baseline is None and not result.question.is_one_class
     of_baseline = list(on_the_baseline(inquiry, distinct_scores)) if is_a_baseline else []
     yield from of_baseline
+    if not (of_baseline and job.command.compares):
+        yield from on_a_reversal(inquiry)
     if result.by is None:
-        yield from () if of_baseline and job.command.compares else on_a_reversal(inquiry)
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
         yield from _on_the_event_rates(inquiry)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 import calibcli
 from tests.helpers import run
@@ -800,3 +800,52 @@ def test_outcomes_that_were_scored_on_two_scales(scale, save):
     assert doubts("auc", save(rows.assign(score=logits)), *scale, *FLOOR) == set()
     mixed = rows.assign(score=rows["score"].where(rows["label"] == 1, logits))
     assert doubts("auc", save(mixed), *scale, *FLOOR) == {"scales_differ"}
+
+
+@pytest.mark.parametrize("target", ["top=10%", "top=200", "fpr=5%"])
+def test_ties_that_leave_much_of_a_budget_unspent(target, save):
+    rows, at = cases(), ["--threshold", target, "--require"]
+    assert doubts("confusion", save(rows), *at, "ppv > 0.5") == set()
+    rows.loc[::5, "score"] = 0.9
+    assert doubts("confusion", save(rows), *at, "ppv > 0.5") == {"ties_at_target"}
+    assert doubts("confusion", save(rows), *at, "sensitivity > 0.01") == set()
+
+
+@pytest.mark.parametrize("sites", ["a|b|c|d", "d"])
+def test_ks_does_not_pass_scores_that_are_reversed(sites, save):
+    rows, args = cases(), ["--by", "site", "--require", "ks > 0.15"]
+    assert doubts("auc", save(rows), *args) == set()
+    is_reversed = rows["site"].str.match(sites)
+    rows.loc[is_reversed, "score"] = 1 - rows["score"]
+    assert doubts("auc", save(rows), *args) == {"outcome_reversed"}
+
+
+def test_many_small_groups_that_were_filled_with_zeros(save):
+    rows = cases().assign(day=lambda rows: rows["id"] // 40)
+    rows.loc[rows["day"] >= 40, ["label", "score"]] = 0
+    args = "--by", "day", "--require-overall", "auc > 0.6"
+    assert doubts("auc", save(rows), *args) == {"score_is_a_code"}
+
+
+def test_a_sure_model_may_make_no_error_in_one_group(save):
+    rows = cases().assign(site=lambda rows: np.where(rows["id"] < 1200, "a", "b"))
+    rows["score"] = rows["score"].where(rows["id"] >= 1950, rows["label"])
+    assert doubts("auc", save(rows), "--by", "site", *FLOOR) == set()
+
+
+def test_a_baseline_that_nearly_always_answers_the_commonest_class_is_meant(save):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(3, 4000, p=[0.85, 0.1, 0.05])
+    answers = np.where(rng.random(4000) < 0.02, 1, 0)
+    sure = expit(rng.normal(1 + (labels == answers)))
+    path = save(pd.DataFrame({"id": range(4000), "label": labels, "p": answers, "score": sure}))
+    args = "--predicted", "p", "--require", "macro_recall_diff > -0.02"
+    assert doubts("compare", path, path, *args) == set()
+
+
+def test_a_renewal_that_falls_near_the_mean_month_is_no_filler(save):
+    rows = cases().assign(t=lambda rows: 1 + rows["id"] % 23)
+    rows.loc[(rows["label"] == 1) & (rows["id"] % 2 == 0), "t"] = 12
+    assert rows.loc[rows["t"] != 12, "t"].mean() == pytest.approx(12, rel=0.005)
+    rows.loc[rows.index[rows["t"] == 11][:40], "t"] = 13
+    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 18, *FLOOR) == set()

@@ -42,7 +42,9 @@ def examine(inquiry: Inquiry) -> list[Finding]:
         claim = "The ranking is worse than chance"
         return [Finding("worse_than_chance", Standing.PROBLEM, name, claim, cited, math.inf)]
     if (lack := inquiry.support(name).lack) or value < 0.5:
-        return unclear("The ranking is only roughly known", f"{cited}; {lack}" if lack else cited)
+        is_doubted = inquiry.support(name).doubts(on_intervals=True)
+        claim = "The ranking is " + ("not established" if is_doubted else "only roughly known")
+        return unclear(claim, f"{cited}; {lack}" if lack else cited)
     level = f"{percent(1 - inquiry.job.settings.alpha)} CI "
     claim = f"{title} is {brief(value, inquiry.result.interval(name), level)}"
     pair = inquiry.words.pair if name == "auc" else "the earlier event has the higher score"
