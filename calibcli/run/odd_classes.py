@@ -1,4 +1,4 @@
-"""Doubts about the rows of several classes: gaps that were filled, and swapped columns."""
+"""Doubts about classes and graded answers: filled gaps, and columns that were mixed up."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from calibcli.base.text import quoted
 from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.run.job import Job
-from calibcli.stats.cases import Cases, Floats, Mask
+from calibcli.stats.cases import EVENT, Cases, Floats, Mask
 
 # Fewer rows may show a pattern by chance.
 _TELLING = 30
@@ -19,6 +19,8 @@ _TELLING = 30
 _MOST_CELLS = 2_000_000
 # In standard errors.
 _CLEARLY = 3
+# As a correlation between the grades of two models.
+_OPPOSED = 0.2
 # What stands for a class that could not be had, beside the fillers of any column.
 _NO_CLASS = ("-1", "error")
 
@@ -54,6 +56,23 @@ def on_answers_of_no_confidence(confidence: Floats, is_right: Mask) -> Iterator[
             "were filled with zeros. Leave those cells blank."
         )
         yield Note("score_is_a_code", message)
+
+
+def on_opposite_grades(cases: Cases, first: Cases, job: Job) -> Iterator[Note]:
+    """What is hard for one model is seldom easy for another, unless one column marks the errors."""
+    is_paired = job.command.compares and not job.settings.unpaired and cases is not first
+    if not (is_paired and cases.is_graded and len(cases.outcomes) == len(first.outcomes)):
+        return
+    own, its = (one.one_by_one(_MOST_CELLS).outcomes == EVENT for one in (cases, first))
+    if len(own) < _TELLING or not (own.std() and its.std()):
+        return
+    if np.corrcoef(own, its)[0, 1] < -max(_OPPOSED, _CLEARLY / np.sqrt(len(own))):
+        message = (
+            f"It is right on {own[~its].mean():.0%} of the questions that {quoted(first.model)} "
+            f"gets wrong, and on only {own[its].mean():.0%} of the others. Check that "
+            f"{arg.correct} is true for a right answer in both."
+        )
+        yield Note("outcome_reversed", message)
 
 
 def _are_many(is_odd: Mask) -> bool:

@@ -1,6 +1,7 @@
 """Doubts about follow-up times: those that were filled in, or that the scores were made from."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -19,14 +20,25 @@ _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # a code, the first is enough.
 _BEYOND, _FAR_BEYOND = 1.1, 10
 _NEARLY_ALL = 0.99
+# Of the horizon. Months that are taken for days lie within it.
+_AT_ONCE = 0.05
 # A mean or median may be off by this share. Among fewer distinct times than this, such as months,
 # a true pile could lie as near to it by chance.
 _ROUNDING, _FINE = 0.005, 100
 
 
-def on_the_times(times: Floats, scores: Floats, events: Mask) -> Iterator[Note]:
+def on_the_times(
+    times: Floats, scores: Floats, events: Mask, horizon: float | None
+) -> Iterator[Note]:
     yield from _on_a_copy_of_the_time(scores, times, events)
-    yield from list(_on_a_filled_time(times, events)) or _on_filled_censorings(times, events)
+    yield from islice(
+        chain(
+            _on_a_filled_time(times, events),
+            _on_filled_censorings(times, events),
+            _on_unlike_units(times[events], times[~events], horizon),
+        ),
+        1,
+    )
 
 
 def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Iterator[Note]:
@@ -71,6 +83,20 @@ def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
             f"is {place}. If it was filled in, give the time at which each was last seen."
         )
         yield Note("time_is_a_code", message)
+
+
+def _on_unlike_units(of_events: Floats, of_others: Floats, horizon: float | None) -> Iterator[Note]:
+    """The times of the events may come from one table, and the others from a second."""
+    if min(len(np.unique(one[:_FIRST_LOOK])) for one in (of_events, of_others)) < _TELLING:
+        return
+    are_late = np.median(of_events) > 2 * of_others.max()
+    are_early = of_events.max() < _AT_ONCE * min(horizon or 0, float(np.median(of_others)))
+    if are_late or are_early:
+        message = (
+            f"The times of the events run to {of_events.max():,.4g}, and those of the other rows "
+            f"to {of_others.max():,.4g}. Check that they are in one unit."
+        )
+        yield Note("scales_differ", message)
 
 
 def _pile_among(times: Floats, chosen: Mask) -> float | None:

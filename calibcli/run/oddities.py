@@ -19,7 +19,7 @@ from calibcli.run.lost_outcomes import (
     on_filled_rows,
     on_groups_of_one_class,
 )
-from calibcli.run.odd_classes import on_answers_of_no_confidence, on_the_classes
+from calibcli.run.odd_classes import on_answers_of_no_confidence, on_opposite_grades, on_the_classes
 from calibcli.run.odd_rules import on_the_gate
 from calibcli.run.odd_times import on_the_times
 from calibcli.run.phrasing import group_label
@@ -43,10 +43,11 @@ _CLEARLY = 3
 
 def with_oddities(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
     of_gate = tuple(on_the_gate(job))
-    return [
-        replace(cases, notes=(*cases.notes, *of_gate, *_on_the_rows(cases, job, horizon)))
-        for cases in models
-    ]
+    noted = []
+    for cases in models:
+        found = [*_on_the_rows(cases, job, horizon), *on_opposite_grades(cases, models[0], job)]
+        noted.append(replace(cases, notes=(*cases.notes, *of_gate, *found)))
+    return noted
 
 
 def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
@@ -65,7 +66,7 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         if len(cases.scores) == 2 and job.gate.rules:
             yield from _on_the_outcomes(_of_the_second_class(cases), job, horizon)
     elif not cases.is_graded:
-        yield from _on_one_score(rows)
+        yield from _on_one_score(rows, horizon)
         yield from _on_the_outcomes(cases, job, horizon) if job.gate.rules else ()
     elif cases.has_scores:
         yield from _on_graded_answers(rows, job)
@@ -89,10 +90,10 @@ def _has_a_leak(cases: Cases) -> bool:
     return any(note.code == "doubtful_label" for note in cases.notes)
 
 
-def _on_one_score(cases: Cases) -> Iterator[Note]:
+def _on_one_score(cases: Cases, horizon: float | None = None) -> Iterator[Note]:
     (scores,) = cases.scores
     if (times := cases.sampling.follow_up) is not None:
-        yield from on_the_times(times, scores, cases.outcomes == EVENT)
+        yield from on_the_times(times, scores, cases.outcomes == EVENT, horizon)
     if cases.scale in (None, "logit"):
         yield from _on_unlike_scales(scores, cases.outcomes == EVENT)
     codes = [] if cases.scale else list(_on_a_code(scores))

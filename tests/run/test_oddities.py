@@ -849,3 +849,39 @@ def test_a_renewal_that_falls_near_the_mean_month_is_no_filler(save):
     assert rows.loc[rows["t"] != 12, "t"].mean() == pytest.approx(12, rel=0.005)
     rows.loc[rows.index[rows["t"] == 11][:40], "t"] = 13
     assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 18, *FLOOR) == set()
+
+
+@pytest.mark.parametrize("by", ["age:q4", "age:50,80"])
+@pytest.mark.parametrize(("filler", "found"), [(-999, {"groups_blank"}), (0, set())])
+def test_a_filler_on_most_rows_of_a_column_in_bands(by, filler, found, save):
+    rows = cases(4000).assign(
+        age=lambda rows: np.where(rows["id"] < 500, 20 + rows["id"] % 70, filler)
+    )
+    assert doubts("auc", save(rows), "--by", by, *FLOOR) == found
+
+
+def test_one_stray_row_does_not_hide_that_all_others_are_in_one_band(save):
+    rows = cases().assign(age=lambda rows: 365 * (20 + rows["id"] % 70) * (rows["id"] > 0))
+    args = "--by", "age:50,80", "--min-per-class", 10, *FLOOR
+    assert doubts("auc", save(rows), *args) == {"groups_blank"}
+
+
+@pytest.mark.parametrize(
+    ("factor", "found"), [(1, set()), (24, {"scales_differ"}), (1 / 365, {"scales_differ"})]
+)
+def test_events_whose_times_are_in_another_unit(factor, found, save):
+    rows = followed()
+    rows.loc[rows["label"] == 1, "t"] *= factor
+    assert (
+        doubts("auc", save(rows), "--follow-up", "t", "--horizon", 4, "--require", "auc > 0.5")
+        == found
+    )
+
+
+@pytest.mark.parametrize("is_inverted", [False, True])
+def test_paired_grades_of_which_one_marks_the_errors(is_inverted, save):
+    rows, rng = cases(), np.random.default_rng(5)
+    again = (rng.random(len(rows)) < rows["score"]) ^ is_inverted
+    pair = save(rows[KEYS], "old.csv"), save(rows[KEYS].assign(label=again.astype(int)))
+    args = "--correct", "label", "--require", "multi_accuracy_diff > -0.05"
+    assert doubts("compare", *pair, *args) == ({"outcome_reversed"} if is_inverted else set())

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from calibcli.inputs.columns.spellings import is_missing
 
+# With a filler on this share of the rows, a column tells no groups apart.
+MOST_ROWS = 0.8
 _PLACEHOLDERS = (
     "unknown",
     "missing",

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibcli.base.doubts import MUCH
 from calibcli.base.errors import InputError, Place
 from calibcli.base.limits import MAX_GROUPS
 from calibcli.base.notes import Note
@@ -21,6 +22,7 @@ from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.clock import Clock, period_name
 from calibcli.inputs.columns.collectors import CaseColumn, CategoryCollector, Slot
+from calibcli.inputs.columns.fillers import MOST_ROWS, may_be_a_filler
 from calibcli.inputs.columns.numbers import NumberCollector, Numbers
 from calibcli.inputs.columns.spellings import NUMERAL
 from calibcli.inputs.columns.texts import Categories
@@ -31,6 +33,9 @@ from calibcli.stats.cases import Floats, Grouping
 
 # Unquoted, these could make two combinations read alike.
 _NEEDS_QUOTES = re.compile(r'^$|^"|(^| )\+( |$)')
+
+# Rows enough to show what is true of most; and so few that they make no band of their own.
+_SAMPLE, _STRAYS = 2000, 2
 
 
 class GroupCollector(CategoryCollector):
@@ -85,19 +90,30 @@ class BandCollector(NumberCollector):
             error.code = error.code or "bad_number"
             raise
 
-    def _note_one_band(self, least: float, most: float) -> None:
-        """Notes that all rows fall in one band, as when the column has changed its unit."""
-        form = self.slot.found.form
-        edges = form.edges if isinstance(form, Bands) else [most]
-        if np.ptp(np.searchsorted(edges, [least, most], side="right")) == 0:
-            found = f"is {least:g}" if least == most else f"lies within {least:g} to {most:g}"
-            message = f"Column {quoted(self.name)} {found} on every row, so its bands say little."
-            self.notes.append(Note("groups_blank", message))
+    def _what_blurs_the_bands(self, known: Floats) -> str | None:
+        """A filler on most rows, or one band for all, as when the column has changed its unit."""
+        sample, form = known[:: 1 + len(known) // _SAMPLE], self.slot.found.form
+        middle = f"{np.median(sample):.15g}"
+        share = np.mean(sample == np.median(sample))
+        if share >= MOST_ROWS and may_be_a_filler(middle, [middle, "1"]):
+            return f"is {middle} on {np.mean(known == np.median(sample)):.0%} of the rows"
+        if not isinstance(form, Bands):
+            return f"is {middle} on every row" if known.min() == known.max() else None
+        bands = np.searchsorted(form.edges, sample, side="right")
+        if np.count_nonzero(bands != np.median(bands)) > _STRAYS:
+            return None
+        is_inside = np.searchsorted(form.edges, known, side="right") == np.median(bands)
+        if (strays := np.count_nonzero(~is_inside)) > min(_STRAYS, MUCH * len(known)):
+            return None
+        rows = "nearly every row" if strays else "every row"
+        return f"lies within {known[is_inside].min():g} to {known[is_inside].max():g} on {rows}"
 
     def edges(self, values: Floats, counts: Floats | None) -> Edges:
         form, known = self.slot.found.form, values[~np.isnan(values)]
-        if len(known) > 1 and not self.slot.options.where:
-            self._note_one_band(known.min(), known.max())
+        is_chosen = bool(self.slot.options.where)
+        if len(known) > 1 and not is_chosen and (found := self._what_blurs_the_bands(known)):
+            message = f"Column {quoted(self.name)} {found}, so its bands say little."
+            self.notes.append(Note("groups_blank", message))
         if isinstance(form, Bands):
             return form.edges
         assert isinstance(form, Quantiles)

@@ -10,7 +10,7 @@ from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
-from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
+from calibcli.inputs.columns.fillers import MOST_ROWS, is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.groups import similar_groups
 from calibcli.inputs.columns.spellings import label_key, name_key
 from calibcli.inputs.options import ReadOptions
@@ -23,7 +23,6 @@ from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
-_MOST = 0.8
 
 
 def gaps_of(models: Sequence[NamedScores], *, awaits_labels: bool = False) -> Mask | None:
@@ -78,7 +77,7 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             # On most rows, and not chosen by --where, a filler is no value.
             commonest = np.bincount(grouping.codes).argmax()
             is_blank[commonest] |= may_be_a_filler(keys[commonest], keys)
-        if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= _MOST:
+        if is_blank.any() and (share := is_blank[grouping.codes].mean()) >= MOST_ROWS:
             where = "every row" if share == 1 else f"{share:.0%} of the rows"
             message = f"Column {quoted(name)} has no value on {where}, so its groups say little."
             yield Note("groups_blank", message)
