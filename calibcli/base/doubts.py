@@ -77,6 +77,7 @@ DOUBTS = {
     "more_segments": _SEARCH,
     # The data may not be those that the user meant.
     "doubtful_label": _EVERY_VALUE,
+    "twin_column": _EVERY_VALUE,
     "doubtful_scale": Doubt(
         "values",
         "All but the ranking is in doubt",

@@ -50,19 +50,25 @@ def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
 
 
 def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
-    """A rare outcome can lose half its rows, and the whole stay within a bound on share_dropped."""
+    """Half a rare outcome, or half the weight, can be lost within a bound on share_dropped."""
     bounds = [rule for rule in gate.rules if rule.metric == "share_dropped" and "<" in rule.op]
     if cases.losses is None or not bounds:
         return
     gaps = cases.losses.unscored + cases.losses.incomplete
-    del gaps[BY_WEIGHT]
-    rows = cases.losses.kept + gaps
-    for key in with_many_gaps(gaps, rows):
-        by, outcome = key
-        if by is None and outcome and not all(one.holds(gaps[key] / rows[key]) for one in bounds):
+    rows, amounts = cases.losses.kept + gaps, []
+    if weight := gaps.pop(BY_WEIGHT, 0):
+        share = weight / rows[BY_WEIGHT]
+        is_heavy = share > _HEAVY * gaps[OVERALL] / rows[OVERALL]
+        amounts += [(share, f"Rows with {share:.1%} of the weight")] if is_heavy else []
+    for by, outcome in with_many_gaps(gaps, rows):
+        if by is None and outcome:
+            lost, of = gaps[by, outcome], rows[by, outcome]
+            amounts.append((lost / of, amount_of(lost, of, outcome)))
+    for share, amount in amounts:
+        if not all(one.holds(share) for one in bounds):
             message = (
-                f"{amount_of(gaps[key], rows[key], outcome)} were left out, which is more than "
-                "the rule on share_dropped allows for all rows. Fill in the gaps."
+                f"{amount} were left out, which is more than the rule on share_dropped allows for "
+                "all rows. Fill in the gaps."
             )
             yield OVERALL, Note("outcome_lost", message)
 

@@ -11,7 +11,7 @@ from calibcli.base.text import quoted
 from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.run.job import Job
-from calibcli.stats.cases import EVENT, Cases, Floats, Mask
+from calibcli.stats.cases import EVENT, Cases, Floats, Integers, Mask
 
 # Fewer rows may show a pattern by chance.
 _TELLING = 30
@@ -30,6 +30,7 @@ def on_the_classes(cases: Cases, job: Job) -> Iterator[Note]:
         yield from _on_the_columns(cases, job)
     else:
         yield from _on_a_filler_class(cases)
+        yield from _on_sorted_answers(cases.outcomes, cases.predicted)
         yield from on_answers_of_no_confidence(cases.scores[0], cases.outcomes == cases.predicted)
 
 
@@ -45,6 +46,19 @@ def _on_a_filler_class(cases: Cases) -> Iterator[Note]:
                     f"in both were filled with it. If so, add {arg.missing(name)}."
                 )
                 yield Note("doubtful_label", message)
+
+
+def _on_sorted_answers(labels: Integers, answers: Integers) -> Iterator[Note]:
+    """In a file that is sorted by its labels, a model's errors break up the runs of its answers."""
+    runs = [1 + np.count_nonzero(np.diff(one)) for one in (labels, answers)]
+    if min(runs) < 3 or len(labels) < _TELLING * max(runs) or np.array_equal(labels, answers):
+        return
+    if runs == [len(np.unique(one)) for one in (labels, answers)]:
+        message = (
+            "The labels are in sorted order, and so are the answers, errors included. If each "
+            "column was sorted by itself, its rows no longer belong together."
+        )
+        yield Note("doubtful_label", message)
 
 
 def on_answers_of_no_confidence(confidence: Floats, is_right: Mask) -> Iterator[Note]:

@@ -885,3 +885,47 @@ def test_paired_grades_of_which_one_marks_the_errors(is_inverted, save):
     pair = save(rows[KEYS], "old.csv"), save(rows[KEYS].assign(label=again.astype(int)))
     args = "--correct", "label", "--require", "multi_accuracy_diff > -0.05"
     assert doubts("compare", *pair, *args) == ({"outcome_reversed"} if is_inverted else set())
+
+
+@pytest.mark.parametrize(("weight", "found"), [(50, {"outcome_lost"}), (1, set())])
+def test_a_bound_on_the_rows_does_not_answer_for_their_weight(weight, found, save):
+    rows = cases().assign(w=lambda rows: np.where(rows["id"] % 40, 1, weight))
+    path = save(blanked(rows, rows["id"] % 40 == 0))
+    assert doubts("auc", path, "--weight", "w", "--drop-missing", *FLOOR, *BOUND) == found
+
+
+@pytest.mark.parametrize("twin", ["score.1", "score_right", "label_right", "label:1"])
+def test_a_second_column_of_the_same_name_after_a_join(twin, save):
+    rows, name = cases(), twin[:5]
+    assert doubts("auc", save(rows.assign(**{twin: rows[name]})), *FLOOR) == set()
+    other = rows[name].where(rows["id"] % 10 > 0, 1 - rows[name])
+    path = save(rows.assign(**{twin: other}))
+    assert doubts("auc", path, *FLOOR) == {"twin_column"}
+    assert doubts("auc", path, f"--{name}", twin, *FLOOR) == set()
+
+
+def test_a_label_that_is_the_call_of_an_overconfident_model(save):
+    rows = cases(600).assign(
+        score=lambda rows: expit(8 * np.log(rows["score"] / (1 - rows["score"])))
+    )
+    assert doubts("auc", save(rows), *FLOOR) == set()
+    leaked = rows.assign(label=(rows["score"] >= 0.5).astype(int))
+    assert doubts("auc", save(leaked), *FLOOR) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_coarse_scores_and_labels_that_were_sorted_apart(order, save):
+    rows = cases().assign(score=lambda rows: (rows["score"] * 4).round() / 4)
+    assert doubts("auc", save(rows.sort_values(["score", "label"])[::order]), *FLOOR) == set()
+    apart = rows.assign(label=np.sort(rows["label"]), score=np.sort(rows["score"]))
+    assert doubts("auc", save(apart[::order]), *FLOOR) == {"doubtful_label"}
+
+
+def test_labels_and_answers_that_were_sorted_apart(save):
+    rows = of_classes()
+    chances = rows.filter(like="p_")
+    rows = rows.assign(answer=chances.to_numpy().argmax(1), score=chances.max(axis=1))
+    args = "--predicted", "answer", "--require", "multi_accuracy > 0.4"
+    assert doubts("report", save(rows.sort_values(["label", "answer"])), *args) == set()
+    apart = rows.assign(label=np.sort(rows["label"]), answer=np.sort(rows["answer"]))
+    assert doubts("report", save(apart), *args) == {"doubtful_label"}

@@ -49,7 +49,7 @@ _PREDICTED_CLASS = (
     rf"(y_)?({_PRED})(_(class|classes|label|labels|y|idx|index))?|y_?(hat|pred)"
     rf"|(class|label)_({_PRED})"
 )
-_OF_A_JOIN = r"(?i)^\w+\.(?=[a-z])|[_.](x|y|left|right|\d)$"
+_OF_A_JOIN = r"(?i)^\w+\.(?=[a-z])|[_.:](x|y|left|right|\d)$"
 _OF_SCORES = (PROBABILITY, PREDICTION, SCORE, CONFIDENCE, RAW_OUTPUT, _Pattern(r"^p_"))
 
 

@@ -19,7 +19,8 @@ _CLOSE_CALLS = 10
 # Of the range of the scores: how near to each other those on both sides of the cut must lie.
 _CLOSE = 0.1
 # Where there are few distinct scores: within so many of their mean steps, up to this share.
-_STEPS, _CLOSE_IF_COARSE = 3, 1 / 3
+_STEPS, _CLOSE_IF_SPARSE = 3, 1 / 3
+_SURE = 0.01
 _MOST_TIED = 0.15
 # Of the rarer outcome: how many labels may have been put right by hand.
 _MOST_MENDED = 0.01
@@ -34,6 +35,8 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     step = 1 + len(scores) // _FIRST_LOOK
     if any(_has_a_score_of_its_own(one, scores, step) for one in (events, ~events)):
         return [_note(label, "has one outcome just where the score has one value", rivals)]
+    if _were_sorted_apart(events, scores, step):
+        return [_note(label, "is in sorted order, and so is the score", rivals)]
     if _best_cut(events[::step], scores[::step]).errors > 2 * _MOST_MENDED * _FIRST_LOOK:
         return []
     ordered, is_event, at, errors = _best_cut(events, scores)
@@ -50,15 +53,25 @@ def of_one_score(events: Mask, scores: Floats, label: str, rivals: Sequence[str]
     # Each error asks for more close calls that are right.
     calls = _CLOSE_CALLS * (1 + min(errors, 2))
     nearest = slice(max(at - calls, 0), at + calls)
-    of_coarse = min(_STEPS / (1 + np.count_nonzero(np.diff(ordered))), _CLOSE_IF_COARSE)
-    is_close = np.ptp(ordered[nearest]) < max(_CLOSE, of_coarse) * np.ptp(ordered)
     is_clean = not is_event[nearest.start : at].any() and is_event[at : nearest.stop].all()
-    if (is_close and is_clean) or (rivals and not errors):
+    if (is_clean and _are_close_calls(ordered, at, nearest)) or (rivals and not errors):
         but = ", but for a few rows" if errors else ""
         return [
             _note(label, f"is an event just where the score reaches {ordered[at]:.4g}{but}", rivals)
         ]
     return []
+
+
+def _are_close_calls(ordered: Floats, at: int, nearest: slice) -> bool:
+    """Whether the `nearest` rows on both sides of the cut are too alike to be told apart."""
+    span, whole = np.ptp(ordered[nearest]), np.ptp(ordered)
+    # An overconfident model has few rows near 0.5, but no gap there.
+    is_sure = 0 <= ordered[0] < _SURE and 1 - _SURE < ordered[-1] <= 1
+    below, above = ordered[at - 1], ordered[at]
+    if is_sure and below <= 0.5 <= above and above - below < span / 3:
+        return bool(span < _CLOSE_IF_SPARSE * whole)
+    steps = _STEPS / (1 + np.count_nonzero(np.diff(ordered)))
+    return bool(span < np.clip(steps, _CLOSE, _CLOSE_IF_SPARSE) * whole)
 
 
 def _has_a_score_of_its_own(of_outcome: Mask, scores: Floats, step: int) -> bool:
@@ -69,6 +82,20 @@ def _has_a_score_of_its_own(of_outcome: Mask, scores: Floats, step: int) -> bool
     if min(len(own), len(others)) < _ROWS_OF_A_COPY or np.ptp(own):
         return False
     return bool(others.min() < own[0] < others.max() and np.mean(others == own[0]) < _MOST_TIED)
+
+
+def _were_sorted_apart(events: Mask, scores: Floats, step: int) -> bool:
+    """Whether both only rise, or only fall, and the outcomes meet within one of several scores.
+
+    Sorted by score alone, the rows of that score would have their outcomes mixed.
+    """
+    if np.count_nonzero(np.diff(events[::step])) != 1 or np.count_nonzero(np.diff(events)) != 1:
+        return False
+    rising = scores if events[-1] else scores[::-1]
+    at, steps = int(np.count_nonzero(~events)), np.diff(rising)
+    if min(at, len(scores) - at) < _ROWS_OF_A_COPY or (steps < 0).any():
+        return False
+    return bool(rising[at - 1] == rising[at] and np.count_nonzero(steps) > 2)
 
 
 class _Split(NamedTuple):

@@ -1,6 +1,6 @@
 """Notes on data that can be evaluated but look like a mistake."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import LABEL, Column
+from calibcli.inputs.roles import LABEL, SCORE, Column
 from calibcli.options.settings import Scale
 from calibcli.stats.cases import EVENT, UNKNOWN, Floats
 
 # With fewer rows than this, "never below 0.5" happens by chance.
 _ENOUGH_ROWS = 10
+# What pandas, polars and DuckDB add to a name that is taken.
+_OF_A_SECOND_COLUMN = (".1", "_right", ":1")
 
 
 def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
@@ -39,7 +41,21 @@ def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) 
         read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
         flags = to_type(*((Mention(role).flag, name) for role, name in stand_ins))
         return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
-    return _rival_label_notes(header, options) if Column(LABEL, LABEL.name) in wanted else []
+    rivals = _rival_label_notes(header, options) if Column(LABEL, LABEL.name) in wanted else []
+    return [*rivals, *_twin_notes(header, wanted, options)]
+
+
+def _twin_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> Iterator[Note]:
+    """A join keeps the old column under its name, and gives the new one a suffix."""
+    for column in header.present(*wanted):
+        if column.role == SCORE or (column.role == LABEL and not options.label_is_named):
+            twins = {column.name + suffix for suffix in _OF_A_SECOND_COLUMN}
+            for twin in twins.intersection(header.could_be.get(column.role, ())):
+                message = (
+                    f"Column {quoted(column.name)} is read, but {quoted(twin)} has other values, "
+                    f"as after a join. If those are meant, use {Mention(column.role.name)(twin)}."
+                )
+                yield Note("twin_column", message)
 
 
 def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
