@@ -149,16 +149,19 @@ def _on_a_code(scores: Floats) -> Iterator[Note]:
 
 
 def _on_unlike_scales(scores: Floats, events: Mask) -> Iterator[Note]:
-    """Each outcome may have been scored by a job of its own, and one of them wrote logits."""
+    """Each outcome may have been scored by a job of its own, and one wrote logits or percent."""
     is_below, is_above = scores < 0, scores > 1
     for noun, own in ("events", events), ("non-events", ~events):
         if np.count_nonzero(own) < _TELLING or (own & (is_below | is_above)).any():
             continue
         others = int(np.count_nonzero(~own))
-        if all(is_much(int(np.count_nonzero(one)), of=others) for one in (is_below, is_above)):
+        below, above = (int(np.count_nonzero(one)) for one in (is_below, is_above))
+        are_logits = is_much(below, of=others) and is_much(above, of=others)
+        are_percent = not below and above > others / 2 and 0.5 < scores.max() / 100 <= 1
+        if are_logits or (are_percent and scores[own].max() > 0.5):
             message = (
-                f"The scores of the {noun} all lie within 0 to 1, and the others run past both "
-                "ends. Check that they are all on one scale."
+                f"The scores of the {noun} all lie within 0 to 1, and the others run from "
+                f"{scores[~own].min():.3g} to {scores.max():.3g}. Check that they are on one scale."
             )
             yield Note("scales_differ", message)
 

@@ -241,6 +241,10 @@ def test_a_bound_answers_for_labels_that_are_overdue(log):
 def test_a_log_without_labels_is_in_doubt_only_if_it_seems_to_have_some(log):
     rows = log.rows()
     assert log.watch(rows.assign(label=np.nan))[0] == log.watch(rows.drop(columns="label"))[0] == 0
+    for option in (["--label-delay", 3], ["--positive", 1]):
+        assert log.watch(rows.drop(columns="label"), *option)[1]["doubts"] == [
+            "signals_not_watched"
+        ]
     for name in ("outcome", "label_x", "label.1", "target_right"):
         renamed = rows.rename(columns={"label": name})
         assert log.watch(renamed)[1]["doubts"] == ["signals_not_watched"]

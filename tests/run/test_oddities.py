@@ -897,7 +897,7 @@ def test_a_bound_on_the_rows_does_not_answer_for_their_weight(weight, found, sav
 @pytest.mark.parametrize("twin", ["score.1", "score_right", "label_right", "label:1"])
 def test_a_second_column_of_the_same_name_after_a_join(twin, save):
     rows, name = cases(), twin[:5]
-    assert doubts("auc", save(rows.assign(**{twin: rows[name]})), *FLOOR) == set()
+    assert doubts("auc", save(rows.assign(label_right=rows["label"])), *FLOOR) == set()
     other = rows[name].where(rows["id"] % 10 > 0, 1 - rows[name])
     path = save(rows.assign(**{twin: other}))
     assert doubts("auc", path, *FLOOR) == {"twin_column"}
@@ -929,3 +929,20 @@ def test_labels_and_answers_that_were_sorted_apart(save):
     assert doubts("report", save(rows.sort_values(["label", "answer"])), *args) == set()
     apart = rows.assign(label=np.sort(rows["label"]), answer=np.sort(rows["answer"]))
     assert doubts("report", save(apart), *args) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize(
+    ("name", "given"), [("pd", ["--score", "pd"]), ("label", ["--correct", "label"])]
+)
+def test_a_twin_of_any_column_that_the_model_wrote(name, given, save):
+    rows = cases().assign(pd=lambda rows: rows["score"])
+    assert doubts("auc", save(rows), *given, *FLOOR) == set()
+    joined = rows.assign(**{f"{name}_right": 1 - rows[name]})
+    assert doubts("auc", save(joined), *given, *FLOOR) == {"twin_column"}
+
+
+def test_events_that_were_scored_in_percent(save):
+    rows = cases()
+    assert doubts("auc", save(rows.assign(score=100 * rows["score"])), *FLOOR) == set()
+    mixed = rows.assign(score=rows["score"] * np.where(rows["label"], 100, 1))
+    assert "scales_differ" in doubts("auc", save(mixed), *FLOOR)

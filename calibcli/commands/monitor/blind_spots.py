@@ -169,6 +169,10 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
             )
         elif job.read_options.label_is_named:
             yield Note("signals_not_watched", f"{message} The column of {arg.label} is blank.")
+        elif job.settings["label_delay"] or job.read_options.positive is not None:
+            option = arg.label_delay if job.settings["label_delay"] else arg.positive
+            advice = f"But {option} expects some: name their column with {arg.label}."
+            yield Note("signals_not_watched", f"{message} {advice}")
         elif named:
             which = listed(named) if len(named) == 1 else f"one of {listed(named)}"
             advice = f"If {which} holds the outcomes, name it with {arg.label}."

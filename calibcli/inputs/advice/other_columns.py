@@ -22,7 +22,7 @@ def fitting_columns(
     in_use = {
         column.role: found.position
         for column, found in header.present(*wanted).items()
-        if column.role in (ID, LABEL, SCORE) and found.is_whole_cell
+        if column.role in (ID, LABEL) and found.is_whole_cell
     }
     positions = {*in_use.values(), *(at for own in named.values() for at in own)}
     try:
@@ -41,8 +41,6 @@ def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: Re
     if column.has_unlike_twin or not column.values:
         return False
     if role == SCORE:
-        if SCORE in used and column.texts == used[SCORE].texts:
-            return False
         has_scale = column.holds_probabilities or column.holds_percentages or options.scale
         return bool(has_scale) and column.holds_numbers
     if column.parent or column.has_fractions:

@@ -12,14 +12,14 @@ from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import LABEL, SCORE, Column
+from calibcli.inputs.roles import ANSWER_ROLES, CLASSES, LABEL, SCORE, Column
 from calibcli.options.settings import Scale
 from calibcli.stats.cases import EVENT, UNKNOWN, Floats
 
 # With fewer rows than this, "never below 0.5" happens by chance.
 _ENOUGH_ROWS = 10
 # What pandas, polars and DuckDB add to a name that is taken.
-_OF_A_SECOND_COLUMN = (".1", "_right", ":1")
+_OF_A_SECOND_COLUMN = (".1", "_right", "_duplicated_0", ":1")
 
 
 def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
@@ -47,13 +47,22 @@ def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) 
 
 def _twin_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> Iterator[Note]:
     """A join keeps the old column under its name, and gives the new one a suffix."""
-    for column in header.present(*wanted):
-        if column.role == SCORE or (column.role == LABEL and not options.label_is_named):
-            twins = {column.name + suffix for suffix in _OF_A_SECOND_COLUMN}
-            for twin in twins.intersection(header.could_be.get(column.role, ())):
+    present = header.present(*wanted)
+    used = {header.names[at] for found in present.values() for at in found.positions}
+    unused = set(header.names) - used
+    for column, found in present.items():
+        if column.role in (SCORE, CLASSES, *ANSWER_ROLES):
+            rivals = unused
+        elif column.role == LABEL and not options.label_is_named:
+            # Both sides of a join often have the same labels, and these are the ones that differ.
+            rivals = set(header.could_be.get(LABEL, ()))
+        else:
+            continue
+        for name in (header.names[at] for at in found.positions[:1]):
+            for twin in sorted(rivals & {name + suffix for suffix in _OF_A_SECOND_COLUMN}):
                 message = (
-                    f"Column {quoted(column.name)} is read, but {quoted(twin)} has other values, "
-                    f"as after a join. If those are meant, use {Mention(column.role.name)(twin)}."
+                    f"Column {quoted(name)} is read, but the file also has {quoted(twin)}, as "
+                    f"after a join. If that is meant, name it with {Mention(column.role.name)}."
                 )
                 yield Note("twin_column", message)
 
