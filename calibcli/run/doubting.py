@@ -49,6 +49,8 @@ def _is_a_doubt(code: str, result: Result, job: Job) -> bool:
         if rule.metric in DOUBTS[code].unless_bounded and rule.op in ("<", "<=")
         # A share under 1 may be meant as 1%, and bounds nothing.
         if rule.metric != "share_dropped" or rule.limit < 1
+        # A number that is few of all rows may be most of a group.
+        if not (rule.metric == "n_dropped" and rule.overall_only and result.by is not None)
     )
     return not any(value is not None and rule.holds(value) for rule, value in bounds)
 

@@ -1,6 +1,7 @@
 """Doubts about outcomes that the scores promise and the labels lack, in all rows or in a group."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +54,16 @@ def on_absent_outcomes(cases: Cases, horizon: float | None) -> Iterator[Note]:
             for code in np.flatnonzero(_is_absent(found, due)):
                 group = group_label(by, grouping.values[code])
                 yield _absent(f"{group} has", noun, found[code], due[code])
+
+
+def on_a_stored_result(metrics: Mapping[str, Any]) -> Iterator[Note]:
+    """A result that was stored without a gate was not examined for an absent outcome."""
+    if not metrics.get("oe_ratio") or metrics.get("n_censored"):
+        return
+    risk = metrics["prevalence"] / metrics["oe_ratio"]
+    for noun, count, chance in ("event", "positives", risk), ("non-event", "negatives", 1 - risk):
+        if _is_absent(np.asarray(found := metrics[count]), expected := chance * metrics["n"]):
+            yield _absent("There is", noun, found, expected)
 
 
 def _outcomes(cases: Cases, horizon: float | None) -> Iterator[tuple[str, Mask, Floats]]:

@@ -51,7 +51,8 @@ def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
 
 def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
     """Half a rare outcome, or half the weight, can be lost within a bound on share_dropped."""
-    bounds = [rule for rule in gate.rules if rule.metric == "share_dropped" and "<" in rule.op]
+    on_losses = (rule for rule in gate.rules if rule.metric in ("share_dropped", "n_dropped"))
+    bounds = [rule for rule in on_losses if "<" in rule.op]
     if cases.losses is None or not bounds:
         return
     gaps = cases.losses.unscored + cases.losses.incomplete
@@ -65,10 +66,11 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
             lost, of = gaps[by, outcome], rows[by, outcome]
             amounts.append((lost / of, amount_of(lost, of, outcome)))
     for share, amount in amounts:
-        if not all(one.holds(share) for one in bounds):
+        as_if_of_all = {"share_dropped": share, "n_dropped": share * rows[OVERALL]}
+        if not all(one.holds(as_if_of_all[one.metric]) for one in bounds):
             message = (
-                f"{amount} were left out, which is more than the rule on share_dropped allows for "
-                "all rows. Fill in the gaps."
+                f"{amount} were left out, which is a larger share than your rule allows of all "
+                "rows. Fill in the gaps."
             )
             yield OVERALL, Note("outcome_lost", message)
 

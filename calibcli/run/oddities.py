@@ -9,20 +9,18 @@ from msgspec.structs import replace
 from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
-from calibcli.inputs.rows import leaks
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.findings.inquiry import share
 from calibcli.run.job import Job
 from calibcli.run.lost_outcomes import (
-    events_by,
     on_absent_outcomes,
     on_filled_rows,
     on_groups_of_one_class,
 )
 from calibcli.run.odd_classes import on_answers_of_no_confidence, on_opposite_grades, on_the_classes
+from calibcli.run.odd_labels import on_leaks
 from calibcli.run.odd_rules import on_the_gate
 from calibcli.run.odd_times import on_the_times
-from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
 
 # Fewer rows may show a pattern by chance.
@@ -57,19 +55,20 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
     if job.read_options.model and cases.model.endswith("(empty)"):
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
+    binary = _with_one_score(cases) if job.gate.rules else None
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
-        yield from islice(on_absent_outcomes(cases, horizon), 1)
+        forms = [cases, binary] if binary and cases.predicted is not None else [cases]
+        yield from islice((note for one in forms for note in on_absent_outcomes(one, horizon)), 1)
     # Counts put all the rows that share a filler on one line.
     rows = cases.one_by_one(_MOST_CELLS // len(cases.scores))
     if cases.classes or cases.predicted is not None:
         yield from on_the_classes(rows, job)
-        if len(cases.scores) == 2 and job.gate.rules:
-            yield from _on_the_outcomes(_of_the_second_class(cases), job, horizon)
     elif not cases.is_graded:
         yield from _on_one_score(rows, horizon)
-        yield from _on_the_outcomes(cases, job, horizon) if job.gate.rules else ()
     elif cases.has_scores:
         yield from _on_graded_answers(rows, job)
+    if binary is not None:
+        yield from _on_the_outcomes(binary, job, horizon)
 
 
 def _on_graded_answers(cases: Cases, job: Job) -> Iterator[Note]:
@@ -80,9 +79,17 @@ def _on_graded_answers(cases: Cases, job: Job) -> Iterator[Note]:
         yield from _on_one_score(cases)
 
 
-def _of_the_second_class(cases: Cases) -> Cases:
-    outcomes = np.where(cases.outcomes == 1, EVENT, NON_EVENT)
-    return replace(cases, outcomes=outcomes, scores=cases.scores[1:], classes=())
+def _with_one_score(cases: Cases) -> Cases | None:
+    """The cases with the score of the event, however it was given. None unless there is one."""
+    if cases.is_graded or len(cases.classes) not in (0, 2):
+        return None
+    if cases.classes:
+        outcomes = np.where(cases.outcomes == 1, EVENT, NON_EVENT)
+        return replace(cases, outcomes=outcomes, scores=cases.scores[1:], classes=())
+    if cases.predicted is not None:
+        risks = np.where(cases.predicted == EVENT, cases.scores[0], 1 - cases.scores[0])
+        return replace(cases, scores=[risks], predicted=None)
+    return cases
 
 
 def _has_a_leak(cases: Cases) -> bool:
@@ -103,31 +110,11 @@ def _on_one_score(cases: Cases, horizon: float | None = None) -> Iterator[Note]:
 def _on_the_outcomes(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
     """What only a gate looks for, since it takes more passes over the rows."""
     yield from on_filled_rows(cases)
-    yield from islice(_on_leaks(cases.one_by_one(_MOST_CELLS), job, horizon), 1)
+    if not _has_a_leak(cases):
+        rows = cases.one_by_one(_MOST_CELLS)
+        yield from islice(on_leaks(rows, job.read_options.label, horizon), 1)
     if job.gate.min_per_class:
         yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
-
-
-def _on_leaks(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note]:
-    """The reader looks at the lines. This looks at cases, at the horizon, and within groups."""
-    if _has_a_leak(cases):
-        return
-    events, (scores,), label = events_by(cases, horizon), cases.scores, job.read_options.label
-    yield from leaks.of_one_score(events, scores, label, ())
-    if horizon and (times := cases.sampling.follow_up) is not None:
-        is_known = events | (times >= horizon)
-        if is_known.any():
-            yield from leaks.of_one_score(events[is_known], scores[is_known], label, ())
-    for by, grouping in cases.groups.items():
-        largest = np.bincount(grouping.codes).argmax()
-        rows = np.flatnonzero(grouping.codes == largest)
-        # A sure model that errs elsewhere may well make no error in one group.
-        ends, others = [scores[rows].min(), scores[rows].max()], np.delete(scores, rows)
-        if np.isin(scores[rows], ends).all() and np.isin(others, ends).sum() > len(others) / 2:
-            continue
-        place = group_label(by, grouping.values[largest])
-        for note in leaks.of_one_score(events[rows], scores[rows], label, ()):
-            yield note._replace(message=f"Within {place}: {note.message}")
 
 
 def _on_a_code(scores: Floats) -> Iterator[Note]:

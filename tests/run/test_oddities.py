@@ -946,3 +946,65 @@ def test_events_that_were_scored_in_percent(save):
     assert doubts("auc", save(rows.assign(score=100 * rows["score"])), *FLOOR) == set()
     mixed = rows.assign(score=rows["score"] * np.where(rows["label"], 100, 1))
     assert "scales_differ" in doubts("auc", save(mixed), *FLOOR)
+
+
+@pytest.mark.parametrize(
+    ("labels", "found"),
+    [
+        (lambda rows: rows["label"], set()),
+        (lambda rows: 1 * (rows["id"] == 0), {"outcome_absent"}),
+        (lambda rows: 1 * (rows["score"] >= 0.4), {"doubtful_label"}),
+    ],
+)
+def test_two_classes_given_as_an_answer_and_its_confidence(labels, found, save):
+    rows = cases()
+    sure = np.maximum(rows["score"], 1 - rows["score"])
+    path = save(rows.assign(label=labels(rows), answer=1 * (rows["score"] > 0.5), score=sure))
+    assert doubts("report", path, "--predicted", "answer", "--require", "brier < 0.5") == found
+
+
+def test_a_baseline_that_was_stored_with_an_outcome_lost(save):
+    rows = cases()
+    lost = rows.assign(label=rows["label"].where(rows["id"] < 8, 0))
+    run("report", save(lost, "old.csv"), "-o", "a.json")
+    assert doubts("compare", "a.json", save(rows), *NO_WORSE, "--unsure", "pass") == {
+        "outcome_absent"
+    }
+
+
+def test_a_bound_on_the_number_of_rows_does_not_answer_for_one_outcome(save):
+    rows, args = cases(), ["--drop-missing", *FLOOR, "--require", "n_dropped < 100"]
+    assert doubts("auc", save(blanked(rows, rows["id"] < 90)), *args) == set()
+    gaps = rows["id"].isin(rows.loc[rows["label"] == 1, "id"][:90])
+    assert doubts("auc", save(blanked(rows, gaps)), *args) == {"outcome_lost"}
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        (lambda part: part.sort_values("score"), set()),
+        (
+            lambda part: part.assign(label=np.sort(part["label"]), score=np.sort(part["score"])),
+            {"doubtful_label"},
+        ),
+        (
+            lambda part: part.assign(label=1 * (part["score"].rank(pct=True) > 0.6)),
+            {"doubtful_label"},
+        ),
+    ],
+)
+def test_a_leak_within_each_part_of_a_table(change, found, save):
+    parts = [
+        cases(800, seed).assign(score=lambda rows, by=seed: rows["score"] ** (1 + by / 5))
+        for seed in range(4)
+    ]
+    rows = pd.concat(map(change, parts)).assign(id=range(3200))
+    assert doubts("auc", save(rows), *FLOOR) == found
+
+
+def test_a_bound_on_the_number_of_all_rows_does_not_answer_for_one_group(save):
+    rows = cases()
+    args = "--by", "site", "--drop-missing", *FLOOR, "--require-overall", "n_dropped < 400"
+    assert doubts("auc", save(blanked(rows, rows["id"] < 300)), *args) == set()
+    gaps = (rows["site"] == "d") & (rows["id"] < 1200)
+    assert doubts("auc", save(blanked(rows, gaps)), *args) == {"scores_missing"}

@@ -18,6 +18,7 @@ from calibcli.metrics.thresholds import DEFAULT_THRESHOLD
 from calibcli.options.option import Option
 from calibcli.options.settings import GENERAL
 from calibcli.run.job import Job
+from calibcli.run.lost_outcomes import on_a_stored_result
 from calibcli.stats.cases import OVERALL, Key, Question
 from calibcli.stats.intervals import Bounds, Estimate
 from calibcli.stats.measurement import Evidence, Measurement
@@ -36,6 +37,8 @@ class StoredResult(Struct, frozen=True):
         usable = [m for m in metrics if m.name in flat and _agrees_on(m, self.settings, job)]
         notes = [Note(note["code"], note["message"]) for note in self.result["notes"]]
         notes = [note for note in notes if not note.code.startswith("several_")]
+        if self.result["by"] is None and all(note.code != "outcome_absent" for note in notes):
+            notes += on_a_stored_result(flat)
         lacking = [metric.name for metric in metrics if metric not in usable]
         lacking += [f"{m.name}_se" for m in usable if m.has_se and f"{m.name}_se" not in flat]
         if lacking:

@@ -1,0 +1,45 @@
+"""Looks for a label that was made from the score, in parts of the rows that the reader does not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from calibcli.base.notes import Note
+from calibcli.inputs.rows import leaks
+from calibcli.run.lost_outcomes import events_by
+from calibcli.run.phrasing import group_label
+from calibcli.stats.cases import Cases, Integers
+
+# The first part of a table that was put together has at least so many rows.
+_FIRST_PART, _SORTED_PART = 500, 100
+
+
+def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
+    events, (scores,) = events_by(cases, horizon), cases.scores
+    # The reader saw lines, which may stand for many cases, or a column for each class.
+    yield from leaks.of_one_score(events, scores, label, ())
+    if horizon and (times := cases.sampling.follow_up) is not None:
+        is_known = events | (times >= horizon)
+        if is_known.any():
+            yield from leaks.of_one_score(events[is_known], scores[is_known], label, ())
+    for place, rows in _parts(cases):
+        ends = [scores[rows].min(), scores[rows].max()]
+        # A sure model that errs elsewhere may well make no error in one part.
+        is_sure = np.isin(scores[rows], ends).all()
+        if is_sure and np.isin(np.delete(scores, rows), ends).sum() > (len(scores) - len(rows)) / 2:
+            continue
+        for note in leaks.of_one_score(events[rows], scores[rows], label, ()):
+            yield note._replace(message=f"Within {place}: {note.message}")
+
+
+def _parts(cases: Cases) -> Iterator[tuple[str, Integers]]:
+    """The largest group of each column, and the first rows, which one job will have written."""
+    for by, grouping in cases.groups.items():
+        largest = np.bincount(grouping.codes).argmax()
+        yield group_label(by, grouping.values[largest]), np.flatnonzero(grouping.codes == largest)
+    (scores,) = cases.scores
+    steps = np.diff(scores, append=scores[-1])
+    in_order = 1 + int(max(np.argmax(steps < 0), np.argmax(steps > 0)))
+    first = in_order if in_order >= _SORTED_PART else _FIRST_PART
+    if first < len(scores):
+        yield "the first rows", np.arange(first)
