@@ -38,6 +38,7 @@ _OF_THE_BASELINE = _DIFFERENCES._replace(
 _BY_THE_EVENT_RATE = (
     *("brier", "brier_skill", "log_loss", "ece", "average_precision"),
     *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),
+    *("multi_accuracy", "macro_f1", "multi_log_loss", "multi_brier"),
 )
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
@@ -103,6 +104,7 @@ DOUBTS = {
         "values",
         "Differences that depend on the event rate are in doubt",
         only=tuple(f"{name}_diff" for name in _BY_THE_EVENT_RATE),
+        needs=("multi_accuracy",),
     ),
     "score_is_a_code": _EVERY_VALUE,
     "scales_differ": _EVERY_VALUE,
@@ -181,6 +183,11 @@ REMARKS = {
     "cross_fitted_ranking", "folds_disagree", "saved_threshold", "scale_from_map", "some_labels",
 }
 # fmt: on
+
+
+def is_much_of_an_outcome(rows: float, of: float) -> bool:
+    """Whether they are too many of one outcome to overlook, however rare it is: over a tenth."""
+    return rows >= 3 and rows > 0.1 * of
 
 
 def is_much(rows: float, of: float) -> bool:

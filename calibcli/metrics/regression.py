@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from calibcli.base.doubts import is_much
+from calibcli.base.doubts import is_much, is_much_of_an_outcome
 from calibcli.base.notes import Note
 from calibcli.base.text import counted
 from calibcli.metrics.family import ONE_CLASS, Metric, family
@@ -60,7 +60,9 @@ def logistic_calibration(tally: Tally) -> Measurement:
             "exactly 0 or 1, which have no log-odds; the worst errors may be among them."
         )
         notes.append(Note("logit_rows_left_out", message))
-    if left_out and is_much(errors := certain_errors(tally.counted), of=tally.counted.total):
+    errors = certain_errors(tally.counted) if left_out else 0
+    rarer = min(tally.counted.total_positives, tally.counted.total_negatives)
+    if is_much(errors, of=tally.counted.total) or is_much_of_an_outcome(errors, of=rarer):
         message = (
             f"The fit of the slope leaves out {counted(errors, 'row')} on which a score of exactly "
             "0 or 1 was wrong. Go by O:E or the Brier score, which count every row."

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.base.doubts import is_much
+from calibcli.base.doubts import is_much, is_much_of_an_outcome
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.metrics.catalog import OWNER
@@ -103,7 +103,7 @@ def _on_one_score(cases: Cases, horizon: float | None = None) -> Iterator[Note]:
         yield from on_the_times(times, scores, cases.outcomes == EVENT, horizon)
     if cases.scale in (None, "logit"):
         yield from _on_unlike_scales(scores, cases.outcomes == EVENT)
-    codes = [] if cases.scale else list(_on_a_code(scores))
+    codes = [] if cases.scale else list(_on_a_code(scores, cases.outcomes == EVENT))
     yield from codes or _on_the_ends(cases, scores)
 
 
@@ -117,12 +117,15 @@ def _on_the_outcomes(cases: Cases, job: Job, horizon: float | None) -> Iterator[
         yield from on_groups_of_one_class(cases, horizon, job.gate.min_per_class)
 
 
-def _on_a_code(scores: Floats) -> Iterator[Note]:
+def _on_a_code(scores: Floats, events: Mask) -> Iterator[Note]:
     """Probabilities with a whole number among them, such as -1, which ranks as it happens to."""
     is_outside = (scores < 0) | (scores > 1)
     strays, others = scores[is_outside], scores[~is_outside]
     is_whole = strays == strays.round()
-    if not is_much(int(is_whole.sum()), of=len(scores)) or (others == others.round()).all():
+    of_events = int(np.count_nonzero(events[is_outside][is_whole]))
+    is_common = is_much(int(is_whole.sum()), of=len(scores))
+    is_common |= is_much_of_an_outcome(of_events, of=int(np.count_nonzero(events)))
+    if not is_common or (others == others.round()).all():
         return
     if not is_much(int((~is_whole).sum()), of=len(scores)):
         codes, sizes = np.unique(strays[is_whole], return_counts=True)

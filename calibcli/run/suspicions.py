@@ -11,16 +11,13 @@ from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
 from calibcli.run.findings import dropout
-from calibcli.run.findings.inquiry import Inquiry, odds_ratio, share
+from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
 from calibcli.run.odd_rankings import on_a_reversal, on_the_baseline
+from calibcli.run.odd_samples import on_the_event_rates
 from calibcli.run.results import Result
 
-# Between the odds of an event in two samples.
-_UNLIKE = 3
 _COMMON = 0.9
-# Rows of the rarer class, in the sample that has more of them.
-_TELLING = 30
 
 
 def suspicions(
@@ -34,10 +31,10 @@ def suspicions(
     yield from of_baseline
     if not (of_baseline and job.command.compares):
         yield from on_a_reversal(inquiry)
+    yield from on_the_event_rates(inquiry)
     if result.by is None:
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
-        yield from _on_the_event_rates(inquiry)
     elif baseline is None and job.settings.against is not None:
         yield from _on_the_share_flagged(inquiry)
 
@@ -102,19 +99,3 @@ def _on_the_rows_of_a_target(inquiry: Inquiry) -> Iterator[Note]:
     if not inquiry.support(target.metric).has_sound_error:
         message = "Its target was met on the few rows that are left of one outcome."
         yield Note("doubtful_threshold", message)
-
-
-def _on_the_event_rates(inquiry: Inquiry) -> Iterator[Note]:
-    """On separate samples, the one with fewer events has the lower losses whatever the model."""
-    if inquiry.baseline is None or inquiry.result.question.outcome_class is not None:
-        return
-    sides = inquiry.baseline, inquiry.result
-    old, new = (one.metrics["prevalence"] for one in sides)
-    if old is None or new is None or 1 / _UNLIKE <= odds_ratio(new, old) <= _UNLIKE or old == new:
-        return
-    if max(one.worth_of_rarer_class for one in sides) >= _TELLING:
-        message = (
-            f"{share(old)} of the baseline's rows are events, and {share(new)} of the candidate's. "
-            "That alone changes the losses, accuracy and precision. Check the labels."
-        )
-        yield Note("event_rates_differ", message)

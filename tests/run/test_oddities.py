@@ -965,7 +965,7 @@ def test_two_classes_given_as_an_answer_and_its_confidence(labels, found, save):
 
 def test_a_baseline_that_was_stored_with_an_outcome_lost(save):
     rows = cases()
-    lost = rows.assign(label=rows["label"].where(rows["id"] < 8, 0))
+    lost = rows.assign(label=rows["label"].where(rows["label"].cumsum() <= 3, 0))
     run("report", save(lost, "old.csv"), "-o", "a.json")
     assert doubts("compare", "a.json", save(rows), *NO_WORSE, "--unsure", "pass") == {
         "outcome_absent"
@@ -1008,3 +1008,34 @@ def test_a_bound_on_the_number_of_all_rows_does_not_answer_for_one_group(save):
     assert doubts("auc", save(blanked(rows, rows["id"] < 300)), *args) == set()
     gaps = (rows["site"] == "d") & (rows["id"] < 1200)
     assert doubts("auc", save(blanked(rows, gaps)), *args) == {"scores_missing"}
+
+
+@pytest.mark.parametrize(
+    ("filler", "rule", "found"),
+    [(0, "cal_slope > 0.1", "certain_errors_left_out"), (999, "auc > 0.6", "score_is_a_code")],
+)
+def test_a_filler_on_few_rows_that_are_many_of_the_rare_events(filler, rule, found, save):
+    rows = cases(6000)
+    rows = rows[(rows["label"] == 0) | (rows["label"].cumsum() <= 60)].copy()
+    assert doubts("report", save(rows), "--require", rule) == set()
+    rows.loc[rows.index[rows["label"] == 1][:20], "score"] = filler
+    assert doubts("report", save(rows), "--require", rule) == {found}
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_sample_that_lost_most_of_a_class(stored, save):
+    rows, given = of_classes(3000), ["--classes", "p_*"]
+    old = save(rows, "old.csv")
+    if stored:
+        run("report", old, *given, "-o", old := "a.json")
+    args = *given, "--unpaired", "--require", "multi_accuracy_diff > -0.2"
+    assert doubts("compare", old, save(rows[::2]), *args) == set()
+    lost = rows[(rows["label"] != 2) | (rows.index % 10 == 0)]
+    assert doubts("compare", old, save(lost), *args) == {"event_rates_differ"}
+
+
+def test_a_group_that_lost_most_of_its_events(save):
+    rows, args = cases(), ["--unpaired", "--by", "site", "--require", "brier_diff < 0.2"]
+    assert doubts("compare", save(rows, "old.csv"), save(cases(seed=1)), *args) == set()
+    is_lost = (rows["site"] == "a") & (rows["label"] == 1) & (rows["id"] % 10 > 0)
+    assert doubts("compare", "old.csv", save(rows[~is_lost]), *args) == {"event_rates_differ"}
