@@ -20,6 +20,8 @@ _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # a code, the first is enough.
 _BEYOND, _FAR_BEYOND = 1.1, 10
 _NEARLY_ALL = 0.99
+# Enough rows to show a pile of 1% of them.
+_SAMPLE = 20_000
 # Of the horizon. Months that are taken for days lie within it.
 _AT_ONCE = 0.05
 # A mean or median may be off by this share. Among fewer distinct times than this, such as months,
@@ -89,8 +91,8 @@ def _on_unlike_units(of_events: Floats, of_others: Floats, horizon: float | None
     """The times of the events may come from one table, and the others from a second."""
     if min(len(np.unique(one[:_FIRST_LOOK])) for one in (of_events, of_others)) < _TELLING:
         return
-    are_late = np.median(of_events) > 2 * of_others.max()
-    are_early = of_events.max() < _AT_ONCE * min(horizon or 0, float(np.median(of_others)))
+    are_late = np.median(_sample(of_events)) > 2 * of_others.max()
+    are_early = of_events.max() < _AT_ONCE * min(horizon or 0, float(np.median(_sample(of_others))))
     if are_late or are_early:
         message = (
             f"The times of the events run to {of_events.max():,.4g}, and those of the other rows "
@@ -101,15 +103,16 @@ def _on_unlike_units(of_events: Floats, of_others: Floats, horizon: float | None
 
 def _pile_among(times: Floats, chosen: Mask) -> float | None:
     """The time that far more of the chosen rows have than any other, if there is one."""
-    distinct, sizes = np.unique(times[chosen], return_counts=True)
-    if (
-        not len(distinct)
-        or len(np.unique(times[:: 1 + len(times) // _FIRST_LOOK])) < _SEVERAL_TIMES
-    ):
+    distinct, sizes = np.unique(_sample(times[chosen]), return_counts=True)
+    if not len(distinct) or len(np.unique(_sample(times))) < _SEVERAL_TIMES:
         return None
     second, most = np.sort(np.append(sizes, 0))[-2:]
     is_a_pile = most >= max(_PILE, _TIMES_AS_MANY * second) and is_much(most, of=sizes.sum())
     return float(distinct[sizes.argmax()]) if is_a_pile else None
+
+
+def _sample(times: Floats) -> Floats:
+    return times[:: 1 + len(times) // _SAMPLE]
 
 
 def _is_typical(time: float, times: Floats) -> bool:
