@@ -12,6 +12,7 @@ from calibcli.stats.cases import Cases, Integers
 
 # The first part of a table that was put together has at least so many rows.
 _FIRST_PART, _SORTED_PART = 500, 100
+_LONGEST_PART = 1_000_000
 
 
 def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
@@ -38,7 +39,7 @@ def _parts(cases: Cases) -> Iterator[tuple[str, Integers]]:
         largest = np.bincount(grouping.codes).argmax()
         yield group_label(by, grouping.values[largest]), np.flatnonzero(grouping.codes == largest)
     (scores,) = cases.scores
-    steps = np.diff(scores, append=scores[-1])
+    steps = np.diff(scores[:_LONGEST_PART], append=np.nan)
     in_order = 1 + int(max(np.argmax(steps < 0), np.argmax(steps > 0)))
     first = in_order if in_order >= _SORTED_PART else _FIRST_PART
     if first < len(scores):
