@@ -57,10 +57,9 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
         return
     gaps = cases.losses.unscored + cases.losses.incomplete
     rows, amounts = cases.losses.kept + gaps, []
-    if weight := gaps.pop(BY_WEIGHT, 0):
-        share = weight / rows[BY_WEIGHT]
-        is_heavy = share > _HEAVY * gaps[OVERALL] / rows[OVERALL]
-        amounts += [(share, f"Rows with {share:.1%} of the weight")] if is_heavy else []
+    if share := _heavy_share(gaps, rows):
+        amounts.append((share, f"Rows with {share:.1%} of the weight"))
+    del gaps[BY_WEIGHT]
     for by, outcome in with_many_gaps(gaps, rows):
         if by is None and outcome:
             lost, of = gaps[by, outcome], rows[by, outcome]
@@ -84,12 +83,18 @@ def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator
     found = list(with_many_gaps(counts, rows))
     if wholes := [key for key in (OVERALL, *found) if key in found and key[0] is None]:
         yield OVERALL, amount_of(gaps[wholes[0]], rows[wholes[0]], wholes[0][1] or "rows")
-    elif gaps[BY_WEIGHT]:
-        share = gaps[BY_WEIGHT] / rows[BY_WEIGHT]
-        if share > max(MUCH, _HEAVY * gaps[OVERALL] / rows[OVERALL]):
-            yield OVERALL, f"Rows with {share:.1%} of the weight"
+    elif (share := _heavy_share(gaps, rows)) > MUCH:
+        yield OVERALL, f"Rows with {share:.1%} of the weight"
     for key in (key for key in found if key[0] in cases.groups):
         yield key, amount_of(gaps[key], rows[key], "rows")
+
+
+def _heavy_share(gaps: Counter[Key], rows: Counter[Key]) -> float:
+    """The lost rows' share of the weight if they are heavy, and otherwise 0."""
+    if not gaps[BY_WEIGHT]:
+        return 0.0
+    share = gaps[BY_WEIGHT] / rows[BY_WEIGHT]
+    return share if share > _HEAVY * gaps[OVERALL] / rows[OVERALL] else 0.0
 
 
 def with_many_gaps(gaps: Counter[Key], rows: Counter[Key]) -> Iterator[Key]:

@@ -10,9 +10,9 @@ from calibcli.run.lost_outcomes import events_by
 from calibcli.run.phrasing import group_label
 from calibcli.stats.cases import Cases, Integers
 
-# The first part of a table that was put together has at least so many rows.
-_FIRST_PART, _SORTED_PART = 500, 100
-_LONGEST_PART = 1_000_000
+# The first part of a table is taken to have this many rows. If the scores start out in order, for
+# at least the second number of rows and at most the third, it ends where that order does.
+_FIRST_PART, _SORTED_PART, _LONGEST_PART = 500, 100, 1_000_000
 
 
 def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:

@@ -14,6 +14,7 @@ from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
 _OF_A_DUMMY = 20
+# So is one that gives this share of its answers to one class.
 _NEARLY_ALWAYS = 0.9
 # About as weak as an AUC of 0.6: a slope below the first, or a sensitivity whose probit is within
 # the second of the false-positive rate's.

@@ -93,16 +93,17 @@ class BandCollector(NumberCollector):
     def _what_blurs_the_bands(self, known: Floats) -> str | None:
         """A filler on most rows, or one band for all, as when the column has changed its unit."""
         sample, form = known[:: 1 + len(known) // _SAMPLE], self.slot.found.form
-        middle = f"{np.median(sample):.15g}"
-        share = np.mean(sample == np.median(sample))
-        if share >= MOST_ROWS and may_be_a_filler(middle, [middle, "1"]):
-            return f"is {middle} on {np.mean(known == np.median(sample)):.0%} of the rows"
+        median = np.median(sample)
+        middle = f"{median:.15g}"
+        if np.mean(sample == median) >= MOST_ROWS and may_be_a_filler(middle, [middle, "1"]):
+            return f"is {middle} on {np.mean(known == median):.0%} of the rows"
         if not isinstance(form, Bands):
             return f"is {middle} on every row" if known.min() == known.max() else None
         bands = np.searchsorted(form.edges, sample, side="right")
-        if np.count_nonzero(bands != np.median(bands)) > _STRAYS:
+        usual_band = np.median(bands)
+        if np.count_nonzero(bands != usual_band) > _STRAYS:
             return None
-        is_inside = np.searchsorted(form.edges, known, side="right") == np.median(bands)
+        is_inside = np.searchsorted(form.edges, known, side="right") == usual_band
         if (strays := np.count_nonzero(~is_inside)) > min(_STRAYS, MUCH * len(known)):
             return None
         rows = "nearly every row" if strays else "every row"

@@ -20,6 +20,7 @@ _CLOSE_CALLS = 10
 _CLOSE = 0.1
 # Where there are few distinct scores: within so many of their mean steps, up to this share.
 _STEPS, _CLOSE_IF_SPARSE = 3, 1 / 3
+# An overconfident model has scores this near to both 0 and 1.
 _SURE = 0.01
 _MOST_TIED = 0.15
 # Of the rarer outcome: how many labels may have been put right by hand.
