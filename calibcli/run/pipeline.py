@@ -13,7 +13,6 @@ from calibcli.run.findings import with_findings
 from calibcli.run.flat_names import repeat_table
 from calibcli.run.imputation import combined
 from calibcli.run.job import Job
-from calibcli.run.oddities import with_oddities
 from calibcli.run.pooled import overlap_notes
 from calibcli.run.questions import as_binary, questions_of
 from calibcli.run.reclassification import reclassification
@@ -25,11 +24,12 @@ from calibcli.run.refusals import (
 )
 from calibcli.run.results import Result
 from calibcli.run.selection import for_one_class
+from calibcli.run.signs.in_results import signs_in
+from calibcli.run.signs.in_rows import with_signs
 from calibcli.run.small_groups import small_groups
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
 from calibcli.run.subjects import Subject, group_keys, subject_of_several, subjects_of
-from calibcli.run.suspicions import suspicions
 from calibcli.stats.cases import OVERALL, TOP, BinaryCases, Cases, Integers, Question
 from calibcli.stats.measurement import Measurement
 
@@ -43,7 +43,7 @@ def evaluate(
     models: Sequence[Cases], job: Job, horizon: float | None, answer: Answer
 ) -> list[Result]:
     """Asks `answer` each question that the rows pose. The results come model by model."""
-    models = with_oddities(models, job, horizon)
+    models = with_signs(models, job, horizon)
     filled = [cases for cases in models if cases.has_rows]
     is_graded = bool(job.read_options.correct)
     of_none = Question(TOP if job.read_options.classes or is_graded else None, None, is_graded)
@@ -171,7 +171,7 @@ def _doubted(
     of_file: Sequence[str] = (),
 ) -> Result:
     distinct_scores = len(subject.design.tally.scores) if subject.design else None
-    found = suspicions(result, job, baseline=baseline, distinct_scores=distinct_scores)
+    found = signs_in(result, job, baseline=baseline, distinct_scores=distinct_scores)
     inherited = [*of_file, *(baseline.doubts if baseline else ())]
     return with_doubts(replace(result, notes=(*result.notes, *found)), job, inherited)
 

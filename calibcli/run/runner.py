@@ -15,9 +15,9 @@ from calibcli.inputs.sources import Source, regular_size
 from calibcli.run.each_model import OfModel, of_each_model
 from calibcli.run.gate import judge
 from calibcli.run.job import Job
-from calibcli.run.lost_rows import with_lost_rows
 from calibcli.run.pipeline import evaluate
 from calibcli.run.results import Failure, Result, Run
+from calibcli.run.signs.lost_rows import with_lost_rows
 from calibcli.run.summaries import summarise
 from calibcli.stats.cases import Cases
 

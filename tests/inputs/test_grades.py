@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import calibcli
 from tests.helpers import metrics, refusal, run, run_json, words
-from tests.run.test_doubts import doubts
+from tests.run.gating import doubts
 
 NO_WORSE = ["--correct", "ok", "--require", "multi_accuracy_diff >= -0.02"]
 

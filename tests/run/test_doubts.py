@@ -1,63 +1,20 @@
 """Doubts: what raises each, which checks it fails, and what lets it pass."""
 
 import ast
-import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, softmax
 
 import calibcli
 from calibcli.base.doubts import DIFFERENCES, DOUBTS, REMARKS
 from calibcli.metrics.catalog import CATALOG, FAMILIES, OWNER
 from calibcli.run.doubting import bears_on
 from tests.helpers import ROOT, run, run_json, words
+from tests.run.gating import FLOOR, NO_WORSE, blanked, cases, doubts, of_classes
 
-FLOOR = ["--require", "auc >= 0.6"]
-NO_WORSE = ["--require", "auc_diff >= -0.2"]
 POLICIES = ("estimate", "pass", "fail")
-
-
-def cases(size=2000, seed=0):
-    """A calibrated model of AUC near 0.8."""
-    rng = np.random.default_rng(seed)
-    scores = expit(rng.normal(-0.5, 1.4, size))
-    labels = (rng.random(size) < scores).astype(int)
-    site = rng.choice(list("abcd"), size)
-    return pd.DataFrame({"id": range(size), "label": labels, "score": scores, "site": site})
-
-
-def of_classes(size=600):
-    rng = np.random.default_rng(0)
-    labels = rng.integers(3, size=size)
-    chances = softmax(rng.normal(1.5 * np.eye(3)[labels]), axis=1)
-    return pd.DataFrame(chances).add_prefix("p_").assign(label=labels)
-
-
-def blanked(rows, which, column="score"):
-    return rows.assign(**{column: rows[column].mask(which)})
-
-
-@pytest.fixture
-def save(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def save(rows, name="new.csv"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        rows.to_csv(name, index=False)
-        return name
-
-    return save
-
-
-def doubts(*args):
-    """Those that fail a check. A run without any must pass."""
-    result = run(*args, "--json")
-    found = {code for check in json.loads(result.stdout)["checks"] for code in check["doubts"]}
-    assert result.exit_code == int(bool(found)), result.stderr
-    return found
 
 
 def codes_in_the_source():

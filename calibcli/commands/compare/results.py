@@ -12,11 +12,11 @@ from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source
 from calibcli.run.each_model import OfModel, of_each_model
 from calibcli.run.job import Job
-from calibcli.run.lost_rows import with_lost_rows, with_missing_groups
 from calibcli.run.pipeline import Answer, by_group, evaluate
 from calibcli.run.refusals import refuse_unlike_scales
 from calibcli.run.results import Result, Run
 from calibcli.run.runner import failure_among, judged, named, no_rows
+from calibcli.run.signs.lost_rows import with_lost_rows, with_missing_groups
 from calibcli.run.stored.result import StoredModel
 from calibcli.stats.cases import BinaryCases, Cases
 

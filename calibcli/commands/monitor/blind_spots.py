@@ -17,8 +17,13 @@ from calibcli.commands.monitor.log import Log, place_name, places
 from calibcli.commands.monitor.watching import SIGNALS, History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
-from calibcli.run.lost_rows import amount_of, on_incomplete_rows, on_missing_scores, with_many_gaps
 from calibcli.run.phrasing import joined
+from calibcli.run.signs.lost_rows import (
+    amount_of,
+    on_incomplete_rows,
+    on_missing_scores,
+    with_many_gaps,
+)
 from calibcli.stats.cases import OVERALL, Floats, LostRows
 
 # A date up to this long before the log begins is a true one, and no default such as 1970.

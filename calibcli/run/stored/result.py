@@ -18,7 +18,7 @@ from calibcli.metrics.thresholds import DEFAULT_THRESHOLD
 from calibcli.options.option import Option
 from calibcli.options.settings import GENERAL
 from calibcli.run.job import Job
-from calibcli.run.lost_outcomes import on_a_stored_result
+from calibcli.run.signs.lost_outcomes import on_a_stored_result
 from calibcli.stats.cases import OVERALL, Key, Question
 from calibcli.stats.intervals import Bounds, Estimate
 from calibcli.stats.measurement import Evidence, Measurement

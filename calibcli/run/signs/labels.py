@@ -6,8 +6,8 @@ import numpy as np
 
 from calibcli.base.notes import Note
 from calibcli.inputs.rows import leaks
-from calibcli.run.lost_outcomes import events_by
 from calibcli.run.phrasing import group_label
+from calibcli.run.signs.lost_outcomes import events_by
 from calibcli.stats.cases import Cases, Integers
 
 # The first part of a table is taken to have this many rows. If the scores start out in order, for

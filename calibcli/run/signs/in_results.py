@@ -13,14 +13,14 @@ from calibcli.metrics.thresholds import target_of
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
-from calibcli.run.odd_rankings import on_a_reversal, on_the_baseline
-from calibcli.run.odd_samples import on_the_event_rates
 from calibcli.run.results import Result
+from calibcli.run.signs.rankings import on_a_reversal, on_the_baseline
+from calibcli.run.signs.samples import on_the_event_rates
 
 _COMMON = 0.9
 
 
-def suspicions(
+def signs_in(
     result: Result, job: Job, *, baseline: Result | None, distinct_scores: int | None
 ) -> Iterator[Note]:
     """The notes that a finished result gives rise to. A stored one has no `distinct_scores`."""

@@ -1,0 +1,86 @@
+"""Rows that should have been judged, and were left out."""
+
+import numpy as np
+import pytest
+
+from tests.run.gating import BOUND, FLOOR, NO_WORSE, blanked, cases, doubts
+
+
+def test_no_bound_answers_for_rows_that_where_passes_over(save):
+    rows = cases()
+    path = save(blanked(rows, rows["site"] == "d"))
+    assert doubts("auc", path, "--where", "score >= 0", *FLOOR, *BOUND) == {"gaps_passed_over"}
+
+
+def test_rows_without_an_id_in_either_file_are_lost(save):
+    rows = cases().astype({"id": "Int64"})
+    rows = blanked(rows, rows["site"] == "d", "id")
+    args = "compare", save(rows, "old.csv"), save(rows), "--drop-missing", *NO_WORSE
+    assert doubts(*args) == {"rows_incomplete"}
+
+
+@pytest.mark.parametrize(
+    ("gap", "options"),
+    [
+        (np.nan, ["--weight", "x", "--where", "x > 0"]),
+        (-1, ["--weight", "x", "--where", "x > 0", "--missing", -1]),
+        (np.nan, ["--cluster", "x", "--where", 'x != ""']),
+    ],
+)
+def test_where_passes_over_gaps_in_a_column_in_use(gap, options, save):
+    rows = cases()
+    path = save(rows.assign(x=(rows["id"] % 400 + 400).mask(rows["site"] == "d", gap)))
+    assert doubts("auc", path, *options, *FLOOR) == {"gaps_passed_over"}
+    assert doubts("auc", path, *options[2:], *FLOOR) == set()
+
+
+def test_where_passes_over_rows_that_a_failed_join_left_blank(save):
+    rows = cases().assign(split="test")
+    lost, args = rows["site"] == "d", ["--where", "split=test", *FLOOR]
+    assert doubts("auc", save(blanked(rows, lost, "split")), *args) == set()
+    path = save(blanked(blanked(rows, lost, "split"), lost))
+    assert doubts("auc", path, *args) == {"gaps_passed_over"}
+    labels = save(rows[["id", "label"]], "labels.csv")
+    assert doubts("auc", path, "--labels-file", labels, *args) == {"gaps_passed_over"}
+    assert (
+        doubts("auc", save(blanked(rows, lost).assign(split=np.where(lost, "old", "test"))), *args)
+        == set()
+    )
+
+
+def test_a_share_under_1_is_no_bound(save):
+    path = save(blanked(cases(), cases()["site"] == "d"))
+    args = "auc", path, "--drop-missing", *FLOOR, "--require", "share_dropped < 1"
+    assert doubts(*args) == {"scores_missing"}
+
+
+def test_a_bound_on_all_rows_holds_for_each_outcome(save):
+    rows = cases(6000)
+    rows = rows[(rows["label"] == 0) | (rows["id"] % 20 == 0)]
+    missed = (rows["label"] == 1) & (rows["score"] < 0.5)
+    assert missed.mean() < 0.05 < missed.sum() / rows["label"].sum()
+    args = "--drop-missing", *FLOOR, *BOUND
+    assert doubts("auc", save(blanked(rows, missed)), *args) == {"outcome_lost"}
+    assert doubts("auc", save(blanked(rows, rows["id"] % 31 == 0)), *args) == set()
+
+
+@pytest.mark.parametrize(("weight", "found"), [(50, {"outcome_lost"}), (1, set())])
+def test_a_bound_on_the_rows_does_not_answer_for_their_weight(weight, found, save):
+    rows = cases().assign(w=lambda rows: np.where(rows["id"] % 40, 1, weight))
+    path = save(blanked(rows, rows["id"] % 40 == 0))
+    assert doubts("auc", path, "--weight", "w", "--drop-missing", *FLOOR, *BOUND) == found
+
+
+def test_a_bound_on_the_number_of_rows_does_not_answer_for_one_outcome(save):
+    rows, args = cases(), ["--drop-missing", *FLOOR, "--require", "n_dropped < 100"]
+    assert doubts("auc", save(blanked(rows, rows["id"] < 90)), *args) == set()
+    gaps = rows["id"].isin(rows.loc[rows["label"] == 1, "id"][:90])
+    assert doubts("auc", save(blanked(rows, gaps)), *args) == {"outcome_lost"}
+
+
+def test_a_bound_on_the_number_of_all_rows_does_not_answer_for_one_group(save):
+    rows = cases()
+    args = "--by", "site", "--drop-missing", *FLOOR, "--require-overall", "n_dropped < 400"
+    assert doubts("auc", save(blanked(rows, rows["id"] < 300)), *args) == set()
+    gaps = (rows["site"] == "d") & (rows["id"] < 1200)
+    assert doubts("auc", save(blanked(rows, gaps)), *args) == {"scores_missing"}

@@ -1,0 +1,165 @@
+"""Rules and options that a bad model would meet as well as a good one."""
+
+import pandas as pd
+import pytest
+
+import calibcli
+from tests.helpers import run
+from tests.run.gating import FLOOR, cases, doubts, of_classes
+
+
+@pytest.mark.parametrize(
+    ("rules", "found"),
+    [
+        (["brier_diff >= -0.01"], {"rule_reversed"}),
+        (["auc_ci_high < 0.99"], {"rule_reversed"}),
+        (["auc_diff_p < 2"], {"rule_reversed"}),
+        (["auc < 0.99", "auc_ci_low > 0.6"], set()),
+        (["auc_se < 0.1", "oe_ratio < 2"], set()),
+    ],
+)
+def test_a_rule_on_the_better_side_alone(rules, found, save):
+    gate = [word for rule in rules for word in ("--require", rule)]
+    assert doubts("compare", save(cases(), "old.csv"), save(cases()), *gate) == found
+
+
+def test_a_level_given_as_alpha(save):
+    args = "auc", save(cases()), *FLOOR, "--unsure", "fail", "--alpha"
+    assert (doubts(*args, 0.95), doubts(*args, 0.2)) == ({"doubtful_alpha"}, set())
+
+
+@pytest.mark.parametrize("more", [["--threshold", 1], ["--where", "score >= 0.5"]])
+def test_a_threshold_that_divides_nothing(more, save):
+    args = "compare", save(cases(), "old.csv"), save(cases()), "--threshold", 0.5, *more
+    assert doubts(*args, "--require", "sensitivity_diff >= -0.01") == {"doubtful_threshold"}
+
+
+def test_a_table_outside_the_tool_section_is_refused(save, tmp_path):
+    path = save(cases())
+    (tmp_path / "pyproject.toml").write_text('[tool.calibcli.auc]\n[auc]\nrequire = "auc > 0.99"')
+    assert "[tool.calibcli.auc]" in run("auc", path, "--config", "pyproject.toml").stderr
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [
+        ([], {"rule_met_by_design"}),
+        (["--require", "fpr_diff < 0.05"], set()),
+        (["--by", "site"], set()),
+        (["--by", "site", "--group-thresholds"], {"rule_met_by_design"}),
+    ],
+)
+def test_a_rule_on_the_rate_that_the_target_sets(more, found, save):
+    pair = save(cases(), "old.csv"), save(cases()), "--threshold", "sensitivity=0.9"
+    assert doubts("compare", *pair, "--require", "sensitivity_diff > -0.02", *more) == found
+
+
+@pytest.mark.parametrize(("budget", "found"), [("200", {"doubtful_threshold"}), ("10%", set())])
+def test_one_number_of_rows_for_samples_of_two_sizes(budget, found, save):
+    pair = save(cases(), "old.csv"), save(cases().head(1000)), "--unpaired"
+    rule = "--threshold", f"top={budget}", "--require", "sensitivity_diff > -0.1"
+    assert doubts("compare", *pair, *rule) == found
+
+
+@pytest.mark.parametrize("name", ["group_thresholds", "drop_missing"])
+def test_text_is_no_switch_in_python(name):
+    with pytest.raises(calibcli.UsageError, match="True or False"):
+        calibcli.evaluate([0, 1], [0.2, 0.7], **{name: "false"})
+
+
+def test_a_reference_group_that_is_never_flagged(save):
+    rows = cases()
+    rows.loc[rows["site"] == "a", "score"] /= 100
+    args = "--by", "site", "--against", "a", "--require", "sensitivity_diff > -0.05"
+    assert doubts("confusion", save(rows), *args) == {"doubtful_threshold"}
+
+
+def test_a_ratio_that_cannot_fail_and_groups_that_are_no_column(save):
+    args = "--by", "site", "--against", "a", "--require", "flagged_ratio >= -0.2"
+    assert run("confusion", save(cases()), *args).exit_code == 2
+    with pytest.raises(calibcli.UsageError, match="has no column"):
+        calibcli.evaluate([0, 1], [0.2, 0.7], by=cases().filter(like="sex"))
+
+
+def test_a_threshold_that_all_but_a_few_rows_reach(save):
+    rows = cases().assign(score=lambda rows: (0.5 + rows["score"] / 4).mask(rows["id"] < 5, 0))
+    args = "--threshold", 0.4, "--require", "sensitivity > 0.9"
+    assert doubts("confusion", save(rows), *args) == {"doubtful_threshold"}
+
+
+def test_a_result_with_a_failed_check_is_false():
+    rows = cases()
+    rules = [None, "auc > 0.6", "auc > 0.99"]
+    results = [calibcli.evaluate(rows["label"], rows["score"], require=rule) for rule in rules]
+    assert list(map(bool, results)) == [True, True, False]
+
+
+def test_an_empty_rule_does_not_switch_the_gate_off_in_python():
+    with pytest.raises(calibcli.UsageError):
+        calibcli.evaluate([0, 1], [0.2, 0.7], require="")
+
+
+def test_a_target_that_is_met_on_two_non_events(save):
+    rows = cases()
+    left = pd.concat([rows[rows["label"] == 1], rows[rows["label"] == 0].head(2)])
+    args = "--threshold", "fpr=5%", "--require", "sensitivity > 0.01"
+    assert doubts("confusion", save(left), *args) == {"doubtful_threshold"}
+
+
+@pytest.mark.parametrize(
+    "design", [["--stratum", "id"], ["--cluster", "user", "--stratum", "user"]]
+)
+def test_strata_of_one_unit_each_do_not_widen_an_interval_over_the_limit(design, save):
+    path = save(cases().assign(user=lambda rows: rows["id"] // 10))
+    result = run("auc", path, *design, "--require", "auc > 0.85", "--unsure", "pass")
+    assert result.exit_code == 3
+    assert "alone in their stratum" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("rule", [["--require=auc > 0.99"], ["--config=gate.toml"], ["--json"]])
+def test_an_option_whose_value_is_lost_does_not_swallow_the_next(rule, save):
+    result = run("auc", save(cases()), "--name", *rule)
+    assert result.exit_code == 2
+    assert "--name needs a value" in result.stderr
+
+
+def test_models_that_share_their_answers(save):
+    rows = of_classes()
+    chances = rows.filter(like="p_")
+    answers, sure = chances.to_numpy().argmax(1), chances.max(axis=1)
+    path = save(rows.assign(old=answers, new=answers, a=sure, b=sure**2))
+    args = "compare", path, "--score", "a", "--score", "b", "--predicted", "old", "--require"
+    assert doubts(*args, "multi_accuracy_diff > -0.02") == {"rule_met_by_design"}
+    assert doubts(*args, "multi_accuracy_diff > -0.02", "--predicted", "new") == set()
+    assert doubts(*args, "auc_diff > -0.02") == set()
+
+
+@pytest.mark.parametrize("rule", ["auc >= -0.01", "auc > 0", "sensitivity >= 0", "f1 > -0.02"])
+def test_a_rule_that_lost_its_diff(rule, save):
+    pair = save(cases(), "old.csv"), save(cases())
+    result = run("compare", *pair, "--threshold", 0.4, "--require", rule)
+    assert result.exit_code == 2
+    assert f"{rule.split()[0]}_diff" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("target", "found"), [("sensitivity=0.9", {"rule_met_by_design"}), ("fpr=50%", set())]
+)
+def test_a_count_that_the_target_sets(target, found, save):
+    args = "--threshold", target, "--require", "fn <= 200"
+    assert doubts("confusion", save(cases()), *args) == found
+
+
+def test_models_whose_names_differ_only_in_type():
+    scores = [0.1, 0.2, 0.8, 0.9]
+    with pytest.raises(calibcli.InputError, match="same name"):
+        calibcli.compare([0, 0, 1, 1], {0: scores, 1: scores[::-1], "1": scores})
+
+
+@pytest.mark.parametrize("target", ["top=10%", "top=200", "fpr=5%"])
+def test_ties_that_leave_much_of_a_budget_unspent(target, save):
+    rows, at = cases(), ["--threshold", target, "--require"]
+    assert doubts("confusion", save(rows), *at, "ppv > 0.5") == set()
+    rows.loc[::5, "score"] = 0.9
+    assert doubts("confusion", save(rows), *at, "ppv > 0.5") == {"ties_at_target"}
+    assert doubts("confusion", save(rows), *at, "sensitivity > 0.01") == set()
