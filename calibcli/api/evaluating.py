@@ -238,7 +238,7 @@ def _gate(options: Mapping[str, Any]) -> Gate:
     def texts(keyword: str) -> list[str]:
         given = options.get(keyword)
         # An empty text is a malformed rule, as from a variable that was not set.
-        given = given if isinstance(given, str) else given or []
+        given = [] if given is None else given
         demand(isinstance(given, Collection), f"{keyword} takes rules, such as ['auc >= 0.8']")
         return [given] if isinstance(given, str) else list(map(str, given))
 

@@ -79,6 +79,13 @@ DOUBTS = {
     # The data may not be those that the user meant.
     "doubtful_label": _EVERY_VALUE,
     "twin_column": _EVERY_VALUE,
+    "training_rows": _EVERY_VALUE,
+    "counts_unused": _EVERY_VALUE,
+    "weights_unused": Doubt(
+        "values",
+        "Values that depend on the event rate are in doubt",
+        only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),
+    ),
     "doubtful_scale": Doubt(
         "values",
         "All but the ranking is in doubt",
@@ -112,6 +119,12 @@ DOUBTS = {
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt(
         "values", "A rule cannot fail", only=("confusion", "calls_of_classes")
+    ),
+    "doubtful_metric": Doubt(
+        "values",
+        "A rule may be on the wrong metric",
+        only=("accuracy", "log_loss"),
+        needs=("multi_accuracy", "multi_accuracy_diff", "multi_log_loss", "multi_log_loss_diff"),
     ),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
     "competing_absent": _EVERY_VALUE,

@@ -190,8 +190,9 @@ def _cannot_fail(rule: Rule) -> bool:
         return rule.op.startswith(">") and rule.holds(0)
     if not metric.is_share:
         return False
+    # A rate of exactly 0 does occur. A difference of -1, or a loss of 1, was meant as 1%.
     if rule.op in (">", ">="):
-        return rule.holds(-1 if metric.difference_of else 0)
+        return rule.limit <= -1 if metric.difference_of else rule.holds(0)
     if rule.metric == "share_dropped":
         return rule.limit > 1
-    return metric.better == "lower" and rule.holds(1)
+    return metric.better == "lower" and (rule.holds(1) if metric.name == "fpr" else rule.limit >= 1)

@@ -1,5 +1,6 @@
 """Loads the models of each source: decides which columns a file needs, and what joins what."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -131,7 +132,11 @@ class Loader:
         pair = pair_by_position if options.by_position else join
         joined = pair([*files, *outcomes], options)[: len(files)]
         notes = tuple(note for own in outcomes for note in own.notes)
-        return [replace(rows, notes=rows.notes + notes) for rows in joined]
+        gaps = sum((own.gaps_passed_over for own in outcomes), Counter[str]())
+        return [
+            replace(rows, notes=rows.notes + notes, gaps_passed_over=rows.gaps_passed_over + gaps)
+            for rows in joined
+        ]
 
     def _for_outcomes(self) -> Request:
         columns = wanted_columns(self.options, scores=False, to_join=True)

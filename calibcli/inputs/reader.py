@@ -164,6 +164,7 @@ class _Reader:
             ids=ids,
             repeated_ids=repeats,
             conditions=self._conditions,
+            gaps_passed_over=self._chooser.gaps_passed_over(),
             verbatim=verbatim,
         )
         self.stray_rows.refuse_data(rows, collectors)

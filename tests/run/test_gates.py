@@ -37,7 +37,7 @@ BIRTHWT = REFERENCE / "birthwt_logistic.csv"
         pytest.param(CASES / "single-positive.csv", "auc >= 0.5", (0, 0, 1), id="no-interval"),
         pytest.param(CASES / "single-positive.csv", "auc >= 0.99", (1, 1, 1), id="no-interval-low"),
         pytest.param(CASES / "one-class.csv", "auc < 2", (1, 1, 1), id="undefined"),
-        pytest.param(CASES / "logits.csv", "brier < 1", (1, 1, 1), id="not-probabilities"),
+        pytest.param(CASES / "logits.csv", "brier < 0.9", (1, 1, 1), id="not-probabilities"),
         pytest.param(CASES / "percent-bare.csv", "sensitivity > 0.9", (1, 1, 1), id="no-threshold"),
         pytest.param(REFERENCE / "wdbc_knn.csv", "hl_h_stat < 1e300", (1, 1, 1), id="infinite"),
     ],

@@ -87,6 +87,9 @@ INCIDENTS = {
     "every Thursday's scores are 0": lambda r: changed(
         r, (r["day"] >= REFERENCE) & (r["weekday"] == 3), score=0
     ),
+    "scores are 0 on every fifth day": lambda r: changed(
+        r, (r["day"] >= REFERENCE) & (r["day"] % 5 == 0), score=0
+    ),
     "the log stops": lambda r: r[~late(r)],
 }
 # A sound log must pass with any of these.

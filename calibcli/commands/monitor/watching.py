@@ -47,6 +47,8 @@ SIGNALS = {
 TESTS = sum(map(len, SIGNALS.values()))
 # Once in so many weeks is a rhythm.
 _OFTEN = 3
+# A fault keeps returning if it breaks out often enough for an alarm within so many periods.
+_RECENT = 21
 
 
 class Alarm(NamedTuple):
@@ -77,6 +79,8 @@ class _TestSteps(NamedTuple):
     firsts: dict[int, int]
     # The periods that lie so far out that each would raise an alarm, if one alone could.
     is_far: Mask | None = None
+    # The periods that an alarm speaks of, if not all.
+    only: Mask | None = None
 
 
 class History:
@@ -126,7 +130,9 @@ class History:
             if signal == "volume":
                 each += self._weekly(_VOLUME_FELL, self.volume.is_absent, self.volume.usual > 0)
             else:
+                returning = [self._returning(one) for one in each if signal != "level"]
                 each += [weekly for one in each for weekly in self._far_out_weekly(one)]
+                each += returning
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
@@ -166,6 +172,18 @@ class History:
         assert evidence.is_far is not None
         return self._weekly(evidence.test, evidence.is_far, ~np.isnan(evidence.steps))
 
+    def _returning(self, evidence: _TestSteps) -> _TestSteps:
+        """A fault without a rhythm. Outcomes have their storms, so this is not for the level."""
+        assert evidence.is_far is not None
+        is_later = self._periods >= self._usual
+        breaks_out = np.diff(evidence.is_far.astype(int), prepend=0) > 0
+        is_wrong = breaks_out & is_later & (np.count_nonzero(breaks_out[~is_later]) <= 1)
+        recent = np.convolve(is_wrong, np.ones(_RECENT))[: len(is_wrong)]
+        steps = np.where(recent >= FEWEST_STEPS, self._terms.limit, -self._terms.limit)
+        starts = np.flatnonzero(is_wrong).tolist()
+        firsts = dict(zip(starts[FEWEST_STEPS - 1 :], starts, strict=False))
+        return _TestSteps(evidence.test, steps, firsts, only=evidence.is_far)
+
     def _weekly(self, test: Test, is_wrong: Mask, is_judged: Mask) -> list[_TestSteps]:
         """A day or hour of the week alarms once it is wrong three times in a row, until it is not.
 
@@ -174,16 +192,15 @@ class History:
         limit, slots = self._terms.limit, self.volume.slots
         is_judged = is_judged & (self._periods >= self._usual)
         steps = np.where(is_wrong, limit / FEWEST_STEPS, -limit)
-        return [
-            _TestSteps(test, np.where(is_judged & (slots == slot), steps, np.nan), {})
-            for slot in (np.unique(slots[is_wrong & is_judged]) if slots.any() else ())
-        ]
+        wrong = np.unique(slots[is_wrong & is_judged]) if slots.any() else ()
+        of_each = (is_judged & (slots == slot) for slot in wrong)
+        return [_TestSteps(test, np.where(own, steps, np.nan), {}, only=own) for own in of_each]
 
     def _alarm(self, signal: str, evidence: _TestSteps, spell: Spell) -> Alarm:
         spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
         # An alarm outlasts its fault, so later periods would dilute the value.
         since = (self._periods >= spell.began) & (self._periods <= spell.raised)
-        since &= bool(evidence.firsts) | ~np.isnan(evidence.steps)
+        since &= evidence.only is None or evidence.only
         if (name := evidence.test.shown) == "rows":
             since &= self.volume.usual > 0
             shown = [float(one[since].mean()) for one in (self.volume.usual, self.volume.rows)]

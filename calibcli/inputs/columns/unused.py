@@ -9,7 +9,18 @@ from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import RawTable
-from calibcli.inputs.roles import BY, ID, IMPUTATION, LABEL, PREDICTED, SCORE, Column, Role
+from calibcli.inputs.roles import (
+    BY,
+    COUNT,
+    ID,
+    IMPUTATION,
+    LABEL,
+    PREDICTED,
+    SCORE,
+    WEIGHT,
+    Column,
+    Role,
+)
 
 _NAMES_LOOKED_AT, _MOST_FOR_A_ROLE = 1000, 8
 
@@ -67,5 +78,8 @@ def _roles_by_name(name: str) -> list[Role]:
         PREDICTED: usual.names_predicted_class(name) or name_key(name) == LABEL.name,
         LABEL: usual.names_an_outcome(name),
         IMPUTATION: usual.IMPUTED_SET.search(words),
+        WEIGHT: usual.WEIGHT.search(words),
+        COUNT: usual.COUNT.search(words),
+        BY: usual.SPLIT.search(words),
     }
     return [role for role, is_named in is_named_as.items() if is_named]

@@ -43,6 +43,18 @@ NEGATION = _any_word("not|non|no")
 DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte|follow_?up")
 # As mice, SAS, SPSS and Stata number the completed data sets.
 IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
+WEIGHT = _Pattern(r"^((sample|sampling|case|row)_?)?(weights?|wt|w)$")
+COUNT = _Pattern(r"^(n|counts?|cnt|freq|frequency|size|(n|num)_(rows|cases|obs))$")
+SPLIT = _any_word("split|set|subset|dataset|partition|sample|fold|phase")
+TRAINING = _Pattern(r"^train(ing)?$")
+# What a log says of a call to the model: as the name of a column, or as a value.
+CALL_STATUS = _any_word(
+    "ok|success|successful|succeeded|scored|errors?|failed|failure|exception|timeout|timed_out"
+    "|http|status_code"
+)
+# Of two models.
+CANDIDATE = _any_word("new|candidate|cand|challenger")
+IN_USE = _any_word("old|base|baseline|prod|production|champion|incumbent|previous|prev")
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
 _PREDICTED_CLASS = (

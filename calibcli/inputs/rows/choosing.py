@@ -1,5 +1,6 @@
 """Keeps the rows that meet --where, piece by piece, before anything else looks at them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -7,7 +8,6 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pyarrow as pa
 
-from calibcli.base.doubts import is_much
 from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
@@ -18,6 +18,7 @@ from calibcli.inputs.columns.nested import cells_at
 from calibcli.inputs.columns.numbers import numbers_among, to_numbers
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, name_key
 from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.usual_names import CALL_STATUS, words_of
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Period, split_form
 from calibcli.inputs.options import ReadOptions
@@ -61,7 +62,6 @@ class Chooser:
         self._files_passed_over = 0
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
-        self._rows_kept: list[int] = []
         self._gaps_passed_over: list[tuple[str, int]] = []
 
     @property
@@ -112,14 +112,18 @@ class Chooser:
         found: Mapping[Filter, Found],
         scores: Mapping[Column, Found],
     ) -> None:
-        """A failed join blanks the score together with the column that would have chosen it."""
+        """Counts the rows without a score that are passed over for that very failure.
+
+        A failed join blanks the column that would have chosen them, and a log gives them a status.
+        """
         if any(_is_in_use(one.column, self._options) for one in found):
             return
+        is_by_status = any(map(_is_on_a_status, found))
         for column, place in list(scores.items())[:1]:
             with suppress(CellError):
                 is_blank = _gaps(cells_at(batch, place), self._options)
                 is_blank[kept] = False
-                for tested in found.values() if is_blank.any() else ():
+                for tested in found.values() if is_blank.any() and not is_by_status else ():
                     is_blank &= _gaps(cells_at(batch, tested), self._options)
                 self._gaps_passed_over.append((column.name, int(np.count_nonzero(is_blank))))
 
@@ -127,7 +131,6 @@ class Chooser:
         """The positions in the batch of the rows that meet the conditions."""
         kept, others = self._tested(batch, found)
         self._rows_passed_over.append(int(np.count_nonzero(others)))
-        self._rows_kept.append(len(kept))
         return kept
 
     def values_met(self) -> frozenset[NamedValue]:
@@ -181,21 +184,19 @@ class Chooser:
         notes = []
         for one, sieve in self._sieves.items():
             notes += [*sieve.notes(), *_notes_on_values(one, sieve)]
-        gaps = sum(size for _, size in self._gaps_passed_over)
-        if is_much(gaps, of=gaps + sum(self._rows_kept)):
-            columns = sorted({column for column, size in self._gaps_passed_over if size})
-            message = (
-                f"{arg.where} passes over {counted(gaps, 'row')} for having no value in "
-                f"{listed(columns)}. They may be the hard ones: fill them in, or leave them to "
-                f"{arg.drop_missing}, which counts them."
-            )
-            notes.append(Note("gaps_passed_over", message))
         sizes = {"row": sum(self._rows_passed_over), "file": self._files_passed_over}
         if passed := [counted(size, noun) for noun, size in sizes.items() if size]:
             notes.append(
                 Note("rows_not_chosen", f"{arg.where} passed over {' and '.join(passed)}.")
             )
         return notes
+
+    def gaps_passed_over(self) -> Counter[str]:
+        """For each column in use, the rows that were passed over for having no value in it."""
+        gaps: Counter[str] = Counter()
+        for column, size in self._gaps_passed_over:
+            gaps[column] += size
+        return +gaps
 
     def refuse_near_misses(self) -> None:
         for one, sieve in self._sieves.items():
@@ -262,6 +263,11 @@ def no_such_column(condition: Filter, names: Sequence[str], source: str) -> Inpu
     hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
     problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
     return InputError("missing_column", problem, Place(source))
+
+
+def _is_on_a_status(condition: Filter) -> bool:
+    texts = () if condition.is_exact else (condition.column, *condition.values)
+    return any(CALL_STATUS.search(words_of(text)) for text in texts)
 
 
 def _is_in_use(column: str, options: ReadOptions) -> bool:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from calibcli.base.doubts import is_much, is_much_of_an_outcome
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
-from calibcli.base.text import listed, quoted
+from calibcli.base.spelling import arg
+from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.fillers import MOST_ROWS, is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.groups import similar_groups
@@ -19,7 +21,7 @@ from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.stats.cases import Cases, Grouping, LostRows, Mask, Sampling
+from calibcli.stats.cases import EVENT, Cases, Grouping, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
 NamedScores = tuple[str, Rows, str]
@@ -83,6 +85,21 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             yield Note("groups_blank", message)
 
 
+def _on_gaps_passed_over(rows: Rows) -> Iterator[Note]:
+    """Their labels were not read, so they may all be of the rarer outcome."""
+    if not (gaps := rows.gaps_passed_over.total()):
+        return
+    events = 0 if rows.labels is None else int(np.count_nonzero(rows.labels == EVENT))
+    rarer = min(events, int(rows.has_outcome.sum()) - events) or rows.size
+    if is_much(gaps, of=gaps + rows.size) or is_much_of_an_outcome(gaps, of=gaps + rarer):
+        message = (
+            f"{arg.where} passes over {counted(gaps, 'row')} for having no value in "
+            f"{listed(sorted(rows.gaps_passed_over))}. They may be the hard ones: fill them in, "
+            f"or leave them to {arg.drop_missing}, which counts them."
+        )
+        yield Note("gaps_passed_over", message)
+
+
 def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
@@ -109,7 +126,7 @@ def _cases(
     groups = {by: held[by] for by in (*options.by, options.time) if by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
-    notes += _on_blank_groups(held, options)
+    notes += [*_on_blank_groups(held, options), *_on_gaps_passed_over(rows)]
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
     sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}

@@ -10,6 +10,7 @@ from calibcli.base.doubts import MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
+from calibcli.run.doubting import bears_on
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
@@ -35,6 +36,7 @@ def signs_in(
     if result.by is None:
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
+        yield from _on_a_namesake(inquiry)
     elif baseline is None and job.settings.against is not None:
         yield from _on_the_share_flagged(inquiry)
 
@@ -50,6 +52,22 @@ def _on_a_budget(inquiry: Inquiry) -> Iterator[Note]:
             "flags unlike shares of them. Give the budget as a share, such as top=5%."
         )
         yield Note("doubtful_threshold", message)
+
+
+def _on_a_namesake(inquiry: Inquiry) -> Iterator[Note]:
+    """A model that is nearly always wrong can be right about each class, and about being wrong."""
+    rules, metrics = inquiry.job.gate.rules, inquiry.result.metrics
+    gated = {OWNER[rule.metric].name for rule in rules}
+    for rule in rules:
+        name = f"multi_{rule.metric}"
+        if (value := metrics.get(name)) is None or OWNER[name].name in gated:
+            continue
+        if bears_on("doubtful_metric", OWNER[rule.metric]) and not rule.holds(value):
+            message = (
+                f'The rule "{rule.text}" is on one question of yes or no at a time. That of the '
+                f"model's answers is {name}, which is {value:.4g}. Put a rule on that."
+            )
+            yield Note("doubtful_metric", message)
 
 
 def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:

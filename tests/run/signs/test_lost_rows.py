@@ -1,9 +1,10 @@
 """Rows that should have been judged, and were left out."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.run.gating import BOUND, FLOOR, NO_WORSE, blanked, cases, doubts
+from tests.run.gating import BOUND, FLOOR, KEYS, NO_WORSE, blanked, cases, doubts
 
 
 def test_no_bound_answers_for_rows_that_where_passes_over(save):
@@ -84,3 +85,27 @@ def test_a_bound_on_the_number_of_all_rows_does_not_answer_for_one_group(save):
     assert doubts("auc", save(blanked(rows, rows["id"] < 300)), *args) == set()
     gaps = (rows["site"] == "d") & (rows["id"] < 1200)
     assert doubts("auc", save(blanked(rows, gaps)), *args) == {"scores_missing"}
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize(("gaps", "found"), [(30, {"gaps_passed_over"}), (5, set())])
+def test_where_passes_over_few_rows_that_are_many_of_the_rare_events(gaps, found, joined, save):
+    rows = cases(10_000)
+    rows = pd.concat([rows[rows["label"] == 1][:80], rows[rows["label"] == 0]], ignore_index=True)
+    more = ["--labels-file", save(rows[KEYS], "labels.csv")] if joined else []
+    path = save(blanked(rows, rows.index < gaps))
+    assert doubts("auc", path, "--where", "score >= 0", *more, *FLOOR) == found
+
+
+@pytest.mark.parametrize("baseline", [False, True])
+@pytest.mark.parametrize(
+    ("kept", "other", "found"), [("ok", "error", {"gaps_passed_over"}), ("open", "closed", set())]
+)
+def test_where_passes_over_the_calls_that_failed(kept, other, found, baseline, save):
+    rows = cases()
+    failed = rows["site"] == "d"
+    path = save(blanked(rows, failed).assign(status=np.where(failed, other, kept)))
+    args = (
+        ["compare", save(rows, "old.csv"), path, *NO_WORSE] if baseline else ["auc", path, *FLOOR]
+    )
+    assert doubts(*args, "--where", f"status={kept}", *BOUND) == found

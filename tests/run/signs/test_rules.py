@@ -1,11 +1,13 @@
 """Rules and options that a bad model would meet as well as a good one."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import calibcli
 from tests.helpers import run
-from tests.run.gating import FLOOR, cases, doubts, of_classes
+from tests.run.gating import FLOOR, NO_WORSE, cases, doubts, of_classes
 
 
 @pytest.mark.parametrize(
@@ -163,3 +165,47 @@ def test_ties_that_leave_much_of_a_budget_unspent(target, save):
     rows.loc[::5, "score"] = 0.9
     assert doubts("confusion", save(rows), *at, "ppv > 0.5") == {"ties_at_target"}
     assert doubts("confusion", save(rows), *at, "sensitivity > 0.01") == set()
+
+
+@pytest.mark.parametrize(
+    ("rules", "found"),
+    [
+        (["accuracy >= 0.8"], {"doubtful_metric"}),
+        (["log_loss <= 0.6"], {"doubtful_metric"}),
+        (["accuracy >= 0.8", "multi_accuracy >= 0.01"], set()),
+    ],
+)
+def test_an_untrained_model_is_right_about_each_class(rules, found, save):
+    rng = np.random.default_rng(0)
+    chances = pd.DataFrame(rng.dirichlet(np.full(20, 5), 1000)).add_prefix("p_")
+    path = save(chances.assign(label=rng.integers(20, size=1000)))
+    required = [f"--require={rule}" for rule in rules]
+    assert doubts("report", path, "--classes", "p_*", *required) == found
+
+
+def test_a_model_that_knows_it_is_wrong_is_not_accurate(save):
+    def graded(shift):
+        confidence = expit(np.random.default_rng(0).normal(shift, 1, 1000))
+        right = np.random.default_rng(1).random(1000) < confidence
+        return pd.DataFrame({"id": range(1000), "right": right, "score": confidence})
+
+    good, bad = save(graded(2), "good.csv"), save(graded(-2), "bad.csv")
+    args = "--correct", "right", "--threshold", "0.5", "--require"
+    assert doubts("report", good, *args, "accuracy >= 0.75") == set()
+    assert doubts("report", bad, *args, "accuracy >= 0.75") == {"doubtful_metric"}
+    assert doubts("compare", good, bad, *args, "accuracy_diff >= -0.1") == {"doubtful_metric"}
+
+
+@pytest.mark.parametrize("rule", ["auc_diff > -1", "brier < 1", "brier_diff < 1"])
+def test_a_limit_of_1_that_was_meant_as_a_percentage(rule, save):
+    done = run("compare", save(cases(), "old.csv"), save(cases()), "--require", rule)
+    assert done.exit_code == 2
+    assert "could never fail" in done.stderr
+
+
+def test_a_candidate_that_comes_first(save):
+    old, new = save(cases(), "prod.csv"), save(cases(), "candidate.csv")
+    assert "--baseline prod" in run("compare", new, old, *NO_WORSE).stderr
+    assert doubts("compare", new, old, *NO_WORSE, "--baseline", "prod") == set()
+    assert doubts("compare", old, new, *NO_WORSE) == set()
+    assert run("compare", new, old).exit_code == 0
