@@ -49,6 +49,8 @@ TESTS = sum(map(len, SIGNALS.values()))
 _OFTEN = 3
 # A fault keeps returning if it breaks out often enough for an alarm within so many periods.
 _RECENT = 21
+# Of the evidence for an alarm: what one period must hold to be such an outbreak.
+_OUTBREAK = 0.5
 
 
 class Alarm(NamedTuple):
@@ -77,8 +79,8 @@ class _TestSteps(NamedTuple):
     test: Test
     steps: Floats
     firsts: dict[int, int]
-    # The periods that lie so far out that each would raise an alarm, if one alone could.
-    is_far: Mask | None = None
+    # Each period's evidence in full, as a share of what an alarm takes.
+    alone: Floats | None = None
     # The periods that an alarm speaks of, if not all.
     only: Mask | None = None
 
@@ -165,24 +167,24 @@ class History:
             test,
             np.where(is_later, steps.clip(-most, most), np.nan),
             dict(zip(blocks.lasts.tolist(), blocks.firsts.tolist(), strict=True)),
-            is_far=(steps >= self._terms.limit) & ~has_rhythm,
+            alone=np.where(has_rhythm, 0, steps / self._terms.limit),
         )
 
     def _far_out_weekly(self, evidence: _TestSteps) -> list[_TestSteps]:
-        assert evidence.is_far is not None
-        return self._weekly(evidence.test, evidence.is_far, ~np.isnan(evidence.steps))
+        assert evidence.alone is not None
+        return self._weekly(evidence.test, evidence.alone >= 1, ~np.isnan(evidence.steps))
 
     def _returning(self, evidence: _TestSteps) -> _TestSteps:
         """A fault without a rhythm. Outcomes have their storms, so this is not for the level."""
-        assert evidence.is_far is not None
-        is_later = self._periods >= self._usual
-        breaks_out = np.diff(evidence.is_far.astype(int), prepend=0) > 0
+        assert evidence.alone is not None
+        is_later, is_far = self._periods >= self._usual, evidence.alone >= _OUTBREAK
+        breaks_out = np.diff(is_far.astype(int), prepend=0) > 0
         is_wrong = breaks_out & is_later & (np.count_nonzero(breaks_out[~is_later]) <= 1)
         recent = np.convolve(is_wrong, np.ones(_RECENT))[: len(is_wrong)]
         steps = np.where(recent >= FEWEST_STEPS, self._terms.limit, -self._terms.limit)
         starts = np.flatnonzero(is_wrong).tolist()
         firsts = dict(zip(starts[FEWEST_STEPS - 1 :], starts, strict=False))
-        return _TestSteps(evidence.test, steps, firsts, only=evidence.is_far)
+        return _TestSteps(evidence.test, steps, firsts, only=is_far)
 
     def _weekly(self, test: Test, is_wrong: Mask, is_judged: Mask) -> list[_TestSteps]:
         """A day or hour of the week alarms once it is wrong three times in a row, until it is not.
