@@ -1,9 +1,12 @@
 """Parses the pieces of one table and converts their wanted cells, in threads."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from calibcli.base.errors import InputError, Place
@@ -15,7 +18,7 @@ from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.texts import as_bytes, to_categories
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
     KeptColumn,
@@ -31,7 +34,7 @@ from calibcli.inputs.raw_table import (
     RowPlaces,
 )
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import CORRECT, ID, LABEL, SCORE, Column
+from calibcli.inputs.roles import ANSWER_ROLES, CLASSES, ID, LABEL, SCORE, Column
 from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 
@@ -43,6 +46,8 @@ class Part(NamedTuple):
     header: Names
     found: Mapping[Column, Found]
     conditions: Mapping[Filter, Found]
+    # The positions of the unused columns whose values are counted.
+    tallied: Mapping[str, int]
 
 
 class Converted(NamedTuple):
@@ -52,6 +57,7 @@ class Converted(NamedTuple):
     places: RowPlaces
     columns: Mapping[Column, Any]
     captions: list[strays.Caption]
+    unused_values: Mapping[str, Counter[str]] = {}
     # With `keep_cells`: every column, and the metadata of its file.
     cells: Sequence[KeptColumn] = ()
     metadata: Mapping[bytes, bytes] = {}
@@ -101,7 +107,8 @@ class Converter(NamedTuple):
     def _convert(self, task: _Task) -> Converted:
         header, conditions = self.part.header, self.part.conditions
         wanted = ((at, self.collectors[column].cell_type) for column, at in task.found.items())
-        types, stored = cell_types(wanted, conditions.values(), task.searched), None
+        as_text = [*task.searched, *self.part.tallied.values()]
+        types, stored = cell_types(wanted, conditions.values(), as_text), None
         if self.request.keep_cells:
             stored = task.piece.stored() if task.piece.stored else None
             types = dict.fromkeys([*types, *untyped_positions(header.names, stored)], TEXT)
@@ -109,9 +116,8 @@ class Converter(NamedTuple):
         batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
         if conditions:
-            scores = {
-                column: at for column, at in task.found.items() if column.role in (CORRECT, SCORE)
-            }
+            roles = SCORE, CLASSES, *ANSWER_ROLES
+            scores = {column: at for column, at in task.found.items() if column.role in roles}
             batch = self.chooser.sift(batch, conditions, scores)
         if not batch.size:
             return Converted(0, batch.places, {}, [])
@@ -124,12 +130,20 @@ class Converter(NamedTuple):
             except CellError as error:
                 located = _located(error, batch, column, self.part)
                 raise strays.explained(located, captions) from None
-        converted = Converted(batch.size, batch.places, columns, captions)
+        tallies = {name: _tally(batch.columns[at]) for name, at in self.part.tallied.items()}
+        converted = Converted(batch.size, batch.places, columns, captions, tallies)
         if not self.request.keep_cells:
             return converted
         cells = kept_part(header.names, stored, parsed, batch)
         metadata = (stored is not None and stored.schema.metadata) or {}
         return converted._replace(cells=cells, metadata=metadata)
+
+
+def _tally(cells: pa.Array) -> Counter[str]:
+    with suppress(CellError):
+        values, codes = to_categories(cells)
+        return Counter(dict(zip(values, np.bincount(codes).tolist(), strict=False)))
+    return Counter()
 
 
 def _caption_positions(part: Part) -> list[int]:

@@ -4,8 +4,10 @@
 each column then gathers the batches in order, and checks what only the whole column can show.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 import pyarrow as pa
 from msgspec.structs import replace
@@ -19,8 +21,10 @@ from calibcli.inputs.columns.ids import within_sets
 from calibcli.inputs.columns.labels import OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
+from calibcli.inputs.columns.unused import TALLIED
 from calibcli.inputs.converting import Converted, Converter, Part
 from calibcli.inputs.filters import Filter
+from calibcli.inputs.folder_keys import folder_keys
 from calibcli.inputs.kept_cells import (
     KeptColumn,
     Verbatim,
@@ -78,6 +82,8 @@ class _Reader:
         self._conditions: list[Filter] = []
         self._notes: list[Note] = []
         self._kept = _KeptCells(source)
+        self._unused_values: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._rows_by_file: Counter[str] = Counter()
         self.stray_rows = _StrayRows()
 
     def add(self, table: RawTable, path: str) -> None:
@@ -91,12 +97,17 @@ class _Reader:
         self._notes += table.notes
         self.stray_rows.add_titles(part)
         first_row = self._locator.size
+        unused_keys = (value for key, value in folder_keys(path).items() if key not in table.names)
+        file_name = "/".join([*unused_keys, Path(path).name])
         converter = Converter(part, self._request, self._chooser, self._collectors)
         for batch in converter.batches(first_row):
             self.stray_rows.add_captions(batch, self._locator.size)
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
             self._kept.add(batch, path)
+            for name, tally in batch.unused_values.items():
+                self._unused_values[name].update(tally)
+            self._rows_by_file[file_name] += batch.size
             self._locator.add(batch.size, batch.places)
         if len(table.names) == 1 and not part.conditions:
             self._notes += blank_line_notes(self._locator, first_row)
@@ -130,7 +141,11 @@ class _Reader:
         conditions = self._chooser.locate(header, path, self._conditions)
         if list(conditions) != self._conditions:
             raise other_columns(path)
-        return Part(table, header, found, conditions)
+        unused = {name for role in TALLIED for name in self._header.could_be.get(role, ())}
+        tallied = {
+            name.strip(): at for at, name in enumerate(header.names) if name.strip() in unused
+        }
+        return Part(table, header, found, conditions, tallied)
 
     def finish(self) -> Rows:
         locator, request, collectors = self._locator, self._request, self._collectors
@@ -160,6 +175,8 @@ class _Reader:
             header=self._header.names,
             stand_ins=self._header.stand_ins,
             could_be=self._header.could_be,
+            unused_values=dict(self._unused_values),
+            rows_by_file=self._rows_by_file,
             label_gaps=self._label_gaps,
             ids=ids,
             repeated_ids=repeats,

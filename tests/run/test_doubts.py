@@ -512,7 +512,7 @@ def test_files_that_disagree_on_which_rows_to_choose(save):
 def test_a_condition_that_misses_rows_which_were_meant(condition, expected, save):
     rows = cases().assign(split=lambda rows: np.array(["test", "Test", "train"])[rows["id"] % 3])
     rows = blanked(rows, (rows["id"] % 10 == 0) & condition.startswith("score"))
-    assert doubts("auc", save(rows), "--where", condition, *FLOOR) == expected
+    assert doubts("auc", save(rows), "--where", condition, *FLOOR) - {"training_rows"} == expected
 
 
 @pytest.mark.parametrize(

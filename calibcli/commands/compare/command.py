@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from calibcli.base.errors import UsageError, demand
 from calibcli.base.spelling import arg
-from calibcli.base.text import listed, quoted
+from calibcli.base.text import listed
 from calibcli.commands.measuring import (
     CALIBRATION,
     DISCRIMINATION,
@@ -16,7 +16,6 @@ from calibcli.commands.measuring import (
     WITH_CLASSES,
     Measuring,
 )
-from calibcli.inputs.columns.usual_names import CANDIDATE, IN_USE, words_of
 from calibcli.options.settings import (
     BASELINE,
     META,
@@ -78,8 +77,6 @@ Examples:
         )
         if job.gate.rules and not job.settings.baseline and not job.read_options.model:
             _refuse_a_baseline_by_chance(paths[0], sources)
-            _refuse_a_candidate_first([source.name for source in sources])
-            _refuse_a_candidate_first(job.read_options.models)
 
     def on_files(self, job: Job, sources: Sequence[Source]) -> Run:
         from calibcli.commands.compare.results import compared_files
@@ -111,15 +108,3 @@ def _refuse_a_baseline_by_chance(first: str, sources: Sequence[Source]) -> None:
             f"Under a gate, name the baseline among the files of {first}: add {arg.baseline} with "
             f"one of {listed(names, most=12)}."
         )
-
-
-def _refuse_a_candidate_first(names: Sequence[str]) -> None:
-    """A shell's *.csv puts "new" before "old", and "candidate" before "prod"."""
-    first, *others = names
-    if CANDIDATE.search(words_of(first)) and not IN_USE.search(words_of(first)):
-        for name in others:
-            demand(
-                not IN_USE.search(words_of(name)) or bool(CANDIDATE.search(words_of(name))),
-                f"The first model is the baseline, but {quoted(first)} is named like a candidate. "
-                f"Under a gate, say which it is: {arg.baseline(name)} or {arg.baseline(first)}",
-            )

@@ -1,21 +1,21 @@
 """Checks that an unused column fits the role that its name suggests, before a note says so."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from calibcli.base.errors import InputError
 from calibcli.inputs.advice.preview import Preview, previews_at
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import label_key
-from calibcli.inputs.columns.usual_names import TRAINING
+from calibcli.inputs.columns.texts import as_bytes
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.raw_table import Piece
+from calibcli.inputs.raw_table import TEXT, CellError, Piece
 from calibcli.inputs.roles import BY, COUNT, ID, LABEL, PREDICTED, SCORE, WEIGHT, Column, Role
 
-# Between the weights of two labels, and between their totals.
-_UNEVEN = 2
+# A column of splits, or of weights by label, has no more values than this.
+_FEW_VALUES = 12
 # The lines for each score of a table that counts its rows. It is 2 if each has both labels.
 _REPEATED = 1.2
+_MOST_KEYS, _MOST_LINES = 8, 20_000
 
 
 def fitting_columns(
@@ -29,7 +29,7 @@ def fitting_columns(
     in_use = {
         column.role: found.position
         for column, found in header.present(*wanted).items()
-        if column.role in (ID, LABEL, SCORE) and found.is_whole_cell
+        if column.role in (ID, LABEL) and found.is_whole_cell
     }
     positions = {*in_use.values(), *(at for own in named.values() for at in own)}
     try:
@@ -38,10 +38,13 @@ def fitting_columns(
         # Reading meets the same fault, and reports it.
         return {}
     used = {role: columns[at][0] for role, at in in_use.items() if columns[at]}
-    return {
-        role: [one.name for at in own for one in columns[at] if _fits(role, one, used, options)]
+    fitting = {
+        role: [one for at in own for one in columns[at] if _fits(role, one, used, options)]
         for role, own in named.items()
     }
+    counts = fitting.pop(COUNT, [])
+    fitting[COUNT] = [one for one in counts if _counts_rows(header, first, one, used[LABEL])]
+    return {role: [one.name for one in own] for role, own in fitting.items()}
 
 
 def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: ReadOptions) -> bool:
@@ -50,14 +53,12 @@ def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: Re
     if role == SCORE:
         has_scale = column.holds_probabilities or column.holds_percentages or options.scale
         return bool(has_scale) and column.holds_numbers
-    if role == WEIGHT:
-        return LABEL in used and _undoes_downsampling(column, used[LABEL])
+    if role in (WEIGHT, BY):
+        return not column.parent and len(column.values) <= _FEW_VALUES
     if column.parent or column.has_fractions:
         return False
     if role == COUNT:
-        return ID not in used and {LABEL, SCORE} <= used.keys() and _counts_rows(column, used)
-    if role == BY:
-        return any(map(TRAINING.search, column.values))
+        return ID not in used and LABEL in used and not used[LABEL].parent
     if role == LABEL:
         # One that says the same as the label is no rival.
         if LABEL in used and list(map(label_key, column.texts)) == list(
@@ -74,21 +75,19 @@ def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: Re
     return all(column.texts) and len(set(pairs)) == len(pairs)
 
 
-def _undoes_downsampling(weights: Preview, labels: Preview) -> bool:
-    """Whether each label has one weight, and the heavier one would be far the commoner by it.
-
-    Weights that balance the classes for training leave them equal.
-    """
-    rows = Counter(zip(weights.numbers.tolist(), labels.texts, strict=True))
-    if not (len(rows) == len({label for _, label in rows}) == 2 and weights.holds_numbers):
+def _counts_rows(header: Names, first: Piece, counts: Preview, label: Preview) -> bool:
+    """Whether the other columns are the keys of a GROUP BY, with a line for each label."""
+    if len(header.names) > _MOST_KEYS or not counts.holds_numbers or counts.known.max() <= 1:
         return False
-    (light, of_light), (heavy, of_heavy) = sorted((key[0], size) for key, size in rows.items())
-    return bool(0 < _UNEVEN * light <= heavy and heavy * of_heavy > _UNEVEN * light * of_light)
-
-
-def _counts_rows(counts: Preview, used: Mapping[Role, Preview]) -> bool:
-    """Whether many scores have a line for each label, and none has two for the same."""
-    scores = used[SCORE].texts
-    lines = set(zip(scores, used[LABEL].texts, strict=True))
-    is_tallied = len(lines) == len(scores) > _REPEATED * len(set(scores))
-    return is_tallied and counts.holds_numbers and counts.known.max() > 1
+    names = [name.strip() for name in header.names]
+    others = [at for at, name in enumerate(names) if name not in (counts.name, label.name)]
+    batch = first.parse(dict.fromkeys(range(len(names)), TEXT))
+    try:
+        labels, *keys = (
+            as_bytes(batch.columns[at][:_MOST_LINES]).to_pylist()
+            for at in (names.index(label.name), *others)
+        )
+    except CellError:
+        return False
+    lines = set(zip(labels, *keys, strict=True))
+    return len(lines) == len(labels) > _REPEATED * len({line[1:] for line in lines})

@@ -44,17 +44,19 @@ DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte
 # As mice, SAS, SPSS and Stata number the completed data sets.
 IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
 WEIGHT = _Pattern(r"^((sample|sampling|case|row)_?)?(weights?|wt|w)$")
-COUNT = _Pattern(r"^(n|counts?|cnt|freq|frequency|size|(n|num)_(rows|cases|obs))$")
+COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|total|f_0")
 SPLIT = _any_word("split|set|subset|dataset|partition|sample|fold|phase")
-TRAINING = _Pattern(r"^train(ing)?$")
+TRAINING = _any_word("train|training")
+HELD_OUT = _any_word("test|testing|val|valid|validation|dev|eval|holdout|held_out|oot")
 # What a log says of a call to the model: as the name of a column, or as a value.
 CALL_STATUS = _any_word(
     "ok|success|successful|succeeded|scored|errors?|failed|failure|exception|timeout|timed_out"
     "|http|status_code"
 )
-# Of two models.
-CANDIDATE = _any_word("new|candidate|cand|challenger")
-IN_USE = _any_word("old|base|baseline|prod|production|champion|incumbent|previous|prev")
+_SIDES = {
+    "candidate": _any_word("new|candidate|cand|challenger"),
+    "baseline": _any_word("old|base|baseline|prod|production|champion|incumbent|previous|prev"),
+}
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
 _PREDICTED_CLASS = (
@@ -111,3 +113,12 @@ def names_an_outcome(name: str) -> bool:
     if unjoined != words and (unjoined == "label" or OUTCOME.search(unjoined)):
         return True
     return bool(OUTCOME.search(words))
+
+
+def side_by_name(model: str) -> str | None:
+    """
+    >>> [side_by_name(name) for name in ("preds_new", "prod", "new_baseline", "v2")]
+    ['candidate', 'baseline', None, None]
+    """
+    sides = [side for side, pattern in _SIDES.items() if pattern.search(words_of(model))]
+    return sides[0] if len(sides) == 1 else None

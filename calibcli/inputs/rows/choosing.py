@@ -76,8 +76,8 @@ class Chooser:
                 if not isinstance(place.form, Period | None):
                     raise UsageError(f"{quoted(one.text)}: rows cannot be chosen by bands.")
                 if one not in self._sieves:
-                    unit = place.form.unit if place.form else None
-                    self._sieves[one], self._paths[one] = sieve_for(one, unit, self._options), path
+                    self._sieves[one] = sieve_for(one, _unit_of(place), self._options)
+                    self._paths[one] = path
                     self._sieves[one].unmet -= {v for v in one.values if (one, v) in self._met}
                 found[one] = place
             elif one in needed:
@@ -116,16 +116,25 @@ class Chooser:
 
         A failed join blanks the column that would have chosen them, and a log gives them a status.
         """
-        if any(_is_in_use(one.column, self._options) for one in found):
-            return
-        is_by_status = any(map(_is_on_a_status, found))
-        for column, place in list(scores.items())[:1]:
+        is_counted = np.zeros(batch.size, bool)
+        is_counted[kept] = True
+        for column, place in scores.items():
             with suppress(CellError):
-                is_blank = _gaps(cells_at(batch, place), self._options)
-                is_blank[kept] = False
-                for tested in found.values() if is_blank.any() and not is_by_status else ():
-                    is_blank &= _gaps(cells_at(batch, tested), self._options)
-                self._gaps_passed_over.append((column.name, int(np.count_nonzero(is_blank))))
+                cells = cells_at(batch, place._replace(members=()))
+                rows = np.flatnonzero(_gaps(cells, self._options) & ~is_counted)
+                is_counted[rows] = True
+                for condition, tested in found.items():
+                    if len(rows) and not _is_on_a_status(condition):
+                        cells = cells_at(_some(batch, rows, tested.positions), tested)
+                        rows = rows[self._would_do(condition, tested, cells)]
+                self._gaps_passed_over.append((column.name, len(rows)))
+
+    def _would_do(self, condition: Filter, place: Found, cells: pa.Array) -> Mask:
+        """The cells that meet the condition, and the gaps that `_count_gaps` does not count."""
+        # A sieve of its own, since these rows must leave no trace in the notes.
+        passes = sieve_for(condition, _unit_of(place), self._options).passes(cells)
+        is_in_use = _is_in_use(condition.column, self._options)
+        return passes if is_in_use else passes | _gaps(cells, self._options)
 
     def kept(self, batch: Batch, found: Mapping[Filter, Found]) -> Integers:
         """The positions in the batch of the rows that meet the conditions."""
@@ -263,6 +272,10 @@ def no_such_column(condition: Filter, names: Sequence[str], source: str) -> Inpu
     hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
     problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
     return InputError("missing_column", problem, Place(source))
+
+
+def _unit_of(place: Found) -> str | None:
+    return place.form.unit if isinstance(place.form, Period) else None
 
 
 def _is_on_a_status(condition: Filter) -> bool:

@@ -46,6 +46,10 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     stand_ins: Mapping[str, str] = {}
     # As in `Names`.
     could_be: Mapping[Role, Sequence[str]] = {}
+    # The rows with each value of the unused columns that could be weights or a split.
+    unused_values: Mapping[str, Counter[str]] = {}
+    # By the name of each file, after the values of its unused `key=value` folders.
+    rows_by_file: Counter[str] = field(default_factory=Counter)
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None

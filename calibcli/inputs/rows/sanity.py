@@ -12,7 +12,7 @@ from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.usual_names import TRUE_OUTCOME, words_of
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import ANSWER_ROLES, BY, CLASSES, COUNT, LABEL, SCORE, WEIGHT, Column
+from calibcli.inputs.roles import ANSWER_ROLES, CLASSES, LABEL, SCORE, Column
 from calibcli.options.settings import Scale
 from calibcli.stats.cases import EVENT, UNKNOWN, Floats
 
@@ -37,32 +37,12 @@ def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> li
 
 
 def header_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> list[Note]:
-    unheeded = list(_unheeded_notes(header, options))
     if stand_ins := header.stand_ins.items():
         read = " and ".join(f"{quoted(name)} as the {role}" for role, name in stand_ins)
         flags = to_type(*((Mention(role).flag, name) for role, name in stand_ins))
-        return [Note("guessed_columns", f"Read {read}. To say so, add {flags}."), *unheeded]
+        return [Note("guessed_columns", f"Read {read}. To say so, add {flags}.")]
     rivals = _rival_label_notes(header, options) if Column(LABEL, LABEL.name) in wanted else []
-    return [*rivals, *_twin_notes(header, wanted, options), *unheeded]
-
-
-def _unheeded_notes(header: Names, options: ReadOptions) -> Iterator[Note]:
-    """Notes the unused columns which say that the rows are not what they are taken for."""
-    unused = {} if options.weight or options.count else header.could_be
-    for name in unused.get(WEIGHT, ())[:1]:
-        message = f"Column {quoted(name)} has one weight for each label, as after downsampling."
-        yield Note("weights_unused", f"{message} If so, add {arg.weight(name)}.")
-    for name in unused.get(COUNT, ())[:1]:
-        message = f"Column {quoted(name)} seems to count the rows that each line stands for."
-        yield Note("counts_unused", f"{message} If so, add {arg.count(name)}.")
-    # Any condition may leave them out, as a date does. A log's reference may well be made of them.
-    for name in () if options.where or options.time else header.could_be.get(BY, ()):
-        if name != options.model:
-            message = (
-                f"Column {quoted(name)} marks some rows as training data, on which a model looks "
-                f"better than it is. Choose the others with {arg.where}."
-            )
-            yield Note("training_rows", message)
+    return [*rivals, *_twin_notes(header, wanted, options)]
 
 
 def _twin_notes(header: Names, wanted: Sequence[Column], options: ReadOptions) -> Iterator[Note]:

@@ -109,3 +109,20 @@ def test_where_passes_over_the_calls_that_failed(kept, other, found, baseline, s
         ["compare", save(rows, "old.csv"), path, *NO_WORSE] if baseline else ["auc", path, *FLOOR]
     )
     assert doubts(*args, "--where", f"status={kept}", *BOUND) == found
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["compare", "--score", "other", "--score", "score", *NO_WORSE],
+        ["auc", "--model", "site", *FLOOR],
+        ["auc", "--where", "id >= 100", *FLOOR],
+        ["report", "--classes", "p_*", "--require", "multi_accuracy > 0.5"],
+    ],
+)
+def test_failed_calls_are_seen_however_the_models_are_given(args, save):
+    rows = cases().assign(other=lambda r: r.score, p_0=lambda r: 1 - r.score, p_1=lambda r: r.score)
+    failed = rows["id"] % 5 == 0
+    rows.loc[failed, ["score", "p_0", "p_1"]] = np.nan
+    path = save(rows.assign(status=np.where(failed, "error", "ok")))
+    assert doubts(*args, path, "--where", "status=ok") == {"gaps_passed_over"}

@@ -8,26 +8,28 @@ from tests.run.gating import FLOOR, cases, doubts
 PRECISE = ["--threshold", "0.5", "--require", "ppv >= 0.01"]
 
 
-def test_the_weights_of_a_downsampled_outcome(save):
-    rows = cases()
+@pytest.mark.parametrize("order", ["id", "label"])
+def test_the_weights_of_a_downsampled_outcome(order, save):
+    rows = cases(4000).sort_values(order)
     path = save(rows.assign(weight=np.where(rows["label"], 1, 20)))
     assert doubts("report", path, *PRECISE) == {"weights_unused"}
     assert doubts("report", path, *PRECISE, "--weight", "weight") == set()
     assert doubts("report", path, *FLOOR) == set()
 
 
-@pytest.mark.parametrize("kind", ["balanced", "of the body"])
+@pytest.mark.parametrize("kind", ["balanced", "for events", "of the body"])
 def test_weights_that_say_nothing_of_the_sampling(kind, save):
     rows = cases()
     rows = rows[(rows["label"] == 0) | (rows["id"] % 4 == 0)]
     balanced = len(rows) / rows.groupby("label")["id"].transform("size")
-    weights = balanced if kind == "balanced" else 50 + rows["id"] % 40
+    weights = {"balanced": balanced, "for events": 1 + 49 * rows["label"]}.get(kind, rows["id"])
     assert doubts("report", save(rows.assign(weight=weights)), *PRECISE) == set()
 
 
-def test_a_table_that_counts_its_rows(save):
-    rows = cases(20_000).round(2)
-    path = save(rows.value_counts(["score", "label"]).reset_index())
+@pytest.mark.parametrize("keys", [["score", "label"], ["label", "site", "score"]])
+def test_a_table_that_counts_its_rows(keys, save):
+    rows = cases(20_000).round(3)
+    path = save(rows.value_counts(keys).sort_index().reset_index())
     assert doubts("report", path, *PRECISE) == {"counts_unused"}
     assert doubts("report", path, *PRECISE, "--count", "count") == set()
     assert doubts("report", save(rows.rename(columns={"id": "count"})), *PRECISE) == set()
@@ -35,8 +37,26 @@ def test_a_table_that_counts_its_rows(save):
 
 @pytest.mark.parametrize(
     ("more", "found"),
-    [([], {"training_rows"}), (["--where", "split=test"], set()), (["--by", "split"], set())],
+    [
+        ([], {"training_rows"}),
+        (["--where", "site=a"], {"training_rows"}),
+        (["--model", "site"], {"training_rows"}),
+        (["--where", "id < 1500"], set()),
+        (["--where", "split=test"], set()),
+        (["--by", "split"], set()),
+    ],
 )
 def test_rows_that_the_model_was_trained_on(more, found, save):
-    path = save(cases().assign(split=["train"] * 1500 + ["test"] * 500))
+    path = save(cases(4000).assign(split=["test"] * 1500 + ["train"] * 2500))
     assert doubts("auc", path, *more, *FLOOR) == found
+
+
+@pytest.mark.parametrize("pattern", ["all/{}.csv", "all/split={}/part.csv"])
+def test_training_rows_among_pooled_files(pattern, save):
+    save(cases()[:1000], pattern.format("test"))
+    save(cases()[1000:], pattern.format("train"))
+    assert doubts("auc", "all", "--pool", *FLOOR) == {"training_rows"}
+
+
+def test_athletes_in_training(save):
+    assert doubts("auc", save(cases().assign(phase=["training", "rest"] * 1000)), *FLOOR) == set()
