@@ -76,12 +76,13 @@ DOUBTS = {
     ),
     "groups_not_searched": _SEARCH,
     "more_segments": _SEARCH,
+    "most_groups_weak": _SEARCH,
     # The data may not be those that the user meant.
     "doubtful_label": _EVERY_VALUE,
     "twin_column": _EVERY_VALUE,
     "training_rows": _EVERY_VALUE,
     "counts_unused": _EVERY_VALUE,
-    "weights_unused": Doubt(
+    "doubtful_weights": Doubt(
         "values",
         "Values that depend on the event rate are in doubt",
         only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),

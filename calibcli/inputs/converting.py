@@ -1,12 +1,9 @@
 """Parses the pieces of one table and converts their wanted cells, in threads."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from calibcli.base.errors import InputError, Place
@@ -18,7 +15,8 @@ from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.texts import as_bytes, to_categories
+from calibcli.inputs.columns.texts import Categories, as_bytes
+from calibcli.inputs.columns.unused_cells import if_few
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
     KeptColumn,
@@ -46,8 +44,8 @@ class Part(NamedTuple):
     header: Names
     found: Mapping[Column, Found]
     conditions: Mapping[Filter, Found]
-    # The positions of the unused columns whose values are counted.
-    tallied: Mapping[str, int]
+    # The positions of the unused columns whose cells are kept.
+    unused: Mapping[str, int]
 
 
 class Converted(NamedTuple):
@@ -57,7 +55,7 @@ class Converted(NamedTuple):
     places: RowPlaces
     columns: Mapping[Column, Any]
     captions: list[strays.Caption]
-    unused_values: Mapping[str, Counter[str]] = {}
+    unused: Mapping[str, Categories | None] = {}
     # With `keep_cells`: every column, and the metadata of its file.
     cells: Sequence[KeptColumn] = ()
     metadata: Mapping[bytes, bytes] = {}
@@ -107,7 +105,7 @@ class Converter(NamedTuple):
     def _convert(self, task: _Task) -> Converted:
         header, conditions = self.part.header, self.part.conditions
         wanted = ((at, self.collectors[column].cell_type) for column, at in task.found.items())
-        as_text = [*task.searched, *self.part.tallied.values()]
+        as_text = [*task.searched, *self.part.unused.values()]
         types, stored = cell_types(wanted, conditions.values(), as_text), None
         if self.request.keep_cells:
             stored = task.piece.stored() if task.piece.stored else None
@@ -130,20 +128,13 @@ class Converter(NamedTuple):
             except CellError as error:
                 located = _located(error, batch, column, self.part)
                 raise strays.explained(located, captions) from None
-        tallies = {name: _tally(batch.columns[at]) for name, at in self.part.tallied.items()}
-        converted = Converted(batch.size, batch.places, columns, captions, tallies)
+        unused = {name: if_few(batch.columns[at]) for name, at in self.part.unused.items()}
+        converted = Converted(batch.size, batch.places, columns, captions, unused)
         if not self.request.keep_cells:
             return converted
         cells = kept_part(header.names, stored, parsed, batch)
         metadata = (stored is not None and stored.schema.metadata) or {}
         return converted._replace(cells=cells, metadata=metadata)
-
-
-def _tally(cells: pa.Array) -> Counter[str]:
-    with suppress(CellError):
-        values, codes = to_categories(cells)
-        return Counter(dict(zip(values, np.bincount(codes).tolist(), strict=False)))
-    return Counter()
 
 
 def _caption_positions(part: Part) -> list[int]:

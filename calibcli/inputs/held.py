@@ -21,7 +21,7 @@ from calibcli.inputs.arrays import from_numpy
 from calibcli.inputs.columns.collectors import Slot
 from calibcli.inputs.columns.gathered import collector_for
 from calibcli.inputs.columns.names import Names
-from calibcli.inputs.columns.unused import tallied_by_name, with_sole_id
+from calibcli.inputs.columns.unused import kept_by_name, with_sole_id
 from calibcli.inputs.converting import cell_types
 from calibcli.inputs.folder_keys import folder_keys
 from calibcli.inputs.layout import Layout, find_layout
@@ -255,7 +255,7 @@ def _types(
         )
         wanted = [(slot.found, collector_for(slot, True).cell_type) for slot in slots]
         conditions = [place for place in map(header.find, tested) if place]
-        searched = [0] * table.starts_with_text + tallied_by_name(header)
+        searched = [0] * table.starts_with_text + kept_by_name(header)
         types |= cell_types(wanted, conditions, searched)
         twins = header.twins([*(place for place, _ in wanted), *conditions])
         types |= {twin: types[first] for twin, first in twins.items()}

@@ -21,10 +21,11 @@ from calibcli.inputs.columns.ids import within_sets
 from calibcli.inputs.columns.labels import OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
-from calibcli.inputs.columns.unused import TALLIED
+from calibcli.inputs.columns.texts import Categories
+from calibcli.inputs.columns.unused import KEPT
+from calibcli.inputs.columns.unused_cells import whole_columns
 from calibcli.inputs.converting import Converted, Converter, Part
 from calibcli.inputs.filters import Filter
-from calibcli.inputs.folder_keys import folder_keys
 from calibcli.inputs.kept_cells import (
     KeptColumn,
     Verbatim,
@@ -82,7 +83,7 @@ class _Reader:
         self._conditions: list[Filter] = []
         self._notes: list[Note] = []
         self._kept = _KeptCells(source)
-        self._unused_values: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._unused: defaultdict[str, list[Categories | None]] = defaultdict(list)
         self._rows_by_file: Counter[str] = Counter()
         self.stray_rows = _StrayRows()
 
@@ -97,16 +98,16 @@ class _Reader:
         self._notes += table.notes
         self.stray_rows.add_titles(part)
         first_row = self._locator.size
-        unused_keys = (value for key, value in folder_keys(path).items() if key not in table.names)
-        file_name = "/".join([*unused_keys, Path(path).name])
+        # A `key=value` folder that was read as a column says nothing more.
+        file_name = "/".join(x for x in Path(path).parts if x.partition("=")[0] not in table.names)
         converter = Converter(part, self._request, self._chooser, self._collectors)
         for batch in converter.batches(first_row):
             self.stray_rows.add_captions(batch, self._locator.size)
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
             self._kept.add(batch, path)
-            for name, tally in batch.unused_values.items():
-                self._unused_values[name].update(tally)
+            for name, cells in batch.unused.items():
+                self._unused[name].append(cells)
             self._rows_by_file[file_name] += batch.size
             self._locator.add(batch.size, batch.places)
         if len(table.names) == 1 and not part.conditions:
@@ -141,11 +142,9 @@ class _Reader:
         conditions = self._chooser.locate(header, path, self._conditions)
         if list(conditions) != self._conditions:
             raise other_columns(path)
-        unused = {name for role in TALLIED for name in self._header.could_be.get(role, ())}
-        tallied = {
-            name.strip(): at for at, name in enumerate(header.names) if name.strip() in unused
-        }
-        return Part(table, header, found, conditions, tallied)
+        names = {name for role in KEPT for name in self._header.could_be.get(role, ())}
+        unused = {name.strip(): at for at, name in enumerate(header.names) if name.strip() in names}
+        return Part(table, header, found, conditions, unused)
 
     def finish(self) -> Rows:
         locator, request, collectors = self._locator, self._request, self._collectors
@@ -175,7 +174,7 @@ class _Reader:
             header=self._header.names,
             stand_ins=self._header.stand_ins,
             could_be=self._header.could_be,
-            unused_values=dict(self._unused_values),
+            unused=whole_columns(self._unused, locator.size),
             rows_by_file=self._rows_by_file,
             label_gaps=self._label_gaps,
             ids=ids,

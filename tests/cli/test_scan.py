@@ -227,6 +227,16 @@ def test_a_fallback_score_is_blamed_on_its_group_and_not_on_parts_of_it(design):
         assert f"against {np.average(aucs, weights=weights):.4f}" in found.findings[0].message
 
 
+@pytest.mark.parametrize(("broken", "sites"), [(3, 4), (7, 10), (9, 10)])
+def test_most_groups_have_a_fallback_score(broken, sites):
+    rng = np.random.default_rng(0)
+    risks, site = expit(rng.normal(-1, 1.7, 12_000)), rng.integers(sites, size=12_000)
+    scores = np.where(site < broken, risks.mean(), risks)
+    found = calibcli.scan(rng.random(12_000) < risks, scores, by=site, require="segments_found < 1")
+    assert not found.passed
+    assert "no_weak_segment" not in [one.code for one in found.findings]
+
+
 def test_a_column_that_predicts_the_outcome_makes_no_weak_ranking():
     rng = np.random.default_rng(0)
     band = rng.integers(8, size=40_000)

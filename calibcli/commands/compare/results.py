@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, NotPredictionsError, demand
 from calibcli.base.spelling import arg
-from calibcli.base.text import listed, quoted
-from calibcli.inputs.columns.usual_names import side_by_name
+from calibcli.base.text import listed
+from calibcli.inputs.columns.usual_names import seem_swapped
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source
 from calibcli.run.each_model import OfModel, of_each_model
@@ -76,6 +76,8 @@ def _results(
     elif job.read_options.model is not None:
         models = named(_baseline_first(models, job), given)
     else:
+        if job.gate.rules and job.settings.baseline is None:
+            _refuse_swapped(models, given)
         models = _baseline_first(named(models, given), job)
     if stored is None and not models[0].has_rows:
         raise no_rows(models[0])
@@ -109,17 +111,17 @@ def _baseline_first(
         f"Under a gate, {arg.model} needs {arg.baseline}, which must be one of {choices}",
     )
     demand(name is None or name in names, f"{arg.baseline} must be one of {choices}")
-    if job.gate.rules and name is None and stored is None:
-        _refuse_a_candidate_first(names)
     return sorted(models, key=lambda cases: cases.model != name)
 
 
-def _refuse_a_candidate_first(names: Sequence[str]) -> None:
+def _refuse_swapped(models: Sequence[Cases], given: Sequence[OfModel]) -> None:
     """In the order of the alphabet, "new" comes before "old", and "candidate" before "prod"."""
-    first, *others = names
-    for name in others:
+    first, *others = (
+        (cases.model, own.name or cases.model) for cases, own in zip(models, given, strict=True)
+    )
+    for other in others:
         demand(
-            (side_by_name(first), side_by_name(name)) != ("candidate", "baseline"),
-            f"The first model is the baseline, but {quoted(first)} is named like a candidate. "
-            f"Under a gate, say which it is: {arg.baseline(name)} or {arg.baseline(first)}",
+            not any(map(seem_swapped, first, other)),
+            "The first model is the baseline, but the names suggest otherwise. Under a gate, say "
+            f"which it is: {arg.baseline(other[1])} or {arg.baseline(first[1])}",
         )

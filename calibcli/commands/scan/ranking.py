@@ -44,11 +44,14 @@ class WeakRanking(NamedTuple):
     p: float
 
 
-def weakest_ranking(sample: Binned, columns: Sequence[Feature], alpha: float) -> WeakRanking | None:
-    screened = [_screened(sample, column) for column in columns]
+def weakest_ranking(
+    sample: Binned, columns: Sequence[Feature], alpha: float, *, of_the_rest: bool = False
+) -> WeakRanking | None:
+    """With `of_the_rest`, the weak rows are those that do not meet the rule."""
+    screened = [_screened(sample, column, of_the_rest) for column in columns]
     tried, found = sum(size for size, _ in screened), []
     for rule in (rule for _, rule in screened if rule):
-        gap = gap_of(sample.design, rule.column, rule.met())
+        gap = gap_of(sample.design, rule.column, rule.met() != of_the_rest)
         if gap and gap.excess > 0:
             z = gap.excess / gap.spread.se if gap.spread.se else math.inf
             found.append((z, WeakRanking(rule, gap, two_sided_p(z, gap.spread.df) / 2 * tried)))
@@ -56,7 +59,7 @@ def weakest_ranking(sample: Binned, columns: Sequence[Feature], alpha: float) ->
     return best if best and best.p < alpha else None
 
 
-def _screened(sample: Binned, column: Feature) -> tuple[int, Selector | None]:
+def _screened(sample: Binned, column: Feature, of_the_rest: bool) -> tuple[int, Selector | None]:
     """The number of conditions that can be tried, and the likeliest, from binned scores."""
     others, events = sample.by_value(column.codes, len(column.values))
     m, n = events.sum(axis=1), others.sum(axis=1)
@@ -68,7 +71,7 @@ def _screened(sample: Binned, column: Feature) -> tuple[int, Selector | None]:
     is_large = (sides[:, 2:] >= LEAST_EXPECTED).all(axis=(0, 1)) & (sides[:, 1] > 1).all(axis=0)
     numbers = np.flatnonzero(is_large)
     weights = sides[:, 1, numbers]
-    inside, outside = sides[:, 0, numbers] / weights
+    inside, outside = (sides[:, 0, numbers] / weights)[:: -1 if of_the_rest else 1]
     # That of scores which rank by chance. Better ones have less, and tied ones too.
     errors = np.sqrt((1 / (12 * weights)).sum(axis=0))
     is_near = outside - inside - MARGIN > _NEAR_ENOUGH * errors

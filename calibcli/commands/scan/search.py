@@ -1,6 +1,6 @@
 """Find the strongest segment, set its rows aside, and search the rest until nothing stands out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from calibcli.commands.scan.conditions import Feature, Selector, meeting, name_o
 from calibcli.commands.scan.ranking import Gap, WeakRanking, gap_of, weakest_ranking
 from calibcli.commands.scan.screening import Shortlist, Suspect, evidence, shortlist
 from calibcli.commands.scan.verifying import fit_apart, p_value
+from calibcli.run.phrasing import number
 from calibcli.run.results import Condition
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 
@@ -107,10 +108,23 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
         sample, columns = sample.take(left), [column.take(left) for column in columns]
         found, _ = _strongest(sample, columns, alpha)
     notes = [_more_segments_note()] if found else []
+    notes += () if segments else _on_a_weak_majority(sample, columns, alpha)
     if unsearched:
         message = f"No segment of {listed(unsearched)} could be tested: {_needs(cases)}."
         notes.append(Note("groups_not_searched", message))
     return Search(segments, tried, notes)
+
+
+def _on_a_weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
+    """Where most values have lost their ranking, none of them stands out. A sound one does."""
+    weak = weakest_ranking(sample, columns, alpha, of_the_rest=True)
+    if weak and weak.gap.inside - 0.5 < (weak.gap.others - 0.5) / 2:
+        message = (
+            f"AUC is {number(weak.gap.others)} for {name_of([weak.rule], sole_period=False)}, and "
+            f"only {number(weak.gap.inside)} within the column's other values, so a weak one does "
+            f"not stand out. Use report with {arg.by} to see them all."
+        )
+        yield Note("most_groups_weak", message)
 
 
 def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:

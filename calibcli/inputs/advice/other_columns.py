@@ -7,12 +7,11 @@ from calibcli.inputs.advice.preview import Preview, previews_at
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import label_key
 from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.unused_cells import FEW_VALUES
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import TEXT, CellError, Piece
 from calibcli.inputs.roles import BY, COUNT, ID, LABEL, PREDICTED, SCORE, WEIGHT, Column, Role
 
-# A column of splits, or of weights by label, has no more values than this.
-_FEW_VALUES = 12
 # The lines for each score of a table that counts its rows. It is 2 if each has both labels.
 _REPEATED = 1.2
 _MOST_KEYS, _MOST_LINES = 8, 20_000
@@ -54,7 +53,7 @@ def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: Re
         has_scale = column.holds_probabilities or column.holds_percentages or options.scale
         return bool(has_scale) and column.holds_numbers
     if role in (WEIGHT, BY):
-        return not column.parent and len(column.values) <= _FEW_VALUES
+        return not column.parent and len(column.values) <= FEW_VALUES
     if column.parent or column.has_fractions:
         return False
     if role == COUNT:

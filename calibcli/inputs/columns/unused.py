@@ -23,8 +23,8 @@ from calibcli.inputs.roles import (
 )
 
 _NAMES_LOOKED_AT, _MOST_FOR_A_ROLE = 1000, 8
-# The first rows may not show what such a column holds, so its values are counted.
-TALLIED = (WEIGHT, BY)
+# The first rows may not show what such a column holds, so its cells are kept.
+KEPT = (WEIGHT, BY)
 
 
 def with_sole_id(header: Names, wanted: Sequence[Column], model: str | None) -> tuple[Column, ...]:
@@ -87,7 +87,7 @@ def _roles_by_name(name: str) -> list[Role]:
     return [role for role, is_named in is_named_as.items() if is_named]
 
 
-def tallied_by_name(header: Names) -> list[int]:
-    """The positions of all the columns whose values a reader may count, though they are unused."""
+def kept_by_name(header: Names) -> list[int]:
+    """The positions of all the columns whose cells a reader may keep, though they are unused."""
     names = enumerate(header.names[:_NAMES_LOOKED_AT])
-    return [at for at, name in names if not set(TALLIED).isdisjoint(_roles_by_name(name))]
+    return [at for at, name in names if not set(KEPT).isdisjoint(_roles_by_name(name))]

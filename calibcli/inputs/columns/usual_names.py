@@ -44,18 +44,26 @@ DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte
 # As mice, SAS, SPSS and Stata number the completed data sets.
 IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
 WEIGHT = _Pattern(r"^((sample|sampling|case|row)_?)?(weights?|wt|w)$")
+SAMPLING_RATE = _any_word("rate|fraction|frac|prob|probability|propensity")
+INVERSE = _any_word("inv|inverse|weights?|wt")
 COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|total|f_0")
-SPLIT = _any_word("split|set|subset|dataset|partition|sample|fold|phase")
+SPLIT = _any_word(
+    "split|set|subset|dataset|partition|sample|fold|phase|stage|mode|type|cohort|source|train|training"
+)
+TRAINING_FLAG = _Pattern(r"^((is|in)_)?train(ing)?(_(flag|set))?$")
 TRAINING = _any_word("train|training")
-HELD_OUT = _any_word("test|testing|val|valid|validation|dev|eval|holdout|held_out|oot")
+HELD_OUT = _any_word("test|testing|val|valid|validate|validation|dev|eval|holdout|held_out|oot")
 # What a log says of a call to the model: as the name of a column, or as a value.
 CALL_STATUS = _any_word(
     "ok|success|successful|succeeded|scored|errors?|failed|failure|exception|timeout|timed_out"
     "|http|status_code"
 )
-_SIDES = {
-    "candidate": _any_word("new|candidate|cand|challenger"),
-    "baseline": _any_word("old|base|baseline|prod|production|champion|incumbent|previous|prev"),
+# How strongly each word speaks for a candidate, or for a baseline.
+_NEWNESS = {
+    **dict.fromkeys(("candidate", "challenger"), 2),
+    **dict.fromkeys(("new", "staging"), 1),
+    **dict.fromkeys(("old", "base"), -1),
+    **dict.fromkeys(("baseline", "champion", "prod", "production", "previous", "prev"), -2),
 }
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
@@ -115,10 +123,14 @@ def names_an_outcome(name: str) -> bool:
     return bool(OUTCOME.search(words))
 
 
-def side_by_name(model: str) -> str | None:
+def seem_swapped(baseline: str, candidate: str) -> bool:
     """
-    >>> [side_by_name(name) for name in ("preds_new", "prod", "new_baseline", "v2")]
-    ['candidate', 'baseline', None, None]
+    >>> pairs = ("new", "old"), ("preds", "baseline"), ("new_york", "boston"), ("old", "prod")
+    >>> [seem_swapped(*pair) for pair in pairs]
+    [True, True, False, False]
     """
-    sides = [side for side, pattern in _SIDES.items() if pattern.search(words_of(model))]
-    return sides[0] if len(sides) == 1 else None
+    first, second = (
+        sum(_NEWNESS.get(word, 0) for word in words_of(name).split("_"))
+        for name in (baseline, candidate)
+    )
+    return first - second >= 2

@@ -255,7 +255,17 @@ def _sharing(
             if column.role == BY and ":" in column.name:
                 problem += f" {forms_advice_message()}"
             raise InputError("missing_column", problem, Place(source))
-    return [replace(f, columns={**f.columns, **columns}, notes=(*f.notes, *notes)) for f in files]
+    # Each model has its own split, unless it is in the file of outcomes.
+    unused = files[-1].unused if options.labels_file and not options.awaits_labels else {}
+    return [
+        replace(
+            rows,
+            columns={**rows.columns, **columns},
+            unused={**unused, **rows.unused},
+            notes=(*rows.notes, *notes),
+        )
+        for rows in files
+    ]
 
 
 def _merged(column: Column, files: Sequence[Rows], ids: pa.Array | None) -> CaseColumn:

@@ -15,6 +15,7 @@ from calibcli.base.notes import Note
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
+from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
@@ -46,9 +47,9 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     stand_ins: Mapping[str, str] = {}
     # As in `Names`.
     could_be: Mapping[Role, Sequence[str]] = {}
-    # The rows with each value of the unused columns that could be weights or a split.
-    unused_values: Mapping[str, Counter[str]] = {}
-    # By the name of each file, after the values of its unused `key=value` folders.
+    # The unused columns that could hold weights or a split.
+    unused: Mapping[str, Categories] = {}
+    # By each file's path.
     rows_by_file: Counter[str] = field(default_factory=Counter)
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
@@ -131,5 +132,6 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
             logits={key: own[rows] for key, own in self.logits.items()},
             choices={model: own[rows] for model, own in self.choices.items()},
             columns={column: own.take(rows) for column, own in self.columns.items()},
+            unused={name: own._replace(codes=own.codes[rows]) for name, own in self.unused.items()},
             origins=rows if self.origins is None else self.origins[rows],
         )

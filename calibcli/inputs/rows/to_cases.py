@@ -21,7 +21,7 @@ from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
 from calibcli.inputs.rows.record import Rows
-from calibcli.inputs.rows.unheeded import on_unused_columns
+from calibcli.inputs.rows.unheeded import on_telling_columns
 from calibcli.stats.cases import EVENT, Cases, Grouping, LostRows, Mask, Sampling
 
 # A model: its name, its rows and the column of its scores.
@@ -128,7 +128,7 @@ def _cases(
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
     notes += [*_on_blank_groups(held, options), *_on_gaps_passed_over(rows)]
-    notes += on_unused_columns(model[1], options)
+    notes += on_telling_columns(rows, options)
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
     sampling = {role.name: rows.values(role) for role in CASE_ROLES if role != BY}

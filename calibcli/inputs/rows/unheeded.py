@@ -1,66 +1,103 @@
-"""Notes the unused columns which say that the rows are not what they are taken for."""
+"""Notes the columns whose names say that the rows are not what they are taken for."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
-from calibcli.inputs.columns.usual_names import HELD_OUT, TRAINING, words_of
+from calibcli.inputs.columns import usual_names as usual
+from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.columns.texts import Categories
+from calibcli.inputs.columns.usual_names import words_of
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import BY, COUNT, WEIGHT
+from calibcli.inputs.roles import COUNT, WEIGHT
 from calibcli.inputs.rows.record import Rows
-from calibcli.stats.cases import EVENT
+from calibcli.stats.cases import EVENT, NON_EVENT
 
 # Between the weights of two labels, and between their totals.
 _UNEVEN = 2
+_YES = ("1", "true", "yes")
 
 
-def on_unused_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
-    unused = {} if options.weight or options.count else rows.could_be
-    events = 0 if rows.labels is None else int(np.count_nonzero(rows.labels == EVENT))
-    for name in unused.get(WEIGHT, ()):
-        if _undoes_downsampling(rows.unused_values.get(name, Counter()), events):
-            message = f"Column {quoted(name)} has one weight for each label, as after downsampling."
-            yield Note("weights_unused", f"{message} If so, add {arg.weight(name)}.")
-    for name in unused.get(COUNT, ())[:1]:
-        message = f"Column {quoted(name)} seems to count the rows that each line stands for."
-        yield Note("counts_unused", f"{message} If so, add {arg.count(name)}.")
+def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
+    if not (options.weight or options.count):
+        yield from _on_forgotten_weights(rows)
+        for name in rows.could_be.get(COUNT, ())[:1]:
+            message = f"Column {quoted(name)} seems to count the rows that each line stands for."
+            yield Note("counts_unused", f"{message} If so, add {arg.count(name)}.")
+    yield from _on_a_sampling_rate(rows, options)
     # A log's reference may well be made of training rows.
     if options.time is None:
-        yield from _on_training_rows(rows, options)
+        yield from islice(_on_training_rows(rows, options), 1)
 
 
-def _undoes_downsampling(weights: Counter[str], events: int) -> bool:
-    """Whether as many rows as there are events have one weight, and the others a far larger one.
+def _on_forgotten_weights(rows: Rows) -> Iterator[Note]:
+    for name, cells in rows.unused.items():
+        if rows.labels is None or not usual.WEIGHT.search(words_of(name)):
+            continue
+        of_each = [cells.codes[rows.labels == outcome] for outcome in (EVENT, NON_EVENT)]
+        if not all(len(own) and own.min() == own.max() for own in of_each):
+            continue
+        with suppress(ValueError):
+            light, heavy = (float(cells.values[own[0]]) for own in of_each)
+            events, others = map(len, of_each)
+            # Weights that balance the classes for training leave their totals equal.
+            if 0 < _UNEVEN * light <= heavy and heavy * others > _UNEVEN * light * events:
+                message = (
+                    f"Column {quoted(name)} has one weight for each label, as after downsampling. "
+                    f"If so, add {arg.weight(name)}."
+                )
+                yield Note("doubtful_weights", message)
 
-    Weights that balance the classes for training leave their totals equal.
-    """
-    with suppress(ValueError):
-        (light, few), (heavy, many) = sorted((float(text), n) for text, n in weights.items())
-        is_uneven = 0 < _UNEVEN * light <= heavy and heavy * many > _UNEVEN * light * few
-        return is_uneven and abs(few - events) <= MUCH * events
-    return False
+
+def _on_a_sampling_rate(rows: Rows, options: ReadOptions) -> Iterator[Note]:
+    weights, words = rows.values(WEIGHT), words_of(options.weight or "")
+    is_named_so = usual.SAMPLING_RATE.search(words) and not usual.INVERSE.search(words)
+    if weights is not None and is_named_so and weights.min() < weights.max() <= 1:
+        message = (
+            f"Column {quoted(str(options.weight))} looks like each row's chance of being sampled. "
+            "If so, its weight is 1 divided by that."
+        )
+        yield Note("doubtful_weights", message)
 
 
 def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     chosen = {options.model, *(one.column for one in options.filters if one.op == "=")}
     marks = {
-        f"Column {quoted(name)} marks": rows.unused_values.get(name, Counter())
-        for name in rows.could_be.get(BY, ())
+        f"Column {quoted(name)} marks": _rows_by_value(name, cells)
+        for name, cells in rows.unused.items()
         if name not in chosen
     }
-    for subject, values in (marks | {"The names of the files mark": rows.rows_by_file}).items():
-        trained = sum(n for text, n in values.items() if TRAINING.search(words_of(text)))
-        others = (words for words in map(words_of, values) if not TRAINING.search(words))
-        if is_much(trained, of=rows.size) and any(map(HELD_OUT.search, others)):
+    parts = {path: set(Path(path).parts) for path in rows.rows_by_file}
+    shared = set.intersection(*parts.values()) if parts else set()
+    marks["The names of the files mark"] = {
+        " ".join(sorted(parts[path] - shared)): size for path, size in rows.rows_by_file.items()
+    }
+    for subject, sizes in marks.items():
+        trained = {
+            text: size for text, size in sizes.items() if usual.TRAINING.search(words_of(text))
+        }
+        others = (words_of(text) for text, size in sizes.items() if size and text not in trained)
+        if is_much(total := sum(trained.values()), of=rows.size) and any(
+            map(usual.HELD_OUT.search, others)
+        ):
             message = (
-                f"{subject} {counted(trained, 'row')} as training data, on which a model looks "
+                f"{subject} {counted(total, 'row')} as training data, on which a model looks "
                 "better than it is. Leave them out."
             )
             yield Note("training_rows", message)
-            return
+
+
+def _rows_by_value(name: str, cells: Categories) -> Mapping[str, int]:
+    """A flag such as is_train is given the values that it stands for."""
+    sizes = dict(zip(cells.values, np.bincount(cells.codes).tolist(), strict=False))
+    trained = sum(size for text, size in sizes.items() if label_key(text) in _YES)
+    if trained and usual.TRAINING_FLAG.search(words_of(name)):
+        return {"train": trained, "test": len(cells.codes) - trained}
+    return sizes

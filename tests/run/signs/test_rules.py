@@ -209,6 +209,7 @@ def test_a_candidate_that_comes_first(save):
     assert doubts("compare", new, old, *NO_WORSE, "--baseline", "prod") == set()
     assert doubts("compare", old, new, *NO_WORSE) == set()
     assert run("compare", new, old).exit_code == 0
+    assert run("compare", new, old, *NO_WORSE, "--name", "v1", "--name", "v2").exit_code == 2
     scores = dict.fromkeys(["new", "old"], cases()["score"])
-    with pytest.raises(calibcli.UsageError, match="named like a candidate"):
+    with pytest.raises(calibcli.UsageError, match="names suggest otherwise"):
         calibcli.compare(cases()["label"], scores, require=NO_WORSE[1])

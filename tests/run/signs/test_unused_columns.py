@@ -12,7 +12,7 @@ PRECISE = ["--threshold", "0.5", "--require", "ppv >= 0.01"]
 def test_the_weights_of_a_downsampled_outcome(order, save):
     rows = cases(4000).sort_values(order)
     path = save(rows.assign(weight=np.where(rows["label"], 1, 20)))
-    assert doubts("report", path, *PRECISE) == {"weights_unused"}
+    assert doubts("report", path, *PRECISE) == {"doubtful_weights"}
     assert doubts("report", path, *PRECISE, "--weight", "weight") == set()
     assert doubts("report", path, *FLOOR) == set()
 
@@ -51,12 +51,26 @@ def test_rows_that_the_model_was_trained_on(more, found, save):
     assert doubts("auc", path, *more, *FLOOR) == found
 
 
-@pytest.mark.parametrize("pattern", ["all/{}.csv", "all/split={}/part.csv"])
+@pytest.mark.parametrize("pattern", ["all/{}.csv", "all/{}/preds.csv", "all/split={}/part.csv"])
 def test_training_rows_among_pooled_files(pattern, save):
     save(cases()[:1000], pattern.format("test"))
     save(cases()[1000:], pattern.format("train"))
-    assert doubts("auc", "all", "--pool", *FLOOR) == {"training_rows"}
+    paths = [pattern.format(one) for one in ("test", "train")]
+    assert doubts("auc", *paths, "--pool", *FLOOR) == {"training_rows"}
 
 
 def test_athletes_in_training(save):
     assert doubts("auc", save(cases().assign(phase=["training", "rest"] * 1000)), *FLOOR) == set()
+
+
+@pytest.mark.parametrize(("scored", "found"), [(0, {"training_rows"}), (1000, set())])
+def test_a_split_in_the_file_of_outcomes(scored, found, save):
+    rows = cases().assign(is_train=[True] * 1000 + [False] * 1000)
+    labels = "--labels-file", save(rows[["id", "label", "is_train"]], "labels.csv")
+    path = save(rows[["id", "score"]][scored:])
+    assert doubts("auc", path, *labels, "--common-ids", "--accept=scores_missing", *FLOOR) == found
+
+
+def test_a_sampling_rate_given_as_the_weight(save):
+    rows = cases().assign(sampling_rate=lambda rows: np.where(rows["label"], 1, 0.02))
+    assert doubts("report", save(rows), *PRECISE, "--weight=sampling_rate") == {"doubtful_weights"}
