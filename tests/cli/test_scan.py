@@ -237,6 +237,14 @@ def test_most_groups_have_a_fallback_score(broken, sites):
     assert "no_weak_segment" not in [one.code for one in found.findings]
 
 
+def test_an_amount_with_a_pile_at_zero_was_not_searched():
+    rng = np.random.default_rng(0)
+    risks, amount = expit(rng.normal(-1, 1.7, 5000)), rng.normal(1, 1, 5000).clip(0)
+    labels, rule = rng.random(5000) < risks, "segments_found < 1"
+    assert calibcli.scan(labels, risks, by={"amount:q5": amount}, require=rule).passed
+    assert not calibcli.scan(labels, risks, by={"amount": amount}, require=rule).passed
+
+
 def test_a_column_that_predicts_the_outcome_makes_no_weak_ranking():
     rng = np.random.default_rng(0)
     band = rng.integers(8, size=40_000)

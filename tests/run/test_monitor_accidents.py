@@ -407,3 +407,9 @@ def test_labels_that_are_each_days_top_calls_clear_no_alarm(log):
     calls = 1.0 * (places > np.where(rows["day"] % 2, 0.4, 0.7))
     code, result = log.watch(changed(rows, late(rows), label=calls))
     assert (code, result["doubts"]) == (1, ["doubtful_label"])
+
+
+def test_one_site_comes_to_take_its_calls_for_labels(log):
+    rows = log.rows()
+    rows = changed(rows, late(rows) & (rows["site"] == "c"), label=1.0 * (rows["score"] > 0.4))
+    assert log.watch(rows, "--by", "site")[1]["doubts"] == ["doubtful_label"]

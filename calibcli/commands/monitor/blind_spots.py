@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from heapq import nlargest
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from calibcli.commands.monitor.watching import SIGNALS, History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.phrasing import joined
+from calibcli.run.signs.labels import MOST_GROUPS
 from calibcli.run.signs.lost_rows import (
     amount_of,
     on_incomplete_rows,
@@ -47,7 +49,7 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
         *_on_the_dates(log, str(job.read_options.time)),
         *_on_lost_rows(log, histories, job),
         *_on_labels(log, histories, job),
-        *(list(_on_leaked_labels(log, job)) or _on_flawless_periods(log)),
+        *(list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)),
         *_on_signals(log, histories[0], called_for),
         *_on_groups(histories, _recent(log), called_for),
         *_on_the_reference(log.calendar, histories[0]),
@@ -132,17 +134,20 @@ def _on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[
             )
 
 
-def _on_leaked_labels(log: Log, job: Job) -> Iterator[Note]:
+def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
     """Labels that have come to be made from the score show no fault, whatever the model does."""
     if any(note.code == "doubtful_label" for note in log.cases.notes):
         return
-    labelled = log.series.labelled
-    recent = np.flatnonzero(labelled.sizes)[-_RECENT:]
-    for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
-        rows = labelled.within(np.isin(np.arange(labelled.size), newest))
-        for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
-            yield Note(note.code, f"From {log.calendar.names[newest[0]]} on: {note.message}")
-            return
+    for history in nlargest(MOST_GROUPS, histories, key=lambda one: one.volume.rows.sum()):
+        labelled = history.series.labelled
+        recent = np.flatnonzero(labelled.sizes)[-_RECENT:]
+        for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
+            rows = labelled.within(np.isin(np.arange(labelled.size), newest))
+            for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
+                place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
+                since = f"From {log.calendar.names[newest[0]]} on{place}"
+                yield Note(note.code, f"{since}: {note.message}")
+                return
 
 
 def _on_flawless_periods(log: Log) -> Iterator[Note]:

@@ -93,7 +93,7 @@ class History:
     """
 
     def __init__(self, key: Key, series: LogRows, terms: Terms) -> None:
-        self.key, self._scored, self._terms = key, series, terms
+        self.key, self.series, self._terms = key, series, terms
         self._periods, self._usual = np.arange(series.size), terms.calendar.reference
         self.volume = volume_of(rows := series.rows(), terms.calendar)
         is_usual = (self._periods < self._usual) & ~self.volume.is_flood
@@ -112,7 +112,7 @@ class History:
 
     def _watch(self, reference: Reference) -> None:
         scored, settled = (
-            one.within(~self.volume.is_flood) for one in (self._scored, self._settled)
+            one.within(~self.volume.is_flood) for one in (self.series, self._settled)
         )
         readings = {
             "volume": self.volume.readings(self._usual),
@@ -213,7 +213,7 @@ class History:
         return Alarm(self.key, signal, evidence.test, spell, before_it, since_it)
 
     def _together(self, name: str, periods: Mask) -> float:
-        scored, settled = (one.regrouped(periods - 1) for one in (self._scored, self._settled))
+        scored, settled = (one.regrouped(periods - 1) for one in (self.series, self._settled))
         return (
             outline(scored)[name]
             if "score" in name
@@ -222,9 +222,7 @@ class History:
 
     def values(self, periods: Mask) -> dict[str, Floats]:
         """The values of every period, with NaN outside those chosen."""
-        return values_of(
-            self._scored.within(periods), self._settled.within(periods), self.reference
-        )
+        return values_of(self.series.within(periods), self._settled.within(periods), self.reference)
 
 
 def _would_miss_its_rows(yardstick: Yardstick, variances: Floats) -> bool:

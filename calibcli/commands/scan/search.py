@@ -21,6 +21,8 @@ from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 
 # Of the strongest suspect's statistic.
 _FAR_BEHIND = 0.5
+# Rows with one value.
+_HANDFUL = 10
 
 
 class Segment(NamedTuple):
@@ -112,7 +114,19 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
     if unsearched:
         message = f"No segment of {listed(unsearched)} could be tested: {_needs(cases)}."
         notes.append(Note("groups_not_searched", message))
+    elif scattered := [one.name for one in whole.values() if _is_scattered(one, cases)]:
+        message = (
+            f"Most rows share their value of {listed(scattered)} with too few others to be "
+            f"searched. Cut a number into bands, as {arg.by(f'{scattered[0]}:q5')} does."
+        )
+        notes.append(Note("groups_not_searched", message))
     return Search(segments, tried, notes)
+
+
+def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
+    """An amount has a pile at 0, which can be tried, and a value of its own on the other rows."""
+    sizes = np.bincount(column.codes, cases.sampling.count)
+    return not column.in_order and sizes[sizes < _HANDFUL].sum() > sizes.sum() / 2
 
 
 def _on_a_weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:

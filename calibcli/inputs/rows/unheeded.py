@@ -18,9 +18,9 @@ from calibcli.inputs.columns.usual_names import words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import COUNT, WEIGHT
 from calibcli.inputs.rows.record import Rows
-from calibcli.stats.cases import EVENT, NON_EVENT
+from calibcli.stats.cases import EVENT, NON_EVENT, Grouping
 
-# Between the weights of two labels, and between their totals.
+# Between the mean weights of two labels, and between their totals.
 _UNEVEN = 2
 _YES = ("1", "true", "yes")
 
@@ -41,16 +41,15 @@ def _on_forgotten_weights(rows: Rows) -> Iterator[Note]:
     for name, cells in rows.unused.items():
         if rows.labels is None or not usual.WEIGHT.search(words_of(name)):
             continue
-        of_each = [cells.codes[rows.labels == outcome] for outcome in (EVENT, NON_EVENT)]
-        if not all(len(own) and own.min() == own.max() for own in of_each):
-            continue
+        of_each = (cells.codes[rows.labels == outcome] for outcome in (EVENT, NON_EVENT))
+        events, others = (np.bincount(own, minlength=len(cells.values)) for own in of_each)
         with suppress(ValueError):
-            light, heavy = (float(cells.values[own[0]]) for own in of_each)
-            events, others = map(len, of_each)
+            weights = np.array(cells.values, float)
+            light, heavy = weights @ events, weights @ others
             # Weights that balance the classes for training leave their totals equal.
-            if 0 < _UNEVEN * light <= heavy and heavy * others > _UNEVEN * light * events:
+            if 0 < _UNEVEN * light * max(others.sum() / (events.sum() or 1), 1) <= heavy:
                 message = (
-                    f"Column {quoted(name)} has one weight for each label, as after downsampling. "
+                    f"Column {quoted(name)} weighs the non-events far more, as after downsampling. "
                     f"If so, add {arg.weight(name)}."
                 )
                 yield Note("doubtful_weights", message)
@@ -70,7 +69,7 @@ def _on_a_sampling_rate(rows: Rows, options: ReadOptions) -> Iterator[Note]:
 def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     chosen = {options.model, *(one.column for one in options.filters if one.op == "=")}
     marks = {
-        f"Column {quoted(name)} marks": _rows_by_value(name, cells)
+        f"Column {quoted(name)} marks": rows_by_value(name, cells)
         for name, cells in rows.unused.items()
         if name not in chosen
     }
@@ -80,21 +79,23 @@ def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
         " ".join(sorted(parts[path] - shared)): size for path, size in rows.rows_by_file.items()
     }
     for subject, sizes in marks.items():
-        trained = {
-            text: size for text, size in sizes.items() if usual.TRAINING.search(words_of(text))
-        }
-        others = (words_of(text) for text, size in sizes.items() if size and text not in trained)
-        if is_much(total := sum(trained.values()), of=rows.size) and any(
-            map(usual.HELD_OUT.search, others)
-        ):
-            message = (
-                f"{subject} {counted(total, 'row')} as training data, on which a model looks "
-                "better than it is. Leave them out."
-            )
-            yield Note("training_rows", message)
+        yield from on_a_split(subject, sizes)
 
 
-def _rows_by_value(name: str, cells: Categories) -> Mapping[str, int]:
+def on_a_split(subject: str, sizes: Mapping[str, int]) -> Iterator[Note]:
+    """`sizes` has the rows with each value."""
+    trained = {text: size for text, size in sizes.items() if usual.TRAINING.search(words_of(text))}
+    others = (words_of(text) for text, size in sizes.items() if size and text not in trained)
+    total = sum(trained.values())
+    if is_much(total, of=sum(sizes.values())) and any(map(usual.HELD_OUT.search, others)):
+        message = (
+            f"{subject} {counted(total, 'row')} as training data, on which a model looks better "
+            "than it is. Leave them out."
+        )
+        yield Note("training_rows", message)
+
+
+def rows_by_value(name: str, cells: Categories | Grouping) -> Mapping[str, int]:
     """A flag such as is_train is given the values that it stands for."""
     sizes = dict(zip(cells.values, np.bincount(cells.codes).tolist(), strict=False))
     trained = sum(size for text, size in sizes.items() if label_key(text) in _YES)

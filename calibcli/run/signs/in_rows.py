@@ -8,6 +8,9 @@ from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
+from calibcli.base.text import quoted
+from calibcli.inputs.columns.unused_cells import FEW_VALUES
+from calibcli.inputs.rows.unheeded import on_a_split, rows_by_value
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
 from calibcli.run.signs.classes import (
@@ -47,6 +50,11 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
     if job.read_options.model and cases.model.endswith("(empty)"):
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
+    if job.gate.rules and all(rule.overall_only for rule in job.gate.rules):
+        # No rule judges the held-out rows by themselves.
+        for by, grouping in cases.groups.items():
+            if len(grouping.values) <= FEW_VALUES:
+                yield from on_a_split(f"Column {quoted(by)} marks", rows_by_value(by, grouping))
     binary = _with_one_score(cases) if job.gate.rules else None
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
         forms = [cases, binary] if binary and cases.predicted is not None else [cases]

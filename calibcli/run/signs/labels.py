@@ -1,6 +1,7 @@
 """Looks for a label that was made from the score, in parts of the rows that the reader does not."""
 
 from collections.abc import Iterator
+from heapq import nlargest
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from calibcli.stats.cases import Cases, Integers
 # The first part of a table is taken to have this many rows. If the scores start out in order, for
 # at least the second number of rows and at most the third, it ends where that order does.
 _FIRST_PART, _SORTED_PART, _LONGEST_PART = 500, 100, 1_000_000
+# Of one column, since each takes time and has its own chance of a false doubt.
+MOST_GROUPS = 50
 
 
 def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
@@ -24,20 +27,23 @@ def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
         if is_known.any():
             yield from leaks.of_one_score(events[is_known], scores[is_known], label, ())
     for place, rows in _parts(cases):
-        ends = [scores[rows].min(), scores[rows].max()]
-        # A sure model that errs elsewhere may well make no error in one part.
-        is_sure = np.isin(scores[rows], ends).all()
-        if is_sure and np.isin(np.delete(scores, rows), ends).sum() > (len(scores) - len(rows)) / 2:
-            continue
-        for note in leaks.of_one_score(events[rows], scores[rows], label, ()):
+        own = scores[rows]
+        for note in leaks.of_one_score(events[rows], own, label, ()):
+            # A sure model that errs elsewhere may well make no error in one part.
+            is_sure = np.isin(scores, [own.min(), own.max()])
+            if (
+                is_sure[rows].all()
+                and np.delete(is_sure, rows).sum() > (len(scores) - len(own)) / 2
+            ):
+                continue
             yield note._replace(message=f"Within {place}: {note.message}")
 
 
 def _parts(cases: Cases) -> Iterator[tuple[str, Integers]]:
-    """The largest group of each column, and the first rows, which one job will have written."""
+    """The largest groups of each column, and the first rows, which one job will have written."""
     for by, grouping in cases.groups.items():
-        largest = np.bincount(grouping.codes).argmax()
-        yield group_label(by, grouping.values[largest]), np.flatnonzero(grouping.codes == largest)
+        for value, rows in nlargest(MOST_GROUPS, grouping.members(), key=lambda one: len(one[1])):
+            yield group_label(by, value), rows
     (scores,) = cases.scores
     steps = np.diff(scores[:_LONGEST_PART], append=np.nan)
     in_order = 1 + int(max(np.argmax(steps < 0), np.argmax(steps > 0)))

@@ -160,3 +160,14 @@ def test_a_leak_within_each_part_of_a_table(change, found, save):
     ]
     rows = pd.concat(map(change, parts)).assign(id=range(3200))
     assert doubts("auc", save(rows), *FLOOR) == found
+
+
+@pytest.mark.parametrize("copied", ["score", "label"])
+def test_a_leak_in_a_small_group(copied, save):
+    rows = cases(4000)
+    is_in = rows["id"] % 10 == 0
+    copy = rows["label"] if copied == "score" else 1 * (rows["score"] > 0.5)
+    rows = rows.assign(
+        site=np.where(is_in, "z", rows["site"]), **{copied: rows[copied].mask(is_in, copy)}
+    )
+    assert doubts("auc", save(rows), "--by", "site", *FLOOR) == {"doubtful_label"}

@@ -11,7 +11,7 @@ PRECISE = ["--threshold", "0.5", "--require", "ppv >= 0.01"]
 @pytest.mark.parametrize("order", ["id", "label"])
 def test_the_weights_of_a_downsampled_outcome(order, save):
     rows = cases(4000).sort_values(order)
-    path = save(rows.assign(weight=np.where(rows["label"], 1, 20)))
+    path = save(rows.assign(weight=np.where(rows["label"], 1, 10 + 10 * (rows["id"] % 3))))
     assert doubts("report", path, *PRECISE) == {"doubtful_weights"}
     assert doubts("report", path, *PRECISE, "--weight", "weight") == set()
     assert doubts("report", path, *FLOOR) == set()
@@ -44,11 +44,12 @@ def test_a_table_that_counts_its_rows(keys, save):
         (["--where", "id < 1500"], set()),
         (["--where", "split=test"], set()),
         (["--by", "split"], set()),
+        (["--by", "split", "--require-overall"], {"training_rows"}),
     ],
 )
 def test_rows_that_the_model_was_trained_on(more, found, save):
     path = save(cases(4000).assign(split=["test"] * 1500 + ["train"] * 2500))
-    assert doubts("auc", path, *more, *FLOOR) == found
+    assert doubts("auc", path, *FLOOR, *more) == found
 
 
 @pytest.mark.parametrize("pattern", ["all/{}.csv", "all/{}/preds.csv", "all/split={}/part.csv"])
