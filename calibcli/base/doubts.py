@@ -76,7 +76,7 @@ DOUBTS = {
     ),
     "groups_not_searched": _SEARCH,
     "more_segments": _SEARCH,
-    "most_groups_weak": _SEARCH,
+    "weak_ranking_unplaced": _SEARCH,
     # The data may not be those that the user meant.
     "doubtful_label": _EVERY_VALUE,
     "twin_column": _EVERY_VALUE,

@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.limits import IDS_CHECKED
@@ -15,8 +16,8 @@ from calibcli.inputs.columns.gathered import Gathered
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.texts import Categories, as_bytes
-from calibcli.inputs.columns.unused_cells import if_few
+from calibcli.inputs.columns.texts import as_bytes
+from calibcli.inputs.columns.unused_cells import read_unused
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
     KeptColumn,
@@ -55,7 +56,7 @@ class Converted(NamedTuple):
     places: RowPlaces
     columns: Mapping[Column, Any]
     captions: list[strays.Caption]
-    unused: Mapping[str, Categories | None] = {}
+    unused: Mapping[str, NDArray[Any]] = {}
     # With `keep_cells`: every column, and the metadata of its file.
     cells: Sequence[KeptColumn] = ()
     metadata: Mapping[bytes, bytes] = {}
@@ -128,7 +129,9 @@ class Converter(NamedTuple):
             except CellError as error:
                 located = _located(error, batch, column, self.part)
                 raise strays.explained(located, captions) from None
-        unused = {name: if_few(batch.columns[at]) for name, at in self.part.unused.items()}
+        unused = {
+            name: read_unused(name, batch.columns[at]) for name, at in self.part.unused.items()
+        }
         converted = Converted(batch.size, batch.places, columns, captions, unused)
         if not self.request.keep_cells:
             return converted

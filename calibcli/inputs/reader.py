@@ -8,9 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
@@ -21,9 +24,7 @@ from calibcli.inputs.columns.ids import within_sets
 from calibcli.inputs.columns.labels import OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
-from calibcli.inputs.columns.texts import Categories
 from calibcli.inputs.columns.unused import KEPT
-from calibcli.inputs.columns.unused_cells import whole_columns
 from calibcli.inputs.converting import Converted, Converter, Part
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
@@ -83,7 +84,7 @@ class _Reader:
         self._conditions: list[Filter] = []
         self._notes: list[Note] = []
         self._kept = _KeptCells(source)
-        self._unused: defaultdict[str, list[Categories | None]] = defaultdict(list)
+        self._unused: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
         self._rows_by_file: Counter[str] = Counter()
         self.stray_rows = _StrayRows()
 
@@ -160,6 +161,7 @@ class _Reader:
             request.scales, keep_logits=request.keep_cells or request.keep_logits
         )
         ids, repeats = _ids(collectors, columns, request)
+        unused = {name: np.concatenate(own) for name, own in self._unused.items()}
         verbatim = None
         if request.keep_cells:
             verbatim, notes = self._kept.whole(self._header, request.columns, marks == {"comma"})
@@ -174,7 +176,7 @@ class _Reader:
             header=self._header.names,
             stand_ins=self._header.stand_ins,
             could_be=self._header.could_be,
-            unused=whole_columns(self._unused, locator.size),
+            unused={name: own for name, own in unused.items() if len(own) == locator.size},
             rows_by_file=self._rows_by_file,
             label_gaps=self._label_gaps,
             ids=ids,

@@ -90,6 +90,7 @@ INCIDENTS = {
     "scores are 0 on every fifth day": lambda r: changed(
         r, (r["day"] >= REFERENCE) & (r["day"] % 5 == 0), score=0
     ),
+    "every third day is empty": lambda r: r[(r["day"] < REFERENCE) | (r["day"] % 3 > 0)],
     "the log stops": lambda r: r[~late(r)],
 }
 # A sound log must pass with any of these.

@@ -131,10 +131,9 @@ class History:
                 self.signals.append(signal)
             if signal == "volume":
                 each += self._weekly(_VOLUME_FELL, self.volume.is_absent, self.volume.usual > 0)
+                each.append(self._returning(_VOLUME_FELL, self.volume.is_absent))
             else:
-                returning = [self._returning(one) for one in each if signal != "level"]
-                each += [weekly for one in each for weekly in self._far_out_weekly(one)]
-                each += returning
+                each += [returning for one in each for returning in self._far_out_again(one)]
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
 
@@ -170,21 +169,24 @@ class History:
             alone=np.where(has_rhythm, 0, steps / self._terms.limit),
         )
 
-    def _far_out_weekly(self, evidence: _TestSteps) -> list[_TestSteps]:
+    def _far_out_again(self, evidence: _TestSteps) -> list[_TestSteps]:
         assert evidence.alone is not None
-        return self._weekly(evidence.test, evidence.alone >= 1, ~np.isnan(evidence.steps))
+        return [
+            *self._weekly(evidence.test, evidence.alone >= 1, ~np.isnan(evidence.steps)),
+            self._returning(evidence.test, evidence.alone >= _OUTBREAK),
+        ]
 
-    def _returning(self, evidence: _TestSteps) -> _TestSteps:
-        """A fault without a rhythm. Outcomes have their storms, so this is not for the level."""
-        assert evidence.alone is not None
-        is_later, is_far = self._periods >= self._usual, evidence.alone >= _OUTBREAK
+    def _returning(self, test: Test, is_far: Mask) -> _TestSteps:
+        """A fault without a rhythm. Holidays and storms come three in a row, so those take four."""
+        needed = FEWEST_STEPS + (test.statistic in ("volume", "level"))
+        is_later = self._periods >= self._usual
         breaks_out = np.diff(is_far.astype(int), prepend=0) > 0
         is_wrong = breaks_out & is_later & (np.count_nonzero(breaks_out[~is_later]) <= 1)
         recent = np.convolve(is_wrong, np.ones(_RECENT))[: len(is_wrong)]
-        steps = np.where(recent >= FEWEST_STEPS, self._terms.limit, -self._terms.limit)
+        steps = np.where(recent >= needed, self._terms.limit, -self._terms.limit)
         starts = np.flatnonzero(is_wrong).tolist()
-        firsts = dict(zip(starts[FEWEST_STEPS - 1 :], starts, strict=False))
-        return _TestSteps(evidence.test, steps, firsts, only=is_far)
+        firsts = dict(zip(starts[needed - 1 :], starts, strict=False))
+        return _TestSteps(test, steps, firsts, only=is_far)
 
     def _weekly(self, test: Test, is_wrong: Mask, is_judged: Mask) -> list[_TestSteps]:
         """A day or hour of the week alarms once it is wrong three times in a row, until it is not.

@@ -79,7 +79,7 @@ def shortlist(sample: Binned, columns: Sequence[Feature], line: Floats, alpha: f
     families = []
     for width in (1, 2):
         for chosen in combinations(range(len(columns)), width):
-            sums = _sums_by_segment(terms, [keys[index] for index in chosen])
+            sums = sums_by_segment(terms, [keys[index] for index in chosen])
             usable = [allowed[index] for index in chosen]
             members = [columns[index] for index in chosen]
             families.append(_screen(members, sums, terms.sum(axis=1), usable, line - sample.ideal))
@@ -132,7 +132,7 @@ def _cell_numbers(columns: Sequence[Feature]) -> Integers:
     return numbers
 
 
-def _sums_by_segment(terms: Floats, columns: Sequence[Feature]) -> Floats:
+def sums_by_segment(terms: Floats, columns: Sequence[Feature]) -> Floats:
     """An axis for the terms, then one for the conditions of each column."""
     shape, cells = [len(column.values) for column in columns], _cell_numbers(columns)
     sums: Floats = np.array([np.bincount(cells, t, math.prod(shape)).reshape(shape) for t in terms])

@@ -1,6 +1,6 @@
 """Find the strongest segment, set its rows aside, and search the rest until nothing stands out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +8,18 @@ import numpy as np
 from calibcli.base.notes import Note
 from calibcli.base.parallel import thread_map
 from calibcli.base.spelling import arg
-from calibcli.base.text import listed
 from calibcli.commands.scan import screening
 from calibcli.commands.scan.binned import Binned
+from calibcli.commands.scan.blind_spots import needs, on_columns, on_hidden_weakness
 from calibcli.commands.scan.conditions import Feature, Selector, meeting, name_of
 from calibcli.commands.scan.ranking import Gap, WeakRanking, gap_of, weakest_ranking
 from calibcli.commands.scan.screening import Shortlist, Suspect, evidence, shortlist
 from calibcli.commands.scan.verifying import fit_apart, p_value
-from calibcli.run.phrasing import number
 from calibcli.run.results import Condition
 from calibcli.stats.cases import BinaryCases, Floats, Integers, Mask
 
 # Of the strongest suspect's statistic.
 _FAR_BEHIND = 0.5
-# Rows with one value.
-_HANDFUL = 10
 
 
 class Segment(NamedTuple):
@@ -110,35 +107,9 @@ def find_segments(cases: BinaryCases, *, alpha: float) -> Search:
         sample, columns = sample.take(left), [column.take(left) for column in columns]
         found, _ = _strongest(sample, columns, alpha)
     notes = [_more_segments_note()] if found else []
-    notes += () if segments else _on_a_weak_majority(sample, columns, alpha)
-    if unsearched:
-        message = f"No segment of {listed(unsearched)} could be tested: {_needs(cases)}."
-        notes.append(Note("groups_not_searched", message))
-    elif scattered := [one.name for one in whole.values() if _is_scattered(one, cases)]:
-        message = (
-            f"Most rows share their value of {listed(scattered)} with too few others to be "
-            f"searched. Cut a number into bands, as {arg.by(f'{scattered[0]}:q5')} does."
-        )
-        notes.append(Note("groups_not_searched", message))
+    notes += on_columns(list(whole.values()), unsearched, cases)
+    notes += () if segments else on_hidden_weakness(sample, columns, alpha)
     return Search(segments, tried, notes)
-
-
-def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
-    """An amount has a pile at 0, which can be tried, and a value of its own on the other rows."""
-    sizes = np.bincount(column.codes, cases.sampling.count)
-    return not column.in_order and sizes[sizes < _HANDFUL].sum() > sizes.sum() / 2
-
-
-def _on_a_weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
-    """Where most values have lost their ranking, none of them stands out. A sound one does."""
-    weak = weakest_ranking(sample, columns, alpha, of_the_rest=True)
-    if weak and weak.gap.inside - 0.5 < (weak.gap.others - 0.5) / 2:
-        message = (
-            f"AUC is {number(weak.gap.others)} for {name_of([weak.rule], sole_period=False)}, and "
-            f"only {number(weak.gap.inside)} within the column's other values, so a weak one does "
-            f"not stand out. Use report with {arg.by} to see them all."
-        )
-        yield Note("most_groups_weak", message)
 
 
 def _is_mostly(earlier: Segment, inside: Mask, counts: Integers | None) -> bool:
@@ -226,15 +197,8 @@ def _first_to_pass(
 
 
 def _untestable(cases: BinaryCases) -> Search:
-    message = f"No segment could be tested: {_needs(cases)}."
+    message = f"No segment could be tested: {needs(cases)}."
     return Search(None, 0, [Note("no_segment_tested", message)])
-
-
-def _needs(cases: BinaryCases) -> str:
-    needs = f"expect {screening.LEAST_EXPECTED} events and as many non-events"
-    if cases.sampling.cluster is not None:
-        needs += f", in at least {screening.LEAST_CLUSTERS} clusters"
-    return f"both it and the other rows must {needs}"
 
 
 def _more_segments_note() -> Note:

@@ -47,12 +47,14 @@ def fitting_columns(
 
 
 def _fits(role: Role, column: Preview, used: Mapping[Role, Preview], options: ReadOptions) -> bool:
-    if column.has_unlike_twin or not column.values:
+    if column.has_unlike_twin or not (column.values or role == WEIGHT):
         return False
     if role == SCORE:
         has_scale = column.holds_probabilities or column.holds_percentages or options.scale
         return bool(has_scale) and column.holds_numbers
-    if role in (WEIGHT, BY):
+    if role == WEIGHT:
+        return not column.parent
+    if role == BY:
         return not column.parent and len(column.values) <= FEW_VALUES
     if column.parent or column.has_fractions:
         return False

@@ -1,36 +1,51 @@
-"""Keeps the cells of unused columns that have few values. No fault in them stops a run."""
+"""Reads the unused columns that may hold weights or a split. No fault in them stops a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from calibcli.inputs.columns.texts import Categories, to_categories
+from calibcli.inputs.columns import usual_names as usual
+from calibcli.inputs.columns.numbers import to_numbers
+from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.columns.texts import to_categories
 from calibcli.inputs.raw_table import CellError
 
-# A column of splits, or of weights by label, has no more values than this.
+# The parts of a split, and any other value.
+TRAINING, HELD_OUT, NEITHER = range(3)
+# A split has no more values than this.
 FEW_VALUES = 12
 
 
-def if_few(cells: pa.Array) -> Categories | None:
-    try:
+def is_named_as_weights(name: str) -> bool:
+    return bool(usual.WEIGHT.search(usual.words_of(name)))
+
+
+def read_unused(name: str, cells: pa.Array) -> NDArray[Any]:
+    """Each row's weight, or else its part of a split. Empty if the cells hold no such thing."""
+    with suppress(CellError):
+        if is_named_as_weights(name):
+            return to_numbers(cells).values
         values, codes = to_categories(cells)
-    except CellError:
-        return None
-    return Categories(values, codes.astype(np.uint8)) if len(values) <= FEW_VALUES else None
+        if len(values) <= FEW_VALUES:
+            return parts_of_a_split(name, values)[codes]
+    return np.empty(0, np.int8)
 
 
-def whole_columns(
-    batches: Mapping[str, Sequence[Categories | None]], rows: int
-) -> dict[str, Categories]:
-    """The columns that have few values, and a cell in every row."""
-    columns = {}
-    for name, own in batches.items():
-        kept = [one for one in own if one is not None]
-        values = sorted({value for one in kept for value in one.values})
-        if len(values) <= FEW_VALUES and sum(len(one.codes) for one in kept) == rows:
-            codes = [
-                np.searchsorted(values, one.values).astype(np.uint8)[one.codes] for one in kept
-            ]
-            columns[name] = Categories(values, np.concatenate(codes))
-    return columns
+def parts_of_a_split(name: str, values: Sequence[str]) -> NDArray[np.int8]:
+    """
+    >>> parts_of_a_split("split", ["Train", "val", "2024"]), parts_of_a_split("is_train", "10")
+    (array([0, 1, 2], dtype=int8), array([0, 1], dtype=int8))
+    """
+    is_a_flag = usual.TRAINING_FLAG.search(usual.words_of(name))
+
+    def part(value: str) -> int:
+        words = usual.words_of(value)
+        if usual.TRAINING.search(words) or (is_a_flag and label_key(value) in ("1", "true", "yes")):
+            return TRAINING
+        return HELD_OUT if is_a_flag or usual.HELD_OUT.search(words) else NEITHER
+
+    return np.array([part(value) for value in values], np.int8)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
-from calibcli.inputs.columns.unused_cells import FEW_VALUES
-from calibcli.inputs.rows.unheeded import on_a_split, rows_by_value
+from calibcli.inputs.columns.unused_cells import FEW_VALUES, parts_of_a_split
+from calibcli.inputs.rows.unheeded import on_a_split
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
 from calibcli.run.signs.classes import (
@@ -18,7 +18,7 @@ from calibcli.run.signs.classes import (
     on_opposite_grades,
     on_the_classes,
 )
-from calibcli.run.signs.labels import on_leaks
+from calibcli.run.signs.labels import on_leaked_answers, on_leaks
 from calibcli.run.signs.lost_outcomes import (
     on_absent_outcomes,
     on_filled_rows,
@@ -50,11 +50,7 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
     if job.read_options.model and cases.model.endswith("(empty)"):
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
-    if job.gate.rules and all(rule.overall_only for rule in job.gate.rules):
-        # No rule judges the held-out rows by themselves.
-        for by, grouping in cases.groups.items():
-            if len(grouping.values) <= FEW_VALUES:
-                yield from on_a_split(f"Column {quoted(by)} marks", rows_by_value(by, grouping))
+    yield from _on_pooled_splits(cases, job)
     binary = _with_one_score(cases) if job.gate.rules else None
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
         forms = [cases, binary] if binary and cases.predicted is not None else [cases]
@@ -69,6 +65,19 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         yield from _on_graded_answers(rows, job)
     if binary is not None:
         yield from _on_the_outcomes(binary, job, horizon)
+    elif job.gate.rules and cases.classes and cases.groups and not _has_a_leak(cases):
+        yield from islice(on_leaked_answers(rows, job.read_options.label), 1)
+
+
+def _on_pooled_splits(cases: Cases, job: Job) -> Iterator[Note]:
+    """Under --by split, a rule on all rows alone does not judge the held-out ones."""
+    rules = [rule for rule in job.gate.rules if OWNER[rule.metric].topic != "all"]
+    if {one.metric for one in rules} <= {one.metric for one in rules if not one.overall_only}:
+        return
+    for by, grouping in cases.groups.items():
+        if len(grouping.values) <= FEW_VALUES:
+            parts = parts_of_a_split(by, grouping.values)[grouping.codes]
+            yield from on_a_split(f"Column {quoted(by)} marks", parts)
 
 
 def _on_graded_answers(cases: Cases, job: Job) -> Iterator[Note]:

@@ -171,3 +171,17 @@ def test_a_leak_in_a_small_group(copied, save):
         site=np.where(is_in, "z", rows["site"]), **{copied: rows[copied].mask(is_in, copy)}
     )
     assert doubts("auc", save(rows), "--by", "site", *FLOOR) == {"doubtful_label"}
+
+
+@pytest.mark.parametrize("copied", ["scores", "label", "nothing"])
+def test_a_leak_in_one_group_of_several_classes(copied, save):
+    rows = of_classes(3000).assign(site=np.arange(3000) % 5)
+    is_in, columns = rows["site"] == 3, ["p_0", "p_1", "p_2"]
+    if copied == "scores":
+        rows.loc[is_in, columns] = np.eye(3)[rows["label"][is_in]]
+    elif copied == "label":
+        rows.loc[is_in, "label"] = rows.loc[is_in, columns].to_numpy().argmax(axis=1)
+    args = "--classes", "p_*", "--by", "site", "--require", "multi_accuracy > 0.5"
+    assert doubts("report", save(rows), *args) == (
+        set() if copied == "nothing" else {"doubtful_label"}
+    )

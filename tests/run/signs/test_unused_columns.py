@@ -11,7 +11,7 @@ PRECISE = ["--threshold", "0.5", "--require", "ppv >= 0.01"]
 @pytest.mark.parametrize("order", ["id", "label"])
 def test_the_weights_of_a_downsampled_outcome(order, save):
     rows = cases(4000).sort_values(order)
-    path = save(rows.assign(weight=np.where(rows["label"], 1, 10 + 10 * (rows["id"] % 3))))
+    path = save(rows.assign(weight=np.where(rows["label"], 1, 10 + rows["id"] % 30)))
     assert doubts("report", path, *PRECISE) == {"doubtful_weights"}
     assert doubts("report", path, *PRECISE, "--weight", "weight") == set()
     assert doubts("report", path, *FLOOR) == set()
@@ -21,8 +21,9 @@ def test_the_weights_of_a_downsampled_outcome(order, save):
 def test_weights_that_say_nothing_of_the_sampling(kind, save):
     rows = cases()
     rows = rows[(rows["label"] == 0) | (rows["id"] % 4 == 0)]
+    at_birth = np.random.default_rng(0).normal(3400 - 2000 * rows["label"], 600)
     balanced = len(rows) / rows.groupby("label")["id"].transform("size")
-    weights = {"balanced": balanced, "for events": 1 + 49 * rows["label"]}.get(kind, rows["id"])
+    weights = {"balanced": balanced, "for events": 1 + 49 * rows["label"]}.get(kind, at_birth)
     assert doubts("report", save(rows.assign(weight=weights)), *PRECISE) == set()
 
 
@@ -45,6 +46,7 @@ def test_a_table_that_counts_its_rows(keys, save):
         (["--where", "split=test"], set()),
         (["--by", "split"], set()),
         (["--by", "split", "--require-overall"], {"training_rows"}),
+        (["--by", "split", "--require-overall", "ks > 0.1"], {"training_rows"}),
     ],
 )
 def test_rows_that_the_model_was_trained_on(more, found, save):

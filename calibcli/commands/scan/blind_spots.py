@@ -1,0 +1,92 @@
+"""Doubts about a search: the columns that it could not try, and weakness that it cannot place."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, islice
+
+import numpy as np
+
+from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
+from calibcli.base.text import counted, listed
+from calibcli.commands.scan.binned import Binned
+from calibcli.commands.scan.conditions import Feature, name_of
+from calibcli.commands.scan.ranking import MARGIN, weakest_ranking
+from calibcli.commands.scan.screening import LEAST_CLUSTERS, LEAST_EXPECTED, sums_by_segment
+from calibcli.metrics.ranking import concordance
+from calibcli.run.phrasing import number
+from calibcli.stats.cases import BinaryCases
+
+# Rows with one value.
+_HANDFUL = 10
+# A fallback score has this many times the rows of any other. A tree's leaves are more alike.
+_TIMES_AS_MANY = 5
+# Enough rows to show the commonest score.
+_SAMPLE = 20_000
+
+
+def needs(cases: BinaryCases) -> str:
+    needed = f"expect {LEAST_EXPECTED} events and as many non-events"
+    if cases.sampling.cluster is not None:
+        needed += f", in at least {LEAST_CLUSTERS} clusters"
+    return f"both it and the other rows must {needed}"
+
+
+def on_columns(
+    columns: Sequence[Feature], unsearched: Sequence[str], cases: BinaryCases
+) -> Iterator[Note]:
+    if unsearched:
+        message = f"No segment of {listed(unsearched)} could be tested: {needs(cases)}."
+        yield Note("groups_not_searched", message)
+    elif scattered := [one.name for one in columns if _is_scattered(one, cases)]:
+        message = (
+            f"Most rows share their value of {listed(scattered)} with too few others to be "
+            f"searched. Cut a number into bands, as {arg.by(f'{scattered[0]}:q5')} does."
+        )
+        yield Note("groups_not_searched", message)
+
+
+def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
+    """An amount has a pile at 0, which can be tried, and a value of its own on the other rows."""
+    sizes = np.bincount(column.codes, cases.sampling.count)
+    return not column.in_order and sizes[sizes < _HANDFUL].sum() > sizes.sum() / 2
+
+
+def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
+    """Ranking is tested for one value of one column at a time, against the column's others."""
+    found = chain(_weak_majority(sample, columns, alpha), _fallback_in_a_pair(sample, columns))
+    return (Note("weak_ranking_unplaced", message) for message in islice(found, 1))
+
+
+def _weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[str]:
+    """Where most values have lost their ranking, none of them stands out. A sound one does."""
+    weak = weakest_ranking(sample, columns, alpha, of_the_rest=True)
+    if weak and weak.gap.inside - 0.5 < (weak.gap.others - 0.5) / 2:
+        yield (
+            f"AUC is {number(weak.gap.others)} for {name_of([weak.rule], sole_period=False)}, and "
+            f"only {number(weak.gap.inside)} within the column's other values, so a weak one does "
+            f"not stand out. Use report with {arg.by} to see them all."
+        )
+
+
+def _fallback_in_a_pair(sample: Binned, columns: Sequence[Feature]) -> Iterator[str]:
+    """A segment that is given the event rate as its score has risks that are right on average."""
+    cases = sample.design.cases
+    scores, sizes = np.unique(cases.scores[:: 1 + len(cases.scores) // _SAMPLE], return_counts=True)
+    second, most = np.sort(np.append(sizes, 0))[-2:]
+    if most < _TIMES_AS_MANY * second:
+        return
+    if concordance(sample.design.tally).statistics()["auc"].value < 0.5 + MARGIN:
+        return
+    fallback = scores[sizes.argmax()]
+    rows = np.ones(len(cases.scores)) if cases.sampling.count is None else cases.sampling.count
+    terms = rows * np.array([cases.labels, ~cases.labels, cases.scores != fallback])
+    for pair in combinations(columns, 2):
+        events, others, scored = sums_by_segment(terms, pair)
+        is_unranked = (scored < 0.5) & (np.minimum(events, others) >= LEAST_EXPECTED)
+        if (size := np.where(is_unranked, events + others, 0)).any():
+            largest = np.unravel_index(size.argmax(), size.shape)
+            rules = [column.rule(int(at)) for column, at in zip(pair, largest, strict=True)]
+            yield (
+                f"The {counted(round(size.max()), 'row')} of {name_of(rules, sole_period=False)} "
+                f"all have the score {fallback:.4g}, which ranks nothing."
+            )
