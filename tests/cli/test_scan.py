@@ -248,7 +248,10 @@ def test_an_amount_with_a_pile_at_zero_was_not_searched():
 def test_a_fallback_score_in_a_segment_of_two_columns():
     rng = np.random.default_rng(0)
     risks, (site, device) = expit(rng.normal(-1, 1.7, 12_000)), rng.integers(4, size=(2, 12_000))
-    labels, is_in = rng.random(12_000) < risks, (site == 1) & (device == 2)
+    labels, is_in = (
+        rng.random(12_000) < risks,
+        (site == 1) & (device == 2) & (np.arange(12_000) % 20 > 0),
+    )
     by, rule = {"site": site, "device": device}, "segments_found < 1"
     for fallen_back, passes in (is_in, False), (rng.permutation(is_in), True):
         scores = np.where(fallen_back, risks.mean(), risks)

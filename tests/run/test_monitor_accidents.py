@@ -414,3 +414,14 @@ def test_one_site_comes_to_take_its_calls_for_labels(log):
     rows = log.rows()
     rows = changed(rows, late(rows) & (rows["site"] == "c"), label=1.0 * (rows["score"] > 0.4))
     assert log.watch(rows, "--by", "site")[1]["doubts"] == ["doubtful_label"]
+
+
+@pytest.mark.parametrize("is_dead", [False, True])
+def test_the_few_high_scores_go_away(is_dead, log):
+    rows = log.rows(1000).drop(columns="label")
+    is_high = (np.random.default_rng(1).random(len(rows)) < 0.02) & ~(late(rows) & is_dead)
+    rows = changed(rows.assign(score=rows["score"] / 2), is_high, score=0.9)
+    assert log.watch(rows)[0] == 0
+    code, result = log.watch(rows, "--threshold", "0.6")
+    assert code == is_dead
+    assert ("Fewer rows were flagged" in str(result["findings"])) is is_dead

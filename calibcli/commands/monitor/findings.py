@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from calibcli.base.text import counted
 from calibcli.commands.monitor.calendar import Calendar
 from calibcli.commands.monitor.cusum import FEWEST_STEPS
 from calibcli.commands.monitor.log import PLACES_NAMED, place_name, places
-from calibcli.commands.monitor.watching import SIGNALS, Alarm, History
+from calibcli.commands.monitor.watching import OF_FLAGS, SIGNALS, Alarm, History
 from calibcli.metrics.catalog import CATALOG
 from calibcli.run.phrasing import UNDEFINED, joined
 from calibcli.run.results import STATE, Finding, Standing
@@ -21,6 +22,7 @@ _TITLES = {
     "score_sd": "SD of the scores",
     "rows": "rows per period",
     "cal_slope": "slope",
+    "flagged": "share flagged",
 }
 
 
@@ -84,7 +86,7 @@ def _on_labels(histories: Sequence[History], calendar: Calendar) -> str:
 
 def of_alarms(alarms: Sequence[Alarm], calendar: Calendar) -> Iterator[Finding]:
     """One for each kind. If one group alone has it besides all rows, it reads as that group's."""
-    for test in (test for tests in SIGNALS.values() for test in tests):
+    for test in chain(*SIGNALS.values(), OF_FLAGS):
         same = [alarm for alarm in alarms if alarm.test == test]
         whole = [alarm for alarm in same if alarm.key == OVERALL]
         groups = [alarm for alarm in same if alarm.key != OVERALL]

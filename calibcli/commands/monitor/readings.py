@@ -17,6 +17,8 @@ from calibcli.stats.cases import Floats
 
 # What a block needs: rows, for its scores; and for its outcomes, expected rows of each class.
 _ROWS, _EXPECTED = 30, 3
+# And expected flags, for their share.
+_FLAGS = 12
 # Blocks show a ranking if their mean AUC lies above 0.5 by this much of what the reference's does,
 # or by so many of their standard deviations.
 _SHOWN, _PLAIN = 0.9, 4
@@ -61,6 +63,24 @@ def of_scores(series: LogRows, reference: Reference, periods: int) -> dict[str, 
     usual = [_variance(one, reference.scored.mass) for one in position_and_spread(reference.scored)]
     blocks = blocks_of([series.rows()], [_ROWS], periods)
     return _by_block(("position", "spread"), estimates, series, blocks)
+
+
+def of_flags(series: LogRows, reference: Reference, periods: int) -> dict[str, BlockEstimates]:
+    """The share that is flagged. A few rows may hold all the flags, and hardly move the ranks."""
+    threshold, whole = reference.threshold, reference.scored
+    usual = 0 if threshold is None else np.average(whole.risks >= threshold, weights=whole.mass)
+    if threshold is None or usual in (0, 1):
+        return {}
+
+    def estimates(rows: LogRows) -> list[_OfBlocks]:
+        # The root of a count scatters evenly. Doubled, it moves as the logarithm does.
+        relative = (rows.risks >= threshold) / usual
+        variances = ratio(np.full(rows.size, (1 - usual) / usual), rows.rows())
+        values = 2 * np.sqrt(rows.means(relative))
+        return [_OfBlocks(values, variances, lambda: relative / rows.on_rows(rows.sums()))]
+
+    blocks = blocks_of([series.rows()], [_FLAGS / usual], periods)
+    return _by_block(("flagged",), estimates, series, blocks)
 
 
 def of_ranking(series: LogRows, reference: Reference, periods: int) -> dict[str, BlockEstimates]:

@@ -18,7 +18,7 @@ from calibcli.commands.monitor.command import RECENT_PERIODS
 from calibcli.commands.monitor.cusum import limit_for
 from calibcli.commands.monitor.log import Log
 from calibcli.commands.monitor.values import VALUES
-from calibcli.commands.monitor.watching import TESTS, Alarm, History, Terms
+from calibcli.commands.monitor.watching import OF_FLAGS, TESTS, Alarm, History, Terms
 from calibcli.run.doubting import with_doubts
 from calibcli.run.job import Job
 from calibcli.run.results import Result
@@ -65,7 +65,7 @@ def _histories(log: Log, job: Job) -> list[History]:
         raise InputError("limit_exceeded", problem, Place(log.cases.source))
     # Only the groups of the reference count, or a new one would change what was said before.
     known = 1 + sum(any(rows.sizes[: log.calendar.reference]) for _, rows in members)
-    limit = limit_for(TESTS * known, settings.alpha)
+    limit = limit_for((TESTS + len(OF_FLAGS) * job.is_set("threshold")) * known, settings.alpha)
     terms = Terms(log.calendar, limit, settings["label_delay"], settings["threshold"])
     with blaming(log.cases.source):
         overall = History(OVERALL, series, terms)

@@ -1,6 +1,7 @@
 """Follows one group, or all rows, through the periods."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,13 @@ from calibcli.commands.monitor.calendar import FEWEST_PERIODS, Calendar
 from calibcli.commands.monitor.cusum import FEWEST_STEPS, Spell, Yardstick, odd_ones, spells
 from calibcli.commands.monitor.labels import Labels
 from calibcli.commands.monitor.log_rows import LogRows
-from calibcli.commands.monitor.readings import BlockEstimates, of_calibration, of_ranking, of_scores
+from calibcli.commands.monitor.readings import (
+    BlockEstimates,
+    of_calibration,
+    of_flags,
+    of_ranking,
+    of_scores,
+)
 from calibcli.commands.monitor.reference import Reference
 from calibcli.commands.monitor.values import outline, values_of
 from calibcli.commands.monitor.volume import volume_of
@@ -45,6 +52,11 @@ SIGNALS = {
     "volume": [_VOLUME_FELL, Test("volume", 1, 0.6, "Volume rose", "rows")],
 }
 TESTS = sum(map(len, SIGNALS.values()))
+# With a threshold, these belong to `scores` too.
+OF_FLAGS = [
+    Test("flagged", -1, 0.4, "Fewer rows were flagged", "flagged"),
+    Test("flagged", 1, 0.4, "More rows were flagged", "flagged"),
+]
 # Once in so many weeks is a rhythm.
 _OFTEN = 3
 # A fault keeps returning if it breaks out often enough for an alarm within so many periods.
@@ -117,18 +129,18 @@ class History:
         readings = {
             "volume": self.volume.readings(self._usual),
             **of_scores(scored, reference, self._usual),
+            **of_flags(scored, reference, self._usual),
             **of_ranking(settled, reference, self._usual),
             **of_calibration(settled, reference, self._usual),
         }
         for signal, tests in SIGNALS.items():
-            each = [
-                one for test in tests if (one := self._evidence(test, readings.get(test.statistic)))
-            ]
+            each = self._of_tests(tests, readings)
             if len(each) < len(tests):
                 continue
             self.usable.append(signal)
             if np.count_nonzero(~np.isnan(each[0].steps)) >= FEWEST_STEPS:
                 self.signals.append(signal)
+            each += self._of_tests(OF_FLAGS, readings) if signal == "scores" else []
             if signal == "volume":
                 each += self._weekly(_VOLUME_FELL, self.volume.is_absent, self.volume.usual > 0)
                 each.append(self._returning(_VOLUME_FELL, self.volume.is_absent))
@@ -136,6 +148,12 @@ class History:
                 each += [returning for one in each for returning in self._far_out_again(one)]
             for spell in spells([one.steps for one in each], self._terms.limit):
                 self.alarms.append(self._alarm(signal, each[spell.test], spell))
+
+    def _of_tests(
+        self, tests: Sequence[Test], readings: Mapping[str, BlockEstimates]
+    ) -> list[_TestSteps]:
+        each = (self._evidence(test, readings.get(test.statistic)) for test in tests)
+        return [one for one in each if one]
 
     def _evidence(self, test: Test, readings: BlockEstimates | None) -> _TestSteps | None:
         """The test's steps, or None if the reference is too short or varies too much."""
@@ -219,7 +237,7 @@ class History:
         return (
             outline(scored)[name]
             if "score" in name
-            else float(values_of(scored, settled, None)[name][0])
+            else float(values_of(scored, settled, self.reference)[name][0])
         )
 
     def values(self, periods: Mask) -> dict[str, Floats]:

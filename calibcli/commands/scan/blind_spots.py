@@ -20,6 +20,8 @@ from calibcli.stats.cases import BinaryCases
 _HANDFUL = 10
 # A fallback score has this many times the rows of any other. A tree's leaves are more alike.
 _TIMES_AS_MANY = 5
+# Of a segment's rows. Of all rows, it must be on under half.
+_MOST = 0.8
 # Enough rows to show the commonest score.
 _SAMPLE = 20_000
 
@@ -80,13 +82,19 @@ def _fallback_in_a_pair(sample: Binned, columns: Sequence[Feature]) -> Iterator[
     fallback = scores[sizes.argmax()]
     rows = np.ones(len(cases.scores)) if cases.sampling.count is None else cases.sampling.count
     terms = rows * np.array([cases.labels, ~cases.labels, cases.scores != fallback])
+    if terms[2].sum() < rows.sum() / 2:
+        return
     for pair in combinations(columns, 2):
         events, others, scored = sums_by_segment(terms, pair)
-        is_unranked = (scored < 0.5) & (np.minimum(events, others) >= LEAST_EXPECTED)
-        if (size := np.where(is_unranked, events + others, 0)).any():
-            largest = np.unravel_index(size.argmax(), size.shape)
-            rules = [column.rule(int(at)) for column, at in zip(pair, largest, strict=True)]
+        filled = events + others - scored
+        is_unranked = (filled >= _MOST * (filled + scored)) & (
+            np.minimum(events, others) >= LEAST_EXPECTED
+        )
+        if is_unranked.any():
+            at = np.unravel_index(np.where(is_unranked, filled - scored, 0).argmax(), filled.shape)
+            rules = [column.rule(int(own)) for column, own in zip(pair, at, strict=True)]
             yield (
-                f"The {counted(round(size.max()), 'row')} of {name_of(rules, sole_period=False)} "
-                f"all have the score {fallback:.4g}, which ranks nothing."
+                f"Of the {counted(round(filled[at] + scored[at]), 'row')} of "
+                f"{name_of(rules, sole_period=False)}, {filled[at]:,.0f} have the one score "
+                f"{fallback:.4g}, which ranks nothing."
             )

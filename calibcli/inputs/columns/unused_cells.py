@@ -46,6 +46,6 @@ def parts_of_a_split(name: str, values: Sequence[str]) -> NDArray[np.int8]:
         words = usual.words_of(value)
         if usual.TRAINING.search(words) or (is_a_flag and label_key(value) in ("1", "true", "yes")):
             return TRAINING
-        return HELD_OUT if is_a_flag or usual.HELD_OUT.search(words) else NEITHER
+        return HELD_OUT if is_a_flag or not words or usual.HELD_OUT.search(words) else NEITHER
 
     return np.array([part(value) for value in values], np.int8)

@@ -18,6 +18,8 @@ from calibcli.stats.cases import EVENT, UNKNOWN, Floats
 
 # With fewer rows than this, "never below 0.5" happens by chance.
 _ENOUGH_ROWS = 10
+# Log-odds that pass this and are never negative would call every row an event, and some surely.
+_NO_LOGIT = 10
 # What pandas, polars and DuckDB add to a name that is taken.
 _OF_A_SECOND_COLUMN = (".1", "_right", "_duplicated_0", ":1")
 
@@ -118,10 +120,11 @@ def score_notes(
 
 def scale_doubts(scores: Floats, scale: Scale | None, column: str) -> list[Note]:
     if scale == "logit" and scores.min() >= 0 and scores.max() <= 1:
-        doubt = "log-odds but lies within 0 to 1"
+        doubt = "log-odds but lies within 0 to 1. Is it already a probability?"
+    elif scale == "logit" and scores.min() >= 0 and _NO_LOGIT < scores.max() <= 100:
+        doubt = "log-odds but lies within 0 to 100. Is it in percent?"
     elif scale == "percent" and scores.max() < 1.5:
-        doubt = f"percent but never passes {scores.max():.3g}%"
+        doubt = f"percent but never passes {scores.max():.3g}%. Is it already a probability?"
     else:
         return []
-    message = f"Column {quoted(column)} is read as {doubt}. Is it already a probability?"
-    return [Note("doubtful_scale", message)]
+    return [Note("doubtful_scale", f"Column {quoted(column)} is read as {doubt}")]

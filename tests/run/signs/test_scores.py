@@ -142,3 +142,12 @@ def test_a_filler_on_few_rows_that_are_many_of_the_rare_events(filler, rule, fou
     assert doubts("report", save(rows), "--require", rule) == set()
     rows.loc[rows.index[rows["label"] == 1][:20], "score"] = filler
     assert doubts("report", save(rows), "--require", rule) == {found}
+
+
+def test_percentages_that_are_read_as_log_odds(save):
+    rows = cases()
+    old = save(rows.assign(score=100 * rows["score"]), "old.csv")
+    new = save(rows.assign(score=np.log(rows["score"] / (1 - rows["score"]))))
+    args = "compare", old, new, "--require", "brier_diff <= 0.005"
+    assert doubts(*args, "--scale", "logit") == {"doubtful_scale"}
+    assert doubts(*args, "--scale", "percent", "--scale", "logit") == set()

@@ -62,6 +62,11 @@ def test_training_rows_among_pooled_files(pattern, save):
     assert doubts("auc", *paths, "--pool", *FLOOR) == {"training_rows"}
 
 
+def test_only_the_training_rows_are_marked(save):
+    path = save(cases().assign(split=["train", None] * 1000))
+    assert doubts("auc", path, *FLOOR) == {"training_rows"}
+
+
 def test_athletes_in_training(save):
     assert doubts("auc", save(cases().assign(phase=["training", "rest"] * 1000)), *FLOOR) == set()
 
