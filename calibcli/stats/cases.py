@@ -97,11 +97,12 @@ class Losses(NamedTuple):
 
 
 class LostRows(NamedTuple):
-    """The rows that were left out for a gap: their groups, their counts, and which lack a score."""
+    """The rows that were left out for a gap: their groups and counts, and what they are."""
 
     groups: Mapping[str, Grouping]
     counts: Floats
     lacks_score: Mask
+    is_event: Mask
 
 
 class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):

@@ -258,6 +258,14 @@ def test_a_fallback_score_in_a_segment_of_two_columns():
         assert calibcli.scan(labels, scores, by=by, require=rule).passed is passes
 
 
+def test_a_fallback_score_in_a_middle_band():
+    rng = np.random.default_rng(0)
+    risks, age = expit(rng.normal(-1, 1.7, 20_000)), rng.uniform(0, 100, 20_000)
+    scores = np.where((age > 40) & (age < 50), risks.mean(), risks)
+    found = calibcli.scan(rng.random(20_000) < risks, scores, by={"age:q10": age})
+    assert "AUC is only 0.5" in found.findings[0].message
+
+
 def test_a_column_that_predicts_the_outcome_makes_no_weak_ranking():
     rng = np.random.default_rng(0)
     band = rng.integers(8, size=40_000)

@@ -158,6 +158,10 @@ BLINDING = {
         lambda r: changed(r, late(r) & (r["id"] % 40 == 0), score=-1),
         "signals_not_watched",
     ),
+    "some new scores are a fallback": (
+        lambda r: changed(r, late(r) & (r["id"] % 15 == 0), score=0.3),
+        "score_is_a_code",
+    ),
     "the reference has no labels": (
         lambda r: changed(r, r["day"] < REFERENCE, label=np.nan),
         "signals_not_watched",
@@ -425,3 +429,14 @@ def test_the_few_high_scores_go_away(is_dead, log):
     code, result = log.watch(rows, "--threshold", "0.6")
     assert code == is_dead
     assert ("Fewer rows were flagged" in str(result["findings"])) is is_dead
+
+
+@pytest.mark.parametrize(
+    ("bound", "doubt"), [([], "scores_missing"), (["--require=share_dropped<0.01"], "outcome_lost")]
+)
+def test_the_few_rows_without_a_score_are_many_of_the_events(bound, doubt, log):
+    rows = log.rows(1000)
+    rows = rows.assign(label=rows["label"] * (rows["id"] % 20 == 0))
+    rows = changed(rows, late(rows) & (rows["label"] == 1) & (rows["id"] % 80 == 0), score=np.nan)
+    code, result = log.watch(rows, "--drop-missing", *bound)
+    assert (code, result["doubts"]) == (1, [doubt])

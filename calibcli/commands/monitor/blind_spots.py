@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from heapq import nlargest
 
 import numpy as np
 
@@ -14,30 +13,21 @@ from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed
 from calibcli.commands.monitor.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
 from calibcli.commands.monitor.cusum import FEWEST_STEPS
-from calibcli.commands.monitor.log import Log, place_name, places
+from calibcli.commands.monitor.damage import on_damage
+from calibcli.commands.monitor.log import Log, places
+from calibcli.commands.monitor.lost_rows import on_lost_rows
 from calibcli.commands.monitor.watching import SIGNALS, History
-from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.phrasing import joined
-from calibcli.run.signs.labels import MOST_GROUPS
 from calibcli.run.signs.lost_rows import (
-    amount_of,
-    on_incomplete_rows,
-    on_missing_scores,
     with_many_gaps,
 )
-from calibcli.stats.cases import OVERALL, Floats, LostRows
+from calibcli.stats.cases import OVERALL
 
 # A date up to this long before the log begins is a true one, and no default such as 1970.
 _YEAR = timedelta(days=365)
 # Periods, beyond --label-delay.
 _OVERDUE = 7
-# The recent periods are a week's, or this many if that is more.
-_RECENT = 7
-# So many periods of leaked labels can clear an alarm.
-_TO_CLEAR = 3
-# Rows of each outcome, without which a period may have no error by chance.
-_TO_BE_FLAWLESS = 10
 # Of the recent rows: one group, and all the groups of a column that have no reference at all.
 _LARGE_GROUP, _LARGE_TOGETHER = 0.1, 1 / 3
 
@@ -47,11 +37,11 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
     called_for = _called_for(log)
     return [
         *_on_the_dates(log, str(job.read_options.time)),
-        *_on_lost_rows(log, histories, job),
+        *on_lost_rows(log, histories, job),
         *_on_labels(log, histories, job),
-        *(list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)),
+        *on_damage(log, histories, job),
         *_on_signals(log, histories[0], called_for),
-        *_on_groups(histories, _recent(log), called_for),
+        *_on_groups(histories, log.recent, called_for),
         *_on_the_reference(log.calendar, histories[0]),
         *_on_its_ranking(histories[0]),
     ]
@@ -75,7 +65,7 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
     kinds += [f"a date far from the rest ({listed(far, most=3)})"] if far else []
     message = f"{counted(strays, 'row')} with {' or '.join(kinds)} cannot be watched."
     # In a log that is kept in order, undated rows among the recent ones are recent too.
-    tail = slice(int(np.argmax(log.periods >= _recent(log).start)), None)
+    tail = slice(int(np.argmax(log.periods >= log.recent.start)), None)
     first = calendar.starts[0]
     is_old = np.array(
         [
@@ -93,80 +83,6 @@ def _on_the_dates(log: Log, time: str) -> Iterator[Note]:
         )
     else:
         yield Note("stray_rows", message)
-
-
-def recent_losses(log: Log, job: Job) -> dict[str, float]:
-    """n_dropped and share_dropped in the recent periods, which is where a rule must bound them."""
-    if (lost := log.cases.lost_rows) is None:
-        return {}
-    gaps, kept = float(_recent_counts(lost, log, job).sum()), log.series.rows()[_recent(log)].sum()
-    return {"n_dropped": gaps, "share_dropped": gaps / max(gaps + kept, 1)}
-
-
-def _recent(log: Log) -> slice:
-    return slice(max(len(log.calendar.names) - max(_RECENT, log.calendar.cycle), 0), None)
-
-
-def _recent_counts(lost: LostRows, log: Log, job: Job) -> Floats:
-    periods = log.calendar.periods_of(lost.groups[str(job.read_options.time)])
-    return np.where(periods >= _recent(log).start, lost.counts, 0)
-
-
-def _on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
-    if (lost := log.cases.lost_rows) is None:
-        return
-    recent, counts = _recent(log), _recent_counts(lost, log, job)
-    kept = Counter({one.key: int(one.volume.rows[recent].sum()) for one in histories})
-    when = f"in the last {len(log.calendar.names[recent])} periods"
-    for lacks_score in (True, False):
-        own = counts * (lost.lacks_score == lacks_score)
-        gaps = Counter({OVERALL: int(own.sum())})
-        for by in job.read_options.by:
-            totals = np.bincount(lost.groups[by].codes, own).tolist()
-            gaps.update({(by, lost.groups[by].values[at]): int(n) for at, n in enumerate(totals)})
-        for key in with_many_gaps(gaps, rows := kept + gaps):
-            whose = "" if key == OVERALL else f" of {place_name(key)}"
-            amount = amount_of(gaps[key], rows[key], f"rows{whose} {when}")
-            yield (
-                on_missing_scores(f"{amount} have no score")
-                if lacks_score
-                else on_incomplete_rows(amount)
-            )
-
-
-def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
-    """Labels that have come to be made from the score show no fault, whatever the model does."""
-    if any(note.code == "doubtful_label" for note in log.cases.notes):
-        return
-    for history in nlargest(MOST_GROUPS, histories, key=lambda one: one.volume.rows.sum()):
-        labelled = history.series.labelled
-        recent = np.flatnonzero(labelled.sizes)[-_RECENT:]
-        for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
-            rows = labelled.within(np.isin(np.arange(labelled.size), newest))
-            for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
-                place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
-                since = f"From {log.calendar.names[newest[0]]} on{place}"
-                yield Note(note.code, f"{since}: {note.message}")
-                return
-
-
-def _on_flawless_periods(log: Log) -> Iterator[Note]:
-    """Labels that are each day's own top calls have no one cut, so they show only day by day."""
-    labelled = log.series.labelled
-
-    def is_flawless(period: int) -> bool:
-        rows = labelled.within(np.arange(labelled.size) == period)
-        events, others = rows.scores[rows.events], rows.scores[~rows.events]
-        return min(len(events), len(others)) >= _TO_BE_FLAWLESS and events.min() > others.max()
-
-    periods = np.flatnonzero(labelled.sizes)
-    newest, oldest = periods[-_TO_CLEAR:], periods[:_RECENT]
-    if len(newest) and all(map(is_flawless, newest)) and not any(map(is_flawless, oldest)):
-        message = (
-            f"From {log.calendar.names[newest[0]]} on, every event outscores every non-event of "
-            "its period, as none did at first. Check that the labels are the true outcomes."
-        )
-        yield Note("doubtful_label", message)
 
 
 def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:

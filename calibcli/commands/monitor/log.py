@@ -15,6 +15,8 @@ from calibcli.stats.cases import OVERALL, BinaryCases, Key, Mask, Selection
 # Scores are probabilities, with a few strays, if this much of them lies within 0 to 1.
 _MOSTLY = 0.9
 PLACES_NAMED = 6
+# The recent periods are a week's, or this many if that is more.
+RECENT = 7
 
 
 class Log(NamedTuple):
@@ -42,6 +44,10 @@ class Log(NamedTuple):
         if cases.scale is None:
             series.is_risk = _are_risks(series, calendar)
         return cls(cases, calendar, periods, dated, series)
+
+    @property
+    def recent(self) -> slice:
+        return slice(max(len(self.calendar.names) - max(RECENT, self.calendar.cycle), 0), None)
 
     def members(self, by: Sequence[str]) -> Iterator[tuple[Key, LogRows]]:
         """Each group, with its rows."""

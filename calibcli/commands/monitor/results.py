@@ -12,11 +12,12 @@ from calibcli.base import progress
 from calibcli.base.errors import InputError, Place, blaming
 from calibcli.base.limits import MAX_WATCHED_PERIODS
 from calibcli.commands.monitor import findings
-from calibcli.commands.monitor.blind_spots import blind_spots, recent_losses
+from calibcli.commands.monitor.blind_spots import blind_spots
 from calibcli.commands.monitor.calendar import Calendar
 from calibcli.commands.monitor.command import RECENT_PERIODS
 from calibcli.commands.monitor.cusum import limit_for
 from calibcli.commands.monitor.log import Log
+from calibcli.commands.monitor.lost_rows import recent_losses
 from calibcli.commands.monitor.values import VALUES
 from calibcli.commands.monitor.watching import OF_FLAGS, TESTS, Alarm, History, Terms
 from calibcli.run.doubting import with_doubts

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, islice
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
@@ -55,18 +56,33 @@ def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
 
 def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
     """Ranking is tested for one value of one column at a time, against the column's others."""
-    found = chain(_weak_majority(sample, columns, alpha), _fallback_in_a_pair(sample, columns))
+    found = chain(
+        _weak_majority(sample, columns, alpha),
+        _weak_middle(sample, columns, alpha),
+        _fallback_in_a_pair(sample, columns),
+    )
     return (Note("weak_ranking_unplaced", message) for message in islice(found, 1))
 
 
 def _weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[str]:
     """Where most values have lost their ranking, none of them stands out. A sound one does."""
     weak = weakest_ranking(sample, columns, alpha, of_the_rest=True)
-    if weak and weak.gap.inside - 0.5 < (weak.gap.others - 0.5) / 2:
+    if weak and weak.gap.is_halved:
         yield (
             f"AUC is {number(weak.gap.others)} for {name_of([weak.rule], sole_period=False)}, and "
             f"only {number(weak.gap.inside)} within the column's other values, so a weak one does "
             f"not stand out. Use report with {arg.by} to see them all."
+        )
+
+
+def _weak_middle(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[str]:
+    """Bands and periods are searched from one end, which dilutes a fault in the middle."""
+    one_by_one = [replace(one, in_order=0, is_time=False) for one in columns if one.in_order > 2]
+    weak = weakest_ranking(sample, one_by_one, alpha)
+    if weak and weak.gap.is_halved:
+        yield (
+            f"AUC is only {number(weak.gap.inside)} for {name_of([weak.rule], sole_period=False)}, "
+            f"against {number(weak.gap.others)} within the column's other values."
         )
 
 

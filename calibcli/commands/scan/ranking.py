@@ -35,6 +35,10 @@ class Gap(NamedTuple):
     def excess(self) -> float:
         return self.others - self.inside - MARGIN
 
+    @property
+    def is_halved(self) -> bool:
+        return self.inside - 0.5 < (self.others - 0.5) / 2
+
 
 class WeakRanking(NamedTuple):
     """`p` is corrected for the conditions that were tried."""

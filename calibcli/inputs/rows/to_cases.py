@@ -65,7 +65,8 @@ def _with_classes_of(first: NamedScores, model: NamedScores) -> NamedScores:
 def _lost_rows(rows: Rows, gaps: Mask, lacking: Mask) -> LostRows:
     lost = rows.take(np.flatnonzero(gaps))
     counts = np.ones(lost.size) if lost.counts is None else np.nan_to_num(lost.counts, nan=1)
-    return LostRows(lost.groups, counts, lacking[gaps])
+    is_event = np.zeros(lost.size, bool) if lost.labels is None else lost.labels == EVENT
+    return LostRows(lost.groups, counts, lacking[gaps], is_event)
 
 
 def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iterator[Note]:

@@ -51,9 +51,7 @@ def _on_losses(cases: Cases, *, named: bool) -> Iterator[tuple[Key, Note]]:
 
 def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
     """Half a rare outcome, or half the weight, can be lost within a bound on share_dropped."""
-    on_losses = (rule for rule in gate.rules if rule.metric in ("share_dropped", "n_dropped"))
-    bounds = [rule for rule in on_losses if "<" in rule.op]
-    if cases.losses is None or not bounds:
+    if cases.losses is None or not gate.rules:
         return
     gaps = cases.losses.unscored + cases.losses.incomplete
     rows, amounts = cases.losses.kept + gaps, []
@@ -65,13 +63,19 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
             lost, of = gaps[by, outcome], rows[by, outcome]
             amounts.append((lost / of, amount_of(lost, of, outcome)))
     for share, amount in amounts:
-        as_if_of_all = {"share_dropped": share, "n_dropped": share * rows[OVERALL]}
-        if not all(one.holds(as_if_of_all[one.metric]) for one in bounds):
-            message = (
-                f"{amount} were left out, which is a larger share than your rule allows of all "
-                "rows. Fill in the gaps."
-            )
-            yield OVERALL, Note("outcome_lost", message)
+        yield from ((OVERALL, one) for one in beyond_bounds(share, amount, rows[OVERALL], gate))
+
+
+def beyond_bounds(share: float, amount: str, rows: int, gate: Gate) -> Iterator[Note]:
+    """Notes a part that lost a larger `share` than the gate allows of all the `rows`."""
+    as_if_of_all = {"share_dropped": share, "n_dropped": share * rows}
+    bounds = (rule for rule in gate.rules if rule.metric in as_if_of_all and "<" in rule.op)
+    if not all(rule.holds(as_if_of_all[rule.metric]) for rule in bounds):
+        message = (
+            f"{amount} were left out, which is a larger share than your rule allows of all rows. "
+            "Fill in the gaps."
+        )
+        yield Note("outcome_lost", message)
 
 
 def _much_lost(gaps: Counter[Key], rows: Counter[Key], cases: Cases) -> Iterator[tuple[Key, str]]:

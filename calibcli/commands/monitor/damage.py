@@ -1,0 +1,83 @@
+"""Doubts about the newest rows of a log: labels made from the score, and scores filled in."""
+
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+
+import numpy as np
+
+from calibcli.base.notes import Note
+from calibcli.commands.monitor.log import RECENT, Log, place_name
+from calibcli.commands.monitor.watching import History
+from calibcli.inputs.rows import leaks
+from calibcli.run.job import Job
+from calibcli.run.signs.labels import MOST_GROUPS
+from calibcli.stats.cases import OVERALL
+
+# So many periods of leaked labels can clear an alarm.
+_TO_CLEAR = 3
+# Rows of each outcome, without which a period may have no error by chance.
+_TO_BE_FLAWLESS = 10
+# A new pile has this share of the newest rows, at least so many, and so many times its old share.
+_PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
+
+
+def on_damage(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
+    yield from list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)
+    yield from _on_a_new_pile(log)
+
+
+def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
+    """Labels that have come to be made from the score show no fault, whatever the model does."""
+    if any(note.code == "doubtful_label" for note in log.cases.notes):
+        return
+    for history in nlargest(MOST_GROUPS, histories, key=lambda one: one.volume.rows.sum()):
+        labelled = history.series.labelled
+        recent = np.flatnonzero(labelled.sizes)[-RECENT:]
+        for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
+            rows = labelled.within(np.isin(np.arange(labelled.size), newest))
+            for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
+                place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
+                since = f"From {log.calendar.names[newest[0]]} on{place}"
+                yield Note(note.code, f"{since}: {note.message}")
+                return
+
+
+def _on_flawless_periods(log: Log) -> Iterator[Note]:
+    """Labels that are each day's own top calls have no one cut, so they show only day by day."""
+    labelled = log.series.labelled
+
+    def is_flawless(period: int) -> bool:
+        rows = labelled.within(np.arange(labelled.size) == period)
+        events, others = rows.scores[rows.events], rows.scores[~rows.events]
+        return min(len(events), len(others)) >= _TO_BE_FLAWLESS and events.min() > others.max()
+
+    periods = np.flatnonzero(labelled.sizes)
+    newest, oldest = periods[-_TO_CLEAR:], periods[:RECENT]
+    if len(newest) and all(map(is_flawless, newest)) and not any(map(is_flawless, oldest)):
+        message = (
+            f"From {log.calendar.names[newest[0]]} on, every event outscores every non-event of "
+            "its period, as none did at first. Check that the labels are the true outcomes."
+        )
+        yield Note("doubtful_label", message)
+
+
+def _on_a_new_pile(log: Log) -> Iterator[Note]:
+    """A fallback on a few rows in a hundred hardly moves the ranks."""
+    series, reference = log.series, log.calendar.reference
+    periods = (np.flatnonzero(series.sizes[reference:]) + reference)[-_TO_CLEAR:]
+    if len(periods) < _TO_CLEAR:
+        return
+    last = series.parts(periods[-1], periods[-1] + 1)
+    scores, codes = np.unique(last.scores, return_inverse=True)
+    score = scores[np.bincount(codes, last.copies).argmax()]
+    piled, rows = series.rows(series.scores == score), series.rows()
+    share, usual = (
+        piled[one].sum() / (rows[one].sum() or 1) for one in (periods, slice(reference))
+    )
+    is_lasting = (piled[periods] >= max(_PILE, _TIMES_AS_MANY * usual) * rows[periods]).all()
+    if is_lasting and piled[periods].sum() >= _ROWS_OF_A_PILE:
+        message = (
+            f"From {log.calendar.names[periods[0]]} on, {share:.0%} of the rows have the score "
+            f"{score:.4g}, against {usual:.1%} in the reference. Check for a fallback or a cap."
+        )
+        yield Note("score_is_a_code", message)
