@@ -4,16 +4,13 @@
 each column then gathers the batches in order, and checks what only the whole column can show.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
@@ -25,6 +22,7 @@ from calibcli.inputs.columns.labels import OutcomeCollector
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.numbers import NumberCollector, decimal_marks
 from calibcli.inputs.columns.unused import KEPT
+from calibcli.inputs.columns.unused_cells import UnusedCells
 from calibcli.inputs.converting import Converted, Converter, Part
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
@@ -84,7 +82,9 @@ class _Reader:
         self._conditions: list[Filter] = []
         self._notes: list[Note] = []
         self._kept = _KeptCells(source)
-        self._unused: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._unused = UnusedCells()
+        # The headers whose unused columns have been looked at.
+        self._headers: set[tuple[str, ...]] = set()
         self._rows_by_file: Counter[str] = Counter()
         self.stray_rows = _StrayRows()
 
@@ -93,6 +93,8 @@ class _Reader:
             table, layout = self._layout_of(table, path, self._request)
             if layout is not None:
                 self._settle(layout, path)
+        elif tuple(table.names) not in self._headers:
+            table = self._with_other_header(table, path)
         part = self._as_part(table, path)
         if part is None:
             return
@@ -107,8 +109,7 @@ class _Reader:
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
             self._kept.add(batch, path)
-            for name, cells in batch.unused.items():
-                self._unused[name].append(cells)
+            self._unused.add(batch.unused, batch.size)
             self._rows_by_file[file_name] += batch.size
             self._locator.add(batch.size, batch.places)
         if len(table.names) == 1 and not part.conditions:
@@ -124,7 +125,20 @@ class _Reader:
             name, options = header.name_of(column), request.options
             slot = Slot(column.role, name, place, header, options, self._locator, self._label_gaps)
             self._collectors[column] = collector_for(slot, request.all_ids)
-        self._notes = header_notes(header, request.columns, request.options)
+        self._note_header(header)
+
+    def _with_other_header(self, table: RawTable, path: str) -> RawTable:
+        """A later part may have gained a column that puts those in use in doubt."""
+        if not Names(table.names, {}, self._request.placed).lacking(self._request.columns):
+            table, layout = self._layout_of(table, path, self._request)
+            if layout is not None:
+                self._note_header(layout.header)
+        return table
+
+    def _note_header(self, header: Names) -> None:
+        self._headers.add(tuple(header.names))
+        self._notes += header_notes(header, self._request.columns, self._request.options)
+        self._unused.names.update(name for role in KEPT for name in header.could_be.get(role, ()))
 
     def _as_part(self, table: RawTable, path: str) -> Part | None:
         """Finds the settled columns in a table. None if it lacks them only by being empty."""
@@ -143,9 +157,7 @@ class _Reader:
         conditions = self._chooser.locate(header, path, self._conditions)
         if list(conditions) != self._conditions:
             raise other_columns(path)
-        names = {name for role in KEPT for name in self._header.could_be.get(role, ())}
-        unused = {name.strip(): at for at, name in enumerate(header.names) if name.strip() in names}
-        return Part(table, header, found, conditions, unused)
+        return Part(table, header, found, conditions, self._unused.positions(header.names))
 
     def finish(self) -> Rows:
         locator, request, collectors = self._locator, self._request, self._collectors
@@ -161,7 +173,6 @@ class _Reader:
             request.scales, keep_logits=request.keep_cells or request.keep_logits
         )
         ids, repeats = _ids(collectors, columns, request)
-        unused = {name: np.concatenate(own) for name, own in self._unused.items()}
         verbatim = None
         if request.keep_cells:
             verbatim, notes = self._kept.whole(self._header, request.columns, marks == {"comma"})
@@ -176,7 +187,7 @@ class _Reader:
             header=self._header.names,
             stand_ins=self._header.stand_ins,
             could_be=self._header.could_be,
-            unused={name: own for name, own in unused.items() if len(own) == locator.size},
+            unused=self._unused.whole(),
             rows_by_file=self._rows_by_file,
             label_gaps=self._label_gaps,
             ids=ids,

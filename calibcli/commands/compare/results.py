@@ -70,14 +70,14 @@ def _results(
     stored: StoredModel | None,
     answer: Answer,
 ) -> list[Result]:
+    if job.gate.rules and job.settings.baseline is None and not job.read_options.model:
+        _refuse_swapped([stored, *models] if stored else models, given)
     if stored is not None:
         stored = replace(stored, model=given[0].name or stored.model)
         models = _baseline_first(named(models, given[1:]), job, stored)
     elif job.read_options.model is not None:
         models = named(_baseline_first(models, job), given)
     else:
-        if job.gate.rules and job.settings.baseline is None:
-            _refuse_swapped(models, given)
         models = _baseline_first(named(models, given), job)
     if stored is None and not models[0].has_rows:
         raise no_rows(models[0])
@@ -114,14 +114,17 @@ def _baseline_first(
     return sorted(models, key=lambda cases: cases.model != name)
 
 
-def _refuse_swapped(models: Sequence[Cases], given: Sequence[OfModel]) -> None:
+def _refuse_swapped(models: Sequence[Cases | StoredModel], given: Sequence[OfModel]) -> None:
     """In the order of the alphabet, "new" comes before "old", and "candidate" before "prod"."""
     first, *others = (
-        (cases.model, own.name or cases.model) for cases, own in zip(models, given, strict=True)
+        (own.name or one.model, one.model, one.source)
+        for one, own in zip(models, given, strict=True)
     )
+    # It is usual to set production against a stored result, and a path has words by chance.
+    is_one_enough = not isinstance(models[0], StoredModel)
     for other in others:
         demand(
-            not any(map(seem_swapped, first, other)),
-            "The first model is the baseline, but the names suggest otherwise. Under a gate, say "
-            f"which it is: {arg.baseline(other[1])} or {arg.baseline(first[1])}",
+            not any(map(seem_swapped, first, other, (is_one_enough, is_one_enough, False))),
+            "The first model is the baseline, but the names suggest otherwise. Put the baseline "
+            f"first or, if it is first already, add {arg.baseline(first[0])}",
         )

@@ -1,6 +1,6 @@
 """Reads the unused columns that may hold weights or a split. No fault in them stops a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,30 @@ from calibcli.inputs.raw_table import CellError
 TRAINING, HELD_OUT, NEITHER = range(3)
 # A split has no more values than this.
 FEW_VALUES = 12
+
+
+class UnusedCells:
+    """Gathers what `read_unused` makes of each batch."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._batches: list[tuple[Mapping[str, NDArray[Any]], int]] = []
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        return {name.strip(): at for at, name in enumerate(header) if name.strip() in self.names}
+
+    def add(self, columns: Mapping[str, NDArray[Any]], rows: int) -> None:
+        self._batches.append((columns, rows))
+
+    def whole(self) -> dict[str, NDArray[Any]]:
+        """The columns that could be read throughout. One is blank in a part that lacks it."""
+        whole = {}
+        for name in sorted(self.names):
+            blank = np.nan if is_named_as_weights(name) else np.int8(HELD_OUT)
+            cells = [own.get(name, np.broadcast_to(blank, rows)) for own, rows in self._batches]
+            if all(map(len, cells)):
+                whole[name] = np.concatenate(cells)
+        return whole
 
 
 def is_named_as_weights(name: str) -> bool:

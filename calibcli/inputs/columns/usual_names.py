@@ -123,14 +123,13 @@ def names_an_outcome(name: str) -> bool:
     return bool(OUTCOME.search(words))
 
 
-def seem_swapped(baseline: str, candidate: str) -> bool:
-    """
+def seem_swapped(baseline: str, candidate: str, is_one_enough: bool = True) -> bool:
+    """Whether the words that tell them apart say so: those of both, unless one is enough.
+
     >>> pairs = ("new", "old"), ("preds", "baseline"), ("new_york", "boston"), ("old", "prod")
     >>> [seem_swapped(*pair) for pair in pairs]
     [True, True, False, False]
     """
-    first, second = (
-        sum(_NEWNESS.get(word, 0) for word in words_of(name).split("_"))
-        for name in (baseline, candidate)
-    )
-    return first - second >= 2
+    own, its = (set(words_of(name).split("_")) for name in (baseline, candidate))
+    first, second = (sum(_NEWNESS.get(word, 0) for word in one) for one in (own - its, its - own))
+    return first - second >= 2 if is_one_enough else first > 0 > second

@@ -205,7 +205,7 @@ def test_a_limit_of_1_that_was_meant_as_a_percentage(rule, save):
 
 def test_a_candidate_that_comes_first(save):
     old, new = save(cases(), "prod.csv"), save(cases(), "candidate.csv")
-    assert "--baseline prod" in run("compare", new, old, *NO_WORSE).stderr
+    assert "--baseline candidate" in run("compare", new, old, *NO_WORSE).stderr
     assert doubts("compare", new, old, *NO_WORSE, "--baseline", "prod") == set()
     assert doubts("compare", old, new, *NO_WORSE) == set()
     assert run("compare", new, old).exit_code == 0
@@ -213,3 +213,19 @@ def test_a_candidate_that_comes_first(save):
     scores = dict.fromkeys(["new", "old"], cases()["score"])
     with pytest.raises(calibcli.UsageError, match="names suggest otherwise"):
         calibcli.compare(cases()["label"], scores, require=NO_WORSE[1])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        ("candidate/b.csv", "baseline/a.csv", 2),
+        ("exports/b.csv", "prod/a.csv", 0),
+        ("candidate.json", "prod.csv", 2),
+        ("last.json", "prod.csv", 0),
+    ],
+)
+def test_the_sides_show_in_a_path_or_a_stored_result(first, second, code, save):
+    rows = save(cases(), first.replace(".json", ".csv"))
+    if first != rows:
+        run("auc", rows, "-o", first)
+    assert run("compare", first, save(cases(), second), *NO_WORSE).exit_code == code

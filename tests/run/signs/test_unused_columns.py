@@ -82,3 +82,13 @@ def test_a_split_in_the_file_of_outcomes(scored, found, save):
 def test_a_sampling_rate_given_as_the_weight(save):
     rows = cases().assign(sampling_rate=lambda rows: np.where(rows["label"], 1, 0.02))
     assert doubts("report", save(rows), *PRECISE, "--weight=sampling_rate") == {"doubtful_weights"}
+
+
+@pytest.mark.parametrize("more", [[], ["--model", "site"]])
+@pytest.mark.parametrize(
+    ("gained", "found"), [({"score.1": 0.5}, "twin_column"), ({"split": "train"}, "training_rows")]
+)
+def test_a_column_that_only_a_later_part_has(gained, found, more, save):
+    save(cases()[:1000], "parts/a.csv")
+    save(cases()[1000:].assign(**gained), "parts/b.csv")
+    assert doubts("auc", "parts", "--pool", *more, *FLOOR) == {found}
