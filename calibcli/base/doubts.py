@@ -81,6 +81,7 @@ DOUBTS = {
     "doubtful_label": _EVERY_VALUE,
     "twin_column": _EVERY_VALUE,
     "training_rows": _EVERY_VALUE,
+    "models_pooled": _EVERY_VALUE,
     "counts_unused": _EVERY_VALUE,
     "doubtful_weights": Doubt(
         "values",

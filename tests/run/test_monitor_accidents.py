@@ -440,3 +440,9 @@ def test_the_few_rows_without_a_score_are_many_of_the_events(bound, doubt, log):
     rows = changed(rows, late(rows) & (rows["label"] == 1) & (rows["id"] % 80 == 0), score=np.nan)
     code, result = log.watch(rows, "--drop-missing", *bound)
     assert (code, result["doubts"]) == (1, [doubt])
+
+
+def test_a_thin_log_comes_to_take_its_calls_for_labels(log):
+    rows = log.rows(15)
+    rows = changed(rows, rows["day"] >= REFERENCE + 5, label=1.0 * (rows["score"] > 0.5))
+    assert "doubtful_label" in log.watch(rows)[1]["doubts"]

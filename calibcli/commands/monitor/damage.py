@@ -11,10 +11,12 @@ from calibcli.commands.monitor.watching import History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.signs.labels import MOST_GROUPS
-from calibcli.stats.cases import OVERALL
+from calibcli.stats.cases import OVERALL, Integers
 
 # So many periods of leaked labels can clear an alarm.
 _TO_CLEAR = 3
+# Rows that have enough close calls to show a leak.
+_ENOUGH_FOR_A_LEAK = 1000
 # Rows of each outcome, without which a period may have no error by chance.
 _TO_BE_FLAWLESS = 10
 # A new pile has this share of the newest rows, at least so many, and so many times its old share.
@@ -32,14 +34,23 @@ def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Itera
         return
     for history in nlargest(MOST_GROUPS, histories, key=lambda one: one.volume.rows.sum()):
         labelled = history.series.labelled
-        recent = np.flatnonzero(labelled.sizes)[-RECENT:]
-        for newest in (recent[start:] for start in range(max(len(recent) - _TO_CLEAR + 1, 0))):
+        for newest in _newest_periods(labelled.sizes):
             rows = labelled.within(np.isin(np.arange(labelled.size), newest))
             for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
                 place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
                 since = f"From {log.calendar.names[newest[0]]} on{place}"
                 yield Note(note.code, f"{since}: {note.message}")
                 return
+
+
+def _newest_periods(sizes: Integers) -> Iterator[Integers]:
+    """Ever longer runs of the last periods with rows: up to the recent ones, or further if thin."""
+    periods, length = np.flatnonzero(sizes), _TO_CLEAR
+    while length <= len(periods):
+        yield periods[-length:]
+        if length >= RECENT and sizes[periods[-length:]].sum() >= _ENOUGH_FOR_A_LEAK:
+            return
+        length += 1 + length // RECENT
 
 
 def _on_flawless_periods(log: Log) -> Iterator[Note]:

@@ -45,7 +45,8 @@ class UnusedCells:
 
 
 def is_named_as_weights(name: str) -> bool:
-    return bool(usual.WEIGHT.search(usual.words_of(name)))
+    """Or as their inverse."""
+    return any(one.search(usual.words_of(name)) for one in (usual.WEIGHT, usual.SAMPLING_RATE))
 
 
 def read_unused(name: str, cells: pa.Array) -> NDArray[Any]:

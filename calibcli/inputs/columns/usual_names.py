@@ -44,7 +44,10 @@ DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte
 # As mice, SAS, SPSS and Stata number the completed data sets.
 IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
 WEIGHT = _Pattern(r"^((sample|sampling|case|row)_?)?(weights?|wt|w)$")
-SAMPLING_RATE = _any_word("rate|fraction|frac|prob|probability|propensity")
+_RATE = "rate|fraction|frac|prob|probability|propensity"
+RATE = _any_word(_RATE)
+SAMPLING_RATE = _Pattern(rf"^((down)?sampl(e|ing)|inclusion|keep)_({_RATE})$")
+MODEL = _Pattern(r"^(model|algorithm|classifier|learner)(_(name|id|version))?$")
 INVERSE = _any_word("inv|inverse|weights?|wt")
 COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|total|f_0")
 SPLIT = _any_word(

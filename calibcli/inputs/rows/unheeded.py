@@ -12,6 +12,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns import usual_names as usual
+from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.unused_cells import (
     HELD_OUT,
     NEITHER,
@@ -38,17 +39,21 @@ def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
             message = f"Column {quoted(name)} seems to count the rows that each line stands for."
             yield Note("counts_unused", f"{message} If so, add {arg.count(name)}.")
     yield from _on_a_sampling_rate(rows, options)
+    yield from islice(_on_several_models(rows, options), 1)
     # A log's reference may well be made of training rows.
     if options.time is None:
         yield from islice(_on_training_rows(rows, options), 1)
 
 
 def _on_forgotten_weights(rows: Rows) -> Iterator[Note]:
-    for name, weights in rows.unused.items():
+    for name, values in rows.unused.items():
+        is_a_rate = usual.SAMPLING_RATE.search(words_of(name))
+        weights = 1 / np.where(values > 0, values, np.nan) if is_a_rate else values
         if is_named_as_weights(name) and _undo_downsampling(weights, rows):
+            remedy = f"give {arg.weight} its inverse" if is_a_rate else f"add {arg.weight(name)}"
             message = (
-                f"Column {quoted(name)} weighs the non-events far more, as after downsampling. "
-                f"If so, add {arg.weight(name)}."
+                f"Column {quoted(name)} suggests that the non-events were downsampled. If so, "
+                f"{remedy}."
             )
             yield Note("doubtful_weights", message)
 
@@ -68,13 +73,26 @@ def _undo_downsampling(weights: Floats, rows: Rows) -> bool:
 
 def _on_a_sampling_rate(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     weights, words = rows.values(WEIGHT), words_of(options.weight or "")
-    is_named_so = usual.SAMPLING_RATE.search(words) and not usual.INVERSE.search(words)
+    is_named_so = usual.RATE.search(words) and not usual.INVERSE.search(words)
     if weights is not None and is_named_so and weights.min() < weights.max() <= 1:
         message = (
             f"Column {quoted(str(options.weight))} looks like each row's chance of being sampled. "
             "If so, its weight is 1 divided by that."
         )
         yield Note("doubtful_weights", message)
+
+
+def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
+    """In a long table, good models make up for a bad one."""
+    if options.model or rows.repeated_ids <= 0.5:
+        return
+    for name in rows.header:
+        if usual.MODEL.search(words_of(name)) and name_key(name) not in map(name_key, options.by):
+            message = (
+                f"Most ids repeat, and the file has a column {quoted(name)}. If it holds several "
+                f"models, add {arg.model(name)}."
+            )
+            yield Note("models_pooled", message)
 
 
 def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:

@@ -229,3 +229,10 @@ def test_the_sides_show_in_a_path_or_a_stored_result(first, second, code, save):
     if first != rows:
         run("auc", rows, "-o", first)
     assert run("compare", first, save(cases(), second), *NO_WORSE).exit_code == code
+
+
+@pytest.mark.parametrize(("limit", "code"), [(-0.02, 2), (-0.002, 0)])
+def test_a_tolerance_that_is_wider_than_the_partial_area(limit, code, save):
+    files = save(cases(), "old.csv"), save(cases())
+    rule = f"pauc_raw_diff >= {limit}"
+    assert run("compare", *files, "--max-fpr", "0.01", "--require", rule).exit_code == code

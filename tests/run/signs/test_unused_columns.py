@@ -82,6 +82,7 @@ def test_a_split_in_the_file_of_outcomes(scored, found, save):
 def test_a_sampling_rate_given_as_the_weight(save):
     rows = cases().assign(sampling_rate=lambda rows: np.where(rows["label"], 1, 0.02))
     assert doubts("report", save(rows), *PRECISE, "--weight=sampling_rate") == {"doubtful_weights"}
+    assert doubts("report", save(rows), *PRECISE) == {"doubtful_weights"}
 
 
 @pytest.mark.parametrize("more", [[], ["--model", "site"]])
@@ -92,3 +93,17 @@ def test_a_column_that_only_a_later_part_has(gained, found, more, save):
     save(cases()[:1000], "parts/a.csv")
     save(cases()[1000:].assign(**gained), "parts/b.csv")
     assert doubts("auc", "parts", "--pool", *more, *FLOOR) == {found}
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [
+        ([], {"models_pooled"}),
+        (["--model=model"], set()),
+        (["--by=model"], set()),
+        (["--where=model=a"], set()),
+    ],
+)
+def test_a_long_table_read_as_one_model(more, found, save):
+    path = save(cases().assign(id=np.arange(2000) // 2, model=["a", "b"] * 1000))
+    assert doubts("auc", path, *more, *FLOOR) == found
