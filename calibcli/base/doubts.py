@@ -128,6 +128,7 @@ DOUBTS = {
         only=("accuracy", "log_loss"),
         needs=("multi_accuracy", "multi_accuracy_diff", "multi_log_loss", "multi_log_loss_diff"),
     ),
+    "margin_too_wide": Doubt("values", "A rule cannot fail", only=(DIFFERENCES,)),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),
     "competing_absent": _EVERY_VALUE,
     "ids_differ": _EVERY_VALUE,

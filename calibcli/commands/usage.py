@@ -82,12 +82,6 @@ def job_for(
             f'The rule "{rule.text}" could never fail, as '
             + (_OF_A_RATIO if OWNER[rule.metric].is_quotient else _OF_A_SHARE),
         )
-        if OWNER[rule.metric].difference_of == "pauc_raw" and rule.op.startswith(">"):
-            demand(
-                rule.limit > -job.settings["max_fpr"],
-                f'The rule "{rule.text}" could never fail, as the raw area is at most '
-                f"{arg.max_fpr}. On the scale of AUC, use pauc_mcclish_diff",
-            )
     return job
 
 

@@ -11,7 +11,7 @@ from calibcli.base.text import counted
 from calibcli.options.rules import Gate, Rule
 from calibcli.run.job import Job
 from calibcli.run.results import Check, Outcome, Result, under_test
-from calibcli.run.support import Support, support
+from calibcli.run.support import OF_ONE_CLASS, Support, support
 from calibcli.stats.cases import TOP
 
 _ORDER = {"fail": 0, "skipped": 1, "pass": 2}
@@ -29,13 +29,17 @@ def judge(results: Sequence[Result], job: Job) -> list[Check]:
         if (result.by is None or not rule.overall_only) and rule.metric in result.metrics
     ]
     could_fail = [
-        not _small_sample(basis, gate) or _is_small_by_its_answers(basis, gate)
-        for *_, basis in trials
+        not _small_sample(basis, gate) or _has_rows_to_fail(basis, gate) for *_, basis in trials
     ]
     judged = [(rule, result) for rule, result, _ in compress(trials, could_fail) if result.by]
     groups = Counter((rule, result.model) for rule, result in judged)
     # Rows without a group do not stand in for the groups.
-    columns = {(rule, result.model, result.by) for rule, result in judged if result.group}
+    columns = {
+        (rule, result.model, result.by)
+        for rule, result, basis in trials
+        if result.group
+        and (not _small_sample(basis, gate) or _is_small_by_its_answers(basis, gate))
+    }
     checks = []
     for (rule, result, basis), is_judged in zip(trials, could_fail, strict=True):
         # The groups that could fail share the chance of a false alarm.
@@ -82,7 +86,7 @@ def _outcome(
     """The outcome apart from any doubt, with a remark if the numbers alone do not explain it."""
     clearly_fails = value is not None and not unsure and not rule.holds(value)
     small = _small_sample(basis, gate)
-    if small and not (clearly_fails and _is_small_by_its_answers(basis, gate)):
+    if small and not (clearly_fails and _has_rows_to_fail(basis, gate)):
         other = "the baseline" if basis.samples[0].against is None else "the reference group"
         where = "" if small is basis.samples[0] else f" in {other}"
         return "skipped", f"fewer than {counted(gate.min_per_class, 'row')} of a class{where}"
@@ -114,6 +118,14 @@ def _small_sample(basis: Support, gate: Gate) -> Result | None:
         if sample.by is not None and lacking > lost:
             return sample
     return None
+
+
+def _has_rows_to_fail(basis: Support, gate: Gate) -> bool:
+    """Whether a small group has the rows that this metric rests on."""
+    name = basis.metric.difference_of or basis.metric.name
+    if rows := {**OF_ONE_CLASS, "flagged": "n"}.get(name):
+        return all((one.metrics[rows] or 0) >= 2 * gate.min_per_class for one in basis.samples)
+    return _is_small_by_its_answers(basis, gate)
 
 
 def _is_small_by_its_answers(basis: Support, gate: Gate) -> bool:

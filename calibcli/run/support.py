@@ -19,7 +19,7 @@ from calibcli.stats.intervals import NO_WIDTH
 # Independent rows of each class. With fewer than the first, a test could hardly find a fault; than
 # the second, a standard error is itself a guess; than the third, intervals are too narrow.
 _TO_TEST, _TO_GO_BY_AN_ERROR, _TO_BE_CLEAR = 5, 10, 30
-_OF_ONE_CLASS = {"sensitivity": "positives", "specificity": "negatives", "fpr": "negatives"}
+OF_ONE_CLASS = {"sensitivity": "positives", "specificity": "negatives", "fpr": "negatives"}
 
 
 def support(result: Result, name: str, job: Job, baseline: Result | None = None) -> "Support":
@@ -62,7 +62,7 @@ class Support(NamedTuple):
 
     @property
     def _worth(self) -> float:
-        if own_class := _OF_ONE_CLASS.get(self.metric.difference_of or self.metric.name):
+        if own_class := OF_ONE_CLASS.get(self.metric.difference_of or self.metric.name):
             return min(float(getattr(sample.evidence, own_class)) for sample in self.samples)
         return min(sample.worth_of_rarer_class for sample in self.samples)
 

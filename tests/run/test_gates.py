@@ -293,7 +293,7 @@ def test_a_difference_rests_on_the_side_with_fewer_clusters(tmp_path):
         write_csv(tmp_path / f"{k}.csv", label=labels, score=scores, c=np.arange(600) % k)
         for k in (29, 300)
     )
-    gate = ["--unpaired", "--cluster", "c", "--require", "auc_diff > -0.9", "--unsure", "fail"]
+    gate = ["--unpaired", "--cluster", "c", "--require", "auc_diff > -0.4", "--unsure", "fail"]
     assert run("compare", many, many, *gate).exit_code == 0
     for pair in ((few, many), (many, few)):
         assert "only 29 clusters" in words(run("compare", *pair, *gate).stdout)

@@ -103,7 +103,7 @@ def test_no_rule_passes_on_what_the_first_release_never_stored(rule, unsure):
 
 def test_what_was_not_stored_fails_a_gate(tmp_path):
     stored = store(tmp_path, OLD, command="auc")
-    assert run("compare", stored, NEW, "--require", "auc_diff > -0.9").exit_code == 0
+    assert run("compare", stored, NEW, "--require", "auc_diff > -0.3").exit_code == 0
     assert run("compare", stored, NEW, "--require", "brier_diff < 0.9").exit_code == 1
 
 

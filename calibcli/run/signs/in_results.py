@@ -37,6 +37,7 @@ def signs_in(
         yield from _on_all_rows(inquiry)
         yield from _on_a_budget(inquiry)
         yield from _on_a_namesake(inquiry)
+        yield from _on_the_margins(inquiry)
     elif baseline is None and job.settings.against is not None:
         yield from _on_the_share_flagged(inquiry)
 
@@ -68,6 +69,24 @@ def _on_a_namesake(inquiry: Inquiry) -> Iterator[Note]:
                 f"model's answers is {name}, which is {value:.4g}. Put a rule on that."
             )
             yield Note("doubtful_metric", message)
+
+
+def _on_the_margins(inquiry: Inquiry) -> Iterator[Note]:
+    """A share cannot fall by more than the baseline has."""
+    rules = [rule for rule in inquiry.job.gate.rules if OWNER[rule.metric].topic != "all"]
+    if inquiry.baseline is None or inquiry.result.question.is_one_class or not rules:
+        return
+    for rule in rules:
+        metric = OWNER[rule.metric]
+        before = inquiry.baseline.metrics.get(metric.difference_of or "")
+        is_a_margin = metric.is_share and metric.better == "higher" and rule.metric == metric.name
+        if not (is_a_margin and before is not None and ">" in rule.op and rule.holds(-before)):
+            return
+    message = (
+        f"The baseline's {metric.difference_of} is only {before:.4g}, so even 0 would meet the "
+        f'rule "{rule.text}". Narrow the margin, or add a rule on another metric.'
+    )
+    yield Note("margin_too_wide", message)
 
 
 def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:

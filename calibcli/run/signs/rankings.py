@@ -10,6 +10,7 @@ from calibcli.base.spelling import arg
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.doubting import bears_on
 from calibcli.run.findings.inquiry import Inquiry
+from calibcli.stats.cases import TOP
 from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
@@ -29,10 +30,10 @@ def on_a_reversal(inquiry: Inquiry) -> Iterator[Note]:
     # In one group, only KS hides it: the gap is as wide either way round.
     gated = [one for one in gated if not inquiry.is_group or one.name == "ks"]
     is_gated = any(bears_on("outcome_reversed", metric) for metric in gated)
-    if not is_gated or (question.outcome_class is not None and not question.is_graded):
+    if not is_gated or (question.outcome_class == TOP and not question.is_graded):
         return
-    # A language model's confidence, or one group of many, may truly run a little the other way.
-    limit = 1 - HARDLY_RANKS if question.is_graded or inquiry.is_group else 0.5
+    # A model's confidence, or one class or group of many, may truly run a little the other way.
+    limit = 1 - HARDLY_RANKS if question.outcome_class is not None or inquiry.is_group else 0.5
     if not inquiry.support("n").has_sound_error or _ranking(inquiry)[1] >= limit:
         return
     if question.is_graded:

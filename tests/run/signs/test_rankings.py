@@ -179,3 +179,9 @@ def test_paired_grades_of_which_one_marks_the_errors(is_inverted, save):
     pair = save(rows[KEYS], "old.csv"), save(rows[KEYS].assign(label=again.astype(int)))
     args = "--correct", "label", "--require", "multi_accuracy_diff > -0.05"
     assert doubts("compare", *pair, *args) == ({"outcome_reversed"} if is_inverted else set())
+
+
+def test_ks_does_not_pass_two_classes_whose_columns_were_swapped(save):
+    rows = cases().assign(p_0=lambda rows: rows["score"], p_1=lambda rows: 1 - rows["score"])
+    args = "--classes", "p_*", "--require", "ks >= 0.1"
+    assert doubts("auc", save(rows), *args) == {"outcome_reversed"}

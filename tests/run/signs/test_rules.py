@@ -33,7 +33,9 @@ def test_a_level_given_as_alpha(save):
 @pytest.mark.parametrize("more", [["--threshold", 1], ["--where", "score >= 0.5"]])
 def test_a_threshold_that_divides_nothing(more, save):
     args = "compare", save(cases(), "old.csv"), save(cases()), "--threshold", 0.5, *more
-    assert doubts(*args, "--require", "sensitivity_diff >= -0.01") == {"doubtful_threshold"}
+    assert doubts(*args, "--require", "sensitivity_diff >= -0.01") - {"margin_too_wide"} == {
+        "doubtful_threshold"
+    }
 
 
 def test_a_table_outside_the_tool_section_is_refused(save, tmp_path):
@@ -231,8 +233,26 @@ def test_the_sides_show_in_a_path_or_a_stored_result(first, second, code, save):
     assert run("compare", first, save(cases(), second), *NO_WORSE).exit_code == code
 
 
-@pytest.mark.parametrize(("limit", "code"), [(-0.02, 2), (-0.002, 0)])
-def test_a_tolerance_that_is_wider_than_the_partial_area(limit, code, save):
-    files = save(cases(), "old.csv"), save(cases())
-    rule = f"pauc_raw_diff >= {limit}"
-    assert run("compare", *files, "--max-fpr", "0.01", "--require", rule).exit_code == code
+@pytest.mark.parametrize(
+    ("rules", "found"),
+    [
+        (["pauc_raw_diff >= -0.02"], {"margin_too_wide"}),
+        (["sensitivity_diff >= -0.05", "n > 100"], {"margin_too_wide"}),
+        (["pauc_raw_diff >= -0.0001"], set()),
+        (["sensitivity_diff >= -0.05", "auc_diff >= -0.01"], set()),
+    ],
+)
+def test_a_margin_that_is_wider_than_the_baselines_value(rules, found, save):
+    args = save(cases(), "old.csv"), save(cases()), "--max-fpr", "0.01", "--threshold", "0.95"
+    assert doubts("compare", *args, *(f"--require={rule}" for rule in rules)) == found
+
+
+@pytest.mark.parametrize(("shift", "code"), [(0, 0), (3, 1)])
+@pytest.mark.parametrize("rule", ["fpr <= 0.3", "flagged <= 0.45"])
+def test_a_group_without_events_can_still_flag_too_many(rule, shift, code, save):
+    rows = cases(4000)
+    rows = rows[(rows["site"] != "d") | (rows["label"] == 0)]
+    logits = np.log(rows["score"] / (1 - rows["score"])) + shift * (rows["site"] == "d")
+    args = "--by", "site", "--min-per-class", "10", "--threshold", "0", "--require", rule
+    path = save(rows.assign(score=logits))
+    assert run("confusion", path, *args, "--accept", "group_of_one_class").exit_code == code
