@@ -5,7 +5,6 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from calibcli.base.errors import InputError, Place
 from calibcli.base.limits import IDS_CHECKED
@@ -17,7 +16,7 @@ from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at, parts_as_scores
 from calibcli.inputs.columns.spellings import name_key
 from calibcli.inputs.columns.texts import as_bytes
-from calibcli.inputs.columns.unused_cells import read_unused
+from calibcli.inputs.columns.unused_cells import Cells, read_unused
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import (
     KeptColumn,
@@ -56,7 +55,7 @@ class Converted(NamedTuple):
     places: RowPlaces
     columns: Mapping[Column, Any]
     captions: list[strays.Caption]
-    unused: Mapping[str, NDArray[Any]] = {}
+    unused: Mapping[str, Cells] = {}
     # With `keep_cells`: every column, and the metadata of its file.
     cells: Sequence[KeptColumn] = ()
     metadata: Mapping[bytes, bytes] = {}

@@ -7,7 +7,6 @@ each column then gathers the batches in order, and checks what only the whole co
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 import pyarrow as pa
 from msgspec.structs import replace
@@ -25,6 +24,7 @@ from calibcli.inputs.columns.unused import KEPT
 from calibcli.inputs.columns.unused_cells import UnusedCells
 from calibcli.inputs.converting import Converted, Converter, Part
 from calibcli.inputs.filters import Filter
+from calibcli.inputs.folder_keys import folder_keys
 from calibcli.inputs.kept_cells import (
     KeptColumn,
     Verbatim,
@@ -101,16 +101,15 @@ class _Reader:
         self._notes += table.notes
         self.stray_rows.add_titles(part)
         first_row = self._locator.size
-        # A `key=value` folder that was read as a column says nothing more.
-        file_name = "/".join(x for x in Path(path).parts if x.partition("=")[0] not in table.names)
+        keys = {key: value for key, value in folder_keys(path).items() if key not in table.names}
         converter = Converter(part, self._request, self._chooser, self._collectors)
         for batch in converter.batches(first_row):
             self.stray_rows.add_captions(batch, self._locator.size)
             for column, values in batch.columns.items():
                 self._collectors[column].add(values, batch.places)
             self._kept.add(batch, path)
-            self._unused.add(batch.unused, batch.size)
-            self._rows_by_file[file_name] += batch.size
+            self._unused.add(batch.unused, keys, batch.size)
+            self._rows_by_file[path] += batch.size
             self._locator.add(batch.size, batch.places)
         if len(table.names) == 1 and not part.conditions:
             self._notes += blank_line_notes(self._locator, first_row)

@@ -483,7 +483,10 @@ def test_a_candidate_that_blanks_labels_which_the_baseline_has(save):
     rows = cases()
     gaps = rows["id"] % 10 == 0
     pair = save(rows, "old.csv"), save(blanked(blanked(rows, gaps), gaps, "label"))
-    assert doubts("compare", *pair, "--drop-missing", *NO_WORSE) == {"rows_incomplete"}
+    assert doubts("compare", *pair, "--drop-missing", *NO_WORSE) == {
+        "rows_incomplete",
+        "scores_missing",
+    }
 
 
 def test_files_that_disagree_on_which_rows_to_choose(save):

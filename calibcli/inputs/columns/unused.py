@@ -7,7 +7,6 @@ from itertools import chain
 from calibcli.inputs.columns import usual_names as usual
 from calibcli.inputs.columns.names import Names
 from calibcli.inputs.columns.spellings import name_key
-from calibcli.inputs.columns.unused_cells import is_named_as_weights
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import RawTable
 from calibcli.inputs.roles import (
@@ -81,9 +80,9 @@ def _roles_by_name(name: str) -> list[Role]:
         PREDICTED: usual.names_predicted_class(name) or name_key(name) == LABEL.name,
         LABEL: usual.names_an_outcome(name),
         IMPUTATION: usual.IMPUTED_SET.search(words),
-        WEIGHT: is_named_as_weights(name),
+        WEIGHT: usual.names_weights(name),
         COUNT: usual.COUNT.search(words),
-        BY: usual.SPLIT.search(words),
+        BY: usual.names_a_part(name) or usual.TRUE_OUTCOME.search(words),
     }
     return [role for role, is_named in is_named_as.items() if is_named]
 

@@ -136,3 +136,13 @@ def seem_swapped(baseline: str, candidate: str, is_one_enough: bool = True) -> b
     own, its = (set(words_of(name).split("_")) for name in (baseline, candidate))
     first, second = (sum(_NEWNESS.get(word, 0) for word in one) for one in (own - its, its - own))
     return first - second >= 2 if is_one_enough else first > 0 > second
+
+
+def names_weights(name: str) -> bool:
+    """Or their inverse."""
+    return any(pattern.search(words_of(name)) for pattern in (WEIGHT, SAMPLING_RATE))
+
+
+def names_a_part(name: str) -> bool:
+    """Whether it may tell apart rows that do not belong together."""
+    return any(pattern.search(words_of(name)) for pattern in (SPLIT, MODEL))

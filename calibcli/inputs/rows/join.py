@@ -15,6 +15,7 @@ from calibcli.inputs.arrays import from_mask
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import with_combinations
 from calibcli.inputs.columns.ids import as_whole_numbers, blank_code, encoded, examples
+from calibcli.inputs.columns.unused_cells import Unused
 from calibcli.inputs.group_forms import forms_advice_message
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import ANSWER_ROLES, BY, CASE_ROLES, ID, IMPUTATION, LABEL, Column
@@ -256,12 +257,12 @@ def _sharing(
                 problem += f" {forms_advice_message()}"
             raise InputError("missing_column", problem, Place(source))
     # Each model has its own split, unless it is in the file of outcomes.
-    unused = files[-1].unused if options.labels_file and not options.awaits_labels else {}
+    unused = files[-1].unused if options.labels_file and not options.awaits_labels else Unused()
     return [
         replace(
             rows,
             columns={**rows.columns, **columns},
-            unused={**unused, **rows.unused},
+            unused=rows.unused.beside(unused),
             notes=(*rows.notes, *notes),
         )
         for rows in files

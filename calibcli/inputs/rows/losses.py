@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from calibcli.base.doubts import is_much
 from calibcli.base.text import quoted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.roles import ANSWER_ROLES, LABEL, WEIGHT
@@ -42,6 +43,9 @@ def losses_of(
     is_kept = np.ones(rows.size, bool) if gaps is None else ~gaps
     if gaps is not None:
         is_known = rows.has_outcome
+        # A call that failed may leave a row with neither. Late labels leave the scores in place.
+        if not is_much(int(np.count_nonzero(~is_known & ~unscored)), of=rows.size):
+            is_known = is_known | unscored
         own = own + sizes_by_part([rows], [np.flatnonzero(is_known & unscored)])
         other = other + sizes_by_part([rows], [np.flatnonzero(is_known & gaps & ~by_any_model)])
     return (

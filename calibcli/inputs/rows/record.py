@@ -15,6 +15,7 @@ from calibcli.base.notes import Note
 from calibcli.inputs.columns.collectors import CaseColumn
 from calibcli.inputs.columns.groups import to_grouping
 from calibcli.inputs.columns.scores import Scores
+from calibcli.inputs.columns.unused_cells import Unused
 from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
@@ -46,8 +47,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     stand_ins: Mapping[str, str] = {}
     # As in `Names`.
     could_be: Mapping[Role, Sequence[str]] = {}
-    # The unused columns that could hold weights or a split, as `read_unused` gives them.
-    unused: Mapping[str, NDArray[Any]] = {}
+    unused: Unused = field(default_factory=Unused)
     # By each file's path.
     rows_by_file: Counter[str] = field(default_factory=Counter)
     # The values of --missing that occur among the labels.
@@ -131,6 +131,6 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
             logits={key: own[rows] for key, own in self.logits.items()},
             choices={model: own[rows] for model, own in self.choices.items()},
             columns={column: own.take(rows) for column, own in self.columns.items()},
-            unused={name: own[rows] for name, own in self.unused.items()},
+            unused=self.unused.take(rows),
             origins=rows if self.origins is None else self.origins[rows],
         )

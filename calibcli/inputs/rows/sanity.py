@@ -76,11 +76,15 @@ def _rival_label_notes(header: Names, options: ReadOptions) -> list[Note]:
     )
     if (rival := next(rivals, None)) is None or options.label_is_named:
         return []
+    return [on_a_rival_label(rival)]
+
+
+def on_a_rival_label(rival: str) -> Note:
     message = (
         'Column "label" is read as the outcome. If it is the predicted class, add '
         f"{arg.label(rival)}; if not, {arg.label('label')}."
     )
-    return [Note("doubtful_label", message)]
+    return Note("doubtful_label", message)
 
 
 def score_notes(

@@ -9,9 +9,9 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import quoted
 from calibcli.inputs.columns.fillers import is_a_placeholder, may_be_a_filler
-from calibcli.inputs.columns.spellings import label_key
+from calibcli.inputs.columns.spellings import is_missing, label_key
 from calibcli.run.job import Job
-from calibcli.stats.cases import EVENT, Cases, Floats, Integers, Mask
+from calibcli.stats.cases import EVENT, OVERALL, Cases, Floats, Integers, Mask
 
 # Fewer rows may show a pattern by chance.
 _TELLING = 30
@@ -28,10 +28,21 @@ _NO_CLASS = ("-1", "error")
 def on_the_classes(cases: Cases, job: Job) -> Iterator[Note]:
     if cases.predicted is None:
         yield from _on_the_columns(cases, job)
+        yield from _on_a_class_named_as_a_gap(cases)
     else:
         yield from _on_a_filler_class(cases)
         yield from _on_sorted_answers(cases.outcomes, cases.predicted)
         yield from on_answers_of_no_confidence(cases.scores[0], cases.outcomes == cases.predicted)
+
+
+def _on_a_class_named_as_a_gap(cases: Cases) -> Iterator[Note]:
+    for code, name in enumerate(cases.classes if cases.dropped[OVERALL] else ()):
+        if is_missing(name) and not (cases.outcomes == code).any():
+            message = (
+                f"The class {quoted(name)} has scores, but as a label that means no value, so any "
+                "such rows were left out. Give the class another name."
+            )
+            yield Note("outcome_lost", message)
 
 
 def _on_a_filler_class(cases: Cases) -> Iterator[Note]:

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
-from calibcli.base.text import quoted
-from calibcli.inputs.columns.unused_cells import FEW_VALUES, parts_of_a_split
+from calibcli.inputs.columns.unused_cells import FEW_VALUES
 from calibcli.inputs.rows.unheeded import on_a_split
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
@@ -76,8 +75,7 @@ def _on_pooled_splits(cases: Cases, job: Job) -> Iterator[Note]:
         return
     for by, grouping in cases.groups.items():
         if len(grouping.values) <= FEW_VALUES:
-            parts = parts_of_a_split(by, grouping.values)[grouping.codes]
-            yield from on_a_split(f"Column {quoted(by)} marks", parts)
+            yield from on_a_split(by, grouping)
 
 
 def _on_graded_answers(cases: Cases, job: Job) -> Iterator[Note]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.run.gating import BOUND, FLOOR, KEYS, NO_WORSE, blanked, cases, doubts
+from tests.run.gating import BOUND, FLOOR, KEYS, NO_WORSE, blanked, cases, doubts, of_classes
 
 
 def test_no_bound_answers_for_rows_that_where_passes_over(save):
@@ -126,3 +126,16 @@ def test_failed_calls_are_seen_however_the_models_are_given(args, save):
     rows.loc[failed, ["score", "p_0", "p_1"]] = np.nan
     path = save(rows.assign(status=np.where(failed, "error", "ok")))
     assert doubts(*args, path, "--where", "status=ok") == {"gaps_passed_over"}
+
+
+@pytest.mark.parametrize(("late", "found"), [(0, {"scores_missing"}), (300, set())])
+def test_failed_calls_that_left_neither_score_nor_label(late, found, save):
+    rows = cases()
+    rows = blanked(blanked(rows, rows["id"] < 500), rows["id"] < 500 + late, "label")
+    assert doubts("auc", save(rows), "--drop-missing", *FLOOR) == found
+
+
+def test_a_class_that_is_named_like_a_gap(save):
+    rows = of_classes().rename(columns={"p_2": "p_NA"}).replace({"label": {2: "NA"}})
+    args = "--classes", "p_*", "--drop-missing", "--require", "multi_accuracy > 0.3"
+    assert "outcome_lost" in doubts("report", save(rows), *args)

@@ -99,6 +99,7 @@ def test_a_column_that_only_a_later_part_has(gained, found, more, save):
     ("more", "found"),
     [
         ([], {"models_pooled"}),
+        (["--cluster=id"], {"models_pooled"}),
         (["--model=model"], set()),
         (["--by=model"], set()),
         (["--where=model=a"], set()),
@@ -107,3 +108,18 @@ def test_a_column_that_only_a_later_part_has(gained, found, more, save):
 def test_a_long_table_read_as_one_model(more, found, save):
     path = save(cases().assign(id=np.arange(2000) // 2, model=["a", "b"] * 1000))
     assert doubts("auc", path, *more, *FLOOR) == found
+
+
+def test_models_in_folders_and_one_model_in_repeated_folds(save):
+    for model in "ab":
+        save(cases().assign(model="xgb"), f"same/{model}.csv")
+        save(cases(), f"lake/model={model}/part.csv")
+    assert doubts("auc", "same", "--pool", *FLOOR) == set()
+    assert doubts("auc", "lake", "--pool", *FLOOR) == {"models_pooled"}
+
+
+@pytest.mark.parametrize(("changed", "found"), [(0, set()), (100, {"doubtful_label"})])
+def test_a_true_outcome_that_differs_only_after_the_first_rows(changed, found, save):
+    rows = cases(3000)
+    rows["y_true"] = rows["label"].where(rows["id"] < 3000 - changed, 1)
+    assert doubts("auc", save(rows), *FLOOR) == found
