@@ -222,6 +222,9 @@ def _prepare(
     )
     paired = not options.get("unpaired")
     models, read = read_models(labels, scores, paired=paired, edges=edges, **reader_keywords)
+    if command.takes_time:
+        # A log without labels is given None, so blank ones were meant to be there.
+        read = replace(read, label_is_named=labels is not None)
     return models, job_for(command, options, read, gate)
 
 

@@ -446,3 +446,11 @@ def test_a_thin_log_comes_to_take_its_calls_for_labels(log):
     rows = log.rows(15)
     rows = changed(rows, rows["day"] >= REFERENCE + 5, label=1.0 * (rows["score"] > 0.5))
     assert "doubtful_label" in log.watch(rows)[1]["doubts"]
+
+
+def test_labels_that_python_is_given_are_all_missing(log):
+    rows = log.rows()
+    days = {"ts:day": pd.Timestamp(log.date(0)) + pd.to_timedelta(rows["day"], "D")}
+    options = {"time": days, "reference_until": str(log.date(REFERENCE)), "require": "alarms < 1"}
+    assert calibcli.monitor(None, rows["score"], **options).passed
+    assert not calibcli.monitor(rows["label"] * np.nan, rows["score"], **options).passed

@@ -94,7 +94,7 @@ def _on_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Not
                 "signals_not_watched", f"{message} {arg.labels_file} has none for these ids."
             )
         elif job.read_options.label_is_named:
-            yield Note("signals_not_watched", f"{message} The column of {arg.label} is blank.")
+            yield Note("signals_not_watched", f"{message} Those that were given are all blank.")
         elif job.settings["label_delay"] or job.read_options.positive is not None:
             option = arg.label_delay if job.settings["label_delay"] else arg.positive
             advice = f"But {option} expects some: name their column with {arg.label}."

@@ -61,7 +61,9 @@ def _on_unlike_scales(scores: Floats, events: Mask) -> Iterator[Note]:
             continue
         others = int(np.count_nonzero(~own))
         below, above = (int(np.count_nonzero(one)) for one in (is_below, is_above))
-        are_logits = is_much(below, of=others) and is_much(above, of=others)
+        # A cosine may be negative for one outcome alone, but never below -1.
+        beyond = above + int(np.count_nonzero(scores < -1))
+        are_logits = is_much(below, of=others) and is_much(beyond, of=others)
         are_percent = not below and above > others / 2 and 0.5 < scores.max() / 100 <= 1
         if are_logits or (are_percent and scores[own].max() > 0.5):
             message = (

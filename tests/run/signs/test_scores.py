@@ -97,8 +97,9 @@ def test_graded_answers_with_no_confidence(grade, found, save):
 
 
 @pytest.mark.parametrize("scale", [[], ["--scale", "logit"]])
-def test_outcomes_that_were_scored_on_two_scales(scale, save):
-    rows = cases()
+@pytest.mark.parametrize("factor", [1, 0.3])
+def test_outcomes_that_were_scored_on_two_scales(scale, factor, save):
+    rows = cases().assign(score=lambda rows: factor * rows["score"])
     logits = np.log(rows["score"] / (1 - rows["score"]))
     assert doubts("auc", save(rows.assign(score=logits)), *scale, *FLOOR) == set()
     mixed = rows.assign(score=rows["score"].where(rows["label"] == 1, logits))
