@@ -33,7 +33,8 @@ def judge(results: Sequence[Result], job: Job) -> list[Check]:
     ]
     judged = [(rule, result) for rule, result, _ in compress(trials, could_fail) if result.by]
     groups = Counter((rule, result.model) for rule, result in judged)
-    # Rows without a group do not stand in for the groups.
+    # The columns in which some group was tested. One that lacks a class can only fail, and rows
+    # without a group do not stand in for the groups.
     columns = {
         (rule, result.model, result.by)
         for rule, result, basis in trials

@@ -116,15 +116,19 @@ def _baseline_first(
 
 def _refuse_swapped(models: Sequence[Cases | StoredModel], given: Sequence[OfModel]) -> None:
     """In the order of the alphabet, "new" comes before "old", and "candidate" before "prod"."""
-    first, *others = (
-        (own.name or one.model, one.model, one.source)
-        for one, own in zip(models, given, strict=True)
-    )
+    first, *others = models
+    first_name, *names = (own.name or one.model for one, own in zip(models, given, strict=True))
     # It is usual to set production against a stored result, and a path has words by chance.
-    is_one_enough = not isinstance(models[0], StoredModel)
-    for other in others:
+    has_rows = not isinstance(first, StoredModel)
+    for other, name in zip(others, names, strict=True):
+        are_swapped = (
+            seem_swapped(first_name, name, is_one_enough=has_rows)
+            or seem_swapped(first.model, other.model, is_one_enough=has_rows)
+            or seem_swapped(first.source, other.source, is_one_enough=False)
+        )
+        remedy = f"Add {arg.baseline(name)}" if has_rows else "Store the baseline's result"
         demand(
-            not any(map(seem_swapped, first, other, (is_one_enough, is_one_enough, False))),
-            "The first model is the baseline, but the names suggest otherwise. Put the baseline "
-            f"first or, if it is first already, add {arg.baseline(first[0])}",
+            not are_swapped,
+            f"The first model is the baseline, but the names suggest otherwise. {remedy} or, if "
+            f"the order is meant, add {arg.baseline(first_name)}",
         )

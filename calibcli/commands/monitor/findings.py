@@ -104,7 +104,8 @@ def _of_alarm(alarm: Alarm, calendar: Calendar, also: str) -> Finding:
     title = _TITLES.get(test.shown) or CATALOG[test.shown].title
     began, raised = calendar.names[alarm.spell.began], calendar.names[alarm.spell.raised]
     since, before = _short(alarm.since), _short(alarm.before)
-    evidence = f"{title} {since} until the alarm on {raised}, against {before} in the reference"
+    when = f"in {alarm.apart} of the periods up to" if alarm.apart else "until"
+    evidence = f"{title} {since} {when} the alarm on {raised}, against {before} in the reference"
     if alarm.since is None or alarm.before is None:
         change, evidence = 0.0, f"the alarm was raised on {raised}; these rows give no {title}"
     else:

@@ -60,9 +60,11 @@ OF_FLAGS = [
 # Once in so many weeks is a rhythm.
 _OFTEN = 3
 # A fault keeps returning if it breaks out often enough for an alarm within so many periods.
-_RECENT = 21
+_OUTBREAKS_WITHIN = 21
 # Of the evidence for an alarm: what one period must hold to be such an outbreak.
 _OUTBREAK = 0.5
+# Holidays and storms come close together, so it takes more outbreaks of their kind.
+_AS_OF_HOLIDAYS = 5
 
 
 class Alarm(NamedTuple):
@@ -74,6 +76,8 @@ class Alarm(NamedTuple):
     spell: Spell
     before: float | None
     since: float | None
+    # If sound periods lie between those that `since` is of: the number of the latter.
+    apart: int | None
 
 
 class Terms(NamedTuple):
@@ -195,12 +199,12 @@ class History:
         ]
 
     def _returning(self, test: Test, is_far: Mask) -> _TestSteps:
-        """A fault without a rhythm. Holidays and storms come three in a row, so those take four."""
-        needed = FEWEST_STEPS + (test.statistic in ("volume", "level"))
+        """A fault without a rhythm."""
+        needed = _AS_OF_HOLIDAYS if test.statistic in ("volume", "level") else FEWEST_STEPS
         is_later = self._periods >= self._usual
         breaks_out = np.diff(is_far.astype(int), prepend=0) > 0
         is_wrong = breaks_out & is_later & (np.count_nonzero(breaks_out[~is_later]) <= 1)
-        recent = np.convolve(is_wrong, np.ones(_RECENT))[: len(is_wrong)]
+        recent = np.convolve(is_wrong, np.ones(_OUTBREAKS_WITHIN))[: len(is_wrong)]
         steps = np.where(recent >= needed, self._terms.limit, -self._terms.limit)
         starts = np.flatnonzero(is_wrong).tolist()
         firsts = dict(zip(starts[needed - 1 :], starts, strict=False))
@@ -222,7 +226,10 @@ class History:
         spell = spell._replace(began=evidence.firsts.get(spell.began, spell.began))
         # An alarm outlasts its fault, so later periods would dilute the value.
         since = (self._periods >= spell.began) & (self._periods <= spell.raised)
-        since &= evidence.only is None or evidence.only
+        apart = None
+        if evidence.only is not None:
+            since &= evidence.only
+            apart = int(np.count_nonzero(since))
         if (name := evidence.test.shown) == "rows":
             since &= self.volume.usual > 0
             shown = [float(one[since].mean()) for one in (self.volume.usual, self.volume.rows)]
@@ -230,7 +237,7 @@ class History:
             before = (self._periods < self._usual) & ~self.volume.is_flood
             shown = [self._together(name, periods) for periods in (before, since)]
         before_it, since_it = (None if math.isnan(value) else value for value in shown)
-        return Alarm(self.key, signal, evidence.test, spell, before_it, since_it)
+        return Alarm(self.key, signal, evidence.test, spell, before_it, since_it, apart)
 
     def _together(self, name: str, periods: Mask) -> float:
         scored, settled = (one.regrouped(periods - 1) for one in (self.series, self._settled))

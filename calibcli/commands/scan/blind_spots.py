@@ -13,6 +13,7 @@ from calibcli.commands.scan.binned import Binned
 from calibcli.commands.scan.conditions import Feature, name_of
 from calibcli.commands.scan.ranking import MARGIN, weakest_ranking
 from calibcli.commands.scan.screening import LEAST_CLUSTERS, LEAST_EXPECTED, sums_by_segment
+from calibcli.inputs.columns.spellings import is_score
 from calibcli.metrics.ranking import concordance
 from calibcli.run.phrasing import number
 from calibcli.stats.cases import BinaryCases
@@ -51,7 +52,9 @@ def on_columns(
 def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
     """An amount has a pile at 0, which can be tried, and a value of its own on the other rows."""
     sizes = np.bincount(column.codes, cases.sampling.count)
-    return not column.in_order and sizes[sizes < _HANDFUL].sum() > sizes.sum() / 2
+    if column.in_order or sizes[sizes < _HANDFUL].sum() <= sizes.sum() / 2:
+        return False
+    return all(map(is_score, filter(None, column.values)))
 
 
 def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:

@@ -75,7 +75,9 @@ def _screened(sample: Binned, column: Feature, of_the_rest: bool) -> tuple[int, 
     is_large = (sides[:, 2:] >= LEAST_EXPECTED).all(axis=(0, 1)) & (sides[:, 1] > 1).all(axis=0)
     numbers = np.flatnonzero(is_large)
     weights = sides[:, 1, numbers]
-    inside, outside = (sides[:, 0, numbers] / weights)[:: -1 if of_the_rest else 1]
+    inside, outside = sides[:, 0, numbers] / weights
+    if of_the_rest:
+        inside, outside = outside, inside
     # That of scores which rank by chance. Better ones have less, and tied ones too.
     errors = np.sqrt((1 / (12 * weights)).sum(axis=0))
     is_near = outside - inside - MARGIN > _NEAR_ENOUGH * errors

@@ -82,6 +82,7 @@ def _roles_by_name(name: str) -> list[Role]:
         IMPUTATION: usual.IMPUTED_SET.search(words),
         WEIGHT: usual.names_weights(name),
         COUNT: usual.COUNT.search(words),
+        # Any column of few values that is kept to be looked at.
         BY: usual.names_a_part(name) or usual.TRUE_OUTCOME.search(words),
     }
     return [role for role, is_named in is_named_as.items() if is_named]

@@ -54,12 +54,14 @@ SPLIT = _any_word(
     "split|set|subset|dataset|partition|sample|fold|phase|stage|mode|type|cohort|source|train|training"
 )
 TRAINING_FLAG = _Pattern(r"^((is|in)_)?train(ing)?(_(flag|set))?$")
-TRAINING = _any_word("train|training")
+TRAINING = _Pattern(r"^train(ing)?(_(set|data|split))?$")
+TRAINING_FILE = _any_word("train|training")
 HELD_OUT = _any_word("test|testing|val|valid|validate|validation|dev|eval|holdout|held_out|oot")
 # What a log says of a call to the model: as the name of a column, or as a value.
-CALL_STATUS = _any_word(
-    "ok|success|successful|succeeded|scored|errors?|failed|failure|exception|timeout|timed_out"
-    "|http|status_code"
+CALL_STATUS = _Pattern(
+    r"^((is|has|was|api|call|model|request|scoring)_)?"
+    r"(ok|success|successful|succeeded|scored|errors?|failed|failure|exception|timeout|timed_out)"
+    r"(_(code|flag|message|msg|type))?$|^(http_(status|code)|status_code)$"
 )
 # How strongly each word speaks for a candidate, or for a baseline.
 _NEWNESS = {
@@ -126,7 +128,7 @@ def names_an_outcome(name: str) -> bool:
     return bool(OUTCOME.search(words))
 
 
-def seem_swapped(baseline: str, candidate: str, is_one_enough: bool = True) -> bool:
+def seem_swapped(baseline: str, candidate: str, *, is_one_enough: bool = True) -> bool:
     """Whether the words that tell them apart say so: those of both, unless one is enough.
 
     >>> pairs = ("new", "old"), ("preds", "baseline"), ("new_york", "boston"), ("old", "prod")

@@ -97,7 +97,7 @@ def _on_gaps_passed_over(rows: Rows) -> Iterator[Note]:
         message = (
             f"{arg.where} passes over {counted(gaps, 'row')} for having no value in "
             f"{listed(sorted(rows.gaps_passed_over))}. They may be the hard ones: fill them in, "
-            f"or leave them to {arg.drop_missing}, which counts them."
+            f"or replace that condition with {arg.drop_missing} and a rule on share_dropped."
         )
         yield Note("gaps_passed_over", message)
 

@@ -1,6 +1,6 @@
-"""Notes the columns whose names say that the rows are not what they are taken for."""
+"""Notes the columns, mostly unused, which say that the rows are not what they are taken for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -24,9 +24,9 @@ _UNEVEN = 2
 # Of the rows of each label.
 _OVERLAP = 0.02
 # Rows for each value of a column, from which equal numbers are no chance.
-_NO_COINCIDENCE = 30
+_NO_COINCIDENCE = 100
 # In a column such as is_train.
-_TRAINED = ("1", "true", "yes", "train")
+_YES = ("1", "true", "yes")
 
 
 def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
@@ -40,14 +40,15 @@ def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     # A log may see several models come and go, and its reference may be made of training rows.
     if options.time is None:
         yield from islice(_on_several_models(rows, options), 1)
-        yield from islice(_on_training_rows(rows, options), 1)
+        yield from islice(_on_training_rows(rows), 1)
 
 
 def _on_forgotten_weights(rows: Rows) -> Iterator[Note]:
     for name, values in rows.unused.weights.items():
         is_a_rate = usual.SAMPLING_RATE.search(words_of(name))
-        weights = 1 / np.where(values > 0, values, np.nan) if is_a_rate else values
-        if _undo_downsampling(weights, rows):
+        with np.errstate(all="ignore"):
+            is_downsampled = _undo_downsampling(1 / values if is_a_rate else values, rows)
+        if is_downsampled:
             remedy = f"give {arg.weight} its inverse" if is_a_rate else f"add {arg.weight(name)}"
             message = (
                 f"Column {quoted(name)} suggests that the non-events were downsampled. If so, "
@@ -84,10 +85,12 @@ def _on_a_true_outcome(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     """The header has been noted if a column such as y_true differs in the first rows."""
     if rows.labels is None or options.label_is_named or options.labels_file:
         return
+    gaps = set(map(label_key, options.missing))
     for name, grouping in rows.unused.groups.items():
         values, codes = grouping.values, grouping.codes
         if usual.TRUE_OUTCOME.search(words_of(name)) and name not in rows.could_be.get(LABEL, ()):
-            is_known = (rows.labels != UNKNOWN) & ~np.array(list(map(is_missing, values)))[codes]
+            is_gap = np.array([is_missing(one) or label_key(one) in gaps for one in values])
+            is_known = (rows.labels != UNKNOWN) & ~is_gap[codes]
             labels, codes = rows.labels[is_known], codes[is_known]
             # The same outcome has just one label for each of its values.
             label_of = np.zeros(len(values), labels.dtype)
@@ -101,44 +104,49 @@ def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     for name, grouping in rows.unused.groups.items():
         if not usual.MODEL.search(words_of(name)) or name == options.model:
             continue
-        sizes = np.bincount(grouping.codes)
-        sizes = sizes[sizes > 0]
-        is_stacked = rows.repeated_ids > 0.5 or (sizes.min() == sizes.max() >= _NO_COINCIDENCE)
-        if len(sizes) > 1 and is_stacked:
+        sizes, labels = (np.bincount(grouping.codes, one) for one in (None, rows.labels))
+        sizes, labels = sizes[sizes > 0], labels[sizes > 0]
+        # Ids are not always checked, or there. Equal totals of rows and labels show the same.
+        are_alike = sizes.min() >= _NO_COINCIDENCE and not (np.ptp(sizes) or np.ptp(labels))
+        if len(sizes) > 1 and (rows.repeated_ids > 0.5 or are_alike):
             message = (
                 f"Column {quoted(name)} seems to tell {len(sizes)} models apart, whose rows were "
-                f"read as one model's. If so, add {arg.model(name)}."
+                f"read as one model's. If so, part them with {arg.model(name)} or choose one with "
+                f"{arg.where}."
             )
             yield Note("models_pooled", message)
 
 
-def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
-    chosen = {options.model, *(one.column for one in options.filters if one.op == "=")}
+def _on_training_rows(rows: Rows) -> Iterator[Note]:
     for name, grouping in rows.unused.groups.items():
-        if usual.SPLIT.search(words_of(name)) and name not in chosen:
+        if usual.SPLIT.search(words_of(name)):
             yield from on_a_split(name, grouping)
     paths = [{one for one in Path(path).parts if "=" not in one} for path in rows.rows_by_file]
     shared = set.intersection(*paths) if paths else set()
-    names = [" ".join(own - shared) for own in paths]
-    yield from _on_parts("The paths of the files mark", names, rows.rows_by_file.values())
+    names = [words_of(" ".join(own - shared)) for own in paths]
+    sizes = zip(names, rows.rows_by_file.values(), strict=True)
+    trained = sum(size for name, size in sizes if usual.TRAINING_FILE.search(name))
+    others = (name for name in names if not usual.TRAINING_FILE.search(name))
+    if any(map(usual.HELD_OUT.search, others)):
+        yield from _on_trained("The paths of the files mark", trained, rows.size)
 
 
 def on_a_split(name: str, grouping: Grouping) -> Iterator[Note]:
-    values = list(grouping.values)
-    if usual.TRAINING_FLAG.search(words_of(name)):
-        values = ["train" if label_key(one) in _TRAINED else "test" for one in values]
-    return _on_parts(f"Column {quoted(name)} marks", values, np.bincount(grouping.codes).tolist())
-
-
-def _on_parts(subject: str, names: Iterable[str], sizes: Iterable[int]) -> Iterator[Note]:
-    trained = held_out = total = 0
-    for words, size in zip(map(words_of, names), sizes, strict=False):
-        total += size
-        if usual.TRAINING.search(words):
+    sizes = zip(grouping.values, np.bincount(grouping.codes).tolist(), strict=False)
+    is_a_flag = usual.TRAINING_FLAG.search(words_of(name))
+    trained, others = 0, set()
+    for value, size in sizes:
+        if usual.TRAINING.search(words_of(value)) or (is_a_flag and label_key(value) in _YES):
             trained += size
-        elif not words or usual.HELD_OUT.search(words):
-            held_out += size
-    if held_out and is_much(trained, of=total):
+        elif size:
+            others.add(words_of(value))
+    # A "train" among a car and a bus is no split. Beside nothing but blanks, it is.
+    if others and (is_a_flag or others == {""} or any(map(usual.HELD_OUT.search, others))):
+        yield from _on_trained(f"Column {quoted(name)} marks", trained, len(grouping.codes))
+
+
+def _on_trained(subject: str, trained: int, rows: int) -> Iterator[Note]:
+    if is_much(trained, of=rows):
         message = (
             f"{subject} {counted(trained, 'row')} as training data, on which a model looks better "
             "than it is. Leave them out."

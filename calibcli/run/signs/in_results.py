@@ -10,6 +10,7 @@ from calibcli.base.doubts import MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
+from calibcli.options.rules import Rule
 from calibcli.run.doubting import bears_on
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
@@ -76,17 +77,23 @@ def _on_the_margins(inquiry: Inquiry) -> Iterator[Note]:
     rules = [rule for rule in inquiry.job.gate.rules if OWNER[rule.metric].topic != "all"]
     if inquiry.baseline is None or inquiry.result.question.is_one_class or not rules:
         return
-    for rule in rules:
-        metric = OWNER[rule.metric]
-        before = inquiry.baseline.metrics.get(metric.difference_of or "")
-        is_a_margin = metric.is_share and metric.better == "higher" and rule.metric == metric.name
-        if not (is_a_margin and before is not None and ">" in rule.op and rule.holds(-before)):
-            return
-    message = (
-        f"The baseline's {metric.difference_of} is only {before:.4g}, so even 0 would meet the "
-        f'rule "{rule.text}". Narrow the margin, or add a rule on another metric.'
-    )
-    yield Note("margin_too_wide", message)
+    values = [_value_if_all_may_go(rule, inquiry.baseline) for rule in rules]
+    if None not in values:
+        message = (
+            f"The baseline's {OWNER[rules[0].metric].difference_of} is only {values[0]:.4g}, so "
+            f'even 0 would meet the rule "{rules[0].text}". Narrow the margin, or add a rule on '
+            "another metric."
+        )
+        yield Note("margin_too_wide", message)
+
+
+def _value_if_all_may_go(rule: Rule, baseline: Result) -> float | None:
+    """The baseline's share, if the rule lets a candidate lose all of it."""
+    metric = OWNER[rule.metric]
+    before = baseline.metrics.get(metric.difference_of or "")
+    is_a_margin = metric.is_share and metric.better == "higher" and rule.metric == metric.name
+    is_too_wide = is_a_margin and before is not None and ">" in rule.op and rule.holds(-before)
+    return before if is_too_wide else None
 
 
 def _on_all_rows(inquiry: Inquiry) -> Iterator[Note]:

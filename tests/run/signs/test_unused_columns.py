@@ -1,6 +1,7 @@
 """Columns that say what the rows stand for, and that the run was not told of."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.run.gating import FLOOR, cases, doubts
@@ -44,6 +45,7 @@ def test_a_table_that_counts_its_rows(keys, save):
         (["--model", "site"], {"training_rows"}),
         (["--where", "id < 1500"], set()),
         (["--where", "split=test"], set()),
+        (["--where", "split=test,train"], {"training_rows"}),
         (["--by", "split"], set()),
         (["--by", "split", "--require-overall"], {"training_rows"}),
         (["--by", "split", "--require-overall", "ks > 0.1"], {"training_rows"}),
@@ -67,8 +69,16 @@ def test_only_the_training_rows_are_marked(save):
     assert doubts("auc", path, *FLOOR) == {"training_rows"}
 
 
-def test_athletes_in_training(save):
-    assert doubts("auc", save(cases().assign(phase=["training", "rest"] * 1000)), *FLOOR) == set()
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"phase": ["training", "rest"] * 1000},
+        {"mode": ["train", "car", "bus", None] * 500},
+        {"model": ["a", "b"] * 1000},
+    ],
+)
+def test_columns_that_only_sound_suspect(column, save):
+    assert doubts("auc", save(cases().assign(**column)), *FLOOR) == set()
 
 
 @pytest.mark.parametrize(("scored", "found"), [(0, {"training_rows"}), (1000, set())])
@@ -106,7 +116,7 @@ def test_a_column_that_only_a_later_part_has(gained, found, more, save):
     ],
 )
 def test_a_long_table_read_as_one_model(more, found, save):
-    path = save(cases().assign(id=np.arange(2000) // 2, model=["a", "b"] * 1000))
+    path = save(pd.concat([cases().assign(model=name) for name in "ab"]))
     assert doubts("auc", path, *more, *FLOOR) == found
 
 
