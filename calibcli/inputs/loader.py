@@ -16,6 +16,7 @@ from calibcli.inputs.request import Request
 from calibcli.inputs.roles import ANSWER_ROLES, CASE_ROLES, CLASSES, ID, LABEL, SCORE, Column
 from calibcli.inputs.rows.join import join, pair_by_position
 from calibcli.inputs.rows.record import Rows
+from calibcli.inputs.rows.subsets import Sample, on_a_subset
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
 from calibcli.inputs.ruled_out import Joined, to_be_joined, without_ruled_out
 from calibcli.inputs.sources import Source, find_sources
@@ -86,13 +87,31 @@ class Loader:
 
     def separately(self, source: Source) -> Iterator[Cases]:
         """The models of one source, each on all the rows that it can use."""
+        return (cases for cases, _ in self._with_rows(source))
+
+    def unpaired(self, sources: Sequence[Source], baseline: str | None) -> list[Cases]:
+        """The models of all the sources, each on its own rows. The baseline is the first, or named."""
+        models = [
+            (cases, rows and Sample.of(rows))
+            for source in sources
+            for cases, rows in self._with_rows(source)
+        ]
+        first = next((own for cases, own in models if baseline in (None, cases.model)), None)
+        return [
+            replace(cases, notes=(*cases.notes, *on_a_subset(own, first)))
+            if own and first
+            else cases
+            for cases, own in models
+        ]
+
+    def _with_rows(self, source: Source) -> Iterator[tuple[Cases, Rows | None]]:
         if not source.has_rows:
-            yield from (without_rows(name, source.path) for name in self._names(source))
+            yield from ((without_rows(name, source.path), None) for name in self._names(source))
             return
         self._settle_bands(before=source)
         (rows,) = self.read([source])
         for model in self._models(source, rows):
-            yield from to_cases([model], self.options)
+            yield from ((cases, rows) for cases in to_cases([model], self.options))
 
     def paired(self, sources: Sequence[Source]) -> list[Cases]:
         """The models of all the sources, on the same rows in the same order."""

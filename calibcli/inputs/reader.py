@@ -190,6 +190,7 @@ class _Reader:
             rows_by_file=self._rows_by_file,
             label_gaps=self._label_gaps,
             ids=ids,
+            first_ids=collectors.first_ids(),
             repeated_ids=repeats,
             conditions=self._conditions,
             gaps_passed_over=self._chooser.gaps_passed_over(),

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from calibcli.base.errors import InputError, NotPredictionsError, demand
 from calibcli.base.spelling import arg
-from calibcli.base.text import listed
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.usual_names import seem_swapped
 from calibcli.inputs.loader import Loader
 from calibcli.inputs.sources import Source
@@ -42,12 +42,10 @@ def compared_models(
 def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], StoredModel | None]:
     """The first source may turn out to be a stored result. The job is then unpaired."""
     loader = Loader(job.read_options, sources)
-
-    def separately(sources: Sequence[Source]) -> list[Cases]:
-        return [cases for source in sources for cases in loader.separately(source)]
-
     try:
-        return job, separately(sources) if job.settings.unpaired else loader.paired(sources), None
+        if job.settings.unpaired:
+            return job, loader.unpaired(sources, job.settings.baseline), None
+        return job, loader.paired(sources), None
     except NotPredictionsError as found:
         from calibcli.run.stored.opening import open_baseline
 
@@ -60,7 +58,7 @@ def _read(job: Job, sources: Sequence[Source]) -> tuple[Job, list[Cases], Stored
         job = replace(job, settings=replace(job.settings, unpaired=True))
         stored = open_baseline(found.content, sources[0], job, stated)
         loader.cut_bands_at(stored.quantile_edges())
-        return job, separately(sources[1:]), stored
+        return job, [cases for one in sources[1:] for cases in loader.separately(one)], stored
 
 
 def _results(
@@ -70,8 +68,11 @@ def _results(
     stored: StoredModel | None,
     answer: Answer,
 ) -> list[Result]:
-    if job.gate.rules and job.settings.baseline is None and not job.read_options.model:
-        _refuse_swapped([stored, *models] if stored else models, given)
+    if job.gate.rules and not job.read_options.model:
+        sides: Sequence[Cases | StoredModel] = [stored, *models] if stored else models
+        _refuse_crossed_names(sides, given)
+        if job.settings.baseline is None:
+            _refuse_swapped(sides, given)
     if stored is not None:
         stored = replace(stored, model=given[0].name or stored.model)
         models = _baseline_first(named(models, given[1:]), job, stored)
@@ -112,6 +113,15 @@ def _baseline_first(
     )
     demand(name is None or name in names, f"{arg.baseline} must be one of {choices}")
     return sorted(models, key=lambda cases: cases.model != name)
+
+
+def _refuse_crossed_names(models: Sequence[Cases | StoredModel], given: Sequence[OfModel]) -> None:
+    for one, own in zip(models, given, strict=True):
+        demand(
+            own.name == one.model or own.name not in [other.model for other in models],
+            f"{arg.name} gives {quoted(one.model)} the name that another model has, "
+            f"{quoted(str(own.name))}. Check the order of the models and of their names",
+        )
 
 
 def _refuse_swapped(models: Sequence[Cases | StoredModel], given: Sequence[OfModel]) -> None:

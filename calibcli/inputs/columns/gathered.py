@@ -79,6 +79,13 @@ class Gathered(dict[Column, Collector]):
         ids = pa.chunked_array(one.batches) if one.keeps_all and one.batches else None
         return ids, one.share_repeated() if look_for_repeats else 0
 
+    def first_ids(self) -> pa.Array | None:
+        """Those of the first rows, which are read in any case."""
+        firsts = (
+            one.batches[0] for one in self.every(IdCollector) if one.role == ID and one.batches
+        )
+        return next(firsts, None)
+
     def scores(self, scales: Mapping[str, Stated], *, keep_logits: bool) -> AllScores:
         found = AllScores({}, {}, {}, {})
         for (role, name, _), one in self.items():

@@ -53,6 +53,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     # The values of --missing that occur among the labels.
     label_gaps: Set[str] = frozenset()
     ids: pa.ChunkedArray | None = None
+    # Those of the first rows as they were read, even where not all are kept.
+    first_ids: pa.Array | None = None
     repeated_ids: float = 0
     # Those of --where that were tested here.
     conditions: Sequence[Filter] = ()

@@ -40,7 +40,7 @@ def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     # A log may see several models come and go, and its reference may be made of training rows.
     if options.time is None:
         yield from islice(_on_several_models(rows, options), 1)
-        yield from islice(_on_training_rows(rows), 1)
+        yield from islice(_on_training_rows(rows, options), 1)
 
 
 def _on_forgotten_weights(rows: Rows) -> Iterator[Note]:
@@ -117,10 +117,14 @@ def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
             yield Note("models_pooled", message)
 
 
-def _on_training_rows(rows: Rows) -> Iterator[Note]:
+def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
+    # Training rows alone may have been chosen, or predicted out of fold.
+    may_all_be = bool(options.where or options.model) or any(
+        "fold" in one.lower() for one in rows.header
+    )
     for name, grouping in rows.unused.groups.items():
         if usual.SPLIT.search(words_of(name)):
-            yield from on_a_split(name, grouping)
+            yield from on_a_split(name, grouping, may_all_be_trained=may_all_be)
     paths = [{one for one in Path(path).parts if "=" not in one} for path in rows.rows_by_file]
     shared = set.intersection(*paths) if paths else set()
     names = [words_of(" ".join(own - shared)) for own in paths]
@@ -131,7 +135,9 @@ def _on_training_rows(rows: Rows) -> Iterator[Note]:
         yield from _on_trained("The paths of the files mark", trained, rows.size)
 
 
-def on_a_split(name: str, grouping: Grouping) -> Iterator[Note]:
+def on_a_split(
+    name: str, grouping: Grouping, *, may_all_be_trained: bool = False
+) -> Iterator[Note]:
     sizes = zip(grouping.values, np.bincount(grouping.codes).tolist(), strict=False)
     is_a_flag = usual.TRAINING_FLAG.search(words_of(name))
     trained, others = 0, set()
@@ -141,7 +147,8 @@ def on_a_split(name: str, grouping: Grouping) -> Iterator[Note]:
         elif size:
             others.add(words_of(value))
     # A "train" among a car and a bus is no split. Beside nothing but blanks, it is.
-    if others and (is_a_flag or others == {""} or any(map(usual.HELD_OUT.search, others))):
+    is_a_split = is_a_flag or others <= {""} or any(map(usual.HELD_OUT.search, others))
+    if is_a_split and (others or not may_all_be_trained):
         yield from _on_trained(f"Column {quoted(name)} marks", trained, len(grouping.codes))
 
 

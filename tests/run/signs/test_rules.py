@@ -212,6 +212,8 @@ def test_a_candidate_that_comes_first(save):
     assert doubts("compare", old, new, *NO_WORSE) == set()
     assert run("compare", new, old).exit_code == 0
     assert run("compare", new, old, *NO_WORSE, "--name", "v1", "--name", "v2").exit_code == 2
+    crossed = "--name", "prod", "--name", "new", "--baseline", "prod"
+    assert "another model has" in run("compare", new, old, *NO_WORSE, *crossed).stderr
     scores = dict.fromkeys(["new", "old"], cases()["score"])
     with pytest.raises(calibcli.UsageError, match="names suggest otherwise"):
         calibcli.compare(cases()["label"], scores, require=NO_WORSE[1])

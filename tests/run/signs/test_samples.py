@@ -31,3 +31,13 @@ def test_a_group_that_lost_most_of_its_events(save):
     assert doubts("compare", save(rows, "old.csv"), save(cases(seed=1)), *args) == set()
     is_lost = (rows["site"] == "a") & (rows["label"] == 1) & (rows["id"] % 10 > 0)
     assert doubts("compare", "old.csv", save(rows[~is_lost]), *args) == {"event_rates_differ"}
+
+
+@pytest.mark.parametrize(
+    ("seed", "smaller", "found"), [(0, "new", {"ids_differ"}), (1, "new", set()), (0, "old", set())]
+)
+def test_a_separate_sample_that_is_part_of_the_baselines(seed, smaller, found, save):
+    rows = {"old": cases(), "new": cases(seed=seed)}
+    rows[smaller] = rows[smaller].query("id % 3 > 0")
+    files = (save(own, f"{name}.csv") for name, own in rows.items())
+    assert doubts("compare", *files, "--unpaired", "--require", "auc_diff >= -0.2") == found

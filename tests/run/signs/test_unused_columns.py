@@ -133,3 +133,8 @@ def test_a_true_outcome_that_differs_only_after_the_first_rows(changed, found, s
     rows = cases(3000)
     rows["y_true"] = rows["label"].where(rows["id"] < 3000 - changed, 1)
     assert doubts("auc", save(rows), *FLOOR) == found
+
+
+@pytest.mark.parametrize(("more", "found"), [({}, {"training_rows"}), ({"fold": 1}, set())])
+def test_nothing_but_training_rows(more, found, save):
+    assert doubts("auc", save(cases().assign(split="train", **more)), *FLOOR) == found
