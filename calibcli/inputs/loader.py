@@ -90,7 +90,7 @@ class Loader:
         return (cases for cases, _ in self._with_rows(source))
 
     def unpaired(self, sources: Sequence[Source], baseline: str | None) -> list[Cases]:
-        """The models of all the sources, each on its own rows. The baseline is the first, or named."""
+        """The models of all the sources, each on its own rows. The baseline is named, or first."""
         models = [
             (cases, rows and Sample.of(rows))
             for source in sources

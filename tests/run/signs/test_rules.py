@@ -60,7 +60,7 @@ def test_a_rule_on_the_rate_that_the_target_sets(more, found, save):
 
 @pytest.mark.parametrize(("budget", "found"), [("200", {"doubtful_threshold"}), ("10%", set())])
 def test_one_number_of_rows_for_samples_of_two_sizes(budget, found, save):
-    pair = save(cases(), "old.csv"), save(cases().head(1000)), "--unpaired"
+    pair = save(cases(), "old.csv"), save(cases(1000, seed=1)), "--unpaired"
     rule = "--threshold", f"top={budget}", "--require", "sensitivity_diff > -0.1"
     assert doubts("compare", *pair, *rule) == found
 

@@ -30,7 +30,9 @@ def test_a_group_that_lost_most_of_its_events(save):
     rows, args = cases(), ["--unpaired", "--by", "site", "--require", "brier_diff < 0.2"]
     assert doubts("compare", save(rows, "old.csv"), save(cases(seed=1)), *args) == set()
     is_lost = (rows["site"] == "a") & (rows["label"] == 1) & (rows["id"] % 10 > 0)
-    assert doubts("compare", "old.csv", save(rows[~is_lost]), *args) == {"event_rates_differ"}
+    assert doubts("compare", "old.csv", save(rows[~is_lost].drop(columns="id")), *args) == {
+        "event_rates_differ"
+    }
 
 
 @pytest.mark.parametrize(
