@@ -29,6 +29,14 @@ DIFFERENCES = "differences"
 MUCH = 0.01
 # An AUC that is surely below this is of no use.
 HARDLY_RANKS = 0.6
+# Metrics of one question of yes or no, and those of a model's answers that they are taken for.
+NAMESAKES = {
+    "accuracy": "multi_accuracy",
+    "log_loss": "multi_log_loss",
+    "brier": "multi_brier",
+    "f1": "macro_f1",
+    "sensitivity": "macro_recall",
+}
 
 _EVERY_VALUE = Doubt("values", "Every value is in doubt")
 _DIFFERENCES = Doubt("values", "The differences are in doubt", only=(DIFFERENCES,))
@@ -125,8 +133,8 @@ DOUBTS = {
     "doubtful_metric": Doubt(
         "values",
         "A rule may be on the wrong metric",
-        only=("accuracy", "log_loss"),
-        needs=("multi_accuracy", "multi_accuracy_diff", "multi_log_loss", "multi_log_loss_diff"),
+        only=tuple(NAMESAKES),
+        needs=tuple(name + ending for name in NAMESAKES.values() for ending in ("", "_diff")),
     ),
     "margin_too_wide": Doubt("values", "A rule cannot fail", only=(DIFFERENCES,)),
     "doubtful_alpha": Doubt("intervals", "Every interval is in doubt"),

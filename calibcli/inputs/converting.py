@@ -32,7 +32,7 @@ from calibcli.inputs.raw_table import (
     RowPlaces,
 )
 from calibcli.inputs.request import Request
-from calibcli.inputs.roles import ANSWER_ROLES, CLASSES, ID, LABEL, SCORE, Column
+from calibcli.inputs.roles import ID, LABEL, SCORE, Column
 from calibcli.inputs.rows import strays
 from calibcli.inputs.rows.choosing import Chooser
 
@@ -114,9 +114,7 @@ class Converter(NamedTuple):
         batch = task.piece.parse(types | {at: types[first] for at, first in twins.items()})
         parsed = batch.places
         if conditions:
-            roles = SCORE, CLASSES, *ANSWER_ROLES
-            scores = {column: at for column, at in task.found.items() if column.role in roles}
-            batch = self.chooser.sift(batch, conditions, scores)
+            batch = self.chooser.sift(batch, conditions, task.found)
         if not batch.size:
             return Converted(0, batch.places, {}, [])
         _refuse_unequal(batch, twins, header)

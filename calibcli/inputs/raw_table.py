@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from calibcli.base.errors import InputError, Place, Remedy
 from calibcli.base.notes import Note
+from calibcli.inputs.arrays import from_numpy
 from calibcli.stats.cases import Integers
 
 # By column position: the type to aim for. A format may deliver any other.
@@ -74,6 +75,15 @@ class Batch(NamedTuple):
     @property
     def size(self) -> int:
         return len(next(iter(self.columns.values())))
+
+    def take(self, rows: Integers, positions: Sequence[int]) -> "Batch":
+        """These rows, which are in order, with at least the columns at these positions."""
+        if len(rows) == self.size:
+            return self
+        chosen = from_numpy(rows)
+        return Batch(
+            {at: self.columns[at].take(chosen) for at in positions}, self.places.take(rows)
+        )
 
 
 def merged_places(batches: Sequence[Batch]) -> RowPlaces:

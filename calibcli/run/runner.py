@@ -60,7 +60,7 @@ def judged(job: Job, entries: Sequence[Result | Failure]) -> Run:
 
 
 def _results(cases: Cases, job: Job, given: OfModel) -> list[Result]:
-    (cases,) = with_lost_rows(named([cases], [given]), job.gate, paired=False)
+    (cases,) = with_lost_rows(named([cases], [given]), job, paired=False)
     if job.command.needs_rows and not cases.has_rows:
         raise no_rows(cases)
     return [

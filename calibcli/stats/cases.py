@@ -120,6 +120,8 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     losses: Losses | None = None
     # In place of those for a monitor, which asks when they were lost and needs no outcome.
     lost_rows: LostRows | None = None
+    # The rows that --where passed over for a gap: by group, and as (None, column) by its column.
+    passed_over: Counter[Key] = field(default_factory=Counter)
     notes: tuple[Note, ...] = ()
     notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # The share of the rows whose id is not theirs alone, unless there are clusters.

@@ -178,7 +178,8 @@ def test_a_group_with_no_rows_left_cannot_escape_the_gate(tmp_path, models, flag
     whole = {"id": range(200), "label": labels, "score": scores, "site": np.repeat(["a", "b"], 100)}
     write_csv(tmp_path / "whole", **whole)
     write_csv(tmp_path / "gaps", **whole | {"score": [*scores[:100], *[np.nan] * 100]})
-    write_csv(tmp_path / "short", **{name: values[:100] for name, values in whole.items()})
+    short = {name: values[:100] for name, values in whole.items()}
+    write_csv(tmp_path / "short", **short | ({} if dropped else {"id": range(200, 300)}))
     files = [tmp_path / name for name in models]
     args = ["compare", *files, flag, "--by", "site", "--require", "auc_diff > -0.5"]
     doubt = "scores_missing" if dropped else "group_missing"

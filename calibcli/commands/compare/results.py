@@ -88,7 +88,7 @@ def _results(
         from calibcli.run.stored.agreement import fit_to_compare
 
         answer = partial(_after_stored, fit_to_compare(stored, filled, job))
-    models = with_lost_rows(models, job.gate, paired=not job.settings.unpaired)
+    models = with_lost_rows(models, job, paired=not job.settings.unpaired)
     if job.settings.unpaired:
         models = with_missing_groups(models, stored, job.gate)
     return evaluate(models, job, given[0].horizon, answer)

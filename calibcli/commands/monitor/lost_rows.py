@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.commands.monitor.log import Log, place_name
 from calibcli.commands.monitor.watching import History
@@ -12,6 +13,7 @@ from calibcli.run.job import Job
 from calibcli.run.signs.lost_rows import (
     amount_of,
     beyond_bounds,
+    on_gaps_passed_over,
     on_incomplete_rows,
     on_missing_scores,
     with_many_gaps,
@@ -35,6 +37,7 @@ def _recent_counts(lost: LostRows, log: Log, job: Job) -> Floats:
 
 
 def on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
+    yield from _on_passed_over(log, job)
     if (lost := log.cases.lost_rows) is None:
         return
     recent, counts = log.recent, _recent_counts(lost, log, job)
@@ -58,3 +61,19 @@ def on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[N
                 if lacks_score
                 else on_incomplete_rows(amount)
             )
+
+
+def _on_passed_over(log: Log, job: Job) -> Iterator[Note]:
+    """They may be few of all rows, and many of the recent ones."""
+    names, passed_over = log.calendar.names[log.recent], log.cases.passed_over
+    if any(note.code == "gaps_passed_over" for note in log.cases.notes):
+        return
+    # The names of periods sort by time.
+    gaps = sum(
+        size
+        for (by, period), size in passed_over.items()
+        if by == job.read_options.time and str(period) >= names[0]
+    )
+    rows = gaps + int(sum(log.series.sizes[log.recent]))
+    if is_much(gaps, of=rows):
+        yield on_gaps_passed_over(amount_of(gaps, rows, f"rows since {names[0]}"), passed_over)

@@ -53,7 +53,9 @@ COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|total|f_0")
 SPLIT = _any_word(
     "split|set|subset|dataset|partition|sample|fold|phase|stage|mode|type|cohort|source|train|training"
 )
-TRAINING_FLAG = _Pattern(r"^((is|in)_)?train(ing)?(_(flag|set))?$")
+FOLD = _Pattern(r"fold|(^|_)(cv|oof|resample)(_|$)")
+# A bare "training" is as often a feature of people.
+TRAINING_FLAG = _Pattern(r"^((is|in)_train(ing)?(_(flag|set))?|train(ing)?_(flag|set)|train)$")
 TRAINING = _Pattern(r"^train(ing)?(_(set|data|split))?$")
 TRAINING_FILE = _any_word("train|training")
 HELD_OUT = _any_word("test|testing|val|valid|validate|validation|dev|eval|holdout|held_out|oot")

@@ -3,40 +3,27 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from fnmatch import fnmatchcase
 
 import numpy as np
-import pyarrow as pa
 
 from calibcli.base.errors import InputError, Place, UsageError
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed, quoted, suggestion
-from calibcli.inputs.arrays import from_numpy, from_texts, is_text, matches, to_mask
+from calibcli.inputs.arrays import from_texts
 from calibcli.inputs.columns.names import Found, Names
 from calibcli.inputs.columns.nested import cells_at
-from calibcli.inputs.columns.numbers import numbers_among, to_numbers
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, name_key
-from calibcli.inputs.columns.texts import as_bytes
-from calibcli.inputs.columns.usual_names import CALL_STATUS, words_of
 from calibcli.inputs.filters import Filter
-from calibcli.inputs.group_forms import Period, split_form
+from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
 from calibcli.inputs.roles import (
-    ANSWER_ROLES,
     BY,
-    CLASSES,
-    CLUSTER,
-    COUNT,
-    FOLLOW_UP,
-    SCORE,
-    STRATUM,
-    WEIGHT,
     Column,
 )
+from calibcli.inputs.rows.passed_over import gaps_passed_over
 from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
-from calibcli.stats.cases import Integers, Mask
+from calibcli.stats.cases import Integers, Key, Mask
 
 # A condition, and one of the values that it names.
 NamedValue = tuple[Filter, str]
@@ -62,7 +49,7 @@ class Chooser:
         self._files_passed_over = 0
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
-        self._gaps_passed_over: list[tuple[str, int]] = []
+        self._gaps: list[Counter[Key]] = []
 
     @property
     def columns(self) -> list[Column]:
@@ -76,7 +63,7 @@ class Chooser:
                 if not isinstance(place.form, Period | None):
                     raise UsageError(f"{quoted(one.text)}: rows cannot be chosen by bands.")
                 if one not in self._sieves:
-                    self._sieves[one] = sieve_for(one, _unit_of(place), self._options)
+                    self._sieves[one] = sieve_for(one, place, self._options)
                     self._paths[one] = path
                     self._sieves[one].unmet -= {v for v in one.values if (one, v) in self._met}
                 found[one] = place
@@ -97,44 +84,13 @@ class Chooser:
         return not len(kept)
 
     def sift(
-        self, batch: Batch, found: Mapping[Filter, Found], scores: Mapping[Column, Found]
+        self, batch: Batch, found: Mapping[Filter, Found], read: Mapping[Column, Found]
     ) -> Batch:
         """The rows that meet the conditions. May run in a thread."""
         kept = self.kept(batch, found)
         if len(kept) < batch.size:
-            self._count_unscored(batch, kept, found, scores)
-        return _some(batch, kept, list(batch.columns))
-
-    def _count_unscored(
-        self,
-        batch: Batch,
-        kept: Integers,
-        found: Mapping[Filter, Found],
-        scores: Mapping[Column, Found],
-    ) -> None:
-        """Counts the rows without a score that are passed over for that very failure.
-
-        A failed join blanks the column that would have chosen them, and a log gives them a status.
-        """
-        is_counted = np.zeros(batch.size, bool)
-        is_counted[kept] = True
-        for column, place in scores.items():
-            with suppress(CellError):
-                cells = cells_at(batch, place._replace(members=()))
-                rows = np.flatnonzero(_gaps(cells, self._options) & ~is_counted)
-                is_counted[rows] = True
-                for condition, tested in found.items():
-                    if len(rows) and not _is_on_a_status(condition):
-                        cells = cells_at(_some(batch, rows, tested.positions), tested)
-                        rows = rows[self._would_do(condition, tested, cells)]
-                self._gaps_passed_over.append((column.name, len(rows)))
-
-    def _would_do(self, condition: Filter, place: Found, cells: pa.Array) -> Mask:
-        """The cells that meet the condition, and the gaps that `_count_gaps` does not count."""
-        # A sieve of its own, since these rows must leave no trace in the notes.
-        passes = sieve_for(condition, _unit_of(place), self._options).passes(cells)
-        is_in_use = _is_in_use(condition.column, self._options)
-        return passes if is_in_use else passes | _gaps(cells, self._options)
+            self._gaps.append(gaps_passed_over(batch, kept, found, read, self._options))
+        return batch.take(kept, list(batch.columns))
 
     def kept(self, batch: Batch, found: Mapping[Filter, Found]) -> Integers:
         """The positions in the batch of the rows that meet the conditions."""
@@ -156,9 +112,8 @@ class Chooser:
         for condition, place in found.items():
             sieve, is_whole = self._sieves[condition], len(kept) == batch.size
             try:
-                cells = cells_at(_some(batch, kept, place.positions), place)
+                cells = cells_at(batch.take(kept, place.positions), place)
                 passes = sieve.passes(cells) if len(kept) else np.zeros(0, bool)
-                self._count_gaps(condition, cells, passes)
                 kept = kept[passes]
             except CellError as error:
                 where = batch.places.of(kept[error.row])
@@ -173,12 +128,6 @@ class Chooser:
         others = np.zeros(batch.size, bool)
         others[own], others[kept] = True, False
         return kept, others
-
-    def _count_gaps(self, condition: Filter, cells: pa.Array, passes: Mask) -> None:
-        """A condition on a column in use passes over its gaps, as --drop-missing would."""
-        if not (passes.all() or condition.is_exact) and _is_in_use(condition.column, self._options):
-            gaps = np.count_nonzero(_gaps(cells, self._options) & ~passes)
-            self._gaps_passed_over.append((condition.column, int(gaps)))
 
     def refuse_points(self, source: str) -> None:
         """Refuses a cell such as 1.234 in a file of decimal commas, where it may be 1,234."""
@@ -200,12 +149,8 @@ class Chooser:
             )
         return notes
 
-    def gaps_passed_over(self) -> Counter[str]:
-        """For each column in use, the rows that were passed over for having no value in it."""
-        gaps: Counter[str] = Counter()
-        for column, size in self._gaps_passed_over:
-            gaps[column] += size
-        return +gaps
+    def gaps_passed_over(self) -> Counter[Key]:
+        return sum(self._gaps, Counter())
 
     def refuse_near_misses(self) -> None:
         for one, sieve in self._sieves.items():
@@ -260,47 +205,8 @@ def _other_spelling(value: str, cell: str) -> str:
     return f"{quoted(cell)} does not count as {quoted(value)} in {arg.where}."
 
 
-def _some(batch: Batch, rows: Integers, positions: Sequence[int]) -> Batch:
-    if len(rows) == batch.size:
-        return batch
-    chosen = from_numpy(rows)
-    return Batch({at: batch.columns[at].take(chosen) for at in positions}, batch.places.take(rows))
-
-
 def no_such_column(condition: Filter, names: Sequence[str], source: str) -> InputError:
     flag = arg.model if condition.is_exact else arg.where
     hint = suggestion(condition.column, names[:1000]) or f" There are {listed(names, most=12)}."
     problem = f"no column {quoted(condition.column)}, which {flag} names.{hint}"
     return InputError("missing_column", problem, Place(source))
-
-
-def _unit_of(place: Found) -> str | None:
-    return place.form.unit if isinstance(place.form, Period) else None
-
-
-def _is_on_a_status(condition: Filter) -> bool:
-    texts = () if condition.is_exact else (condition.column, *condition.values)
-    return any(CALL_STATUS.search(words_of(text)) for text in texts)
-
-
-def _is_in_use(column: str, options: ReadOptions) -> bool:
-    """Whether the column holds scores, models, a part of the study design, or the time of a log."""
-    roles = (SCORE, CLASSES, *ANSWER_ROLES, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
-    names = [name for role in roles for name in options.names(role)]
-    names += [split_form(options.time)[0]] if options.time else []
-    names += [options.model] if options.model else []
-    key = name_key(split_form(column)[0])
-    # A score may be an element of the column, and the classes a pattern of names.
-    return any(
-        own == key or own.startswith((f"{key}[", f"{key}.")) or fnmatchcase(key, own)
-        for own in map(name_key, names)
-    )
-
-
-def _gaps(cells: pa.Array, options: ReadOptions) -> Mask:
-    with suppress(CellError):
-        values = to_numbers(cells, options.missing).values
-        return np.isnan(values) | np.isin(values, list(numbers_among(options.missing).values()))
-    if is_text(cells.type):
-        return matches(as_bytes(cells), MISSING_PATTERN)
-    return to_mask(cells.is_null())

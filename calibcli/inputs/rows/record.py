@@ -58,8 +58,8 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     repeated_ids: float = 0
     # Those of --where that were tested here.
     conditions: Sequence[Filter] = ()
-    # By column, the rows that they passed over for lacking a value that the run needs.
-    gaps_passed_over: Counter[str] = field(default_factory=Counter)
+    # The rows that they passed over for lacking a value, as `passed_over.py` counts them.
+    gaps_passed_over: Counter[Key] = field(default_factory=Counter)
     verbatim: Verbatim | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None

@@ -18,6 +18,7 @@ from calibcli.base.spelling import arg
 from calibcli.base.text import listed, quoted
 from calibcli.inputs.arrays import from_mask, is_text, matches
 from calibcli.inputs.columns.clock import Clock, DateSpan, date_span, is_typed_date
+from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.numbers import numbers_among, to_numbers
 from calibcli.inputs.columns.single_precision import restore_meant_values
 from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, label_key
@@ -25,6 +26,7 @@ from calibcli.inputs.columns.texts import Codes, as_bytes, to_categories
 from calibcli.inputs.columns.written_dates import UNITS
 from calibcli.inputs.columns.zones import Moments
 from calibcli.inputs.filters import Filter
+from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import CellError
 from calibcli.options.option import to_float
@@ -38,8 +40,9 @@ _YEAR_LAST = re.compile(r"\d\d?([-.]\d\d?[-.]\d{4}|/\d\d?/\d\d|[-/ ][A-Za-z]{3}[
 _NUMBER_OR_GAP = rf"^\s*[+-]?\d*[.,]?\d*([eE][+-]?\d+)?\s*$|{MISSING_PATTERN}"
 
 
-def sieve_for(condition: Filter, unit: str | None, options: ReadOptions) -> "Sieve":
-    """The sieve that tests a condition. `unit` is that of one such as ts:week = 2024-W09."""
+def sieve_for(condition: Filter, place: Found, options: ReadOptions) -> "Sieve":
+    # A condition such as ts:week = 2024-W09 has a unit.
+    unit = place.form.unit if isinstance(place.form, Period) else None
     if condition.orders:
         return _OrderSieve(condition, unit, options)
     return (_ValueSieve if unit is None else _PeriodSieve)(condition, unit, options)

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.base.doubts import is_much, is_much_of_an_outcome
 from calibcli.base.errors import InputError, Place
 from calibcli.base.notes import Note
-from calibcli.base.spelling import arg
-from calibcli.base.text import counted, listed, quoted
+from calibcli.base.text import listed, quoted
 from calibcli.inputs.columns.collectors import gaps_in
 from calibcli.inputs.columns.fillers import MOST_ROWS, is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.groups import similar_groups
@@ -87,21 +85,6 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             yield Note("groups_blank", message)
 
 
-def _on_gaps_passed_over(rows: Rows) -> Iterator[Note]:
-    """Their labels were not read, so they may all be of the rarer outcome."""
-    if not (gaps := rows.gaps_passed_over.total()):
-        return
-    events = 0 if rows.labels is None else int(np.count_nonzero(rows.labels == EVENT))
-    rarer = min(events, int(rows.has_outcome.sum()) - events) or rows.size
-    if is_much(gaps, of=gaps + rows.size) or is_much_of_an_outcome(gaps, of=gaps + rarer):
-        message = (
-            f"{arg.where} passes over {counted(gaps, 'row')} for having no value in "
-            f"{listed(sorted(rows.gaps_passed_over))}. They may be the hard ones: fill them in, "
-            f"or replace that condition with {arg.drop_missing} and a rule on share_dropped."
-        )
-        yield Note("gaps_passed_over", message)
-
-
 def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
@@ -128,7 +111,7 @@ def _cases(
     groups = {by: held[by] for by in (*options.by, options.time) if by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
     notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
-    notes += [*_on_blank_groups(held, options), *_on_gaps_passed_over(rows)]
+    notes += _on_blank_groups(held, options)
     notes += on_telling_columns(rows, options)
     own = outcomes_and_scores(rows, column, options)
     taken = {name_key(rows.name_in_file(one)) for one in options.models}
@@ -153,6 +136,7 @@ def _cases(
         dropped=dropped,
         losses=losses,
         lost_rows=lost_rows,
+        passed_over=rows.gaps_passed_over,
         notes=(*rows.notes, *own.notes, *notes),
         repeated_ids=rows.repeated_ids,
         other_columns=[one for one in rows.header if name_key(one) not in taken],

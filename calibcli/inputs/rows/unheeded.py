@@ -11,7 +11,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns import usual_names as usual
-from calibcli.inputs.columns.spellings import is_missing, label_key
+from calibcli.inputs.columns.spellings import is_missing, label_key, name_key
 from calibcli.inputs.columns.usual_names import words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import COUNT, LABEL, WEIGHT
@@ -119,11 +119,13 @@ def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
 
 def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     # Training rows alone may have been chosen, or predicted out of fold.
-    may_all_be = bool(options.where or options.model) or any(
-        "fold" in one.lower() for one in rows.header
-    )
+    chosen_by = {
+        name_key(one) for one in (options.model, *(f.column for f in options.filters)) if one
+    }
+    has_folds = any(usual.FOLD.search(words_of(one)) for one in rows.header)
     for name, grouping in rows.unused.groups.items():
         if usual.SPLIT.search(words_of(name)):
+            may_all_be = has_folds or name_key(name) in chosen_by
             yield from on_a_split(name, grouping, may_all_be_trained=may_all_be)
     paths = [{one for one in Path(path).parts if "=" not in one} for path in rows.rows_by_file]
     shared = set.intersection(*paths) if paths else set()

@@ -6,12 +6,11 @@ doubt's `needs`, or the verdict would depend on the output format.
 
 from collections.abc import Iterator
 
-from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.doubts import MUCH, NAMESAKES, is_much
 from calibcli.base.notes import Note
 from calibcli.metrics.catalog import OWNER
 from calibcli.metrics.thresholds import target_of
 from calibcli.options.rules import Rule
-from calibcli.run.doubting import bears_on
 from calibcli.run.findings import dropout
 from calibcli.run.findings.inquiry import Inquiry
 from calibcli.run.job import Job
@@ -61,10 +60,14 @@ def _on_a_namesake(inquiry: Inquiry) -> Iterator[Note]:
     rules, metrics = inquiry.job.gate.rules, inquiry.result.metrics
     gated = {OWNER[rule.metric].name for rule in rules}
     for rule in rules:
-        name = f"multi_{rule.metric}"
+        plain = OWNER[rule.metric].difference_of or OWNER[rule.metric].name
+        if plain not in NAMESAKES:
+            continue
+        name = rule.metric.replace(plain, NAMESAKES[plain])
         if (value := metrics.get(name)) is None or OWNER[name].name in gated:
             continue
-        if bears_on("doubtful_metric", OWNER[rule.metric]) and not rule.holds(value):
+        # With two classes, the Brier score over all classes is twice the usual one.
+        if not rule.holds(value / 2 if plain == "brier" else value):
             message = (
                 f'The rule "{rule.text}" is on one question of yes or no at a time. That of the '
                 f"model's answers is {name}, which is {value:.4g}. Put a rule on that."

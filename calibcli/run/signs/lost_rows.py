@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from calibcli.base.doubts import MUCH, is_much
+from calibcli.base.doubts import MUCH, is_much, is_much_of_an_outcome
 from calibcli.base.notes import Note
-from calibcli.base.text import quoted
+from calibcli.base.spelling import arg
+from calibcli.base.text import counted, listed, quoted
 from calibcli.inputs.group_forms import Period, split_form
 from calibcli.options.rules import Gate
+from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label, joined
 from calibcli.run.stored.result import StoredModel
-from calibcli.stats.cases import BY_WEIGHT, OVERALL, Cases, Key
+from calibcli.stats.cases import BY_WEIGHT, EVENT, NON_EVENT, OVERALL, Cases, Key, Sampling
 from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
 
@@ -29,9 +31,16 @@ _HEAVY = 2
 _GROUPS_NAMED = 5
 
 
-def with_lost_rows(models: Sequence[Cases], gate: Gate, *, paired: bool) -> list[Cases]:
+def with_lost_rows(models: Sequence[Cases], job: Job, *, paired: bool) -> list[Cases]:
     """Adds a note for each part that lost many rows. Paired models lose the same ones."""
-    each = [[*_on_losses(cases, named=paired), *_on_outcomes(cases, gate)] for cases in models]
+    each = [
+        [
+            *_on_losses(cases, named=paired),
+            *_on_outcomes(cases, job.gate),
+            *_on_passed_over(cases, job.read_options.by),
+        ]
+        for cases in models
+    ]
     shared = list(dict.fromkeys(one for own in each for one in own))
     return [
         _noted(cases, shared if paired else own) for cases, own in zip(models, each, strict=True)
@@ -64,6 +73,38 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
             amounts.append((lost / of, amount_of(lost, of, outcome)))
     for share, amount in amounts:
         yield from ((OVERALL, one) for one in beyond_bounds(share, amount, rows[OVERALL], gate))
+
+
+def _on_passed_over(cases: Cases, judged_by: Sequence[str]) -> Iterator[tuple[Key, Note]]:
+    if not (total := sum(size for (by, _), size in cases.passed_over.items() if by is None)):
+        return
+    # They are counted as lines of the file, whatever --count says.
+    kept = _sizes(replace(cases, sampling=Sampling()))
+    # Their labels were not read, so they may all be of the rarer outcome.
+    events, others = (int(np.count_nonzero(cases.outcomes == one)) for one in (EVENT, NON_EVENT))
+    rarer = (0 if cases.classes else min(events, others)) or kept[OVERALL]
+    if is_much(total, of=total + kept[OVERALL]) or is_much_of_an_outcome(total, of=total + rarer):
+        yield OVERALL, on_gaps_passed_over(counted(total, "row"), cases.passed_over)
+        return
+    gaps = Counter({key: n for key, n in cases.passed_over.items() if key[0] in judged_by})
+    gaps[OVERALL] = total
+    for by, group in with_many_gaps(gaps, rows := kept + gaps):
+        noun = f"rows of {group_label(str(by), str(group))}"
+        note = on_gaps_passed_over(
+            amount_of(gaps[by, group], rows[by, group], noun), cases.passed_over
+        )
+        # A group that has no rows left has no result to bear the note.
+        yield (by, group) if kept[by, group] else OVERALL, note
+
+
+def on_gaps_passed_over(amount: str, passed_over: Counter[Key]) -> Note:
+    columns = sorted(str(column) for by, column in passed_over if by is None)
+    message = (
+        f"{arg.where} passes over {amount} for having no value in {listed(columns)}. They may be "
+        f"the hard ones: fill them in, or replace that condition with {arg.drop_missing} and a "
+        "rule on share_dropped."
+    )
+    return Note("gaps_passed_over", message)
 
 
 def beyond_bounds(share: float, amount: str, rows: int, gate: Gate) -> Iterator[Note]:

@@ -139,3 +139,37 @@ def test_a_class_that_is_named_like_a_gap(save):
     rows = of_classes().rename(columns={"p_2": "p_NA"}).replace({"label": {2: "NA"}})
     args = "--classes", "p_*", "--drop-missing", "--require", "multi_accuracy > 0.3"
     assert "outcome_lost" in doubts("report", save(rows), *args)
+
+
+@pytest.mark.parametrize("where", ["status=ok", "score >= 0"])
+@pytest.mark.parametrize(
+    ("step", "found"), [(2, {"gaps_passed_over"}), (1, {"gaps_passed_over"}), (200, set())]
+)
+def test_where_passes_over_few_rows_that_are_many_of_one_group(where, step, found, save):
+    rows = cases(20_000)
+    rows.loc[:149, "site"] = "small"
+    failed = rows["id"].isin(range(0, 150 if step < 100 else 20_000, step))
+    path = save(blanked(rows, failed).assign(status=np.where(failed, "error", "ok")))
+    assert doubts("auc", path, "--by", "site", "--where", where, *FLOOR) == found
+    assert doubts("auc", path, "--where", where, *FLOOR) == set()
+
+
+@pytest.mark.parametrize(
+    ("days", "found"), [((197, 200), {"gaps_passed_over"}), ((97, 100), set())]
+)
+def test_where_passes_over_the_failed_calls_of_recent_days(days, found, save):
+    rows = cases(40_000)
+    day = rows["id"] // 200
+    failed = day.between(*days) & (rows["id"] % 5 == 0)
+    dates = pd.Timestamp.today().normalize() + pd.to_timedelta(day - 200, "D")
+    path = save(blanked(rows, failed).assign(status=np.where(failed, "error", "ok"), date=dates))
+    watch = "--time", "date:day", "--reference-until", f"{dates[12_000]:%Y-%m-%d}"
+    assert (
+        doubts("monitor", path, *watch, "--where", "status=ok", "--require", "alarms < 1") == found
+    )
+
+
+def test_lines_that_are_passed_over_may_stand_for_as_many_rows_as_the_rest(save):
+    rows = cases().assign(n=1000)
+    args = "--count", "n", "--where", "score >= 0", *FLOOR
+    assert doubts("auc", save(blanked(rows, rows["id"] < 100)), *args) == {"gaps_passed_over"}

@@ -174,6 +174,7 @@ def test_ties_that_leave_much_of_a_budget_unspent(target, save):
     [
         (["accuracy >= 0.8"], {"doubtful_metric"}),
         (["log_loss <= 0.6"], {"doubtful_metric"}),
+        (["brier <= 0.15"], {"doubtful_metric"}),
         (["accuracy >= 0.8", "multi_accuracy >= 0.01"], set()),
     ],
 )
@@ -258,3 +259,15 @@ def test_a_group_without_events_can_still_flag_too_many(rule, shift, code, save)
     args = "--by", "site", "--min-per-class", "10", "--threshold", "0", "--require", rule
     path = save(rows.assign(score=logits))
     assert run("confusion", path, *args, "--accept", "group_of_one_class").exit_code == code
+
+
+@pytest.mark.parametrize(("right", "found"), [(0.3, {"doubtful_metric"}), (0.9, set())])
+@pytest.mark.parametrize("rule", ["f1 >= 0.8", "sensitivity >= 0.8"])
+def test_a_rate_of_the_confidence_is_not_that_of_the_answers(rule, right, found, save):
+    rng = np.random.default_rng(0)
+    labels, is_right = rng.integers(5, size=2000), rng.random(2000) < right
+    answers = np.where(is_right, labels, (labels + 1) % 5)
+    scores = expit(rng.normal(np.where(is_right, 2, -2), 1))
+    path = save(pd.DataFrame({"label": labels, "answer": answers, "score": scores}))
+    args = "--predicted", "answer", "--threshold", 0.5, "--require", rule
+    assert doubts("report", path, *args) == found

@@ -75,6 +75,7 @@ def test_only_the_training_rows_are_marked(save):
         {"phase": ["training", "rest"] * 1000},
         {"mode": ["train", "car", "bus", None] * 500},
         {"model": ["a", "b"] * 1000},
+        {"training": [0, 1] * 1000},
     ],
 )
 def test_columns_that_only_sound_suspect(column, save):
@@ -135,6 +136,20 @@ def test_a_true_outcome_that_differs_only_after_the_first_rows(changed, found, s
     assert doubts("auc", save(rows), *FLOOR) == found
 
 
-@pytest.mark.parametrize(("more", "found"), [({}, {"training_rows"}), ({"fold": 1}, set())])
+@pytest.mark.parametrize(
+    ("more", "found"), [({}, {"training_rows"}), ({"fold": 1}, set()), ({"cv": 1}, set())]
+)
 def test_nothing_but_training_rows(more, found, save):
     assert doubts("auc", save(cases().assign(split="train", **more)), *FLOOR) == found
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [
+        (["--where", "site=a"], {"training_rows"}),
+        (["--model", "site"], {"training_rows"}),
+        (["--where", "split=train"], set()),
+    ],
+)
+def test_only_their_own_column_chooses_training_rows(more, found, save):
+    assert doubts("auc", save(cases().assign(split="train")), *FLOOR, *more) == found

@@ -1,0 +1,140 @@
+"""Counts the rows that --where passes over for lacking a value that the run needs.
+
+Such rows are never read as cases, so no other count of lost rows has them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow as pa
+
+from calibcli.inputs.arrays import is_text, matches, to_mask
+from calibcli.inputs.columns.clock import Clock, period_name
+from calibcli.inputs.columns.names import Found
+from calibcli.inputs.columns.nested import cells_at
+from calibcli.inputs.columns.numbers import numbers_among, to_numbers
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, name_key
+from calibcli.inputs.columns.texts import Categories, as_bytes, to_categories
+from calibcli.inputs.columns.usual_names import CALL_STATUS, words_of
+from calibcli.inputs.filters import Filter
+from calibcli.inputs.group_forms import Period, split_form
+from calibcli.inputs.options import ReadOptions
+from calibcli.inputs.raw_table import Batch, CellError
+from calibcli.inputs.roles import (
+    ANSWER_ROLES,
+    BY,
+    CLASSES,
+    CLUSTER,
+    COUNT,
+    FOLLOW_UP,
+    SCORE,
+    STRATUM,
+    WEIGHT,
+    Column,
+)
+from calibcli.inputs.rows.sieves import sieve_for
+from calibcli.stats.cases import Integers, Key, Mask
+
+
+def gaps_passed_over(
+    batch: Batch,
+    kept: Integers,
+    conditions: Mapping[Filter, Found],
+    read: Mapping[Column, Found],
+    options: ReadOptions,
+) -> Counter[Key]:
+    """Counts them by group, and under the key (None, column) by the column that is blank."""
+    sizes: Counter[Key] = Counter()
+    is_left = np.ones(batch.size, bool)
+    is_left[kept] = False
+    for name, place in _needed(conditions, read, options):
+        with suppress(CellError):
+            rows = np.flatnonzero(is_left & _gaps(cells_at(batch, place), options))
+            rows = _otherwise_wanted(batch, rows, conditions, options)
+            is_left[rows] = False
+            sizes[None, name] += len(rows)
+            sizes += _by_group(batch, rows, read, options)
+    return +sizes
+
+
+def _needed(
+    conditions: Mapping[Filter, Found], read: Mapping[Column, Found], options: ReadOptions
+) -> Iterator[tuple[str, Found]]:
+    """The columns of a model's output, and those in use that a condition is on."""
+    for column, place in read.items():
+        if column.role in (SCORE, CLASSES, *ANSWER_ROLES):
+            yield column.name, place._replace(members=())
+    for condition, place in conditions.items():
+        if not condition.is_exact and _is_in_use(condition.column, options):
+            yield condition.column, place
+
+
+def _otherwise_wanted(
+    batch: Batch, rows: Integers, conditions: Mapping[Filter, Found], options: ReadOptions
+) -> Integers:
+    """The rows that are passed over only for their failure.
+
+    A failed join blanks the column that would have chosen them, and a log gives them a status.
+    """
+    for condition, place in conditions.items():
+        if len(rows) and not _is_on_a_status(condition):
+            cells = cells_at(batch.take(rows, place.positions), place)
+            # A sieve of its own, since these rows must leave no trace in the notes.
+            passes = sieve_for(condition, place, options).passes(cells)
+            rows = rows[passes if condition.is_exact else passes | _gaps(cells, options)]
+    return rows
+
+
+def _by_group(
+    batch: Batch, rows: Integers, read: Mapping[Column, Found], options: ReadOptions
+) -> Counter[Key]:
+    """Bands are cut only once all rows are read, and so are not counted."""
+    sizes: Counter[Key] = Counter()
+    for column, place in read.items():
+        if len(rows) and column.role == BY and isinstance(place.form, Period | None):
+            with suppress(CellError):
+                cells = cells_at(batch.take(rows, place.positions), place)
+                names, codes = _groups(cells, place.form, options)
+                for code, size in enumerate(np.bincount(codes).tolist()):
+                    sizes[column.name, names[code]] += size
+    return sizes
+
+
+def _groups(cells: pa.Array, period: Period | None, options: ReadOptions) -> Categories:
+    if period is None:
+        return to_categories(cells)
+    starts, codes = Clock(period.unit, options).starts(cells)
+    names = [one and period_name(datetime.fromisoformat(one), period.unit) for one in starts]
+    return Categories(names, codes)
+
+
+def _is_on_a_status(condition: Filter) -> bool:
+    texts = () if condition.is_exact else (condition.column, *condition.values)
+    return any(CALL_STATUS.search(words_of(text)) for text in texts)
+
+
+def _is_in_use(column: str, options: ReadOptions) -> bool:
+    """Whether the column holds scores, models, a part of the study design, or the time of a log."""
+    roles = (SCORE, CLASSES, *ANSWER_ROLES, COUNT, WEIGHT, CLUSTER, STRATUM, FOLLOW_UP)
+    names = [name for role in roles for name in options.names(role)]
+    names += [split_form(options.time)[0]] if options.time else []
+    names += [options.model] if options.model else []
+    key = name_key(split_form(column)[0])
+    # A score may be an element of the column, and the classes a pattern of names.
+    return any(
+        own == key or own.startswith((f"{key}[", f"{key}.")) or fnmatchcase(key, own)
+        for own in map(name_key, names)
+    )
+
+
+def _gaps(cells: pa.Array, options: ReadOptions) -> Mask:
+    with suppress(CellError):
+        values = to_numbers(cells, options.missing).values
+        return np.isnan(values) | np.isin(values, list(numbers_among(options.missing).values()))
+    if is_text(cells.type):
+        return matches(as_bytes(cells), MISSING_PATTERN)
+    return to_mask(cells.is_null())
