@@ -126,6 +126,7 @@ DOUBTS = {
     "score_is_a_code": _EVERY_VALUE,
     "scales_differ": _EVERY_VALUE,
     "time_is_a_code": _EVERY_VALUE,
+    "design_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt(
         "values", "A rule cannot fail", only=("confusion", "calls_of_classes")

@@ -11,6 +11,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import Source
 
 _NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
+_IN_A_SERIES = re.compile(r"part[-._](\d+)(?!\d|-of-)")
 
 
 def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
@@ -33,6 +34,7 @@ def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Ite
         yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
     if options.pool:
         yield from _on_numbered_parts(source.files)
+        yield from _on_a_skipped_number(source.files)
 
 
 def _is_marked_finished(part: str) -> bool:
@@ -55,5 +57,21 @@ def _on_numbered_parts(files: Sequence[str]) -> Iterator[Note]:
         if len(parts) < total:
             message = (
                 f"{parts[0]} is one of {counted(total, 'part')}, and only {len(parts):,} were read."
+            )
+            yield Note("not_read", message)
+
+
+def _on_a_skipped_number(files: Sequence[str]) -> Iterator[Note]:
+    """A finished job may skip the numbers of empty parts, and any job does within a partition."""
+    series: dict[Path, dict[int, str]] = defaultdict(dict)
+    for path in map(Path, files):
+        if (found := _IN_A_SERIES.match(path.name)) and "=" not in path.parent.name:
+            series[path.parent][int(found[1])] = str(path)
+    for parts in series.values():
+        last_before = next((at for at in sorted(parts)[:-1] if at + 1 not in parts), None)
+        if last_before is not None and not _is_marked_finished(parts[last_before]):
+            message = (
+                f"The part after {parts[last_before]} was not read, and no _SUCCESS file shows "
+                "that their job finished. Write the parts again."
             )
             yield Note("not_read", message)

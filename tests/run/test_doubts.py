@@ -614,7 +614,9 @@ def test_a_label_that_is_named_or_agrees_with_its_rival_is_meant(save):
     ],
 )
 def test_a_rule_that_could_never_fail_is_refused(rule, code, save):
-    assert run("compare", save(cases()), "new.csv", "--require", rule).exit_code == code
+    assert (
+        run("compare", save(cases(), "old.csv"), save(cases()), "--require", rule).exit_code == code
+    )
 
 
 def test_a_config_whose_rules_are_all_for_another_command_is_refused(save, tmp_path):

@@ -290,12 +290,12 @@ def test_heavy_rows_that_were_not_drawn_leave_no_clear_evidence():
 
 def test_a_difference_rests_on_the_side_with_fewer_clusters(tmp_path):
     labels, scores = draw(600)
-    few, many = (
+    few, enough, many = (
         write_csv(tmp_path / f"{k}.csv", label=labels, score=scores, c=np.arange(600) % k)
-        for k in (29, 300)
+        for k in (29, 200, 300)
     )
     gate = ["--unpaired", "--cluster", "c", "--require", "auc_diff > -0.4", "--unsure", "fail"]
-    assert run("compare", many, many, *gate).exit_code == 0
+    assert run("compare", enough, many, *gate).exit_code == 0
     for pair in ((few, many), (many, few)):
         assert "only 29 clusters" in words(run("compare", *pair, *gate).stdout)
 

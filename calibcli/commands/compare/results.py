@@ -1,9 +1,12 @@
 """Reads the models of a comparison together, and sets the others against the baseline."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from calibcli.base.errors import InputError, NotPredictionsError, demand
 from calibcli.base.spelling import arg
@@ -27,6 +30,8 @@ def compared_files(job: Job, sources: Sequence[Source], answer: Answer = by_grou
     given = of_each_model(job, len(sources) * len(job.read_options.models))
     try:
         job, models, stored = _read(job, sources)
+        if job.gate.rules and len(models) == len(sources) == 2 and not job.read_options.model:
+            _refuse_one_model_twice(sources, models)
         return judged(job, _results(models, job, given, stored, answer))
     except InputError as error:
         return judged(job, [failure_among(sources, error)])
@@ -113,6 +118,19 @@ def _baseline_first(
     )
     demand(name is None or name in names, f"{arg.baseline} must be one of {choices}")
     return sorted(models, key=lambda cases: cases.model != name)
+
+
+def _refuse_one_model_twice(sources: Sequence[Source], models: Sequence[Cases]) -> None:
+    """One file may be named twice for two of its columns."""
+
+    def contents(source: Source, cases: Cases) -> list[ArrayLike]:
+        answers = cases.outcomes if cases.predicted is None else cases.predicted
+        return [[*map(os.path.abspath, source.files)], answers, *cases.scores]
+
+    demand(
+        not all(map(np.array_equal, *map(contents, sources, models))),
+        f"{sources[1].path} is named twice, so a model would be compared only with itself",
+    )
 
 
 def _refuse_crossed_names(models: Sequence[Cases | StoredModel], given: Sequence[OfModel]) -> None:

@@ -1,7 +1,8 @@
-"""Doubts about the newest rows of a log: labels made from the score, and scores filled in."""
+"""Doubts about the newest rows of a log: labels made from the score, and scores not its own."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from calibcli.commands.monitor.watching import History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.signs.labels import MOST_GROUPS
-from calibcli.stats.cases import OVERALL, Integers
+from calibcli.stats.cases import OVERALL, Floats, Integers
 
 # So many periods of leaked labels can clear an alarm.
 _TO_CLEAR = 3
@@ -19,6 +20,8 @@ _TO_CLEAR = 3
 _ENOUGH_FOR_A_LEAK = 1000
 # Rows of each outcome, without which a period may have no error by chance.
 _TO_BE_FLAWLESS = 10
+# Distinct scores, which no two periods share by chance.
+_NO_COINCIDENCE = 10
 # A new pile has this share of the newest rows, at least so many, and so many times its old share.
 _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 
@@ -26,6 +29,7 @@ _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 def on_damage(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
     yield from list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)
     yield from _on_a_new_pile(log)
+    yield from _on_a_replay(log)
 
 
 def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
@@ -92,3 +96,24 @@ def _on_a_new_pile(log: Log) -> Iterator[Note]:
             f"{score:.4g}, against {usual:.1%} in the reference. Check for a fallback or a cap."
         )
         yield Note("score_is_a_code", message)
+
+
+def _on_a_replay(log: Log) -> Iterator[Note]:
+    """A stuck export gives old rows a new date. A population that never changed always has."""
+
+    def scores_of(period: int) -> Floats:
+        return np.sort(log.series.parts(period, period + 1).scores)
+
+    def repeats(periods: Integers) -> Iterator[bool]:
+        return (np.array_equal(*pair) for pair in pairwise(map(scores_of, periods)))
+
+    periods = np.flatnonzero(log.series.sizes)
+    newest, reference = periods[-_TO_CLEAR:], periods[periods < log.calendar.reference]
+    if len(newest) < _TO_CLEAR or len(np.unique(scores_of(newest[-1]))) < _NO_COINCIDENCE:
+        return
+    if all(repeats(newest)) and not any(repeats(reference)):
+        message = (
+            f"Every period from {log.calendar.names[newest[0]]} on has the very same scores, as no "
+            "two in a row had in the reference. Check that these are not old rows with new dates."
+        )
+        yield Note("log_stopped", message)

@@ -43,20 +43,25 @@ NEGATION = _any_word("not|non|no")
 DURATION = _any_word("(fu|surv|os|pfs)?time|days|weeks|months|years|duration|tte|follow_?up")
 # As mice, SAS, SPSS and Stata number the completed data sets.
 IMPUTED_SET = _Pattern(r"^(imp|imputation|mi_m|mj|(imp|imputation)_?(n|no|num|number|id|set))$")
-WEIGHT = _Pattern(r"^((sample|sampling|case|row)_?)?(weights?|wt|w)$")
+WEIGHT = _Pattern(
+    r"^((sample|sampling|samp|case|row|survey|final|design|p|ip)_?)?(weights?|wgt|wt|w)$"
+)
 _RATE = "rate|fraction|frac|prob|probability|propensity"
 RATE = _any_word(_RATE)
 SAMPLING_RATE = _Pattern(rf"^((down)?sampl(e|ing)|inclusion|keep)_({_RATE})$")
 MODEL = _Pattern(r"^(model|algorithm|classifier|learner)(_(name|id|version))?$")
+PERHAPS_MODEL = _Pattern(r"^(variant|version|config|checkpoint|epoch|variable)$")
 INVERSE = _any_word("inv|inverse|weights?|wt")
-COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|total|f_0")
+COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|records|total|f_0|^0$")
 SPLIT = _any_word(
     "split|set|subset|dataset|partition|sample|fold|phase|stage|mode|type|cohort|source|train|training"
+    "|^group$"
 )
 FOLD = _Pattern(r"fold|(^|_)(cv|oof|resample)(_|$)")
 # A bare "training" is as often a feature of people.
 TRAINING_FLAG = _Pattern(r"^((is|in)_train(ing)?(_(flag|set))?|train(ing)?_(flag|set)|train)$")
-TRAINING = _Pattern(r"^train(ing)?(_(set|data|split))?$")
+HELD_OUT_FLAG = _Pattern(r"^(is|in)_test(_set)?$")
+TRAINING = _Pattern(r"^(train(ing)?|derivation)(_(set|data|split|csv|parquet|v_\d+))?$")
 TRAINING_FILE = _any_word("train|training")
 HELD_OUT = _any_word("test|testing|val|valid|validate|validation|dev|eval|holdout|held_out|oot")
 # What a log says of a call to the model: as the name of a column, or as a value.
@@ -68,9 +73,11 @@ CALL_STATUS = _Pattern(
 # How strongly each word speaks for a candidate, or for a baseline.
 _NEWNESS = {
     **dict.fromkeys(("candidate", "challenger"), 2),
-    **dict.fromkeys(("new", "staging"), 1),
-    **dict.fromkeys(("old", "base"), -1),
-    **dict.fromkeys(("baseline", "champion", "prod", "production", "previous", "prev"), -2),
+    **dict.fromkeys(("new", "staging", "after", "pr", "head"), 1),
+    **dict.fromkeys(("old", "base", "before", "main", "master", "current"), -1),
+    **dict.fromkeys(
+        ("baseline", "champion", "prod", "production", "previous", "prev", "incumbent"), -2
+    ),
 }
 IDENTIFIER = _any_word("id|ids|iid|uid|uuid|key|row|index|idx|account|file|filename|name")
 
@@ -149,4 +156,6 @@ def names_weights(name: str) -> bool:
 
 def names_a_part(name: str) -> bool:
     """Whether it may tell apart rows that do not belong together."""
-    return any(pattern.search(words_of(name)) for pattern in (SPLIT, MODEL))
+    return any(
+        pattern.search(words_of(name)) for pattern in (SPLIT, HELD_OUT_FLAG, MODEL, PERHAPS_MODEL)
+    )

@@ -14,10 +14,11 @@ import pyarrow as pa
 
 from calibcli.inputs.arrays import is_text, matches, to_mask
 from calibcli.inputs.columns.clock import Clock, period_name
+from calibcli.inputs.columns.fillers import MOST_ROWS
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.nested import cells_at
 from calibcli.inputs.columns.numbers import numbers_among, to_numbers
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, name_key
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, is_missing, name_key
 from calibcli.inputs.columns.texts import Categories, as_bytes, to_categories
 from calibcli.inputs.columns.usual_names import CALL_STATUS, words_of
 from calibcli.inputs.filters import Filter
@@ -39,6 +40,9 @@ from calibcli.inputs.roles import (
 from calibcli.inputs.rows.sieves import sieve_for
 from calibcli.stats.cases import Integers, Key, Mask
 
+# Fewer rows may all be blank by chance.
+_A_GROUP = 30
+
 
 def gaps_passed_over(
     batch: Batch,
@@ -51,14 +55,45 @@ def gaps_passed_over(
     sizes: Counter[Key] = Counter()
     is_left = np.ones(batch.size, bool)
     is_left[kept] = False
-    for name, place in _needed(conditions, read, options):
+    needed = dict(_needed(conditions, read, options))
+    tested = {one.column: at for one, at in conditions.items() if _may_be_undecided(one)}
+    # Only groups make a blank count in a column that the run does not need.
+    has_groups = any(column.role == BY for column in read)
+    for name, place in (needed | tested if has_groups else needed).items():
         with suppress(CellError):
             rows = np.flatnonzero(is_left & _gaps(cells_at(batch, place), options))
+            if name not in needed:
+                rows = _of_blank_groups(batch, rows, read, place, options)
             rows = _otherwise_wanted(batch, rows, conditions, options)
             is_left[rows] = False
             sizes[None, name] += len(rows)
-            sizes += _by_group(batch, rows, read, options)
+            for by, (names, codes) in _groups(batch, rows, read, options):
+                for code, size in enumerate(np.bincount(codes).tolist()):
+                    sizes[by, names[code]] += size
     return +sizes
+
+
+def _may_be_undecided(condition: Filter) -> bool:
+    """Whether a blank leaves it open. One that names the blank has thought of it."""
+    return not condition.is_exact and "" not in condition.values
+
+
+def _of_blank_groups(
+    batch: Batch,
+    blanks: Integers,
+    read: Mapping[Column, Found],
+    tested: Found,
+    options: ReadOptions,
+) -> Integers:
+    """Scattered blanks are usual in any column. Those that fill a group leave it unjudged."""
+    is_counted = np.zeros(len(blanks), bool)
+    others = {column: place for column, place in read.items() if place.position != tested.position}
+    everything = np.arange(batch.size if len(blanks) >= _A_GROUP else 0)
+    for _, (names, codes) in _groups(batch, everything, others, options):
+        gaps, rows = (np.bincount(one, minlength=len(names)) for one in (codes[blanks], codes))
+        is_named = np.array([not is_missing(name) for name in names])
+        is_counted |= (is_named & (gaps >= np.maximum(_A_GROUP, MOST_ROWS * rows)))[codes[blanks]]
+    return blanks[is_counted]
 
 
 def _needed(
@@ -89,24 +124,21 @@ def _otherwise_wanted(
     return rows
 
 
-def _by_group(
+def _groups(
     batch: Batch, rows: Integers, read: Mapping[Column, Found], options: ReadOptions
-) -> Counter[Key]:
-    """Bands are cut only once all rows are read, and so are not counted."""
-    sizes: Counter[Key] = Counter()
+) -> Iterator[tuple[str, Categories]]:
+    """Their groups, by column. Bands are cut only once all rows are read, and are left out."""
     for column, place in read.items():
         if len(rows) and column.role == BY and isinstance(place.form, Period | None):
             with suppress(CellError):
                 cells = cells_at(batch.take(rows, place.positions), place)
-                names, codes = _groups(cells, place.form, options)
-                for code, size in enumerate(np.bincount(codes).tolist()):
-                    sizes[column.name, names[code]] += size
-    return sizes
+                yield (
+                    column.name,
+                    _periods(cells, place.form, options) if place.form else to_categories(cells),
+                )
 
 
-def _groups(cells: pa.Array, period: Period | None, options: ReadOptions) -> Categories:
-    if period is None:
-        return to_categories(cells)
+def _periods(cells: pa.Array, period: Period, options: ReadOptions) -> Categories:
     starts, codes = Clock(period.unit, options).starts(cells)
     names = [one and period_name(datetime.fromisoformat(one), period.unit) for one in starts]
     return Categories(names, codes)

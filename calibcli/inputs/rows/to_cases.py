@@ -18,6 +18,7 @@ from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
+from calibcli.inputs.rows.padding import on_padding
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.unheeded import on_telling_columns
 from calibcli.stats.cases import EVENT, Cases, Grouping, LostRows, Mask, Sampling
@@ -89,7 +90,7 @@ def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
     name, rows, column = model
-    losses, lost_rows = None, None
+    losses, lost_rows, notes = None, None, list(on_padding(rows, column))
     lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
     if not options.awaits_labels:
         losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)
@@ -110,7 +111,7 @@ def _cases(
     held = rows.groups
     groups = {by: held[by] for by in (*options.by, options.time) if by}
     dropped = Counter({key: n for key, n in rows.dropped.items() if key[0] in (None, *groups)})
-    notes = [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
+    notes += [note for by, grouping in groups.items() for note in similar_groups(by, grouping)]
     notes += _on_blank_groups(held, options)
     notes += on_telling_columns(rows, options)
     own = outcomes_and_scores(rows, column, options)

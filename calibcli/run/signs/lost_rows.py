@@ -101,8 +101,8 @@ def on_gaps_passed_over(amount: str, passed_over: Counter[Key]) -> Note:
     columns = sorted(str(column) for by, column in passed_over if by is None)
     message = (
         f"{arg.where} passes over {amount} for having no value in {listed(columns)}. They may be "
-        f"the hard ones: fill them in, or replace that condition with {arg.drop_missing} and a "
-        "rule on share_dropped."
+        f"the hard ones: fill them in. For a column that the run reads, {arg.drop_missing} and a "
+        "rule on share_dropped can replace the condition."
     )
     return Note("gaps_passed_over", message)
 

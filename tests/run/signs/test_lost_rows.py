@@ -173,3 +173,30 @@ def test_lines_that_are_passed_over_may_stand_for_as_many_rows_as_the_rest(save)
     rows = cases().assign(n=1000)
     args = "--count", "n", "--where", "score >= 0", *FLOOR
     assert doubts("auc", save(blanked(rows, rows["id"] < 100)), *args) == {"gaps_passed_over"}
+
+
+@pytest.mark.parametrize(
+    ("where", "blank", "found"),
+    [
+        ("age >= 18", "site == 'd'", {"gaps_passed_over"}),
+        ("age=40", "site == 'd'", {"gaps_passed_over"}),
+        ("age >= 18", "id % 4 == 0", set()),
+        ('age != ""', "site == 'd'", set()),
+    ],
+)
+def test_a_condition_that_is_blank_in_a_whole_group(where, blank, found, save):
+    rows = cases().assign(age=40)
+    path = save(blanked(rows, rows.eval(blank), "age"))
+    assert doubts("auc", path, "--by", "site", "--where", where, *FLOOR) == found
+    assert doubts("auc", path, "--by", "age", "--where", where, *FLOOR) == set()
+
+
+@pytest.mark.parametrize(
+    ("numbers", "mark", "found"),
+    [("013", "_", {"not_read"}), ("013", "_SUCCESS", set()), ("123", "_", set())],
+)
+def test_a_number_that_is_skipped_among_the_parts(numbers, mark, found, save, tmp_path):
+    for at, number in enumerate(numbers):
+        save(cases()[at::3], f"parts/part-0000{number}-c000.csv")
+    (tmp_path / "parts" / mark).touch()
+    assert doubts("auc", "parts", "--pool", *FLOOR) == found

@@ -167,9 +167,9 @@ def test_a_baseline_that_nearly_always_answers_the_commonest_class_is_meant(save
     labels = rng.choice(3, 4000, p=[0.85, 0.1, 0.05])
     answers = np.where(rng.random(4000) < 0.02, 1, 0)
     sure = expit(rng.normal(1 + (labels == answers)))
-    path = save(pd.DataFrame({"id": range(4000), "label": labels, "p": answers, "score": sure}))
+    rows = pd.DataFrame({"id": range(4000), "label": labels, "p": answers, "score": sure})
     args = "--predicted", "p", "--require", "macro_recall_diff > -0.02"
-    assert doubts("compare", path, path, *args) == set()
+    assert doubts("compare", save(rows, "old.csv"), save(rows), *args) == set()
 
 
 @pytest.mark.parametrize("is_inverted", [False, True])

@@ -1,5 +1,7 @@
 """Rules and options that a bad model would meet as well as a good one."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -271,3 +273,10 @@ def test_a_rate_of_the_confidence_is_not_that_of_the_answers(rule, right, found,
     path = save(pd.DataFrame({"label": labels, "answer": answers, "score": scores}))
     args = "--predicted", "answer", "--threshold", 0.5, "--require", rule
     assert doubts("report", path, *args) == found
+
+
+def test_a_file_is_not_gated_against_itself(save):
+    path = save(cases().assign(other=lambda rows: rows["score"] ** 2))
+    done = run("compare", path, f"./{Path(path).name}", *NO_WORSE)
+    assert (done.exit_code, "named twice" in done.stderr) == (2, True)
+    assert run("compare", path, path).exit_code == 0

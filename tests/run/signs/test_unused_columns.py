@@ -153,3 +153,22 @@ def test_nothing_but_training_rows(more, found, save):
 )
 def test_only_their_own_column_chooses_training_rows(more, found, save):
     assert doubts("auc", save(cases().assign(split="train")), *FLOOR, *more) == found
+
+
+@pytest.mark.parametrize(
+    ("column", "found"),
+    [
+        ({"is_test": [0, 0, 0, 1] * 500}, {"training_rows"}),
+        ({"is_test": [0] * 1980 + [1] * 20}, set()),
+        ({"group": ["train", "test"] * 1000}, {"training_rows"}),
+        ({"cohort": ["derivation", "validation"] * 1000}, {"training_rows"}),
+        ({"version": [1, 2] * 1000, "id": [1, 1, 2, 2] * 500}, set()),
+    ],
+)
+def test_other_words_for_a_split(column, found, save):
+    assert doubts("auc", save(cases().assign(**column)), *FLOOR) == found
+
+
+def test_the_epochs_of_one_run_are_models(save):
+    path = save(pd.concat([cases().assign(epoch=epoch) for epoch in range(3)]))
+    assert doubts("auc", path, *FLOOR) == {"models_pooled"}

@@ -1,0 +1,35 @@
+"""Weights, clusters and ids that were filled in."""
+
+import pandas as pd
+import pytest
+
+from tests.run.gating import FLOOR, cases, doubts
+
+
+@pytest.mark.parametrize(
+    ("weight", "one_in", "found"),
+    [(99999, 100, {"design_is_a_code"}), (999, 2, set()), (50, 100, set())],
+)
+def test_a_weight_that_is_a_code(weight, one_in, found, save):
+    rows = cases()
+    path = save(rows.assign(w=(1 + rows["id"] % 3).mask(rows["id"] % one_in == 0, weight)))
+    assert doubts("auc", path, "--weight", "w", "--require", "auc > 0.3") == found
+
+
+@pytest.mark.parametrize(
+    ("filled", "unsure", "found"),
+    [(400, "pass", {"design_is_a_code"}), (400, "estimate", set()), (40, "pass", set())],
+)
+def test_a_cluster_that_is_a_code_excuses_nothing(filled, unsure, found, save):
+    rows = cases()
+    path = save(rows.assign(home=rows["id"].mask(rows["id"] < filled, -1)))
+    assert doubts("auc", path, "--cluster", "home", "--unsure", unsure, *FLOOR) == found
+
+
+@pytest.mark.parametrize("filler", [0, None])
+def test_rows_that_an_outer_join_made_up(filler, save):
+    rows = cases()
+    padding = pd.DataFrame({"id": [filler] * 500, "label": 0, "score": 0.0})
+    assert doubts("auc", save(pd.concat([rows, padding])), *FLOOR) == {"score_is_a_code"}
+    unnamed = cases(500, seed=1).assign(id=filler)
+    assert doubts("auc", save(pd.concat([rows, unnamed])), *FLOOR) == set()
