@@ -33,7 +33,6 @@ HARDLY_RANKS = 0.6
 NAMESAKES = {
     "accuracy": "multi_accuracy",
     "log_loss": "multi_log_loss",
-    "brier": "multi_brier",
     "f1": "macro_f1",
     "sensitivity": "macro_recall",
 }

@@ -1,6 +1,5 @@
 """Loads the models of each source: decides which columns a file needs, and what joins what."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -20,7 +19,7 @@ from calibcli.inputs.rows.subsets import Sample, on_a_subset
 from calibcli.inputs.rows.to_cases import NamedScores, to_cases
 from calibcli.inputs.ruled_out import Joined, to_be_joined, without_ruled_out
 from calibcli.inputs.sources import Source, find_sources
-from calibcli.stats.cases import Cases, Key
+from calibcli.stats.cases import Cases, PassedOver
 
 
 def wanted_columns(
@@ -151,7 +150,7 @@ class Loader:
         pair = pair_by_position if options.by_position else join
         joined = pair([*files, *outcomes], options)[: len(files)]
         notes = tuple(note for own in outcomes for note in own.notes)
-        gaps = sum((own.gaps_passed_over for own in outcomes), Counter[Key]())
+        gaps = sum((own.gaps_passed_over for own in outcomes), PassedOver())
         return [
             replace(rows, notes=rows.notes + notes, gaps_passed_over=rows.gaps_passed_over + gaps)
             for rows in joined

@@ -11,7 +11,7 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.sources import Source
 
 _NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
-_IN_A_SERIES = re.compile(r"part[-._](\d+)(?!\d|-of-)")
+_IN_A_SERIES = re.compile(r"part[-._](\d+)(?!-of-)([-._]|$)")
 
 
 def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
@@ -67,7 +67,8 @@ def _on_a_skipped_number(files: Sequence[str]) -> Iterator[Note]:
     for path in map(Path, files):
         if (found := _IN_A_SERIES.match(path.name)) and "=" not in path.parent.name:
             series[path.parent][int(found[1])] = str(path)
-    for parts in series.values():
+    # Dates and offsets are numbers too, but far larger than the number of parts.
+    for parts in (one for one in series.values() if max(one) < 2 * len(one)):
         last_before = next((at for at in sorted(parts)[:-1] if at + 1 not in parts), None)
         if last_before is not None and not _is_marked_finished(parts[last_before]):
             message = (

@@ -105,6 +105,16 @@ class LostRows(NamedTuple):
     is_event: Mask
 
 
+class PassedOver(Struct, frozen=True):
+    """The rows that --where passed over for a gap: by the column that has it, and by group."""
+
+    by_column: Counter[str] = field(default_factory=Counter)
+    by_group: Counter[Key] = field(default_factory=Counter)
+
+    def __add__(self, other: "PassedOver") -> "PassedOver":
+        return PassedOver(self.by_column + other.by_column, self.by_group + other.by_group)
+
+
 class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     """The fields that `Cases` and `BinaryCases` share.
 
@@ -120,8 +130,7 @@ class _OfOneModel(Struct, frozen=True, kw_only=True, eq=False):
     losses: Losses | None = None
     # In place of those for a monitor, which asks when they were lost and needs no outcome.
     lost_rows: LostRows | None = None
-    # The rows that --where passed over for a gap: by group, and as (None, column) by its column.
-    passed_over: Counter[Key] = field(default_factory=Counter)
+    passed_over: PassedOver = field(default_factory=PassedOver)
     notes: tuple[Note, ...] = ()
     notes_by_group: Mapping[Key, tuple[Note, ...]] = {}
     # The share of the rows whose id is not theirs alone, unless there are clusters.

@@ -1,12 +1,11 @@
 """Reads the models of a comparison together, and sets the others against the baseline."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
 
 from calibcli.base.errors import InputError, NotPredictionsError, demand
 from calibcli.base.spelling import arg
@@ -122,13 +121,14 @@ def _baseline_first(
 
 def _refuse_one_model_twice(sources: Sequence[Source], models: Sequence[Cases]) -> None:
     """One file may be named twice for two of its columns."""
-
-    def contents(source: Source, cases: Cases) -> list[ArrayLike]:
-        answers = cases.outcomes if cases.predicted is None else cases.predicted
-        return [[*map(os.path.abspath, source.files)], answers, *cases.scores]
-
+    files, its_files = ([Path(file).absolute() for file in one.files] for one in sources)
+    answers, its_answers = (
+        one.outcomes if one.predicted is None else one.predicted for one in models
+    )
     demand(
-        not all(map(np.array_equal, *map(contents, sources, models))),
+        files != its_files
+        or not np.array_equal(answers, its_answers)
+        or not np.array_equal(models[0].scores, models[1].scores),
         f"{sources[1].path} is named twice, so a model would be compared only with itself",
     )
 

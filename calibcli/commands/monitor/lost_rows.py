@@ -37,7 +37,7 @@ def _recent_counts(lost: LostRows, log: Log, job: Job) -> Floats:
 
 
 def on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
-    yield from _on_passed_over(log, job)
+    yield from _on_recent_rows_passed_over(log, job)
     if (lost := log.cases.lost_rows) is None:
         return
     recent, counts = log.recent, _recent_counts(lost, log, job)
@@ -63,7 +63,7 @@ def on_lost_rows(log: Log, histories: Sequence[History], job: Job) -> Iterator[N
             )
 
 
-def _on_passed_over(log: Log, job: Job) -> Iterator[Note]:
+def _on_recent_rows_passed_over(log: Log, job: Job) -> Iterator[Note]:
     """They may be few of all rows, and many of the recent ones."""
     names, passed_over = log.calendar.names[log.recent], log.cases.passed_over
     if any(note.code == "gaps_passed_over" for note in log.cases.notes):
@@ -71,7 +71,7 @@ def _on_passed_over(log: Log, job: Job) -> Iterator[Note]:
     # The names of periods sort by time.
     gaps = sum(
         size
-        for (by, period), size in passed_over.items()
+        for (by, period), size in passed_over.by_group.items()
         if by == job.read_options.time and str(period) >= names[0]
     )
     rows = gaps + int(sum(log.series.sizes[log.recent]))

@@ -53,14 +53,11 @@ MODEL = _Pattern(r"^(model|algorithm|classifier|learner)(_(name|id|version))?$")
 PERHAPS_MODEL = _Pattern(r"^(variant|version|config|checkpoint|epoch|variable)$")
 INVERSE = _any_word("inv|inverse|weights?|wt")
 COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|records|total|f_0|^0$")
-SPLIT = _any_word(
-    "split|set|subset|dataset|partition|sample|fold|phase|stage|mode|type|cohort|source|train|training"
-    "|^group$"
-)
-FOLD = _Pattern(r"fold|(^|_)(cv|oof|resample)(_|$)")
+SPLIT = _any_word("split|set|subset|dataset|partition|train|training")
+PERHAPS_SPLIT = _any_word("sample|fold|phase|stage|mode|type|cohort|source|^group$")
+FOLD = _Pattern(r"fold|^(cv|oof|resample)$")
 # A bare "training" is as often a feature of people.
 TRAINING_FLAG = _Pattern(r"^((is|in)_train(ing)?(_(flag|set))?|train(ing)?_(flag|set)|train)$")
-HELD_OUT_FLAG = _Pattern(r"^(is|in)_test(_set)?$")
 TRAINING = _Pattern(r"^(train(ing)?|derivation)(_(set|data|split|csv|parquet|v_\d+))?$")
 TRAINING_FILE = _any_word("train|training")
 HELD_OUT = _any_word("test|testing|val|valid|validate|validation|dev|eval|holdout|held_out|oot")
@@ -157,5 +154,5 @@ def names_weights(name: str) -> bool:
 def names_a_part(name: str) -> bool:
     """Whether it may tell apart rows that do not belong together."""
     return any(
-        pattern.search(words_of(name)) for pattern in (SPLIT, HELD_OUT_FLAG, MODEL, PERHAPS_MODEL)
+        pattern.search(words_of(name)) for pattern in (SPLIT, PERHAPS_SPLIT, MODEL, PERHAPS_MODEL)
     )

@@ -1,6 +1,5 @@
 """Keeps the rows that meet --where, piece by piece, before anything else looks at them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 
@@ -17,13 +16,10 @@ from calibcli.inputs.filters import Filter
 from calibcli.inputs.group_forms import Period
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.raw_table import Batch, CellError, RowPlaces
-from calibcli.inputs.roles import (
-    BY,
-    Column,
-)
+from calibcli.inputs.roles import BY, Column
 from calibcli.inputs.rows.passed_over import gaps_passed_over
 from calibcli.inputs.rows.sieves import DOUBTFUL, Sieve, sieve_for
-from calibcli.stats.cases import Integers, Key, Mask
+from calibcli.stats.cases import Integers, Mask, PassedOver
 
 # A condition, and one of the values that it names.
 NamedValue = tuple[Filter, str]
@@ -49,7 +45,7 @@ class Chooser:
         self._files_passed_over = 0
         # Of each batch, in any order. Appending is safe in any thread.
         self._rows_passed_over: list[int] = []
-        self._gaps: list[Counter[Key]] = []
+        self._gaps: list[PassedOver] = []
 
     @property
     def columns(self) -> list[Column]:
@@ -149,8 +145,8 @@ class Chooser:
             )
         return notes
 
-    def gaps_passed_over(self) -> Counter[Key]:
-        return sum(self._gaps, Counter())
+    def gaps_passed_over(self) -> PassedOver:
+        return sum(self._gaps, PassedOver())
 
     def refuse_near_misses(self) -> None:
         for one, sieve in self._sieves.items():

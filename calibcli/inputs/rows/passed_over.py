@@ -38,7 +38,7 @@ from calibcli.inputs.roles import (
     Column,
 )
 from calibcli.inputs.rows.sieves import sieve_for
-from calibcli.stats.cases import Integers, Key, Mask
+from calibcli.stats.cases import Integers, Key, Mask, PassedOver
 
 # Fewer rows may all be blank by chance.
 _A_GROUP = 30
@@ -50,32 +50,28 @@ def gaps_passed_over(
     conditions: Mapping[Filter, Found],
     read: Mapping[Column, Found],
     options: ReadOptions,
-) -> Counter[Key]:
-    """Counts them by group, and under the key (None, column) by the column that is blank."""
-    sizes: Counter[Key] = Counter()
+) -> PassedOver:
+    by_column: Counter[str] = Counter()
+    by_group: Counter[Key] = Counter()
     is_left = np.ones(batch.size, bool)
     is_left[kept] = False
     needed = dict(_needed(conditions, read, options))
-    tested = {one.column: at for one, at in conditions.items() if _may_be_undecided(one)}
-    # Only groups make a blank count in a column that the run does not need.
-    has_groups = any(column.role == BY for column in read)
-    for name, place in (needed | tested if has_groups else needed).items():
+    columns = dict(needed)
+    if any(column.role == BY for column in read):
+        # Whether a blank is above a limit is unknown. That it equals no value is plain.
+        columns |= {one.column: place for one, place in conditions.items() if one.orders}
+    for name, place in columns.items():
         with suppress(CellError):
             rows = np.flatnonzero(is_left & _gaps(cells_at(batch, place), options))
             if name not in needed:
                 rows = _of_blank_groups(batch, rows, read, place, options)
             rows = _otherwise_wanted(batch, rows, conditions, options)
             is_left[rows] = False
-            sizes[None, name] += len(rows)
+            by_column[name] += len(rows)
             for by, (names, codes) in _groups(batch, rows, read, options):
                 for code, size in enumerate(np.bincount(codes).tolist()):
-                    sizes[by, names[code]] += size
-    return +sizes
-
-
-def _may_be_undecided(condition: Filter) -> bool:
-    """Whether a blank leaves it open. One that names the blank has thought of it."""
-    return not condition.is_exact and "" not in condition.values
+                    by_group[by, names[code]] += size
+    return PassedOver(+by_column, +by_group)
 
 
 def _of_blank_groups(
@@ -86,10 +82,11 @@ def _of_blank_groups(
     options: ReadOptions,
 ) -> Integers:
     """Scattered blanks are usual in any column. Those that fill a group leave it unjudged."""
+    if len(blanks) < _A_GROUP:
+        return blanks[:0]
     is_counted = np.zeros(len(blanks), bool)
     others = {column: place for column, place in read.items() if place.position != tested.position}
-    everything = np.arange(batch.size if len(blanks) >= _A_GROUP else 0)
-    for _, (names, codes) in _groups(batch, everything, others, options):
+    for _, (names, codes) in _groups(batch, np.arange(batch.size), others, options):
         gaps, rows = (np.bincount(one, minlength=len(names)) for one in (codes[blanks], codes))
         is_named = np.array([not is_missing(name) for name in names])
         is_counted |= (is_named & (gaps >= np.maximum(_A_GROUP, MOST_ROWS * rows)))[codes[blanks]]

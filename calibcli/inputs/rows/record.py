@@ -20,7 +20,7 @@ from calibcli.inputs.filters import Filter
 from calibcli.inputs.kept_cells import Verbatim
 from calibcli.inputs.raw_table import Locator
 from calibcli.inputs.roles import ANSWER_ROLES, BY, CORRECT, COUNT, LABEL, Column, ColumnNames, Role
-from calibcli.stats.cases import UNKNOWN, Floats, Grouping, Integers, Key, Mask
+from calibcli.stats.cases import UNKNOWN, Floats, Grouping, Integers, Key, Mask, PassedOver
 
 
 class Rows(Struct, frozen=True, kw_only=True, eq=False):
@@ -58,8 +58,7 @@ class Rows(Struct, frozen=True, kw_only=True, eq=False):
     repeated_ids: float = 0
     # Those of --where that were tested here.
     conditions: Sequence[Filter] = ()
-    # The rows that they passed over for lacking a value, as `passed_over.py` counts them.
-    gaps_passed_over: Counter[Key] = field(default_factory=Counter)
+    gaps_passed_over: PassedOver = field(default_factory=PassedOver)
     verbatim: Verbatim | None = None
     # Each row's position as read, which `ids`, `cells` and `locator` keep. None until rows move.
     origins: Integers | None = None

@@ -1,6 +1,6 @@
 """Notes the columns, mostly unused, which say that the rows are not what they are taken for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -25,10 +25,8 @@ _UNEVEN = 2
 _OVERLAP = 0.02
 # Rows for each value of a column, from which equal numbers are no chance.
 _NO_COINCIDENCE = 100
-# Of the rows: the least that is held out from training.
-_HELD_OUT = 0.1
-# In a column such as is_train, and in one such as is_test.
-_YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+# In a column such as is_train.
+_YES = ("1", "true", "yes")
 
 
 def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
@@ -111,7 +109,8 @@ def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
         sizes, labels = sizes[sizes > 0], labels[sizes > 0]
         # Ids are not always checked, or there. Equal totals of rows and labels show the same.
         are_alike = sizes.min() >= _NO_COINCIDENCE and not (np.ptp(sizes) or np.ptp(labels))
-        if len(sizes) > 1 and (are_alike or (is_named_so and rows.repeated_ids > 0.5)):
+        signs = are_alike, rows.repeated_ids > 0.5
+        if len(sizes) > 1 and (any(signs) if is_named_so else all(signs)):
             message = (
                 f"Column {quoted(name)} seems to tell {len(sizes)} models apart, whose rows were "
                 f"read as one model's. If so, part them with {arg.model(name)} or choose one with "
@@ -127,9 +126,11 @@ def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
     }
     has_folds = any(usual.FOLD.search(words_of(one)) for one in rows.header)
     for name, grouping in rows.unused.groups.items():
-        if usual.SPLIT.search(words_of(name)) or usual.HELD_OUT_FLAG.search(words_of(name)):
+        if usual.SPLIT.search(words_of(name)):
             may_all_be = has_folds or name_key(name) in chosen_by
             yield from on_a_split(name, grouping, may_all_be_trained=may_all_be)
+        elif usual.PERHAPS_SPLIT.search(words_of(name)):
+            yield from on_a_split(name, grouping, may_all_be_trained=True)
     paths = [{one for one in Path(path).parts if "=" not in one} for path in rows.rows_by_file]
     shared = set.intersection(*paths) if paths else set()
     names = [words_of(" ".join(own - shared)) for own in paths]
@@ -143,20 +144,16 @@ def _on_training_rows(rows: Rows, options: ReadOptions) -> Iterator[Note]:
 def on_a_split(
     name: str, grouping: Grouping, *, may_all_be_trained: bool = False
 ) -> Iterator[Note]:
-    sizes = list(zip(grouping.values, np.bincount(grouping.codes).tolist(), strict=False))
-    marks: Sequence[str] = _YES if usual.TRAINING_FLAG.search(words_of(name)) else ()
-    # A few rows that are marked as tests are trial runs, and no held-out set.
-    flagged = sum(size for value, size in sizes if label_key(value) in _YES)
-    if usual.HELD_OUT_FLAG.search(words_of(name)) and flagged >= _HELD_OUT * len(grouping.codes):
-        marks = _NO
+    sizes = zip(grouping.values, np.bincount(grouping.codes).tolist(), strict=False)
+    is_a_flag = usual.TRAINING_FLAG.search(words_of(name))
     trained, others = 0, set()
     for value, size in sizes:
-        if usual.TRAINING.search(words_of(value)) or label_key(value) in marks:
+        if usual.TRAINING.search(words_of(value)) or (is_a_flag and label_key(value) in _YES):
             trained += size
         elif size:
             others.add(words_of(value))
     # A "train" among a car and a bus is no split. Beside nothing but blanks, it is.
-    is_a_split = bool(marks) or others <= {""} or any(map(usual.HELD_OUT.search, others))
+    is_a_split = is_a_flag or others <= {""} or any(map(usual.HELD_OUT.search, others))
     if is_a_split and (others or not may_all_be_trained):
         yield from _on_trained(f"Column {quoted(name)} marks", trained, len(grouping.codes))
 

@@ -83,9 +83,10 @@ def on_answers_of_no_confidence(confidence: Floats, is_right: Mask) -> Iterator[
         yield Note("score_is_a_code", message)
 
 
-def on_opposite_grades(cases: Cases, first: Cases) -> Iterator[Note]:
+def on_opposite_grades(cases: Cases, first: Cases, job: Job) -> Iterator[Note]:
     """What is hard for one model is seldom easy for another, unless one column marks the errors."""
-    if not (cases.is_graded and len(cases.outcomes) == len(first.outcomes)):
+    is_paired = job.command.compares and not job.settings.unpaired and cases is not first
+    if not (is_paired and cases.is_graded and len(cases.outcomes) == len(first.outcomes)):
         return
     own, its = (one.one_by_one(_MOST_CELLS).outcomes == EVENT for one in (cases, first))
     if len(own) < _TELLING or not (own.std() and its.std()):

@@ -66,8 +66,7 @@ def _on_a_namesake(inquiry: Inquiry) -> Iterator[Note]:
         name = rule.metric.replace(plain, NAMESAKES[plain])
         if (value := metrics.get(name)) is None or OWNER[name].name in gated:
             continue
-        # With two classes, the Brier score over all classes is twice the usual one.
-        if not rule.holds(value / 2 if plain == "brier" else value):
+        if not rule.holds(value):
             message = (
                 f'The rule "{rule.text}" is on one question of yes or no at a time. That of the '
                 f"model's answers is {name}, which is {value:.4g}. Put a rule on that."

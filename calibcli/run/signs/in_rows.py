@@ -25,7 +25,7 @@ from calibcli.run.signs.lost_outcomes import (
     on_groups_of_one_class,
 )
 from calibcli.run.signs.rules import on_the_gate
-from calibcli.run.signs.scores import on_a_fallback, on_the_scores
+from calibcli.run.signs.scores import on_the_scores
 from calibcli.run.signs.times import on_the_times
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases
 from calibcli.stats.scales import complement
@@ -38,10 +38,8 @@ def with_signs(models: Sequence[Cases], job: Job, horizon: float | None) -> list
     of_gate = tuple(on_the_gate(job))
     noted = []
     for cases in models:
-        found = [*_on_the_rows(cases, job, horizon)]
+        found = [*_on_the_rows(cases, job, horizon), *on_opposite_grades(cases, models[0], job)]
         found += on_the_design(cases, job) if cases.has_rows else ()
-        if job.command.compares and not job.settings.unpaired and cases is not models[0]:
-            found += [*on_opposite_grades(cases, models[0]), *on_a_fallback(models[0], cases)]
         noted.append(replace(cases, notes=(*cases.notes, *of_gate, *found)))
     return noted
 

@@ -15,7 +15,16 @@ from calibcli.options.rules import Gate
 from calibcli.run.job import Job
 from calibcli.run.phrasing import group_label, joined
 from calibcli.run.stored.result import StoredModel
-from calibcli.stats.cases import BY_WEIGHT, EVENT, NON_EVENT, OVERALL, Cases, Key, Sampling
+from calibcli.stats.cases import (
+    BY_WEIGHT,
+    EVENT,
+    NON_EVENT,
+    OVERALL,
+    Cases,
+    Key,
+    PassedOver,
+    Sampling,
+)
 from calibcli.stats.intervals import quantile
 from calibcli.stats.tests import signed_root
 
@@ -76,7 +85,7 @@ def _on_outcomes(cases: Cases, gate: Gate) -> Iterator[tuple[Key, Note]]:
 
 
 def _on_passed_over(cases: Cases, judged_by: Sequence[str]) -> Iterator[tuple[Key, Note]]:
-    if not (total := sum(size for (by, _), size in cases.passed_over.items() if by is None)):
+    if not (total := cases.passed_over.by_column.total()):
         return
     # They are counted as lines of the file, whatever --count says.
     kept = _sizes(replace(cases, sampling=Sampling()))
@@ -86,7 +95,7 @@ def _on_passed_over(cases: Cases, judged_by: Sequence[str]) -> Iterator[tuple[Ke
     if is_much(total, of=total + kept[OVERALL]) or is_much_of_an_outcome(total, of=total + rarer):
         yield OVERALL, on_gaps_passed_over(counted(total, "row"), cases.passed_over)
         return
-    gaps = Counter({key: n for key, n in cases.passed_over.items() if key[0] in judged_by})
+    gaps = Counter({key: n for key, n in cases.passed_over.by_group.items() if key[0] in judged_by})
     gaps[OVERALL] = total
     for by, group in with_many_gaps(gaps, rows := kept + gaps):
         noun = f"rows of {group_label(str(by), str(group))}"
@@ -97,12 +106,12 @@ def _on_passed_over(cases: Cases, judged_by: Sequence[str]) -> Iterator[tuple[Ke
         yield (by, group) if kept[by, group] else OVERALL, note
 
 
-def on_gaps_passed_over(amount: str, passed_over: Counter[Key]) -> Note:
-    columns = sorted(str(column) for by, column in passed_over if by is None)
+def on_gaps_passed_over(amount: str, passed_over: PassedOver) -> Note:
     message = (
-        f"{arg.where} passes over {amount} for having no value in {listed(columns)}. They may be "
-        f"the hard ones: fill them in. For a column that the run reads, {arg.drop_missing} and a "
-        "rule on share_dropped can replace the condition."
+        f"{arg.where} passes over {amount} for having no value in "
+        f"{listed(sorted(passed_over.by_column))}. They may be the hard ones: fill them in. If the "
+        f"column does not apply to their group, leave that out with {arg.where}; if the run reads "
+        f"the column, replace the condition with {arg.drop_missing} and a rule on share_dropped."
     )
     return Note("gaps_passed_over", message)
 

@@ -22,8 +22,6 @@ _SAMPLE = 2000
 _STRAYS = 0.003
 # In standard errors.
 _CLEARLY = 3
-# A fallback is the score of this share of the rows, among scores of which that share differ.
-_PILE, _DISTINCT = 0.1, 0.5
 
 
 def on_the_scores(cases: Cases) -> Iterator[Note]:
@@ -32,28 +30,6 @@ def on_the_scores(cases: Cases) -> Iterator[Note]:
         yield from _on_unlike_scales(scores, events)
     codes = [] if cases.scale else list(_on_a_code(scores, events))
     yield from codes or _on_the_ends(cases, scores)
-
-
-def on_a_fallback(baseline: Cases, candidate: Cases) -> Iterator[Note]:
-    """Rows that one fine-grained model tells apart, and another does not, were not scored by it."""
-    if len(baseline.outcomes) != len(candidate.outcomes) or not candidate.has_rows:
-        return
-    step = 1 + len(baseline.outcomes) // _SAMPLE
-    old, new = (one.scores[0][::step] for one in (baseline, candidate))
-    values, sizes = np.unique(old, return_counts=True)
-    score = values[sizes.argmax()]
-    is_piled = old == score
-    # A pile at an end may be a true floor or cap, which `_on_the_ends` looks into.
-    is_at_an_end = min(np.mean(old < score), np.mean(old > score)) <= _STRAYS
-    if is_at_an_end or sizes.max() < max(_TELLING, _PILE * len(old)):
-        return
-    if all(len(np.unique(one)) > _DISTINCT * len(one) for one in (old[~is_piled], new[is_piled])):
-        message = (
-            f"The baseline gives about {is_piled.mean():.0%} of the rows the one score "
-            f"{score:.4g}, where this model's scores vary. If gaps were filled in with it, score "
-            "those rows."
-        )
-        yield Note("scores_filled", message)
 
 
 def _on_a_code(scores: Floats, events: Mask) -> Iterator[Note]:

@@ -36,7 +36,7 @@ def on_the_times(
     yield from _on_a_copy_of_the_time(scores, times, events)
     yield from islice(
         chain(
-            _on_a_filled_time(times, events, horizon),
+            _on_a_filled_time(times, events),
             _on_filled_censorings(times, events),
             _on_unlike_units(times[events], times[~events], horizon),
         ),
@@ -57,16 +57,14 @@ def _on_a_copy_of_the_time(scores: Floats, times: Floats, events: Mask) -> Itera
         yield Note("doubtful_label", message)
 
 
-def _on_a_filled_time(times: Floats, events: Mask, horizon: float | None) -> Iterator[Note]:
+def _on_a_filled_time(times: Floats, events: Mask) -> Iterator[Note]:
     """The end of a study piles up non-events at one time. Only a filler piles up events there."""
     if (time := _pile_among(times, events)) is None:
         return
     code, others, share = _typed(time), times[times != time], np.mean(times[events] == time)
     # Events at the very start are real, if a tail of later ones follows.
     is_a_code = may_be_a_filler(code, ()) if time else share >= _NEARLY_ALL
-    # At the last time of all, they count as free of the event by the horizon.
-    is_late = time > 2 * others.max() or time > max(others.max(), horizon or np.inf)
-    if is_a_code or is_late or _is_typical(time, times):
+    if is_a_code or _is_typical(time, times) or time > 2 * others.max():
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
             f"{share:.0%} of the events have the time {code}, far more than have any other. If it "

@@ -31,5 +31,6 @@ def test_rows_that_an_outer_join_made_up(filler, save):
     rows = cases()
     padding = pd.DataFrame({"id": [filler] * 500, "label": 0, "score": 0.0})
     assert doubts("auc", save(pd.concat([rows, padding])), *FLOOR) == {"score_is_a_code"}
+    assert doubts("auc", save(pd.concat([rows, padding.assign(id=7)])), *FLOOR) == set()
     unnamed = cases(500, seed=1).assign(id=filler)
     assert doubts("auc", save(pd.concat([rows, unnamed])), *FLOOR) == set()

@@ -179,7 +179,7 @@ def test_lines_that_are_passed_over_may_stand_for_as_many_rows_as_the_rest(save)
     ("where", "blank", "found"),
     [
         ("age >= 18", "site == 'd'", {"gaps_passed_over"}),
-        ("age=40", "site == 'd'", {"gaps_passed_over"}),
+        ("age=40", "site == 'd'", set()),
         ("age >= 18", "id % 4 == 0", set()),
         ('age != ""', "site == 'd'", set()),
     ],
@@ -189,11 +189,18 @@ def test_a_condition_that_is_blank_in_a_whole_group(where, blank, found, save):
     path = save(blanked(rows, rows.eval(blank), "age"))
     assert doubts("auc", path, "--by", "site", "--where", where, *FLOOR) == found
     assert doubts("auc", path, "--by", "age", "--where", where, *FLOOR) == set()
+    assert doubts("auc", path, "--by=site", "--where", where, "--where=site!=d", *FLOOR) == set()
 
 
 @pytest.mark.parametrize(
     ("numbers", "mark", "found"),
-    [("013", "_", {"not_read"}), ("013", "_SUCCESS", set()), ("123", "_", set())],
+    [
+        ("013", "_", {"not_read"}),
+        ("013", "_SUCCESS", set()),
+        ("123", "_", set()),
+        (["0", "1000", "2000"], "_", set()),
+        (["0a", "1b", "3c"], "_", set()),
+    ],
 )
 def test_a_number_that_is_skipped_among_the_parts(numbers, mark, found, save, tmp_path):
     for at, number in enumerate(numbers):

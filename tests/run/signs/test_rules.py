@@ -176,7 +176,6 @@ def test_ties_that_leave_much_of_a_budget_unspent(target, save):
     [
         (["accuracy >= 0.8"], {"doubtful_metric"}),
         (["log_loss <= 0.6"], {"doubtful_metric"}),
-        (["brier <= 0.15"], {"doubtful_metric"}),
         (["accuracy >= 0.8", "multi_accuracy >= 0.01"], set()),
     ],
 )

@@ -155,20 +155,6 @@ def test_percentages_that_are_read_as_log_odds(save):
     assert doubts(*args, "--scale", "percent", "--scale", "logit") == set()
 
 
-@pytest.mark.parametrize(
-    ("filled", "found"), [("old", {"scores_filled"}), ("new", set()), ("old new", set())]
-)
-def test_a_fallback_that_only_the_baseline_has(filled, found, save):
-    rows = cases()
-    with_fallback = rows.assign(score=rows["score"].mask(rows["id"] < 400, 0.5))
-    paths = [save(with_fallback if one in filled else rows, f"{one}.csv") for one in ("old", "new")]
-    assert doubts("compare", *paths, *NO_WORSE) == found
-
-
-def test_a_tree_is_a_baseline_like_any_other(save):
-    assert doubts("compare", save(cases().round(1), "old.csv"), save(cases()), *NO_WORSE) == set()
-
-
 @pytest.mark.parametrize(("stuck_from", "found"), [(50, {"log_stopped"}), (0, set()), (60, set())])
 def test_a_log_that_repeats_one_day(stuck_from, found, save):
     first = pd.Timestamp.today().normalize() - pd.Timedelta(days=60)

@@ -89,10 +89,3 @@ def test_events_whose_times_are_in_another_unit(factor, found, save):
         doubts("auc", save(rows), "--follow-up", "t", "--horizon", 4, "--require", "auc > 0.5")
         == found
     )
-
-
-@pytest.mark.parametrize(("time", "found"), [(9, {"time_is_a_code"}), (3, set())])
-def test_events_that_were_given_the_end_of_the_study(time, found, save):
-    rows = followed()
-    rows.loc[(rows["label"] == 1) & (rows["id"] < 300), "t"] = time
-    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 5, *FLOOR) == found

@@ -158,8 +158,8 @@ def test_only_their_own_column_chooses_training_rows(more, found, save):
 @pytest.mark.parametrize(
     ("column", "found"),
     [
-        ({"is_test": [0, 0, 0, 1] * 500}, {"training_rows"}),
-        ({"is_test": [0] * 1980 + [1] * 20}, set()),
+        ({"split": "train", "cv_risk": 1}, {"training_rows"}),
+        ({"mode": "train"}, set()),
         ({"group": ["train", "test"] * 1000}, {"training_rows"}),
         ({"cohort": ["derivation", "validation"] * 1000}, {"training_rows"}),
         ({"version": [1, 2] * 1000, "id": [1, 1, 2, 2] * 500}, set()),
@@ -172,3 +172,8 @@ def test_other_words_for_a_split(column, found, save):
 def test_the_epochs_of_one_run_are_models(save):
     path = save(pd.concat([cases().assign(epoch=epoch) for epoch in range(3)]))
     assert doubts("auc", path, *FLOOR) == {"models_pooled"}
+
+
+def test_a_balanced_benchmark_is_one_model(save):
+    rows = pd.concat([cases().assign(config=one) for one in ("en", "de")]).assign(id=range(4000))
+    assert doubts("auc", save(rows), *FLOOR) == set()
