@@ -79,6 +79,10 @@ class Check(NamedTuple):
     outcome_class: str | None
     doubts: list[str]
 
+    def __bool__(self) -> bool:
+        """False if it failed, so that `all(result.checks)` is a gate."""
+        return self.outcome != "fail"
+
 
 class _Results:
     def __init__(self, run: Run, curves: Curves) -> None:

@@ -47,6 +47,11 @@ _BY_THE_EVENT_RATE = (
     *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),
     *("multi_accuracy", "macro_f1", "multi_log_loss", "multi_brier"),
 )
+_OF_THE_EVENT_RATE = Doubt(
+    "values",
+    "Values that depend on the event rate are in doubt",
+    only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),
+)
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -90,11 +95,8 @@ DOUBTS = {
     "training_rows": _EVERY_VALUE,
     "models_pooled": _EVERY_VALUE,
     "counts_unused": _EVERY_VALUE,
-    "doubtful_weights": Doubt(
-        "values",
-        "Values that depend on the event rate are in doubt",
-        only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),
-    ),
+    "doubtful_weights": _OF_THE_EVENT_RATE,
+    "rows_copied": _OF_THE_EVENT_RATE,
     "doubtful_scale": Doubt(
         "values",
         "All but the ranking is in doubt",
@@ -128,7 +130,7 @@ DOUBTS = {
     "design_is_a_code": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt(
-        "values", "A rule cannot fail", only=("confusion", "calls_of_classes")
+        "values", "A rule cannot fail", only=("confusion", "calls_of_classes", "top_k_accuracy")
     ),
     "doubtful_metric": Doubt(
         "values",

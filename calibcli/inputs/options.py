@@ -13,11 +13,15 @@ from calibcli.inputs.group_forms import PERIODS, Edges, Period, Quantiles, split
 from calibcli.inputs.roles import (
     BY,
     CLASSES,
+    CLUSTER,
     CORRECT,
+    COUNT,
     FOLLOW_UP,
+    ID,
     LABEL,
     PREDICTED,
     SCORE,
+    WEIGHT,
     ColumnNames,
 )
 from calibcli.options.option import Option, number
@@ -92,7 +96,13 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
     timezone: str | None = None
 
     def __post_init__(self) -> None:
-        checks = self._column_faults, self._label_faults, self._form_faults, self._date_faults
+        checks = (
+            self._column_faults,
+            self._design_faults,
+            self._label_faults,
+            self._form_faults,
+            self._date_faults,
+        )
         for faults in checks:
             for fault in faults():
                 raise UsageError(f"{fault}.")
@@ -182,6 +192,20 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
             yield f"{arg.by_position} pairs every row, so it cannot go with {arg.common_ids}"
         if self.time is not None:
             yield from self._monitoring_faults(self.time)
+
+    def _design_faults(self) -> Iterator[str]:
+        """Some columns can play two roles: cases and controls are strata, and an id a cluster."""
+        clashes = {
+            WEIGHT: (LABEL, CORRECT, SCORE, ID, COUNT),
+            COUNT: (SCORE, ID),
+            CLUSTER: (LABEL, CORRECT),
+        }
+        for role, others in clashes.items():
+            own = set(map(name_key, self.names(role)))
+            for other in others:
+                its = [self.id or ID.name] if other == ID else self.names(other)
+                if not own.isdisjoint(map(name_key, its)):
+                    yield f"{Mention(role.name)} names the column of {Mention(other.name)}"
 
     def _grading_faults(self) -> Iterator[str]:
         if len(self.correct) != len(self.models):

@@ -1,16 +1,16 @@
 """Notes on what a monitor could not see. Those that could hide an incident are doubts."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 import numpy as np
 
-from calibcli.base.doubts import HARDLY_RANKS, is_much
+from calibcli.base.doubts import is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, listed
+from calibcli.commands.monitor.at_chance import on_its_ranking
 from calibcli.commands.monitor.calendar import AMPLE_PERIODS, FEWEST_PERIODS, NO_PERIOD, Calendar
 from calibcli.commands.monitor.cusum import FEWEST_STEPS
 from calibcli.commands.monitor.damage import on_damage
@@ -19,9 +19,7 @@ from calibcli.commands.monitor.lost_rows import on_lost_rows
 from calibcli.commands.monitor.watching import SIGNALS, History
 from calibcli.run.job import Job
 from calibcli.run.phrasing import joined
-from calibcli.run.signs.lost_rows import (
-    with_many_gaps,
-)
+from calibcli.run.signs.lost_rows import with_many_gaps
 from calibcli.stats.cases import OVERALL
 
 # A date up to this long before the log begins is a true one, and no default such as 1970.
@@ -43,7 +41,7 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
         *_on_signals(log, histories[0], called_for),
         *_on_groups(histories, log.recent, called_for),
         *_on_the_reference(log.calendar, histories[0]),
-        *_on_its_ranking(histories[0]),
+        *on_its_ranking(histories[0]),
     ]
 
 
@@ -203,21 +201,3 @@ def _on_the_reference(calendar: Calendar, whole: History) -> Iterator[Note]:
     if odd := [calendar.names[at] for at in np.flatnonzero(whole.is_odd)]:
         message = f"In the reference, {listed(odd)} lie far from the other periods"
         yield Note("odd_periods", f"{message} on some signal, and do not count for that signal.")
-
-
-def _on_its_ranking(whole: History) -> Iterator[Note]:
-    """A ranking that is no better than chance has nowhere to fall."""
-    if whole.reference is None or (rows := whole.reference.settled) is None:
-        return
-    auc = rows.regrouped(np.zeros(rows.size, np.int64)).concordance(rows.events)[0]
-    events = float(rows.copies @ rows.events)
-    others = float(rows.copies.sum()) - events
-    # Twice the error of an AUC by chance.
-    margin = 2 * math.sqrt((events + others + 1) / (12 * events * others))
-    if auc - margin <= 0.5 and auc + margin < HARDLY_RANKS:
-        message = (
-            f"In the reference the AUC is {auc:.2f}, so a loss of ranking could not show. The "
-            f"scores may be those of the other class or of other rows: check {arg.score} and "
-            f"{arg.positive}."
-        )
-        yield Note("reference_at_chance", message)

@@ -17,8 +17,8 @@ from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import BY, CASE_ROLES, COUNT, LABEL, SCORE, WEIGHT
 from calibcli.inputs.rows.incomplete import without
 from calibcli.inputs.rows.losses import lacks_a_score, losses_of
+from calibcli.inputs.rows.made_up import on_made_up_rows
 from calibcli.inputs.rows.outcomes import outcomes_and_scores
-from calibcli.inputs.rows.padding import on_padding
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.rows.unheeded import on_telling_columns
 from calibcli.stats.cases import EVENT, Cases, Grouping, LostRows, Mask, Sampling
@@ -90,7 +90,7 @@ def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
     name, rows, column = model
-    losses, lost_rows, notes = None, None, list(on_padding(rows, column))
+    losses, lost_rows, notes = None, None, list(on_made_up_rows(rows, column))
     lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
     if not options.awaits_labels:
         losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)

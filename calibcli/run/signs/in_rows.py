@@ -24,7 +24,7 @@ from calibcli.run.signs.lost_outcomes import (
     on_filled_rows,
     on_groups_of_one_class,
 )
-from calibcli.run.signs.rules import on_the_gate
+from calibcli.run.signs.rules import on_the_gate, on_the_top_k
 from calibcli.run.signs.scores import on_the_scores
 from calibcli.run.signs.times import on_the_times
 from calibcli.stats.cases import EVENT, NON_EVENT, Cases
@@ -35,7 +35,7 @@ _MOST_CELLS = 1_000_000
 
 
 def with_signs(models: Sequence[Cases], job: Job, horizon: float | None) -> list[Cases]:
-    of_gate = tuple(on_the_gate(job))
+    of_gate = (*on_the_gate(job), *on_the_top_k(job, max(len(one.classes) for one in models)))
     noted = []
     for cases in models:
         found = [*_on_the_rows(cases, job, horizon), *on_opposite_grades(cases, models[0], job)]

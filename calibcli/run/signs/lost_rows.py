@@ -110,7 +110,7 @@ def on_gaps_passed_over(amount: str, passed_over: PassedOver) -> Note:
     message = (
         f"{arg.where} passes over {amount} for having no value in "
         f"{listed(sorted(passed_over.by_column))}. They may be the hard ones: fill them in. If the "
-        f"column does not apply to their group, leave that out with {arg.where}; if the run reads "
+        f"column does not apply to a group, leave that out with {arg.where}; if the run reads "
         f"the column, replace the condition with {arg.drop_missing} and a rule on share_dropped."
     )
     return Note("gaps_passed_over", message)

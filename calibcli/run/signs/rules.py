@@ -79,6 +79,13 @@ def _on_shared_answers(job: Job) -> Iterator[Note]:
         yield Note("rule_met_by_design", message)
 
 
+def on_the_top_k(job: Job, classes: int) -> Iterator[Note]:
+    is_gated = any(OWNER[rule.metric].family == "top_k_accuracy" for rule in job.gate.rules)
+    if is_gated and job.settings["top_k"] >= classes > 0:
+        message = f"There are only {classes} classes, so every row's is among the {arg.top_k}."
+        yield Note("rule_met_by_design", f"{message} Give a smaller number.")
+
+
 def _is_on_a_value(rule: Rule) -> bool:
     """Whether it bounds a metric, or an end of its interval, that is better in one direction."""
     metric = OWNER[rule.metric]

@@ -1,8 +1,9 @@
-"""Weights, clusters and ids that were filled in."""
+"""Weights, clusters and ids that were filled in, copied or mixed up."""
 
 import pandas as pd
 import pytest
 
+from tests.helpers import run
 from tests.run.gating import FLOOR, cases, doubts
 
 
@@ -34,3 +35,30 @@ def test_rows_that_an_outer_join_made_up(filler, save):
     assert doubts("auc", save(pd.concat([rows, padding.assign(id=7)])), *FLOOR) == set()
     unnamed = cases(500, seed=1).assign(id=filler)
     assert doubts("auc", save(pd.concat([rows, unnamed])), *FLOOR) == set()
+
+
+@pytest.mark.parametrize(
+    ("copied", "found"), [("label == 1", {"rows_copied"}), ("id < 800", set())]
+)
+def test_copies_of_one_outcome(copied, found, save):
+    rows = cases()
+    path = save(pd.concat([rows, rows.query(copied)]))
+    args = "confusion", path, "--threshold", 0.4, "--require", "ppv > 0.5"
+    assert doubts(*args) == doubts(*args, "--cluster", "id") == found
+    assert doubts("auc", path, *FLOOR) == set()
+
+
+def test_events_that_recur_with_other_scores_are_no_copies(save):
+    rows = cases()
+    again = rows.query("label == 1").assign(score=lambda rows: rows["score"] ** 0.9)
+    args = "--threshold", 0.4, "--require", "ppv > 0.5"
+    assert doubts("confusion", save(pd.concat([rows, again])), *args) == set()
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--cluster label", "--weight Score", "--weight id", "--count id", "--weight n --count n"],
+)
+def test_a_column_in_two_roles_is_refused(options, save):
+    done = run("auc", save(cases().assign(n=2)), *options.split())
+    assert (done.exit_code, "names the column of" in done.stderr) == (2, True)

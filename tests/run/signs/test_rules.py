@@ -279,3 +279,15 @@ def test_a_file_is_not_gated_against_itself(save):
     done = run("compare", path, f"./{Path(path).name}", *NO_WORSE)
     assert (done.exit_code, "named twice" in done.stderr) == (2, True)
     assert run("compare", path, path).exit_code == 0
+
+
+@pytest.mark.parametrize(("top", "found"), [(3, {"rule_met_by_design"}), (2, set())])
+def test_a_top_that_takes_in_every_class(top, found, save):
+    args = "--classes", "p_*", "--top-k", top, "--require", "top_k_accuracy > 0.8"
+    assert doubts("report", save(of_classes()), *args) == found
+
+
+def test_a_failed_check_is_false():
+    rows = cases()
+    result = calibcli.report(rows["label"], rows["score"], require=["auc > 0.99", "auc > 0.6"])
+    assert list(map(bool, result.checks)) == [False, True]

@@ -165,3 +165,22 @@ def test_a_log_that_repeats_one_day(stuck_from, found, save):
     path = save(pd.concat(days).drop(columns="id"))
     watch = "--time", "date:day", "--reference-until", f"{first + pd.Timedelta(days=30):%Y-%m-%d}"
     assert doubts("monitor", path, *watch, "--require", "alarms < 9") == found
+
+
+@pytest.mark.parametrize(("by", "found"), [("label", {"score_is_a_code"}), ("site", set())])
+def test_gaps_that_were_filled_with_the_mean_of_their_outcome(by, found, save):
+    rows = cases()
+    means = rows.groupby(by)["score"].transform("mean")
+    path = save(rows.assign(score=rows["score"].mask(rows["id"] % 3 == 0, means)))
+    assert doubts("auc", path, *FLOOR) == found
+
+
+@pytest.mark.parametrize(("broken_from", "found"), [(45, {"signals_not_watched"}), (90, set())])
+def test_a_fault_that_began_within_the_reference(broken_from, found, save):
+    rows = cases(90 * 300)
+    day = rows["id"] // 300
+    rows["score"] = rows["score"].where(day < broken_from, rows["score"].to_numpy()[::-1])
+    dates = pd.Timestamp.today().normalize() + pd.to_timedelta(day - 90, "D")
+    watch = "--time", "date:day", "--reference-until", f"{dates[83 * 300]:%Y-%m-%d}"
+    path = save(rows.assign(date=dates))
+    assert doubts("monitor", path, *watch, "--require", "alarms < 1") == found
