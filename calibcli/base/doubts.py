@@ -47,11 +47,6 @@ _BY_THE_EVENT_RATE = (
     *("accuracy", "ppv", "npv", "f1", "mcc", "lift", "cost", "net_benefit"),
     *("multi_accuracy", "macro_f1", "multi_log_loss", "multi_brier"),
 )
-_OF_THE_EVENT_RATE = Doubt(
-    "values",
-    "Values that depend on the event rate are in doubt",
-    only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),
-)
 _SEARCH = Doubt("values", "There may be more weak segments", only=("scan",))
 
 DOUBTS = {
@@ -95,8 +90,12 @@ DOUBTS = {
     "training_rows": _EVERY_VALUE,
     "models_pooled": _EVERY_VALUE,
     "counts_unused": _EVERY_VALUE,
-    "doubtful_weights": _OF_THE_EVENT_RATE,
-    "rows_copied": _OF_THE_EVENT_RATE,
+    "rows_copied": _EVERY_VALUE,
+    "doubtful_weights": Doubt(
+        "values",
+        "Values that depend on the event rate are in doubt",
+        only=(*_BY_THE_EVENT_RATE, "fp", "tn", "flagged", "hl", "reliability"),
+    ),
     "doubtful_scale": Doubt(
         "values",
         "All but the ranking is in doubt",
@@ -154,6 +153,7 @@ DOUBTS = {
     ),
     "signals_not_watched": Doubt("values", "Some signals are not watched", only=("alarms",)),
     "reference_at_chance": Doubt("values", "The reference does not rank", only=("alarms",)),
+    "fault_in_reference": Doubt("values", "The log has stopped ranking", only=("alarms",)),
     "groups_not_watched": Doubt("values", "A large group is not watched", only=("alarms",)),
     # A method's assumption does not hold.
     "censoring_depends_on_risk": Doubt(

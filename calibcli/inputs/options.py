@@ -198,14 +198,15 @@ class ReadOptions(ColumnNames, frozen=True, kw_only=True):
         clashes = {
             WEIGHT: (LABEL, CORRECT, SCORE, ID, COUNT),
             COUNT: (SCORE, ID),
-            CLUSTER: (LABEL, CORRECT),
+            # Among many classes, each may be a person with several rows.
+            CLUSTER: () if self.takes_any_labels else (LABEL, CORRECT),
         }
         for role, others in clashes.items():
             own = set(map(name_key, self.names(role)))
             for other in others:
                 its = [self.id or ID.name] if other == ID else self.names(other)
                 if not own.isdisjoint(map(name_key, its)):
-                    yield f"{Mention(role.name)} names the column of {Mention(other.name)}"
+                    yield f"{Mention(role.name)} needs its own column, not the {other.name}"
 
     def _grading_faults(self) -> Iterator[str]:
         if len(self.correct) != len(self.models):

@@ -42,7 +42,7 @@ def _on_its_last_ranking(whole: History, usual: float) -> Iterator[Note]:
             "reference, and yet no alarm is on. If the fault began within the reference, give an "
             f"earlier {arg.reference_until}."
         )
-        yield Note("signals_not_watched", message)
+        yield Note("fault_in_reference", message)
 
 
 def _auc_and_margin(rows: LogRows) -> tuple[float, float]:

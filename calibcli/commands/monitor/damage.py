@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from itertools import pairwise
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from calibcli.commands.monitor.watching import History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.signs.labels import MOST_GROUPS
-from calibcli.stats.cases import OVERALL, Floats, Integers
+from calibcli.stats.cases import OVERALL, Integers
 
 # So many periods of leaked labels can clear an alarm.
 _TO_CLEAR = 3
@@ -29,7 +29,7 @@ _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 def on_damage(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
     yield from list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)
     yield from _on_a_new_pile(log)
-    yield from _on_a_replay(log)
+    yield from islice((note for one in histories for note in _on_a_replay(log, one)), 1)
 
 
 def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
@@ -41,9 +41,7 @@ def _on_leaked_labels(log: Log, histories: Sequence[History], job: Job) -> Itera
         for newest in _newest_periods(labelled.sizes):
             rows = labelled.within(np.isin(np.arange(labelled.size), newest))
             for note in leaks.of_one_score(rows.events, rows.scores, job.read_options.label, ()):
-                place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
-                since = f"From {log.calendar.names[newest[0]]} on{place}"
-                yield Note(note.code, f"{since}: {note.message}")
+                yield Note(note.code, f"{_since(log, history, newest[0])}: {note.message}")
                 return
 
 
@@ -98,22 +96,28 @@ def _on_a_new_pile(log: Log) -> Iterator[Note]:
         yield Note("score_is_a_code", message)
 
 
-def _on_a_replay(log: Log) -> Iterator[Note]:
+def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
     """A stuck export gives old rows a new date. A population that never changed always has."""
-
-    def scores_of(period: int) -> Floats:
-        return np.sort(log.series.parts(period, period + 1).scores)
-
-    def repeats(periods: Integers) -> Iterator[bool]:
-        return (np.array_equal(*pair) for pair in pairwise(map(scores_of, periods)))
-
-    periods = np.flatnonzero(log.series.sizes)
-    newest, reference = periods[-_TO_CLEAR:], periods[periods < log.calendar.reference]
-    if len(newest) < _TO_CLEAR or len(np.unique(scores_of(newest[-1]))) < _NO_COINCIDENCE:
+    series = history.series
+    periods = np.flatnonzero(series.sizes)
+    if len(periods) <= _TO_CLEAR:
         return
-    if all(repeats(newest)) and not any(repeats(reference)):
+    # The sum of the scores' bits is the same in any order of the rows.
+    starts = (series.sizes.cumsum() - series.sizes)[periods]
+    fingerprints = np.add.reduceat(series.scores.view(np.uint64), starts)
+    is_new = np.zeros(len(periods), bool)
+    is_new[np.unique(fingerprints, return_index=True)[1]] = True
+    if is_new[-_TO_CLEAR:].any() or not is_new[periods < log.calendar.reference].all():
+        return
+    if len(np.unique(series.scores[starts[-1] :])) >= _NO_COINCIDENCE:
         message = (
-            f"Every period from {log.calendar.names[newest[0]]} on has the very same scores, as no "
-            "two in a row had in the reference. Check that these are not old rows with new dates."
+            f"{_since(log, history, periods[is_new.nonzero()[0][-1] + 1])}: each period has the "
+            "very same scores as an earlier one, which none had in the reference. Check that these "
+            "are not old rows with new dates."
         )
         yield Note("log_stopped", message)
+
+
+def _since(log: Log, history: History, period: int) -> str:
+    place = "" if history.key == OVERALL else f", for {place_name(history.key)}"
+    return f"From {log.calendar.names[period]} on{place}"

@@ -55,7 +55,7 @@ INVERSE = _any_word("inv|inverse|weights?|wt")
 COUNT = _any_word("n|num|counts?|cnt|freq|frequency|size|len|rows|records|total|f_0|^0$")
 SPLIT = _any_word("split|set|subset|dataset|partition|train|training")
 PERHAPS_SPLIT = _any_word("sample|fold|phase|stage|mode|type|cohort|source|^group$")
-FOLD = _Pattern(r"fold|^(cv|oof|resample)$")
+FOLD = _Pattern(r"fold|(^|_)oof(_|$)|^(cv|resample)(_(iter|split|id|repeat))?$")
 # A bare "training" is as often a feature of people.
 TRAINING_FLAG = _Pattern(r"^((is|in)_train(ing)?(_(flag|set))?|train(ing)?_(flag|set)|train)$")
 TRAINING = _Pattern(r"^(train(ing)?|derivation)(_(set|data|split|csv|parquet|v_\d+))?$")

@@ -30,10 +30,8 @@ from calibcli.inputs.roles import (
     BY,
     CLASSES,
     CLUSTER,
-    CORRECT,
     COUNT,
     FOLLOW_UP,
-    LABEL,
     SCORE,
     STRATUM,
     WEIGHT,
@@ -42,8 +40,8 @@ from calibcli.inputs.roles import (
 from calibcli.inputs.rows.sieves import sieve_for
 from calibcli.stats.cases import Integers, Key, Mask, PassedOver
 
-# Fewer rows may all be blank, or none of them, by chance.
-_TELLING = 30
+# Fewer rows may all be blank by chance.
+_A_GROUP = 30
 
 
 def gaps_passed_over(
@@ -58,13 +56,15 @@ def gaps_passed_over(
     is_left = np.ones(batch.size, bool)
     is_left[kept] = False
     needed = dict(_needed(conditions, read, options))
-    # Whether a blank is above a limit is unknown. That it equals no value is plain.
-    ordered = {one.column: place for one, place in conditions.items() if one.orders}
-    for name, place in (needed | ordered).items():
+    columns = dict(needed)
+    if any(column.role == BY for column in read):
+        # Whether a blank is above a limit is unknown. That it equals no value is plain.
+        columns |= {one.column: place for one, place in conditions.items() if one.orders}
+    for name, place in columns.items():
         with suppress(CellError):
             rows = np.flatnonzero(is_left & _gaps(cells_at(batch, place), options))
             if name not in needed:
-                rows = _not_scattered(batch, rows, read, place, options)
+                rows = _of_blank_groups(batch, rows, read, place, options)
             rows = _otherwise_wanted(batch, rows, conditions, options)
             is_left[rows] = False
             by_column[name] += len(rows)
@@ -74,35 +74,23 @@ def gaps_passed_over(
     return PassedOver(+by_column, +by_group)
 
 
-def _not_scattered(
+def _of_blank_groups(
     batch: Batch,
     blanks: Integers,
     read: Mapping[Column, Found],
     tested: Found,
     options: ReadOptions,
 ) -> Integers:
-    """Scattered blanks are usual in any column. These fill a group, or are all of one outcome."""
-    if len(blanks) < _TELLING:
+    """Scattered blanks are usual in any column. Those that fill a group leave it unjudged."""
+    if len(blanks) < _A_GROUP:
         return blanks[:0]
     is_counted = np.zeros(len(blanks), bool)
     others = {column: place for column, place in read.items() if place.position != tested.position}
-    for column, place in others.items():
-        if column.role in (LABEL, CORRECT) and _are_of_one_outcome(cells_at(batch, place), blanks):
-            return blanks
     for _, (names, codes) in _groups(batch, np.arange(batch.size), others, options):
         gaps, rows = (np.bincount(one, minlength=len(names)) for one in (codes[blanks], codes))
         is_named = np.array([not is_missing(name) for name in names])
-        is_counted |= (is_named & (gaps >= np.maximum(_TELLING, MOST_ROWS * rows)))[codes[blanks]]
+        is_counted |= (is_named & (gaps >= np.maximum(_A_GROUP, MOST_ROWS * rows)))[codes[blanks]]
     return blanks[is_counted]
-
-
-def _are_of_one_outcome(labels: pa.Array, blanks: Integers) -> bool:
-    names, codes = to_categories(labels)
-    is_known = np.array([not is_missing(name) for name in names])[codes]
-    own = codes[blanks[0]]
-    if not is_known[blanks[0]] or (codes[blanks] != own).any():
-        return False
-    return bool(len(blanks) * np.mean(codes[is_known] != own) >= _TELLING)
 
 
 def _needed(

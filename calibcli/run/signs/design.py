@@ -12,16 +12,17 @@ from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
 from calibcli.stats.cases import Cases, Floats, Integers
 
-# A filled-in weight or cluster is so many times the largest of the others.
+# A filled-in weight, count or cluster is so many times the largest of the others.
 _TIMES_AS_LARGE = 30
 # Of the rows. A smaller cluster hardly widens the intervals.
 _WEIGHTY = 0.05
 
 
 def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
-    weights, clusters = cases.sampling.weight, cases.sampling.cluster
-    if weights is not None:
-        yield from _on_a_filled_weight(weights)
+    sampling, clusters = cases.sampling, cases.sampling.cluster
+    for noun, sizes in ("weight", sampling.weight), ("count", sampling.count):
+        if sizes is not None:
+            yield from _on_a_filled_size(sizes.astype(float, copy=False), noun)
     if clusters is not None and _passes_for_want_of_evidence(job):
         yield from _on_a_filled_cluster(clusters)
 
@@ -31,16 +32,17 @@ def _passes_for_want_of_evidence(job: Job) -> bool:
     return job.gate.unsure == "pass" or not topics.isdisjoint(("scan", "monitor"))
 
 
-def _on_a_filled_weight(weights: Floats) -> Iterator[Note]:
-    heaviest = weights.max()
-    code, second = f"{heaviest:.15g}", weights.max(initial=0, where=weights < heaviest)
+def _on_a_filled_size(sizes: Floats, noun: str) -> Iterator[Note]:
+    largest = sizes.max()
+    if not may_be_a_filler(code := f"{largest:.15g}", ()):
+        return
+    second = sizes.max(initial=0, where=sizes < largest)
     # Downsampling gives one weight, which may be 999, to a large share of the rows.
-    is_rare = np.mean(weights == heaviest) < _WEIGHTY
-    if may_be_a_filler(code, ()) and heaviest > _TIMES_AS_LARGE * second and is_rare:
+    if largest > _TIMES_AS_LARGE * second and np.mean(sizes == largest) < _WEIGHTY:
         remedy = to_type(("--missing", code), ("--drop-missing",))
         message = (
-            f"Some weights are {code}, and no other is above {second:.4g}. If that stands for an "
-            f"unknown weight, add {remedy}."
+            f"The largest {noun} is {code}, and the next only {second:.4g}. If that stands for an "
+            f"unknown {noun}, add {remedy}."
         )
         yield Note("design_is_a_code", message)
 

@@ -10,7 +10,7 @@ from calibcli.inputs.rows import leaks
 from calibcli.run.phrasing import group_label
 from calibcli.run.questions import as_binary
 from calibcli.run.signs.lost_outcomes import events_by
-from calibcli.stats.cases import TOP, Cases, Floats, Integers, Mask, Question
+from calibcli.stats.cases import TOP, Cases, Integers, Question
 
 # The first part of a table is taken to have this many rows. If the scores start out in order, for
 # at least the second number of rows and at most the third, it ends where that order does.
@@ -19,15 +19,12 @@ _FIRST_PART, _SORTED_PART, _LONGEST_PART = 500, 100, 1_000_000
 MOST_GROUPS = 50
 # In a group, at the rate of all rows.
 _ERRORS_DUE = 30
-# A pile has this share of an outcome, which a sample of so many rows can show.
-_PILE, _SAMPLE = 0.1, 20_000
 
 
 def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
     events, (scores,) = events_by(cases, horizon), cases.scores
     # The reader saw lines, which may stand for many cases, or a column for each class.
     yield from leaks.of_one_score(events, scores, label, ())
-    yield from _on_pure_piles(events, scores)
     if horizon and (times := cases.sampling.follow_up) is not None:
         is_known = events | (times >= horizon)
         if is_known.any():
@@ -43,25 +40,6 @@ def on_leaks(cases: Cases, label: str, horizon: float | None) -> Iterator[Note]:
             ):
                 continue
             yield note._replace(message=f"Within {place}: {note.message}")
-
-
-def _on_pure_piles(events: Mask, scores: Floats) -> Iterator[Note]:
-    """Gaps that were filled with the mean of their class leave a middling score for each."""
-    step, piles = 1 + len(scores) // _SAMPLE, []
-    events, scores = events[::step], scores[::step]
-    for own in events, ~events:
-        values, sizes = np.unique(scores[own], return_counts=True)
-        if sizes.max(initial=0) < max(_ERRORS_DUE, _PILE * sizes.sum()):
-            return
-        pile, others = values[sizes.argmax()], scores[~own]
-        if not (others < pile).any() or not (others > pile).any() or (others == pile).any():
-            return
-        piles.append(pile)
-    message = (
-        f"Many events have the score {piles[0]:.4g} and many non-events {piles[1]:.4g}, and no row "
-        "of the other outcome has either. Check that no gaps were filled in by outcome."
-    )
-    yield Note("score_is_a_code", message)
 
 
 def on_leaked_answers(cases: Cases, label: str) -> Iterator[Note]:

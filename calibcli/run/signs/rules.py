@@ -82,7 +82,7 @@ def _on_shared_answers(job: Job) -> Iterator[Note]:
 def on_the_top_k(job: Job, classes: int) -> Iterator[Note]:
     is_gated = any(OWNER[rule.metric].family == "top_k_accuracy" for rule in job.gate.rules)
     if is_gated and job.settings["top_k"] >= classes > 0:
-        message = f"There are only {classes} classes, so every row's is among the {arg.top_k}."
+        message = f"{arg.top_k} takes in all {classes} classes, so no answer can be wrong."
         yield Note("rule_met_by_design", f"{message} Give a smaller number.")
 
 

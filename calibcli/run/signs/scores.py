@@ -22,12 +22,15 @@ _SAMPLE = 2000
 _STRAYS = 0.003
 # In standard errors.
 _CLEARLY = 3
+# A filler is the score of this share of an outcome, and may be off its mean by that share.
+_PILE, _ROUNDING = 0.1, 0.005
 
 
 def on_the_scores(cases: Cases) -> Iterator[Note]:
     (scores,), events = cases.scores, cases.outcomes == EVENT
     if cases.scale in (None, "logit"):
         yield from _on_unlike_scales(scores, events)
+    yield from _on_the_means_of_the_outcomes(scores, events)
     codes = [] if cases.scale else list(_on_a_code(scores, events))
     yield from codes or _on_the_ends(cases, scores)
 
@@ -51,6 +54,26 @@ def _on_a_code(scores: Floats, events: Mask) -> Iterator[Note]:
             f"for no score, add {remedy}."
         )
         yield Note("score_is_a_code", message)
+
+
+def _on_the_means_of_the_outcomes(scores: Floats, events: Mask) -> Iterator[Note]:
+    """Gaps that are filled with the mean or median of their own outcome give that outcome away."""
+    step, fillers = 1 + len(scores) // _SAMPLE, []
+    for own in events, ~events:
+        values, sizes = np.unique(scores[::step][own[::step]], return_counts=True)
+        if sizes.max(initial=0) < max(_TELLING, _PILE * sizes.sum()):
+            return
+        is_piled = scores == (pile := values[sizes.argmax()])
+        if (is_piled & ~own).any() or not len(others := scores[own & ~is_piled]):
+            return
+        if not np.isclose(pile, [others.mean(), np.median(others)], rtol=_ROUNDING, atol=0).any():
+            return
+        fillers.append(pile)
+    message = (
+        f"Many events score {fillers[0]:.4g} and many non-events {fillers[1]:.4g}, each the mean "
+        "or median of the others of that outcome. If gaps were filled in so, score those rows."
+    )
+    yield Note("score_is_a_code", message)
 
 
 def _on_unlike_scales(scores: Floats, events: Mask) -> Iterator[Note]:

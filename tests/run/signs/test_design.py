@@ -11,10 +11,11 @@ from tests.run.gating import FLOOR, cases, doubts
     ("weight", "one_in", "found"),
     [(99999, 100, {"design_is_a_code"}), (999, 2, set()), (50, 100, set())],
 )
-def test_a_weight_that_is_a_code(weight, one_in, found, save):
+@pytest.mark.parametrize("option", ["--weight", "--count"])
+def test_a_weight_that_is_a_code(option, weight, one_in, found, save):
     rows = cases()
     path = save(rows.assign(w=(1 + rows["id"] % 3).mask(rows["id"] % one_in == 0, weight)))
-    assert doubts("auc", path, "--weight", "w", "--require", "auc > 0.3") == found
+    assert doubts("auc", path, option, "w", "--require", "auc > 0.3") == found
 
 
 @pytest.mark.parametrize(
@@ -38,14 +39,13 @@ def test_rows_that_an_outer_join_made_up(filler, save):
 
 
 @pytest.mark.parametrize(
-    ("copied", "found"), [("label == 1", {"rows_copied"}), ("id < 800", set())]
+    ("copied", "found"),
+    [("label == 1", {"rows_copied"}), ("id < 800", set()), ("label == 0 and id < 300", set())],
 )
-def test_copies_of_one_outcome(copied, found, save):
+def test_copies_of_the_events(copied, found, save):
     rows = cases()
     path = save(pd.concat([rows, rows.query(copied)]))
-    args = "confusion", path, "--threshold", 0.4, "--require", "ppv > 0.5"
-    assert doubts(*args) == doubts(*args, "--cluster", "id") == found
-    assert doubts("auc", path, *FLOOR) == set()
+    assert doubts("auc", path, *FLOOR) == doubts("auc", path, *FLOOR, "--cluster", "id") == found
 
 
 def test_events_that_recur_with_other_scores_are_no_copies(save):
@@ -61,4 +61,4 @@ def test_events_that_recur_with_other_scores_are_no_copies(save):
 )
 def test_a_column_in_two_roles_is_refused(options, save):
     done = run("auc", save(cases().assign(n=2)), *options.split())
-    assert (done.exit_code, "names the column of" in done.stderr) == (2, True)
+    assert (done.exit_code, "needs its own column" in done.stderr) == (2, True)

@@ -207,13 +207,3 @@ def test_a_number_that_is_skipped_among_the_parts(numbers, mark, found, save, tm
         save(cases()[at::3], f"parts/part-0000{number}-c000.csv")
     (tmp_path / "parts" / mark).touch()
     assert doubts("auc", "parts", "--pool", *FLOOR) == found
-
-
-@pytest.mark.parametrize(
-    ("blank", "found"), [("label == 0 and id < 900", {"gaps_passed_over"}), ("id < 900", set())]
-)
-@pytest.mark.parametrize("outcome", [[], ["--correct", "label"]])
-def test_a_condition_that_is_blank_for_one_outcome(blank, found, outcome, save):
-    rows = cases().assign(age=40)
-    path = save(blanked(rows, rows.eval(blank), "age"))
-    assert doubts("report", path, *outcome, "--where", "age >= 18", *FLOOR) == found

@@ -289,5 +289,5 @@ def test_a_top_that_takes_in_every_class(top, found, save):
 
 def test_a_failed_check_is_false():
     rows = cases()
-    result = calibcli.report(rows["label"], rows["score"], require=["auc > 0.99", "auc > 0.6"])
+    result = calibcli.evaluate(rows["label"], rows["score"], require=["auc > 0.99", "auc > 0.6"])
     assert list(map(bool, result.checks)) == [False, True]

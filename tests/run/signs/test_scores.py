@@ -170,12 +170,12 @@ def test_a_log_that_repeats_one_day(stuck_from, found, save):
 @pytest.mark.parametrize(("by", "found"), [("label", {"score_is_a_code"}), ("site", set())])
 def test_gaps_that_were_filled_with_the_mean_of_their_outcome(by, found, save):
     rows = cases()
-    means = rows.groupby(by)["score"].transform("mean")
-    path = save(rows.assign(score=rows["score"].mask(rows["id"] % 3 == 0, means)))
+    rows["score"] = rows["score"].mask(rows["id"] % 3 == 0)
+    path = save(rows.fillna({"score": rows.groupby(by)["score"].transform("mean")}))
     assert doubts("auc", path, *FLOOR) == found
 
 
-@pytest.mark.parametrize(("broken_from", "found"), [(45, {"signals_not_watched"}), (90, set())])
+@pytest.mark.parametrize(("broken_from", "found"), [(45, {"fault_in_reference"}), (90, set())])
 def test_a_fault_that_began_within_the_reference(broken_from, found, save):
     rows = cases(90 * 300)
     day = rows["id"] // 300
@@ -184,3 +184,15 @@ def test_a_fault_that_began_within_the_reference(broken_from, found, save):
     watch = "--time", "date:day", "--reference-until", f"{dates[83 * 300]:%Y-%m-%d}"
     path = save(rows.assign(date=dates))
     assert doubts("monitor", path, *watch, "--require", "alarms < 1") == found
+
+
+def test_a_site_that_repeats_a_week(save):
+    first = pd.Timestamp.today().normalize() - pd.Timedelta(days=60)
+    days = [
+        cases(200, seed).assign(date=first + pd.Timedelta(days=day), site=site)
+        for day in range(60)
+        for site, seed in (("a", 100 + day), ("b", day if day < 49 else 42 + day % 7))
+    ]
+    path = save(pd.concat(days).drop(columns="id").sample(frac=1, random_state=0))
+    watch = "--time", "date:day", "--reference-until", f"{first + pd.Timedelta(days=30):%Y-%m-%d}"
+    assert doubts("monitor", path, *watch, "--by=site", "--require=alarms < 9") == {"log_stopped"}
