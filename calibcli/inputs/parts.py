@@ -15,7 +15,7 @@ from calibcli.inputs.roles import Column
 from calibcli.inputs.rows.choosing import Chooser
 from calibcli.inputs.rows.record import Rows
 from calibcli.inputs.sources import Source, regular_size
-from calibcli.inputs.unread import on_unread
+from calibcli.inputs.unread import on_a_full_sheet, on_unread
 
 
 def read_source(source: Source, request: Request) -> Rows:
@@ -32,7 +32,8 @@ def read_source(source: Source, request: Request) -> Rows:
         held = source.held.in_files(wanted)
         empty += [file.path for file in held.files if file.first is None]
         rows = held.read(source.path, request, chooser)
-    return replace(rows, notes=(*rows.notes, *on_unread(source, empty, options)))
+    unread = [*on_unread(source, empty, options), *on_a_full_sheet(rows.rows_by_file)]
+    return replace(rows, notes=(*rows.notes, *unread))
 
 
 def hold_source(

@@ -1,5 +1,6 @@
 """Turns the FILE arguments into named sources, expanding folders and pooling parts."""
 
+import json
 import os
 import stat
 import sys
@@ -7,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from calibcli.base.errors import InputError, Place, UsageError
 
@@ -135,14 +136,16 @@ def _is_hidden(name: str, is_folder: bool) -> bool:
 def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[Path]]:
     """The parts that Databricks leaves behind: replaced by a later job, and of one that failed."""
     started = {path.name.removeprefix("_started_") for path in folder.glob("_started_*")}
-    replaced: set[str] = set()
-    for path in folder.glob("_committed_*"):
-        import json
-
-        started.discard(path.name.removeprefix("_committed_"))
-        replaced.update(json.loads(path.read_bytes() or b"{}").get("removed", ()))
+    started -= {path.name.removeprefix("_committed_") for path in folder.glob("_committed_*")}
+    replaced = committed(folder, "removed")
     failed = {e for e in entries if any(f"-tid-{task}-" in e.name for task in started)}
     return {e for e in entries if e.name in replaced}, failed
+
+
+def committed(folder: Path, change: Literal["added", "removed"]) -> set[str]:
+    """The names of the parts that Databricks has listed so."""
+    commits = (json.loads(path.read_bytes() or b"{}") for path in folder.glob("_committed_*"))
+    return {name for commit in commits for name in commit.get(change, ())}
 
 
 def would_be_read(path: str, folder: str) -> bool:

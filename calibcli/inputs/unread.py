@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from calibcli.base.notes import Note
 from calibcli.base.text import counted, listed
 from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.sources import Source
+from calibcli.inputs.sources import Source, committed
 
 _NUMBERED = re.compile(r"(.*)-(\d+)-of-(\d+)(\D.*)?")
 _IN_A_SERIES = re.compile(r"part[-._](\d+)(?!-of-)([-._]|$)")
+_ROWS_OF_A_SHEET = 2**20 - 1
 
 
 def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Iterator[Note]:
@@ -33,6 +34,7 @@ def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Ite
     if harmless:
         yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
     if options.pool:
+        yield from _on_committed_parts(source.files)
         yield from _on_numbered_parts(source.files)
         yield from _on_a_skipped_number(source.files)
 
@@ -45,6 +47,23 @@ def _is_marked_finished(part: str) -> bool:
             return False
         folder = folder.parent
     return True
+
+
+def _on_committed_parts(files: Sequence[str]) -> Iterator[Note]:
+    for folder in sorted({Path(file).parent for file in files}):
+        names = sorted(committed(folder, "added") - committed(folder, "removed"))
+        if lost := [str(folder / name) for name in names if not (folder / name).exists()]:
+            message = f"Their job wrote parts that are gone: {listed(lost)}. Copy them again."
+            yield Note("not_read", message)
+
+
+def on_a_full_sheet(rows_by_file: Mapping[str, int]) -> Iterator[Note]:
+    for file in (file for file, rows in rows_by_file.items() if rows == _ROWS_OF_A_SHEET):
+        message = (
+            f"{file} has just the {_ROWS_OF_A_SHEET:,} rows that fit under a header in Excel. If "
+            "it was saved from there, the rest were cut off: use the original."
+        )
+        yield Note("not_read", message)
 
 
 def _on_numbered_parts(files: Sequence[str]) -> Iterator[Note]:

@@ -21,6 +21,8 @@ _MOST_CELLS = 2_000_000
 _CLEARLY = 3
 # As a correlation between the grades of two models.
 _OPPOSED = 0.2
+# A sum of probabilities that no rounding explains.
+_OVER_ONE = 1.1
 # What stands for a class that could not be had, beside the fillers of any column.
 _NO_CLASS = ("-1", "error")
 
@@ -106,7 +108,7 @@ def _are_many(is_odd: Mask) -> bool:
 
 
 def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
-    """Notes gaps that were filled with zeros, and in a comparison columns that were swapped."""
+    """Notes gaps filled with zeros, a copy of the label, and in a comparison swapped columns."""
     step = 1 + len(cases.outcomes) * len(cases.classes) // _MOST_CELLS
     scores, outcomes = np.array([one[::step] for one in cases.scores]), cases.outcomes[::step]
     if is_much(int(np.count_nonzero(~scores.any(axis=0))), of=len(outcomes)):
@@ -118,6 +120,15 @@ def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
             "gaps in both were filled with zeros. Leave those cells blank."
         )
         yield Note("score_is_a_code", message)
+    is_a_copy = (scores == (outcomes == np.arange(len(scores))[:, None])).all(axis=1)
+    is_a_copy &= np.bincount(outcomes, minlength=len(scores)) >= _TELLING
+    # A model that is sure of one class leaves the others nothing on its rows.
+    if is_a_copy.any() and np.median(scores.sum(axis=0)[is_a_copy[outcomes]]) > _OVER_ONE:
+        message = (
+            f"The score of class {quoted(cases.classes[is_a_copy.argmax()])} is 1 just where that "
+            "is the label, and 0 elsewhere. Check that it is not the label's own indicator."
+        )
+        yield Note("doubtful_label", message)
     for code, name in enumerate(cases.classes if job.command.compares else ()):
         own, others = scores[code, outcomes == code], scores[code, outcomes != code]
         if min(len(own), len(others)) < _TELLING:

@@ -1,11 +1,12 @@
-"""Doubts about the columns of a study design: gaps in them that were filled in."""
+"""Doubts about the columns of a study design: cells that hold something else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
 from calibcli.base.notes import Note
-from calibcli.base.spelling import to_type
+from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import may_be_a_filler
 from calibcli.metrics.catalog import OWNER
@@ -16,13 +17,18 @@ from calibcli.stats.cases import Cases, Floats, Integers
 _TIMES_AS_LARGE = 30
 # Of the rows. A smaller cluster hardly widens the intervals.
 _WEIGHTY = 0.05
+# Among so many rows, none has this share of the weight, or half of the count, by chance.
+_TELLING, _NEARLY_ALL = 30, 0.9
 
 
 def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
-    sampling, clusters = cases.sampling, cases.sampling.cluster
-    for noun, sizes in ("weight", sampling.weight), ("count", sampling.count):
-        if sizes is not None:
-            yield from _on_a_filled_size(sizes.astype(float, copy=False), noun)
+    weights, counts, clusters = cases.sampling.weight, cases.sampling.count, cases.sampling.cluster
+    if weights is not None:
+        found = chain(_on_a_filled_size(weights, "weight"), _on_the_weights(weights, cases.scores))
+        yield from islice(found, 1)
+    if counts is not None:
+        yield from _on_a_filled_size(counts.astype(float), "count")
+        yield from _on_a_total(counts)
     if clusters is not None and _passes_for_want_of_evidence(job):
         yield from _on_a_filled_cluster(clusters)
 
@@ -43,6 +49,29 @@ def _on_a_filled_size(sizes: Floats, noun: str) -> Iterator[Note]:
         message = (
             f"The largest {noun} is {code}, and the next only {second:.4g}. If that stands for an "
             f"unknown {noun}, add {remedy}."
+        )
+        yield Note("design_is_a_code", message)
+
+
+def _on_the_weights(weights: Floats, scores: Sequence[Floats]) -> Iterator[Note]:
+    if len(weights) < _TELLING:
+        return
+    if (share := weights.max() / weights.sum()) > _NEARLY_ALL:
+        message = (
+            f"One row has {share:.1%} of all the weight, with {weights.max():.15g}, so the others "
+            "hardly count. Check that cell."
+        )
+        yield Note("design_is_a_code", message)
+    elif np.ptp(weights) and np.array_equal(weights, scores[0]):
+        message = "The weights are the scores, so the rows that the model misses hardly count."
+        yield Note("design_is_a_code", f"{message} Check {arg.weight}.")
+
+
+def _on_a_total(counts: Integers) -> Iterator[Note]:
+    if len(counts) >= _TELLING and 2 * counts.max() == counts.sum():
+        message = (
+            f"One count, {counts.max():,}, is the sum of all the others. If that is a row of "
+            "totals, delete it."
         )
         yield Note("design_is_a_code", message)
 

@@ -28,6 +28,8 @@ _AT_ONCE = 0.05
 # A mean or median may be off by this share. Among fewer distinct times than this, such as months,
 # a true pile could lie as near to it by chance.
 _ROUNDING, _FINE = 0.005, 100
+# As days since 1970, 1960 or 1900, and as 20240131. They are so many times any true duration.
+_DATES, _APART = ((10_000, 50_000), (19_000_000, 21_000_000)), 2
 
 
 def on_the_times(
@@ -38,6 +40,7 @@ def on_the_times(
         chain(
             _on_a_filled_time(times, events),
             _on_filled_censorings(times, events),
+            _on_dates(times),
             _on_unlike_units(times[events], times[~events], horizon),
         ),
         1,
@@ -86,6 +89,26 @@ def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
             f"is {place}. If it was filled in, give the time at which each was last seen."
         )
         yield Note("time_is_a_code", message)
+
+
+def _on_dates(times: Floats) -> Iterator[Note]:
+    """Where the date of entry was not subtracted, a duration is a count of days since an epoch."""
+    for low, high in _DATES:
+        is_a_date = times >= low
+        if (
+            times.max() > high
+            or is_a_date.all()
+            or not is_much(int(is_a_date.sum()), of=len(times))
+        ):
+            continue
+        dates, longest = times[is_a_date], times[~is_a_date].max()
+        if dates.min() > _APART * longest and len(np.unique(_sample(dates))) >= _SEVERAL_TIMES:
+            message = (
+                f"{is_a_date.mean():.0%} of the times lie from {dates.min():.0f} to "
+                f"{dates.max():.0f}, as dates do, and the others end by {longest:.0f}. Give "
+                "durations on all rows."
+            )
+            yield Note("scales_differ", message)
 
 
 def _on_unlike_units(of_events: Floats, of_others: Floats, horizon: float | None) -> Iterator[Note]:

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+import calibcli
 from tests.helpers import run
 from tests.run.gating import FLOOR, cases, doubts
 
@@ -62,3 +63,25 @@ def test_events_that_recur_with_other_scores_are_no_copies(save):
 def test_a_column_in_two_roles_is_refused(options, save):
     done = run("auc", save(cases().assign(n=2)), *options.split())
     assert (done.exit_code, "needs its own column" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("option", "first", "found"),
+    [
+        ("--weight", 20240315, {"design_is_a_code"}),
+        ("--weight", 500, set()),
+        ("--count", 1999, {"design_is_a_code"}),
+        ("--count", 2500, set()),
+    ],
+)
+def test_one_row_that_outweighs_the_rest(option, first, found, save):
+    path = save(cases().assign(w=[first] + [1] * 1999))
+    assert doubts("auc", path, option, "w", "--require", "auc > 0.01") == found
+
+
+def test_the_scores_as_weights_in_python():
+    rows = cases()
+    result = calibcli.evaluate(
+        rows["label"], rows["score"], weight=rows["score"], require="auc > 0.6"
+    )
+    assert result.checks[0].doubts == ["design_is_a_code"]

@@ -185,3 +185,14 @@ def test_a_leak_in_one_group_of_several_classes(copied, save):
     assert doubts("report", save(rows), *args) == (
         set() if copied == "nothing" else {"doubtful_label"}
     )
+
+
+@pytest.mark.parametrize(("is_sure", "found"), [(False, {"doubtful_label"}), (True, set())])
+def test_a_class_whose_score_is_its_own_indicator(is_sure, found, save):
+    rows = of_classes()
+    rows["p_0"] = (rows["label"] == 0).astype(float)
+    if is_sure:
+        others = rows[["p_1", "p_2"]]
+        rows[["p_1", "p_2"]] = others.mul((1 - rows["p_0"]) / others.sum(axis=1), axis=0)
+    args = "--classes", "p_*", "--require", "multi_accuracy > 0.5"
+    assert doubts("report", save(rows), *args) == found

@@ -207,3 +207,17 @@ def test_a_number_that_is_skipped_among_the_parts(numbers, mark, found, save, tm
         save(cases()[at::3], f"parts/part-0000{number}-c000.csv")
     (tmp_path / "parts" / mark).touch()
     assert doubts("auc", "parts", "--pool", *FLOOR) == found
+
+
+@pytest.mark.parametrize(("removed", "found"), [("", {"not_read"}), ('"b.csv"', set())])
+def test_a_part_that_its_job_lists_is_gone(removed, found, save, tmp_path):
+    save(cases(), "parts/a.csv")
+    (tmp_path / "parts/_committed_1").write_text('{"added": ["a.csv", "b.csv"]}')
+    (tmp_path / "parts/_committed_2").write_text(f'{{"removed": [{removed}]}}')
+    assert doubts("auc", "parts", "--pool", *FLOOR) == found
+
+
+@pytest.mark.parametrize(("size", "found"), [(1_048_575, {"not_read"}), (1_048_576, set())])
+def test_a_file_that_was_cut_to_fit_a_sheet(size, found, tmp_path):
+    cases(size)[["label", "score"]].to_parquet(path := tmp_path / "cut.parquet")
+    assert doubts("auc", path, *FLOOR) == found

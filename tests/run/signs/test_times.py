@@ -89,3 +89,13 @@ def test_events_whose_times_are_in_another_unit(factor, found, save):
         doubts("auc", save(rows), "--follow-up", "t", "--horizon", 4, "--require", "auc > 0.5")
         == found
     )
+
+
+@pytest.mark.parametrize(
+    ("added", "found"),
+    [(18_000, {"scales_differ"}), (20_200_000, {"scales_differ"}), (2000, set())],
+)
+def test_dates_among_the_durations(added, found, save):
+    rows = followed()
+    rows["t"] = (rows["t"] * 365).round() + added * (rows["id"] < 500)
+    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 1825, *FLOOR) == found
