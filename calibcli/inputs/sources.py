@@ -145,7 +145,7 @@ def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[
 def committed(folder: Path, change: Literal["added", "removed"]) -> set[str]:
     """The names of the parts that Databricks has listed so."""
     commits = (json.loads(path.read_bytes() or b"{}") for path in folder.glob("_committed_*"))
-    return {name for commit in commits for name in commit.get(change, ())}
+    return {name for commit in commits for name in commit.get(change) or ()}
 
 
 def would_be_read(path: str, folder: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from calibcli.base.notes import Note
@@ -34,7 +35,7 @@ def on_unread(source: Source, empty: Sequence[str], options: ReadOptions) -> Ite
     if harmless:
         yield Note("parts_skipped", f"Some parts are empty: {listed(harmless)}.")
     if options.pool:
-        yield from _on_committed_parts(source.files)
+        yield from _on_committed_parts([*source.files, *source.empty_partitions])
         yield from _on_numbered_parts(source.files)
         yield from _on_a_skipped_number(source.files)
 
@@ -51,10 +52,16 @@ def _is_marked_finished(part: str) -> bool:
 
 def _on_committed_parts(files: Sequence[str]) -> Iterator[Note]:
     for folder in sorted({Path(file).parent for file in files}):
-        names = sorted(committed(folder, "added") - committed(folder, "removed"))
-        if lost := [str(folder / name) for name in names if not (folder / name).exists()]:
-            message = f"Their job wrote parts that are gone: {listed(lost)}. Copy them again."
-            yield Note("not_read", message)
+        # A list that cannot be read stops the run where the folder itself is named.
+        with suppress(OSError, ValueError):
+            written = len(committed(folder, "added") - committed(folder, "removed"))
+            # By their number, since parts get renamed and compressed.
+            if written and (found := len(list(folder.glob("[!._]*")))) < written:
+                message = (
+                    f"A job wrote {counted(written, 'part')} to {folder}, which has {found:,}. "
+                    "Copy the folder again."
+                )
+                yield Note("not_read", message)
 
 
 def on_a_full_sheet(rows_by_file: Mapping[str, int]) -> Iterator[Note]:

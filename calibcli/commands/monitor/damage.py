@@ -12,9 +12,9 @@ from calibcli.commands.monitor.watching import History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.signs.labels import MOST_GROUPS
-from calibcli.stats.cases import OVERALL, Integers
+from calibcli.stats.cases import OVERALL, Floats, Integers
 
-# So many periods of leaked labels can clear an alarm.
+# So many periods of leaked labels or old rows can clear an alarm.
 _TO_CLEAR = 3
 # Rows that have enough close calls to show a leak.
 _ENOUGH_FOR_A_LEAK = 1000
@@ -102,18 +102,25 @@ def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
     periods = np.flatnonzero(series.sizes)
     if len(periods) <= _TO_CLEAR:
         return
-    # The sum of the scores' bits is the same in any order of the rows.
-    starts = (series.sizes.cumsum() - series.sizes)[periods]
-    fingerprints = np.add.reduceat(series.scores.view(np.uint64), starts)
-    is_new = np.zeros(len(periods), bool)
-    is_new[np.unique(fingerprints, return_index=True)[1]] = True
-    if is_new[-_TO_CLEAR:].any() or not is_new[periods < log.calendar.reference].all():
+    # The highest score tells nearly all periods apart, which spares sorting them.
+    highest = np.maximum.reduceat(series.scores, (series.sizes.cumsum() - series.sizes)[periods])
+
+    def scores_of(at: int) -> Floats:
+        return np.sort(series.parts(periods[at], periods[at] + 1).scores)
+
+    def is_a_replay(at: int) -> bool:
+        sizes = series.sizes[periods]
+        alike = np.flatnonzero(((highest == highest[at]) & (sizes == sizes[at]))[:at]).tolist()
+        return any(np.array_equal(scores_of(one), scores_of(at)) for one in alike)
+
+    newest = range(len(periods) - _TO_CLEAR, len(periods))
+    if not all(map(is_a_replay, newest)) or len(np.unique(scores_of(-1))) < _NO_COINCIDENCE:
         return
-    if len(np.unique(series.scores[starts[-1] :])) >= _NO_COINCIDENCE:
+    if not any(map(is_a_replay, range(np.count_nonzero(periods < log.calendar.reference)))):
         message = (
-            f"{_since(log, history, periods[is_new.nonzero()[0][-1] + 1])}: each period has the "
-            "very same scores as an earlier one, which none had in the reference. Check that these "
-            "are not old rows with new dates."
+            f"{_since(log, history, periods[newest[0]])}: each period has the very same scores as "
+            "an earlier one, which none had in the reference. Check that these are not old rows "
+            "with new dates."
         )
         yield Note("log_stopped", message)
 

@@ -13,7 +13,7 @@ from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import MOST_ROWS, is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.ids import encoded
 from calibcli.inputs.columns.spellings import label_key
-from calibcli.inputs.roles import CLUSTER, CORRECT, FOLLOW_UP, PREDICTED, WEIGHT
+from calibcli.inputs.roles import CORRECT, FOLLOW_UP, PREDICTED, WEIGHT
 from calibcli.inputs.rows.record import Rows
 from calibcli.stats.cases import EVENT, Floats, Integers, Mask
 
@@ -24,10 +24,11 @@ _COPIED = 0.05
 
 
 def on_made_up_rows(rows: Rows, column: str) -> Iterator[Note]:
-    # Where there are clusters, repeats were not looked for.
-    may_repeat = rows.repeated_ids > MUCH or rows.values(CLUSTER) is not None
     outcomes = rows.values(CORRECT) if rows.labels is None else rows.labels
-    if not may_repeat or outcomes is None or rows.first_ids is None or rows.origins is not None:
+    # Repeats are not looked for where clusters account for them.
+    if rows.repeated_ids <= MUCH or rows.origins is not None:
+        return
+    if outcomes is None or rows.first_ids is None:
         return
     codes, ids = encoded(pa.chunked_array([rows.first_ids]))
     outcomes = outcomes[: len(codes)]

@@ -110,8 +110,7 @@ def _on_several_models(rows: Rows, options: ReadOptions) -> Iterator[Note]:
         # Ids are not always checked, or there. Equal totals of rows and labels show the same.
         are_alike = sizes.min() >= _NO_COINCIDENCE and not (np.ptp(sizes) or np.ptp(labels))
         ids_repeat = rows.repeated_ids > 0.5
-        cases_recur = ids_repeat or options.cluster is not None
-        are_models = (are_alike or ids_repeat) if is_named_so else (are_alike and cases_recur)
+        are_models = (are_alike or ids_repeat) if is_named_so else (are_alike and ids_repeat)
         if len(sizes) > 1 and are_models:
             message = (
                 f"Column {quoted(name)} seems to tell {len(sizes)} models apart, whose rows were "

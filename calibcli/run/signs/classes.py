@@ -1,6 +1,6 @@
 """Doubts about classes and graded answers: filled gaps, and columns that were mixed up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -120,15 +120,7 @@ def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
             "gaps in both were filled with zeros. Leave those cells blank."
         )
         yield Note("score_is_a_code", message)
-    is_a_copy = (scores == (outcomes == np.arange(len(scores))[:, None])).all(axis=1)
-    is_a_copy &= np.bincount(outcomes, minlength=len(scores)) >= _TELLING
-    # A model that is sure of one class leaves the others nothing on its rows.
-    if is_a_copy.any() and np.median(scores.sum(axis=0)[is_a_copy[outcomes]]) > _OVER_ONE:
-        message = (
-            f"The score of class {quoted(cases.classes[is_a_copy.argmax()])} is 1 just where that "
-            "is the label, and 0 elsewhere. Check that it is not the label's own indicator."
-        )
-        yield Note("doubtful_label", message)
+    yield from _on_an_indicator(scores, outcomes, cases.classes)
     for code, name in enumerate(cases.classes if job.command.compares else ()):
         own, others = scores[code, outcomes == code], scores[code, outcomes != code]
         if min(len(own), len(others)) < _TELLING:
@@ -141,3 +133,15 @@ def _on_the_columns(cases: Cases, job: Job) -> Iterator[Note]:
             )
             yield Note("baseline_reversed", message)
             return
+
+
+def _on_an_indicator(scores: Floats, outcomes: Integers, classes: Sequence[str]) -> Iterator[Note]:
+    is_a_copy = (scores == (outcomes == np.arange(len(scores))[:, None])).all(axis=1)
+    is_a_copy &= np.bincount(outcomes, minlength=len(scores)) >= _TELLING
+    # A model that is sure of one class leaves the others nothing on its rows.
+    if is_a_copy.any() and np.median(scores.sum(axis=0)[is_a_copy[outcomes]]) > _OVER_ONE:
+        message = (
+            f"The score of class {quoted(classes[is_a_copy.argmax()])} is 1 just where that "
+            "is the label, and 0 elsewhere. Check that it is not the label's own indicator."
+        )
+        yield Note("doubtful_label", message)

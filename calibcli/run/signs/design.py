@@ -19,6 +19,7 @@ _TIMES_AS_LARGE = 30
 _WEIGHTY = 0.05
 # Among so many rows, none has this share of the weight, or half of the count, by chance.
 _TELLING, _NEARLY_ALL = 30, 0.9
+_FIRST_LOOK = 1000
 
 
 def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
@@ -62,7 +63,9 @@ def _on_the_weights(weights: Floats, scores: Sequence[Floats]) -> Iterator[Note]
             "hardly count. Check that cell."
         )
         yield Note("design_is_a_code", message)
-    elif np.ptp(weights) and np.array_equal(weights, scores[0]):
+    elif np.ptp(weights[:_FIRST_LOOK]) and np.allclose(
+        weights[:_FIRST_LOOK], scores[0][:_FIRST_LOOK], atol=0
+    ):
         message = "The weights are the scores, so the rows that the model misses hardly count."
         yield Note("design_is_a_code", f"{message} Check {arg.weight}.")
 

@@ -28,8 +28,10 @@ _AT_ONCE = 0.05
 # A mean or median may be off by this share. Among fewer distinct times than this, such as months,
 # a true pile could lie as near to it by chance.
 _ROUNDING, _FINE = 0.005, 100
-# As days since 1970, 1960 or 1900, and as 20240131. They are so many times any true duration.
-_DATES, _APART = ((10_000, 50_000), (19_000_000, 21_000_000)), 2
+# The numbers that dates have: as days since 1970, 1960 or 1900, and as 20240131.
+_DATES = (10_000, 50_000), (19_000_000, 21_000_000)
+# Dates are so many times the longest true duration.
+_APART = 2
 
 
 def on_the_times(
@@ -40,7 +42,7 @@ def on_the_times(
         chain(
             _on_a_filled_time(times, events),
             _on_filled_censorings(times, events),
-            _on_dates(times),
+            _on_dates(times, events),
             _on_unlike_units(times[events], times[~events], horizon),
         ),
         1,
@@ -91,7 +93,7 @@ def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
         yield Note("time_is_a_code", message)
 
 
-def _on_dates(times: Floats) -> Iterator[Note]:
+def _on_dates(times: Floats, events: Mask) -> Iterator[Note]:
     """Where the date of entry was not subtracted, a duration is a count of days since an epoch."""
     for low, high in _DATES:
         is_a_date = times >= low
@@ -100,6 +102,9 @@ def _on_dates(times: Floats) -> Iterator[Note]:
             or is_a_date.all()
             or not is_much(int(is_a_date.sum()), of=len(times))
         ):
+            continue
+        # In minutes, say, all the events may come early and the study end much later.
+        if (is_a_date == ~events).all():
             continue
         dates, longest = times[is_a_date], times[~is_a_date].max()
         if dates.min() > _APART * longest and len(np.unique(_sample(dates))) >= _SEVERAL_TIMES:

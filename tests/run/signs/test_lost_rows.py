@@ -211,7 +211,7 @@ def test_a_number_that_is_skipped_among_the_parts(numbers, mark, found, save, tm
 
 @pytest.mark.parametrize(("removed", "found"), [("", {"not_read"}), ('"b.csv"', set())])
 def test_a_part_that_its_job_lists_is_gone(removed, found, save, tmp_path):
-    save(cases(), "parts/a.csv")
+    save(cases(), "parts/a.csv.gz")
     (tmp_path / "parts/_committed_1").write_text('{"added": ["a.csv", "b.csv"]}')
     (tmp_path / "parts/_committed_2").write_text(f'{{"removed": [{removed}]}}')
     assert doubts("auc", "parts", "--pool", *FLOOR) == found

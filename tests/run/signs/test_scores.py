@@ -196,3 +196,14 @@ def test_a_site_that_repeats_a_week(save):
     path = save(pd.concat(days).drop(columns="id").sample(frac=1, random_state=0))
     watch = "--time", "date:day", "--reference-until", f"{first + pd.Timedelta(days=30):%Y-%m-%d}"
     assert doubts("monitor", path, *watch, "--by=site", "--require=alarms < 9") == {"log_stopped"}
+
+
+def test_days_of_whole_points_are_no_replay(save):
+    rng, days = np.random.default_rng(0), pd.date_range(end=pd.Timestamp.today(), periods=365)
+    points = rng.integers(70, 100, (365, 50))
+    # The last days have the sum and the extremes of earlier ones.
+    points[-3:] = np.sort(points[:3]) + np.eye(50, dtype=int)[20] - np.eye(50, dtype=int)[40]
+    rows = pd.DataFrame({"date": days.repeat(50), "score": points.ravel()})
+    path = save(rows.assign(label=(rng.random(len(rows)) < (rows["score"] - 69) / 31).astype(int)))
+    watch = "--time", "date:day", "--reference-until", f"{days[60]:%Y-%m-%d}"
+    assert doubts("monitor", path, *watch, "--require", "alarms < 9") == set()

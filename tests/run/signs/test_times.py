@@ -99,3 +99,9 @@ def test_dates_among_the_durations(added, found, save):
     rows = followed()
     rows["t"] = (rows["t"] * 365).round() + added * (rows["id"] < 500)
     assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 1825, *FLOOR) == found
+
+
+def test_minutes_that_end_long_after_the_last_event_are_no_dates(save):
+    rows = followed()
+    rows["t"] = rows["t"] * 800 + 20_000 * (1 - rows["label"])
+    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 10_080, *FLOOR) == set()

@@ -171,7 +171,7 @@ def test_other_words_for_a_split(column, found, save):
 
 def test_the_epochs_of_one_run_are_models(save):
     path = save(pd.concat([cases().assign(epoch=epoch) for epoch in range(3)]))
-    assert doubts("auc", path, *FLOOR, "--cluster", "id") == {"models_pooled"}
+    assert doubts("auc", path, *FLOOR, "--cluster", "id") == set()
     assert doubts("auc", path, *FLOOR) == {"models_pooled"}
 
 
