@@ -127,6 +127,7 @@ DOUBTS = {
     "scales_differ": _EVERY_VALUE,
     "time_is_a_code": _EVERY_VALUE,
     "design_is_a_code": _EVERY_VALUE,
+    "imputations_differ": _EVERY_VALUE,
     "rule_reversed": Doubt("values", "A rule points the wrong way"),
     "rule_met_by_design": Doubt(
         "values", "A rule cannot fail", only=("confusion", "calls_of_classes", "top_k_accuracy")
@@ -153,7 +154,7 @@ DOUBTS = {
     ),
     "signals_not_watched": Doubt("values", "Some signals are not watched", only=("alarms",)),
     "reference_at_chance": Doubt("values", "The reference does not rank", only=("alarms",)),
-    "fault_in_reference": Doubt("values", "The log has stopped ranking", only=("alarms",)),
+    "fault_in_reference": Doubt("values", "The reference may hide a fault", only=("alarms",)),
     "groups_not_watched": Doubt("values", "A large group is not watched", only=("alarms",)),
     # A method's assumption does not hold.
     "censoring_depends_on_risk": Doubt(

@@ -303,7 +303,8 @@ def test_scores_that_stop_being_probabilities_pass_no_gate():
     frame = history()
     frame.loc[frame["ts"].between(FAULT, "2024-02-28") & (frame["id"] % 60 == 0), "score"] = -1
     result = watched(frame)
-    assert (result["metrics"]["alarms"], result["doubts"]) == (0, ["signals_not_watched"])
+    assert result["metrics"]["alarms"] == 0
+    assert result["doubts"] == ["score_is_a_code", "signals_not_watched"]
     assert result["findings"][0]["message"].startswith("Not all was watched")
 
 

@@ -1,4 +1,4 @@
-"""Doubts about the newest rows of a log: labels made from the score, and scores not its own."""
+"""Doubts about the rows of a log: labels made from the score, and scores not its own."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -7,11 +7,16 @@ from itertools import islice
 import numpy as np
 
 from calibcli.base.notes import Note
+from calibcli.base.spelling import arg
+from calibcli.base.text import counted
+from calibcli.commands.monitor.cusum import MOST_ODD
 from calibcli.commands.monitor.log import RECENT, Log, place_name
+from calibcli.commands.monitor.log_rows import LogRows
 from calibcli.commands.monitor.watching import History
 from calibcli.inputs.rows import leaks
 from calibcli.run.job import Job
 from calibcli.run.signs.labels import MOST_GROUPS
+from calibcli.run.signs.scores import on_a_code
 from calibcli.stats.cases import OVERALL, Floats, Integers
 
 # So many periods of leaked labels or old rows can clear an alarm.
@@ -28,7 +33,8 @@ _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 
 def on_damage(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
     yield from list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)
-    yield from _on_a_new_pile(log)
+    yield from list(_on_a_new_pile(log)) or _on_a_lasting_code(log)
+    yield from _on_flat_periods(log)
     yield from islice((note for one in histories for note in _on_a_replay(log, one)), 1)
 
 
@@ -96,6 +102,32 @@ def _on_a_new_pile(log: Log) -> Iterator[Note]:
         yield Note("score_is_a_code", message)
 
 
+def _on_a_lasting_code(log: Log) -> Iterator[Note]:
+    """A filler that has always been there raises no alarm, and leaves calibration unwatched."""
+    recent = log.series.parts(log.recent.start, log.series.size)
+    if log.cases.scale is None and len(recent):
+        yield from on_a_code(recent.scores, recent.events)
+
+
+def _on_flat_periods(log: Log) -> Iterator[Note]:
+    """Beside a reference with periods of one score, any later shift looks slight."""
+    series, periods = log.series, np.flatnonzero(log.series.sizes)
+    lowest, highest = _extremes(series, np.minimum), _extremes(series, np.maximum)
+    is_flat = (lowest == highest) & (series.sizes[periods] >= _ROWS_OF_A_PILE)
+    is_usual = periods < log.calendar.reference
+    if lowest.min() == highest.max():
+        message = f"Every row has the score {lowest[0]:.4g}. Check that the model's were logged."
+        yield Note("score_is_a_code", message)
+    flat = periods[is_flat & is_usual]
+    is_fine = len(np.unique(series.scores[-series.sizes[periods[-1]] :])) >= _NO_COINCIDENCE
+    if is_fine and len(flat) > max(MOST_ODD * is_usual.sum(), 1):
+        message = (
+            f"In {counted(len(flat), 'period')} of the reference all rows have one score, last in "
+            f"{log.calendar.names[flat[-1]]}. Leave them out with {arg.where}."
+        )
+        yield Note("fault_in_reference", message)
+
+
 def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
     """A stuck export gives old rows a new date. A population that never changed always has."""
     series = history.series
@@ -103,7 +135,7 @@ def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
     if len(periods) <= _TO_CLEAR:
         return
     # The highest score tells nearly all periods apart, which spares sorting them.
-    highest = np.maximum.reduceat(series.scores, (series.sizes.cumsum() - series.sizes)[periods])
+    highest = _extremes(series, np.maximum)
 
     def scores_of(at: int) -> Floats:
         return np.sort(series.parts(periods[at], periods[at] + 1).scores)
@@ -123,6 +155,13 @@ def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
             "with new dates."
         )
         yield Note("log_stopped", message)
+
+
+def _extremes(series: LogRows, extreme: np.ufunc) -> Floats:
+    """The lowest or highest score of each period that has rows."""
+    starts = series.sizes.cumsum() - series.sizes
+    found: Floats = extreme.reduceat(series.scores, starts[series.sizes > 0])
+    return found
 
 
 def _since(log: Log, history: History, period: int) -> str:

@@ -26,6 +26,10 @@ _OF_A_SECOND_COLUMN = (".1", "_right", "_duplicated_0", ":1")
 
 def label_notes(outcomes: NDArray[Any], column: str, options: ReadOptions) -> list[Note]:
     notes, events = [], np.count_nonzero(outcomes == EVENT)
+    if events == len(outcomes) and options.follow_up:
+        return [
+            Note("one_class", f"Column {quoted(column)} holds only events: no row is censored.")
+        ]
     if events in (0, len(outcomes)) and outcomes.max() != UNKNOWN:
         message = (
             f"Column {quoted(column)} holds one class only: there are no "

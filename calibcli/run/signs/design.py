@@ -11,7 +11,7 @@ from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import may_be_a_filler
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
-from calibcli.stats.cases import Cases, Floats, Integers
+from calibcli.stats.cases import EVENT, Cases, Floats, Integers, Mask
 
 # A filled-in weight, count or cluster is so many times the largest of the others.
 _TIMES_AS_LARGE = 30
@@ -20,6 +20,8 @@ _WEIGHTY = 0.05
 # Among so many rows, none has this share of the weight, or half of the count, by chance.
 _TELLING, _NEARLY_ALL = 30, 0.9
 _FIRST_LOOK = 1000
+# In standard errors of one correlation.
+_CLEARLY = 6
 
 
 def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
@@ -32,6 +34,10 @@ def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
         yield from _on_a_total(counts)
     if clusters is not None and _passes_for_want_of_evidence(job):
         yield from _on_a_filled_cluster(clusters)
+    if cases.sampling.imputation is not None and cases.has_scores and len(cases.scores) == 1:
+        yield from _on_unlike_sets(
+            cases.sampling.imputation, cases.scores[0], cases.outcomes == EVENT
+        )
 
 
 def _passes_for_want_of_evidence(job: Job) -> bool:
@@ -88,3 +94,19 @@ def _on_a_filled_cluster(clusters: Integers) -> Iterator[Note]:
             "those rows their own."
         )
         yield Note("design_is_a_code", message)
+
+
+def _on_unlike_sets(sets: Integers, scores: Floats, events: Mask) -> Iterator[Note]:
+    """Imputed sets share most of their values. One that is damaged widens the intervals."""
+    links = []
+    for own in (sets == code for code in np.unique(sets)):
+        is_varied = np.ptp(scores[own]) and 0 < events[own].mean() < 1
+        links.append(np.corrcoef(scores[own], events[own])[0, 1] if is_varied else 0)
+    weakest, strongest = min(links), max(links)
+    error = np.sqrt(len(links) / len(sets))
+    if weakest < strongest / 2 and strongest - weakest > _CLEARLY * error:
+        message = (
+            f"The correlation of score and outcome is {strongest:.2f} in one imputed set and "
+            f"{weakest:.2f} in another. Check that each set has its own rows' scores."
+        )
+        yield Note("imputations_differ", message)

@@ -23,6 +23,7 @@ from calibcli.run.signs.lost_outcomes import (
     on_absent_outcomes,
     on_filled_rows,
     on_groups_of_one_class,
+    on_lost_censorings,
 )
 from calibcli.run.signs.rules import on_the_gate, on_the_top_k
 from calibcli.run.signs.scores import on_the_scores
@@ -52,6 +53,7 @@ def _on_the_rows(cases: Cases, job: Job, horizon: float | None) -> Iterator[Note
         message = f"These rows have no value for {arg.model}, so they may be of several models."
         yield Note("groups_blank", message)
     yield from _on_pooled_splits(cases, job)
+    yield from on_lost_censorings(cases)
     binary = _with_one_score(cases) if job.gate.rules else None
     if job.gate.rules and cases.has_scores and not (job.is_open_ended or _has_a_leak(cases)):
         forms = [cases, binary] if binary and cases.predicted is not None else [cases]

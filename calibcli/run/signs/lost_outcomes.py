@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from calibcli.base.doubts import MUCH
+from calibcli.base.doubts import MUCH, is_much
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.run.phrasing import group_label
-from calibcli.stats.cases import EVENT, NON_EVENT, Cases, Floats, Mask
+from calibcli.stats.cases import EVENT, NON_EVENT, OVERALL, Cases, Floats, Mask
 from calibcli.stats.scales import to_probability
 from calibcli.stats.sorting import Counts
 
@@ -100,6 +100,18 @@ def _absent(subject: str, noun: str, found: float, expected: float | None) -> No
         "and no labels filled in."
     )
     return Note("outcome_absent", message)
+
+
+def on_lost_censorings(cases: Cases) -> Iterator[Note]:
+    """A join with a table of events leaves all other rows blank. Late events then pass for them."""
+    dropped = cases.dropped[OVERALL]
+    is_much_lost = is_much(dropped, of=dropped + len(cases.outcomes))
+    if cases.sampling.follow_up is not None and is_much_lost and (cases.outcomes == EVENT).all():
+        message = (
+            "Only events are left once the incomplete rows are left out. If a blank means that a "
+            "case had none, give it the label 0 and the time at which it was last seen."
+        )
+        yield Note("one_class_left", message)
 
 
 def on_filled_rows(cases: Cases) -> Iterator[Note]:

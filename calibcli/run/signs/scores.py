@@ -31,11 +31,11 @@ def on_the_scores(cases: Cases) -> Iterator[Note]:
     if cases.scale in (None, "logit"):
         yield from _on_unlike_scales(scores, events)
     yield from _on_the_means_of_the_outcomes(scores, events)
-    codes = [] if cases.scale else list(_on_a_code(scores, events))
+    codes = [] if cases.scale else list(on_a_code(scores, events))
     yield from codes or _on_the_ends(cases, scores)
 
 
-def _on_a_code(scores: Floats, events: Mask) -> Iterator[Note]:
+def on_a_code(scores: Floats, events: Mask) -> Iterator[Note]:
     """Probabilities with a whole number among them, such as -1, which ranks as it happens to."""
     is_outside = (scores < 0) | (scores > 1)
     strays, others = scores[is_outside], scores[~is_outside]

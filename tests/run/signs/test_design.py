@@ -1,5 +1,6 @@
 """Weights, clusters and ids that were filled in, copied or mixed up."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -86,3 +87,12 @@ def test_the_scores_as_weights_in_python():
         rows["label"], rows["score"], weight=rows["score"], require="auc > 0.6"
     )
     assert result.checks[0].doubts == ["design_is_a_code"]
+
+
+@pytest.mark.parametrize(("shift", "found"), [(1, {"imputations_differ"}), (0, set())])
+def test_an_imputed_set_with_the_scores_of_other_rows(shift, found, save):
+    sets = [cases().assign(imp=number) for number in range(3)]
+    sets[2]["score"] = np.roll(sets[2]["score"], shift) ** 1.1
+    assert (
+        doubts("auc", save(pd.concat(sets)), "--imputation=imp", "--unsure=pass", *FLOOR) == found
+    )

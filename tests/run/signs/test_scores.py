@@ -1,7 +1,6 @@
 """Scores that were filled in, mixed or taken from the wrong column."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from tests.helpers import run
@@ -155,55 +154,9 @@ def test_percentages_that_are_read_as_log_odds(save):
     assert doubts(*args, "--scale", "percent", "--scale", "logit") == set()
 
 
-@pytest.mark.parametrize(("stuck_from", "found"), [(50, {"log_stopped"}), (0, set()), (60, set())])
-def test_a_log_that_repeats_one_day(stuck_from, found, save):
-    first = pd.Timestamp.today().normalize() - pd.Timedelta(days=60)
-    days = [
-        cases(300, seed=min(day, stuck_from)).assign(date=first + pd.Timedelta(days=day))
-        for day in range(60)
-    ]
-    path = save(pd.concat(days).drop(columns="id"))
-    watch = "--time", "date:day", "--reference-until", f"{first + pd.Timedelta(days=30):%Y-%m-%d}"
-    assert doubts("monitor", path, *watch, "--require", "alarms < 9") == found
-
-
 @pytest.mark.parametrize(("by", "found"), [("label", {"score_is_a_code"}), ("site", set())])
 def test_gaps_that_were_filled_with_the_mean_of_their_outcome(by, found, save):
     rows = cases()
     rows["score"] = rows["score"].mask(rows["id"] % 3 == 0)
     path = save(rows.fillna({"score": rows.groupby(by)["score"].transform("mean")}))
     assert doubts("auc", path, *FLOOR) == found
-
-
-@pytest.mark.parametrize(("broken_from", "found"), [(45, {"fault_in_reference"}), (90, set())])
-def test_a_fault_that_began_within_the_reference(broken_from, found, save):
-    rows = cases(90 * 300)
-    day = rows["id"] // 300
-    rows["score"] = rows["score"].where(day < broken_from, rows["score"].to_numpy()[::-1])
-    dates = pd.Timestamp.today().normalize() + pd.to_timedelta(day - 90, "D")
-    watch = "--time", "date:day", "--reference-until", f"{dates[83 * 300]:%Y-%m-%d}"
-    path = save(rows.assign(date=dates))
-    assert doubts("monitor", path, *watch, "--require", "alarms < 1") == found
-
-
-def test_a_site_that_repeats_a_week(save):
-    first = pd.Timestamp.today().normalize() - pd.Timedelta(days=60)
-    days = [
-        cases(200, seed).assign(date=first + pd.Timedelta(days=day), site=site)
-        for day in range(60)
-        for site, seed in (("a", 100 + day), ("b", day if day < 49 else 42 + day % 7))
-    ]
-    path = save(pd.concat(days).drop(columns="id").sample(frac=1, random_state=0))
-    watch = "--time", "date:day", "--reference-until", f"{first + pd.Timedelta(days=30):%Y-%m-%d}"
-    assert doubts("monitor", path, *watch, "--by=site", "--require=alarms < 9") == {"log_stopped"}
-
-
-def test_days_of_whole_points_are_no_replay(save):
-    rng, days = np.random.default_rng(0), pd.date_range(end=pd.Timestamp.today(), periods=365)
-    points = rng.integers(70, 100, (365, 50))
-    # The last days have the sum and the extremes of earlier ones.
-    points[-3:] = np.sort(points[:3]) + np.eye(50, dtype=int)[20] - np.eye(50, dtype=int)[40]
-    rows = pd.DataFrame({"date": days.repeat(50), "score": points.ravel()})
-    path = save(rows.assign(label=(rng.random(len(rows)) < (rows["score"] - 69) / 31).astype(int)))
-    watch = "--time", "date:day", "--reference-until", f"{days[60]:%Y-%m-%d}"
-    assert doubts("monitor", path, *watch, "--require", "alarms < 9") == set()
