@@ -54,9 +54,10 @@ def _on_committed_parts(files: Sequence[str]) -> Iterator[Note]:
     for folder in sorted({Path(file).parent for file in files}):
         # A list that cannot be read stops the run where the folder itself is named.
         with suppress(OSError, ValueError):
-            written = len(committed(folder, "added") - committed(folder, "removed"))
+            replaced = committed(folder, "removed")
+            written = len(committed(folder, "added") - replaced)
             # By their number, since parts get renamed and compressed.
-            if written and (found := len(list(folder.glob("[!._]*")))) < written:
+            if written > (found := len({one.name for one in folder.glob("[!._]*")} - replaced)):
                 message = (
                     f"A job wrote {counted(written, 'part')} to {folder}, which has {found:,}. "
                     "Copy the folder again."

@@ -25,8 +25,8 @@ _TO_CLEAR = 3
 _ENOUGH_FOR_A_LEAK = 1000
 # Rows of each outcome, without which a period may have no error by chance.
 _TO_BE_FLAWLESS = 10
-# Distinct scores, which no two periods share by chance.
-_NO_COINCIDENCE = 10
+# With so many distinct scores, no period is like another by chance, nor do so many rows all tie.
+_MANY_SCORES, _TO_BE_FLAT = 10, 30
 # A new pile has this share of the newest rows, at least so many, and so many times its old share.
 _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 
@@ -34,7 +34,7 @@ _PILE, _ROWS_OF_A_PILE, _TIMES_AS_MANY = 0.03, 30, 10
 def on_damage(log: Log, histories: Sequence[History], job: Job) -> Iterator[Note]:
     yield from list(_on_leaked_labels(log, histories, job)) or _on_flawless_periods(log)
     yield from list(_on_a_new_pile(log)) or _on_a_lasting_code(log)
-    yield from _on_flat_periods(log)
+    yield from _on_a_flat_reference(log)
     yield from islice((note for one in histories for note in _on_a_replay(log, one)), 1)
 
 
@@ -103,27 +103,29 @@ def _on_a_new_pile(log: Log) -> Iterator[Note]:
 
 
 def _on_a_lasting_code(log: Log) -> Iterator[Note]:
-    """A filler that has always been there raises no alarm, and leaves calibration unwatched."""
-    recent = log.series.parts(log.recent.start, log.series.size)
-    if log.cases.scale is None and len(recent):
+    """A filler that has always been there raises no alarm."""
+    scores, recent = log.series.scores, log.series.parts(log.recent.start, log.series.size)
+    if scores.min() == scores.max():
+        message = f"Every row has the score {scores[0]:.4g}. Check that the model's were logged."
+        yield Note("score_is_a_code", message)
+    elif log.cases.scale is None and log.cases.sampling.count is None and len(recent):
         yield from on_a_code(recent.scores, recent.events)
 
 
-def _on_flat_periods(log: Log) -> Iterator[Note]:
-    """Beside a reference with periods of one score, any later shift looks slight."""
+def _on_a_flat_reference(log: Log) -> Iterator[Note]:
+    """Beside periods of one score, any later shift looks slight. Those that recur are a rhythm."""
     series, periods = log.series, np.flatnonzero(log.series.sizes)
-    lowest, highest = _extremes(series, np.minimum), _extremes(series, np.maximum)
-    is_flat = (lowest == highest) & (series.sizes[periods] >= _ROWS_OF_A_PILE)
-    is_usual = periods < log.calendar.reference
-    if lowest.min() == highest.max():
-        message = f"Every row has the score {lowest[0]:.4g}. Check that the model's were logged."
-        yield Note("score_is_a_code", message)
-    flat = periods[is_flat & is_usual]
-    is_fine = len(np.unique(series.scores[-series.sizes[periods[-1]] :])) >= _NO_COINCIDENCE
-    if is_fine and len(flat) > max(MOST_ODD * is_usual.sum(), 1):
+    is_flat = _extremes(series, np.minimum) == _extremes(series, np.maximum)
+    flat = periods[is_flat & (series.rows()[periods] >= _TO_BE_FLAT)]
+    reference = log.calendar.reference
+    if np.count_nonzero(flat < reference) <= max(MOST_ODD * reference, 1):
+        return
+    recent = series.parts(log.recent.start, series.size)
+    if flat[-1] < log.recent.start and len(np.unique(recent.scores)) >= _MANY_SCORES:
         message = (
-            f"In {counted(len(flat), 'period')} of the reference all rows have one score, last in "
-            f"{log.calendar.names[flat[-1]]}. Leave them out with {arg.where}."
+            f"In {counted(len(flat), 'period')}, from {log.calendar.names[flat[0]]} to "
+            f"{log.calendar.names[flat[-1]]}, all rows have one score. Take the reference from "
+            f"later periods, with {arg.where} and {arg.reference_until}."
         )
         yield Note("fault_in_reference", message)
 
@@ -145,14 +147,16 @@ def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
         alike = np.flatnonzero(((highest == highest[at]) & (sizes == sizes[at]))[:at]).tolist()
         return any(np.array_equal(scores_of(one), scores_of(at)) for one in alike)
 
-    newest = range(len(periods) - _TO_CLEAR, len(periods))
-    if not all(map(is_a_replay, newest)) or len(np.unique(scores_of(-1))) < _NO_COINCIDENCE:
+    first = len(periods)
+    while is_a_replay(first - 1):
+        first -= 1
+    if len(periods) - first < _TO_CLEAR or len(np.unique(scores_of(-1))) < _MANY_SCORES:
         return
     if not any(map(is_a_replay, range(np.count_nonzero(periods < log.calendar.reference)))):
         message = (
-            f"{_since(log, history, periods[newest[0]])}: each period has the very same scores as "
-            "an earlier one, which none had in the reference. Check that these are not old rows "
-            "with new dates."
+            f"{_since(log, history, periods[first])}: each period has the very same scores as an "
+            "earlier one, which none had in the reference. Check that these are not old rows with "
+            "new dates."
         )
         yield Note("log_stopped", message)
 

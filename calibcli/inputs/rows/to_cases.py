@@ -90,7 +90,7 @@ def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
     name, rows, column = model
-    losses, lost_rows, notes = None, None, list(on_made_up_rows(rows, column))
+    losses, lost_rows, notes = None, None, list(on_made_up_rows(rows, column, options))
     lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
     if not options.awaits_labels:
         losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)

@@ -19,7 +19,8 @@ _TIMES_AS_LARGE = 30
 _WEIGHTY = 0.05
 # Among so many rows, none has this share of the weight, or half of the count, by chance.
 _TELLING, _NEARLY_ALL = 30, 0.9
-_FIRST_LOOK = 1000
+# Enough rows to show that two columns are one.
+_SAMPLE = 1000
 # In standard errors of one correlation.
 _CLEARLY = 6
 
@@ -63,15 +64,14 @@ def _on_a_filled_size(sizes: Floats, noun: str) -> Iterator[Note]:
 def _on_the_weights(weights: Floats, scores: Sequence[Floats]) -> Iterator[Note]:
     if len(weights) < _TELLING:
         return
+    some = slice(None, None, 1 + len(weights) // _SAMPLE)
     if (share := weights.max() / weights.sum()) > _NEARLY_ALL:
         message = (
             f"One row has {share:.1%} of all the weight, with {weights.max():.15g}, so the others "
             "hardly count. Check that cell."
         )
         yield Note("design_is_a_code", message)
-    elif np.ptp(weights[:_FIRST_LOOK]) and np.allclose(
-        weights[:_FIRST_LOOK], scores[0][:_FIRST_LOOK], atol=0
-    ):
+    elif np.ptp(weights[some]) and np.allclose(weights[some], scores[0][some], atol=0):
         message = "The weights are the scores, so the rows that the model misses hardly count."
         yield Note("design_is_a_code", f"{message} Check {arg.weight}.")
 
@@ -98,15 +98,16 @@ def _on_a_filled_cluster(clusters: Integers) -> Iterator[Note]:
 
 def _on_unlike_sets(sets: Integers, scores: Floats, events: Mask) -> Iterator[Note]:
     """Imputed sets share most of their values. One that is damaged widens the intervals."""
-    links = []
+    correlations = []
     for own in (sets == code for code in np.unique(sets)):
-        is_varied = np.ptp(scores[own]) and 0 < events[own].mean() < 1
-        links.append(np.corrcoef(scores[own], events[own])[0, 1] if is_varied else 0)
-    weakest, strongest = min(links), max(links)
-    error = np.sqrt(len(links) / len(sets))
+        ranks = np.unique(scores[own], return_inverse=True)[1]
+        is_varied = ranks.any() and 0 < events[own].mean() < 1
+        correlations.append(np.corrcoef(ranks, events[own])[0, 1] if is_varied else 0)
+    weakest, strongest = min(correlations), max(correlations)
+    error = np.sqrt(len(correlations) / len(sets))
     if weakest < strongest / 2 and strongest - weakest > _CLEARLY * error:
         message = (
-            f"The correlation of score and outcome is {strongest:.2f} in one imputed set and "
-            f"{weakest:.2f} in another. Check that each set has its own rows' scores."
+            f"The rank correlation of score and outcome is {strongest:.2f} in one imputed set "
+            f"and {weakest:.2f} in another. Check that each set has its own rows' scores."
         )
         yield Note("imputations_differ", message)

@@ -1,5 +1,6 @@
 """Doubts about outcomes that the scores promise and the labels lack, in all rows or in a group."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -104,8 +105,9 @@ def _absent(subject: str, noun: str, found: float, expected: float | None) -> No
 
 def on_lost_censorings(cases: Cases) -> Iterator[Note]:
     """A join with a table of events leaves all other rows blank. Late events then pass for them."""
-    dropped = cases.dropped[OVERALL]
-    is_much_lost = is_much(dropped, of=dropped + len(cases.outcomes))
+    with_outcomes = cases.losses.unscored + cases.losses.incomplete if cases.losses else Counter()
+    others = cases.dropped[OVERALL] - with_outcomes[None, "events"]
+    is_much_lost = is_much(others, of=others + len(cases.outcomes))
     if cases.sampling.follow_up is not None and is_much_lost and (cases.outcomes == EVENT).all():
         message = (
             "Only events are left once the incomplete rows are left out. If a blank means that a "

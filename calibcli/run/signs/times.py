@@ -42,7 +42,7 @@ def on_the_times(
         chain(
             _on_a_filled_time(times, events),
             _on_filled_censorings(times, events),
-            _on_dates(times, events),
+            _on_dates(times),
             _on_unlike_units(times[events], times[~events], horizon),
         ),
         1,
@@ -93,7 +93,7 @@ def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
         yield Note("time_is_a_code", message)
 
 
-def _on_dates(times: Floats, events: Mask) -> Iterator[Note]:
+def _on_dates(times: Floats) -> Iterator[Note]:
     """Where the date of entry was not subtracted, a duration is a count of days since an epoch."""
     for low, high in _DATES:
         is_a_date = times >= low
@@ -103,15 +103,12 @@ def _on_dates(times: Floats, events: Mask) -> Iterator[Note]:
             or not is_much(int(is_a_date.sum()), of=len(times))
         ):
             continue
-        # In minutes, say, all the events may come early and the study end much later.
-        if (is_a_date == ~events).all():
-            continue
         dates, longest = times[is_a_date], times[~is_a_date].max()
         if dates.min() > _APART * longest and len(np.unique(_sample(dates))) >= _SEVERAL_TIMES:
             message = (
                 f"{is_a_date.mean():.0%} of the times lie from {dates.min():.0f} to "
-                f"{dates.max():.0f}, as dates do, and the others end by {longest:.0f}. Give "
-                "durations on all rows."
+                f"{dates.max():.0f}, as dates do, and the others end by {longest:.0f}. If they "
+                "are dates, give durations instead."
             )
             yield Note("scales_differ", message)
 

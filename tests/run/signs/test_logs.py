@@ -18,6 +18,7 @@ WATCH = "--time", "date:day", "--reference-until", f"{FIRST + pd.Timedelta(days=
         ("id % 700 == 0", -1, set()),
         ("day < 6", 0, {"fault_in_reference"}),
         ("day < 2", 0, set()),
+        ("day % 7 < 2", 0, set()),
     ],
 )
 def test_a_filler_that_the_reference_has(filled, filler, found, save):

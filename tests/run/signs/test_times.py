@@ -6,12 +6,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import run
-from tests.run.gating import (
-    FLOOR,
-    cases,
-    doubts,
-    followed,
-)
+from tests.run.gating import BOUND, FLOOR, blanked, cases, doubts, followed
 
 
 @pytest.mark.parametrize("more", [[], ["--horizon", 5]])
@@ -101,14 +96,10 @@ def test_dates_among_the_durations(added, found, save):
     assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 1825, *FLOOR) == found
 
 
-def test_minutes_that_end_long_after_the_last_event_are_no_dates(save):
-    rows = followed()
-    rows["t"] = rows["t"] * 800 + 20_000 * (1 - rows["label"])
-    assert doubts("auc", save(rows), "--follow-up", "t", "--horizon", 10_080, *FLOOR) == set()
-
-
 def test_only_the_events_were_joined(save):
     rows = followed()
     path = save(rows.assign(label=rows["label"].where(rows["label"] == 1)))
     args = "--follow-up", "t", "--horizon", 3, "--drop-missing", "--require", "oe_ratio > 0.1"
     assert doubts("report", path, *args) == {"one_class_left"}
+    path = save(blanked(rows.assign(label=1), rows["id"] < 50))
+    assert doubts("report", path, *args, *BOUND) == set()
