@@ -1,24 +1,29 @@
 """Doubts about a log whose scores rank no better than chance, and raise no alarm."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from calibcli.base.doubts import HARDLY_RANKS
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
+from calibcli.base.text import counted
+from calibcli.commands.monitor.calendar import FEWEST_PERIODS, Calendar
+from calibcli.commands.monitor.cusum import MOST_ODD
 from calibcli.commands.monitor.log import RECENT
 from calibcli.commands.monitor.log_rows import LogRows
 from calibcli.commands.monitor.watching import History
+from calibcli.run.signs.rankings import is_at_chance, margin_of_chance
+
+# Rows of each outcome, with which a period has an AUC to go by.
+_TO_RANK = 5
 
 
-def on_its_ranking(whole: History) -> Iterator[Note]:
+def on_its_ranking(whole: History, calendar: Calendar) -> Iterator[Note]:
     """A ranking that is no better than chance has nowhere to fall."""
     if whole.reference is None or (rows := whole.reference.settled) is None:
         return
     auc, margin = _auc_and_margin(rows)
-    if _is_at_chance(auc, margin):
+    if is_at_chance(auc, margin):
         message = (
             f"In the reference the AUC is {auc:.2f}, so a loss of ranking could not show. The "
             f"scores may be those of the other class or of other rows: check {arg.score} and "
@@ -26,7 +31,7 @@ def on_its_ranking(whole: History) -> Iterator[Note]:
         )
         yield Note("reference_at_chance", message)
     elif not any(alarm.spell.cleared is None for alarm in whole.alarms):
-        yield from _on_its_last_ranking(whole, auc)
+        yield from list(_on_its_last_ranking(whole, auc)) or _on_lapses(whole, calendar)
 
 
 def _on_its_last_ranking(whole: History, usual: float) -> Iterator[Note]:
@@ -36,7 +41,7 @@ def _on_its_last_ranking(whole: History, usual: float) -> Iterator[Note]:
     if rows.events.all() or not rows.events.any():
         return
     auc, margin = _auc_and_margin(rows)
-    if _is_at_chance(auc, margin) and usual - auc > 2 * margin:
+    if is_at_chance(auc, margin) and usual - auc > 2 * margin:
         message = (
             f"In the last periods with labels the AUC is {auc:.2f}, against {usual:.2f} in the "
             "reference, and yet no alarm is on. If the fault began within the reference, give an "
@@ -45,13 +50,30 @@ def _on_its_last_ranking(whole: History, usual: float) -> Iterator[Note]:
         yield Note("fault_in_reference", message)
 
 
+def _on_lapses(whole: History, calendar: Calendar) -> Iterator[Note]:
+    """A few are set aside as odd. More widen what counts as usual, unless they are a rhythm."""
+    rows = whole.series.labelled
+    events = rows.rows(rows.events)
+    others = rows.rows() - events
+    periods = np.flatnonzero(np.minimum(events, others) >= _TO_RANK)
+    if np.count_nonzero(periods < calendar.reference) < FEWEST_PERIODS:
+        return
+    aucs = rows.auc()[periods]
+    usual = float(np.median(aucs))
+    is_halved = aucs - 0.5 < (usual - 0.5) / 2
+    lapses = periods[
+        is_halved & (usual - aucs > 2 * margin_of_chance(events[periods], others[periods]))
+    ]
+    if len(lapses) > max(MOST_ODD * calendar.reference, 1) and lapses[-1] < calendar.reference:
+        message = (
+            f"In {counted(len(lapses), 'period')} of the reference, from "
+            f"{calendar.names[lapses[0]]} to {calendar.names[lapses[-1]]}, the AUC is far below "
+            f"the usual {usual:.2f}. Mend them, or take the reference from other periods."
+        )
+        yield Note("fault_in_reference", message)
+
+
 def _auc_and_margin(rows: LogRows) -> tuple[float, float]:
-    """The margin is twice the error of an AUC by chance."""
     auc = rows.regrouped(np.zeros(rows.size, np.int64)).concordance(rows.events)[0]
-    events = float(rows.copies @ rows.events)
-    others = float(rows.copies.sum()) - events
-    return auc, 2 * math.sqrt((events + others + 1) / (12 * events * others))
-
-
-def _is_at_chance(auc: float, margin: float) -> bool:
-    return auc - margin <= 0.5 and auc + margin < HARDLY_RANKS
+    events = rows.copies @ rows.events
+    return auc, float(margin_of_chance(events, rows.copies.sum() - events))

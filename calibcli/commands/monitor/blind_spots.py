@@ -41,7 +41,7 @@ def blind_spots(log: Log, histories: Sequence[History], job: Job) -> list[Note]:
         *_on_signals(log, histories[0], called_for),
         *_on_groups(histories, log.recent, called_for),
         *_on_the_reference(log.calendar, histories[0]),
-        *on_its_ranking(histories[0]),
+        *on_its_ranking(histories[0], log.calendar),
     ]
 
 

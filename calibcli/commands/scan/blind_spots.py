@@ -16,6 +16,7 @@ from calibcli.commands.scan.screening import LEAST_CLUSTERS, LEAST_EXPECTED, sum
 from calibcli.inputs.columns.spellings import is_score
 from calibcli.metrics.ranking import concordance
 from calibcli.run.phrasing import number
+from calibcli.run.signs.rankings import is_at_chance, margin_of_chance
 from calibcli.stats.cases import BinaryCases
 
 # Rows with one value.
@@ -60,11 +61,23 @@ def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
 def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
     """Ranking is tested for one value of one column at a time, against the column's others."""
     found = chain(
+        _weak_everywhere(sample),
         _weak_majority(sample, columns, alpha),
         _weak_middle(sample, columns, alpha),
         _fallback_in_a_pair(sample, columns),
     )
     return (Note("weak_ranking_unplaced", message) for message in islice(found, 1))
+
+
+def _weak_everywhere(sample: Binned) -> Iterator[str]:
+    """Scores that belong to other rows are as wrong in one segment as in any other."""
+    auc, labels = concordance(sample.design.tally).value("auc"), sample.design.cases.labels
+    others, events = np.bincount(labels, sample.design.cases.sampling.count, 2).astype(float)
+    if auc is not None and is_at_chance(auc, float(margin_of_chance(events, others))):
+        yield (
+            f"AUC is {number(auc)} on all rows, so no segment can stand out. Check that the scores "
+            "are those of these rows, and of the event."
+        )
 
 
 def _weak_majority(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[str]:

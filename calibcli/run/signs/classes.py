@@ -23,6 +23,8 @@ _CLEARLY = 3
 _OPPOSED = 0.2
 # A sum of probabilities that no rounding explains.
 _OVER_ONE = 1.1
+# Of the rows of a class.
+_MOSTLY = 2 / 3
 # What stands for a class that could not be had, beside the fillers of any column.
 _NO_CLASS = ("-1", "error")
 
@@ -33,6 +35,8 @@ def on_the_classes(cases: Cases, job: Job) -> Iterator[Note]:
         yield from _on_a_class_named_as_a_gap(cases)
     else:
         yield from _on_a_filler_class(cases)
+        if cases.classes:
+            yield from _on_swapped_answers(cases, cases.predicted)
         yield from _on_sorted_answers(cases.outcomes, cases.predicted)
         yield from on_answers_of_no_confidence(cases.scores[0], cases.outcomes == cases.predicted)
 
@@ -45,6 +49,18 @@ def _on_a_class_named_as_a_gap(cases: Cases) -> Iterator[Note]:
                 "such rows were left out. Give the class another name."
             )
             yield Note("outcome_lost", message)
+
+
+def _on_swapped_answers(cases: Cases, answers: Integers) -> Iterator[Note]:
+    """A stale map of names does that. Classes that are merely hard to tell apart split evenly."""
+    size, labels = len(cases.classes), cases.outcomes.astype(np.int64)
+    pairs, counts = np.unique((labels * size + answers)[labels != answers], return_counts=True)
+    is_usual = counts >= np.maximum(_TELLING, _MOSTLY * np.bincount(labels)[pairs // size])
+    usual = {divmod(pair, size) for pair in pairs[is_usual].tolist()}
+    if swapped := next((pair for pair in sorted(usual) if pair[::-1] in usual), None):
+        names = " and ".join(quoted(cases.classes[code]) for code in swapped)
+        message = f"It mostly answers each of {names} with the other. Their names may be swapped."
+        yield Note("baseline_reversed", message)
 
 
 def _on_a_filler_class(cases: Cases) -> Iterator[Note]:

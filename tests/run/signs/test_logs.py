@@ -68,3 +68,14 @@ def test_days_of_whole_points_are_no_replay(save):
     path = save(rows.assign(label=(rng.random(len(rows)) < (rows["score"] - 69) / 31).astype(int)))
     watch = "--time", "date:day", "--reference-until", f"{days[60]:%Y-%m-%d}"
     assert doubts("monitor", path, *watch, "--require", "alarms < 9") == set()
+
+
+@pytest.mark.parametrize(
+    ("inverted", "found"),
+    [("8 <= day < 14", {"fault_in_reference"}), ("8 <= day < 10", set()), ("day % 7 == 0", set())],
+)
+def test_days_of_inverted_labels_in_the_reference(inverted, found, save):
+    rows = cases(12_000).assign(day=lambda rows: rows["id"] // 200)
+    rows["label"] ^= rows.eval(inverted)
+    path = save(rows.assign(date=FIRST + pd.to_timedelta(rows["day"], "D")))
+    assert doubts("monitor", path, *WATCH, "--require", "alarms < 9") == found

@@ -185,3 +185,32 @@ def test_ks_does_not_pass_two_classes_whose_columns_were_swapped(save):
     rows = cases().assign(p_0=lambda rows: rows["score"], p_1=lambda rows: 1 - rows["score"])
     args = "--classes", "p_*", "--require", "ks >= 0.1"
     assert doubts("auc", save(rows), *args) == {"outcome_reversed"}
+
+
+@pytest.mark.parametrize(("size", "found"), [(600, {"baseline_reversed"}), (150, set())])
+def test_a_large_reversed_group_weakens_the_whole_baseline(size, found, save):
+    rows = cases(4000).assign(site=lambda rows: rows["id"] < size)
+    old = save(rows.assign(score=rows["score"].mask(rows["site"], 1 - rows["score"])), "old.csv")
+    args = "--by", "site", "--require-overall", "auc_diff > -0.01"
+    assert doubts("compare", old, save(rows), *args) == found
+
+
+@pytest.mark.parametrize(("swapped", "found"), [(1, {"baseline_reversed"}), (0.5, set())])
+def test_a_baseline_with_the_names_of_two_classes_swapped(swapped, found, save):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(6, size=3000)
+    is_right = rng.random(3000) < 0.85
+    answers = np.where(is_right, labels, (labels + 2) % 6)
+    scores = expit(rng.normal(2 * is_right))
+    rows = pd.DataFrame({"id": range(3000), "label": labels, "p": answers, "score": scores})
+    old = rows.assign(p=answers ^ ((answers < 2) & (rng.random(3000) < swapped)))
+    args = "--predicted", "p", "--require", "multi_accuracy_diff > -0.02"
+    assert doubts("compare", save(old, "old.csv"), save(rows), *args) == found
+    run("report", "old.csv", *args[:2], "-o", "old.json")
+    assert doubts("compare", "old.json", "new.csv", *args) == found
+
+
+@pytest.mark.parametrize(("shift", "found"), [(1, {"weak_ranking_unplaced"}), (0, set())])
+def test_a_scan_of_scores_that_belong_to_other_rows(shift, found, save):
+    path = save(cases(4000).assign(score=lambda rows: np.roll(rows["score"], shift)))
+    assert doubts("scan", path, "--by", "site", "--require", "segments_found < 1") == found
