@@ -111,7 +111,7 @@ DOUBTS = {
     "outcome_reversed": Doubt(
         "values",
         "The outcome may be reversed",
-        only=("confusion", "average_precision", "ks", "multi_accuracy"),
+        only=("confusion", "hl", "reliability", "average_precision", "ks", "multi_accuracy"),
         needs=("auc", "sensitivity", "fpr"),
     ),
     "baseline_reversed": _OF_THE_BASELINE,

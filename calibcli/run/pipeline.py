@@ -26,7 +26,6 @@ from calibcli.run.results import Result
 from calibcli.run.selection import for_one_class
 from calibcli.run.signs.in_results import signs_in
 from calibcli.run.signs.in_rows import with_signs
-from calibcli.run.signs.rankings import doubts_of_a_part
 from calibcli.run.small_groups import small_groups
 from calibcli.run.spreading import spread
 from calibcli.run.stored.result import StoredModel, StoredResult
@@ -84,15 +83,13 @@ def by_group(
     keys = group_keys(models)
     groups = zip(*(subjects_of(model, keys, job) for model in models), strict=True)
     results_of = partial(_results_of, classes=classes, groups=len(keys))
-    overall = results_of(wholes := next(groups), job)
+    overall = results_of(next(groups), job)
     results_of = partial(results_of, of_files=[result.doubts for result in overall])
     if job.settings.against is None:
         found = [overall, *spread(results_of, groups, job, len(keys))]
     else:
         each = _against_one([subject for (subject,) in groups], job, classes, overall[0])
         found = [overall, *([result] for result in each)]
-    if job.command.compares and (passed_up := doubts_of_a_part([one[0] for one in found])):
-        found[0] = results_of(wholes, job, of_files=[passed_up] * len(models))
     results = [result for of_model in zip(*found, strict=True) for result in of_model]
     if not job.settings.meta:
         return results

@@ -51,20 +51,18 @@ def _on_its_last_ranking(whole: History, usual: float) -> Iterator[Note]:
 
 
 def _on_lapses(whole: History, calendar: Calendar) -> Iterator[Note]:
-    """A few are set aside as odd. More widen what counts as usual, unless they are a rhythm."""
-    rows = whole.series.labelled
+    """A lapse is a period that ranks far worse than usual. A run of them widens what is usual."""
+    rows = whole.series.labelled.parts(0, calendar.reference)
     events = rows.rows(rows.events)
     others = rows.rows() - events
     periods = np.flatnonzero(np.minimum(events, others) >= _TO_RANK)
-    if np.count_nonzero(periods < calendar.reference) < FEWEST_PERIODS:
+    if len(periods) < FEWEST_PERIODS:
         return
-    aucs = rows.auc()[periods]
+    aucs, margins = rows.auc()[periods], margin_of_chance(events[periods], others[periods])
     usual = float(np.median(aucs))
-    is_halved = aucs - 0.5 < (usual - 0.5) / 2
-    lapses = periods[
-        is_halved & (usual - aucs > 2 * margin_of_chance(events[periods], others[periods]))
-    ]
-    if len(lapses) > max(MOST_ODD * calendar.reference, 1) and lapses[-1] < calendar.reference:
+    lapses = periods[(aucs - 0.5 < (usual - 0.5) / 2) & (usual - aucs > 2 * margins)]
+    # Fewer are set aside as odd, and those that lie apart, as weekends do, are a rhythm.
+    if len(lapses) > max(MOST_ODD * calendar.reference, 1) and np.ptp(lapses) < 2 * len(lapses):
         message = (
             f"In {counted(len(lapses), 'period')} of the reference, from "
             f"{calendar.names[lapses[0]]} to {calendar.names[lapses[-1]]}, the AUC is far below "

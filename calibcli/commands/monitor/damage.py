@@ -138,21 +138,13 @@ def _on_a_replay(log: Log, history: History) -> Iterator[Note]:
         return
     # The highest score tells nearly all periods apart, which spares sorting them.
     highest = _extremes(series, np.maximum)
-
-    def scores_of(at: int) -> Floats:
-        return np.sort(series.parts(periods[at], periods[at] + 1).scores)
-
-    def is_a_replay(at: int) -> bool:
-        sizes = series.sizes[periods]
-        alike = np.flatnonzero(((highest == highest[at]) & (sizes == sizes[at]))[:at]).tolist()
-        return any(np.array_equal(scores_of(one), scores_of(at)) for one in alike)
-
-    first = len(periods)
-    while is_a_replay(first - 1):
-        first -= 1
-    if len(periods) - first < _TO_CLEAR or len(np.unique(scores_of(-1))) < _MANY_SCORES:
+    if highest[-1] not in highest[:-1]:
         return
-    if not any(map(is_a_replay, range(np.count_nonzero(periods < log.calendar.reference)))):
+    hashes = [hash(np.sort(series.parts(at, at + 1).scores).tobytes()) for at in periods.tolist()]
+    new = np.unique(hashes, return_index=True)[1]
+    first, usual = new.max() + 1, np.flatnonzero(periods < log.calendar.reference)
+    is_varied = len(np.unique(series.parts(periods[-1], series.size).scores)) >= _MANY_SCORES
+    if is_varied and len(periods) - first >= _TO_CLEAR and np.isin(usual, new).all():
         message = (
             f"{_since(log, history, periods[first])}: each period has the very same scores as an "
             "earlier one, which none had in the reference. Check that these are not old rows with "

@@ -18,6 +18,7 @@ from calibcli.metrics.ranking import concordance
 from calibcli.run.phrasing import number
 from calibcli.run.signs.rankings import is_at_chance, margin_of_chance
 from calibcli.stats.cases import BinaryCases
+from calibcli.stats.scales import to_probability
 
 # Rows with one value.
 _HANDFUL = 10
@@ -25,6 +26,8 @@ _HANDFUL = 10
 _TIMES_AS_MANY = 5
 # Of a segment's rows. Of all rows, it must be on under half.
 _MOST = 0.8
+# Sound risks whose SD is this much of an outcome's variance have an AUC of about 0.65.
+_WIDE = 0.5
 # Enough rows to show the commonest score.
 _SAMPLE = 20_000
 
@@ -71,12 +74,16 @@ def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float)
 
 def _weak_everywhere(sample: Binned) -> Iterator[str]:
     """Scores that belong to other rows are as wrong in one segment as in any other."""
-    auc, labels = concordance(sample.design.tally).value("auc"), sample.design.cases.labels
-    others, events = np.bincount(labels, sample.design.cases.sampling.count, 2).astype(float)
-    if auc is not None and is_at_chance(auc, float(margin_of_chance(events, others))):
+    cases, auc = sample.design.cases, concordance(sample.design.tally).value("auc")
+    others, events = np.bincount(cases.labels, cases.sampling.count, 2).astype(float)
+    if auc is None or not is_at_chance(auc, float(margin_of_chance(events, others))):
+        return
+    # A narrow band of sound risks cannot rank either.
+    risks = to_probability(cases.scores, cases.scale or "probability")
+    if risks.std() > _WIDE * risks.mean() * (1 - risks.mean()):
         yield (
-            f"AUC is {number(auc)} on all rows, so no segment can stand out. Check that the scores "
-            "are those of these rows, and of the event."
+            f"The risks vary widely, and yet AUC is {number(auc)} on all rows. Check that the "
+            "scores are those of these rows, and of the event."
         )
 
 

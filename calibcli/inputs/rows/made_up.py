@@ -13,8 +13,7 @@ from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import MOST_ROWS, is_a_placeholder, may_be_a_filler
 from calibcli.inputs.columns.ids import encoded
 from calibcli.inputs.columns.spellings import label_key
-from calibcli.inputs.options import ReadOptions
-from calibcli.inputs.roles import CORRECT, FOLLOW_UP, ID, PREDICTED, WEIGHT
+from calibcli.inputs.roles import CORRECT, FOLLOW_UP, PREDICTED, WEIGHT
 from calibcli.inputs.rows.record import Rows
 from calibcli.stats.cases import EVENT, Floats, Integers, Mask
 
@@ -24,10 +23,9 @@ _TELLING = 30
 _COPIED = 0.05
 
 
-def on_made_up_rows(rows: Rows, column: str, options: ReadOptions) -> Iterator[Note]:
-    # With clusters, repeats were not looked for. They are meant if the ids are the clusters.
-    has_other_clusters = options.cluster not in (None, options.id or ID.name)
-    if (rows.repeated_ids <= MUCH and not has_other_clusters) or rows.origins is not None:
+def on_made_up_rows(rows: Rows, column: str) -> Iterator[Note]:
+    # Repeats are not looked for where clusters account for them.
+    if rows.repeated_ids <= MUCH or rows.origins is not None:
         return
     outcomes = rows.values(CORRECT) if rows.labels is None else rows.labels
     if outcomes is None or rows.first_ids is None:

@@ -76,6 +76,8 @@ def _on_blank_groups(held: Mapping[str, Grouping], options: ReadOptions) -> Iter
             continue
         keys = [label_key(one) for one in grouping.values]
         is_blank = np.array([is_a_placeholder(key) or key in codes for key in keys])
+        # SELECT 'site' gives the name in place of the column.
+        is_blank |= keys == [label_key(name)]
         if len(grouping.codes) and not options.where:
             # On most rows, and not chosen by --where, a filler is no value.
             commonest = np.bincount(grouping.codes).argmax()
@@ -90,7 +92,7 @@ def _cases(
     model: NamedScores, gaps: Mask | None, unscored_by_any: Mask, options: ReadOptions
 ) -> Cases:
     name, rows, column = model
-    losses, lost_rows, notes = None, None, list(on_made_up_rows(rows, column, options))
+    losses, lost_rows, notes = None, None, list(on_made_up_rows(rows, column))
     lacking = np.zeros(0, bool) if gaps is None else lacks_a_score(rows, column)
     if not options.awaits_labels:
         losses = losses_of(rows, gaps, unscored=lacking, by_any_model=unscored_by_any)

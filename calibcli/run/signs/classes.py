@@ -59,7 +59,7 @@ def _on_swapped_answers(cases: Cases, answers: Integers) -> Iterator[Note]:
     usual = {divmod(pair, size) for pair in pairs[is_usual].tolist()}
     if swapped := next((pair for pair in sorted(usual) if pair[::-1] in usual), None):
         names = " and ".join(quoted(cases.classes[code]) for code in swapped)
-        message = f"It mostly answers each of {names} with the other. Their names may be swapped."
+        message = f"The classes {names} are mostly taken for each other. Are their names swapped?"
         yield Note("baseline_reversed", message)
 
 

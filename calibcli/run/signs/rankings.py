@@ -1,6 +1,6 @@
 """Doubts about a model or a baseline that ranks by chance, or the wrong way round."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from calibcli.base.spelling import arg
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.doubting import bears_on
 from calibcli.run.findings.inquiry import Inquiry
-from calibcli.run.results import Result
 from calibcli.stats.cases import TOP, Floats
 from calibcli.stats.intervals import NO_WIDTH, Bounds
 
@@ -21,8 +20,6 @@ _NEARLY_ALWAYS = 0.9
 # About as weak as an AUC of 0.6: a slope below the first, or a sensitivity whose probit is within
 # the second of the false-positive rate's.
 _FLAT, _CLOSE = 0.2, 0.5
-# Of the rows. A smaller group hardly moves the values of all rows.
-_WEIGHTY = 0.05
 _REVERSED, _AT_CHANCE, _UNKNOWN = (0.0, 0.0), (0.45, 0.55), (0.0, 1.0)
 
 
@@ -84,14 +81,6 @@ def on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[N
             "scores may be those of other rows, or from another column."
         )
         yield Note("baseline_at_chance", message)
-
-
-def doubts_of_a_part(of_baseline: Sequence[Result]) -> list[str]:
-    """A baseline that is reversed in a large group is too weak on all rows, which come first."""
-    (whole, *groups), code = of_baseline, "baseline_reversed"
-    least = _WEIGHTY * (whole.metrics["n"] or 0)
-    is_reversed = any(code in one.doubts and (one.metrics["n"] or 0) >= least for one in groups)
-    return [code] if is_reversed and code not in whole.doubts else []
 
 
 def margin_of_chance(events: Floats, others: Floats) -> Floats:

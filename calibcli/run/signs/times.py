@@ -19,7 +19,7 @@ _PILE, _TIMES_AS_MANY, _SEVERAL_TIMES = 10, 5, 5
 # The end of a study is not this many times later than all else in it. For a time that looks like
 # a code, the first is enough.
 _BEYOND, _FAR_BEYOND = 1.1, 10
-# Of the events: with so many at time 0, there is no tail of later ones.
+# Of one outcome: with so many at time 0, there is no tail of later ones.
 _NEARLY_ALL = 0.99
 # Enough rows to show a pile of 1% of them.
 _SAMPLE = 20_000
@@ -84,11 +84,16 @@ def _on_filled_censorings(times: Floats, events: Mask) -> Iterator[Note]:
         return
     code, latest = _typed(time), times[times != time].max()
     is_beyond = time > (_BEYOND if may_be_a_filler(code, ()) else _FAR_BEYOND) * latest > 0
-    if is_beyond or _is_typical(time, times):
-        place = "beyond all the others" if is_beyond else "about the mean or median of the others"
+    share = np.mean(times[~events] == time)
+    places = {
+        "beyond all the others": is_beyond,
+        "the very start": time == 0 and share >= _NEARLY_ALL,
+        "about the mean or median of the others": _is_typical(time, times),
+    }
+    if place := next(filter(places.get, places), None):
         message = (
-            f"{np.mean(times[~events] == time):.0%} of the non-events have the time {code}, which "
-            f"is {place}. If it was filled in, give the time at which each was last seen."
+            f"{share:.0%} of the non-events have the time {code}, which is {place}. If it was "
+            "filled in, give the time at which each was last seen."
         )
         yield Note("time_is_a_code", message)
 

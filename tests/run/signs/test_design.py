@@ -47,7 +47,7 @@ def test_rows_that_an_outer_join_made_up(filler, save):
 def test_copies_of_the_events(copied, found, save):
     rows = cases()
     path = save(pd.concat([rows, rows.query(copied)]))
-    assert doubts("auc", path, *FLOOR) == doubts("auc", path, *FLOOR, "--cluster=site") == found
+    assert doubts("auc", path, *FLOOR) == found
     assert doubts("auc", path, *FLOOR, "--cluster", "id") == set()
 
 

@@ -77,3 +77,8 @@ def test_one_stray_row_does_not_hide_that_all_others_are_in_one_band(save):
     rows = cases().assign(age=lambda rows: 365 * (20 + rows["id"] % 70) * (rows["id"] > 0))
     args = "--by", "age:50,80", "--min-per-class", 10, *FLOOR
     assert doubts("auc", save(rows), *args) == {"groups_blank"}
+
+
+@pytest.mark.parametrize(("value", "found"), [("site", {"groups_blank"}), ("north", set())])
+def test_a_column_that_holds_its_own_name(value, found, save):
+    assert doubts("auc", save(cases().assign(site=value)), "--by", "site", *FLOOR) == found

@@ -79,3 +79,12 @@ def test_days_of_inverted_labels_in_the_reference(inverted, found, save):
     rows["label"] ^= rows.eval(inverted)
     path = save(rows.assign(date=FIRST + pd.to_timedelta(rows["day"], "D")))
     assert doubts("monitor", path, *WATCH, "--require", "alarms < 9") == found
+
+
+def test_a_model_that_ranks_better_than_its_reference(save):
+    rows = cases(18_000).assign(day=lambda rows: rows["id"] // 300)
+    is_weak = (rows["day"] < 22) & (rows["id"] % 3 > 0)
+    rows["score"] = rows["score"].mask(is_weak, np.roll(rows["score"], 1))
+    path = save(rows.assign(date=FIRST + pd.to_timedelta(rows["day"], "D")))
+    watch = *WATCH[:3], f"{FIRST + pd.Timedelta(days=21):%Y-%m-%d}"
+    assert doubts("monitor", path, *watch, "--require", "alarms < 9") == set()

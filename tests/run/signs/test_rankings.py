@@ -187,14 +187,6 @@ def test_ks_does_not_pass_two_classes_whose_columns_were_swapped(save):
     assert doubts("auc", save(rows), *args) == {"outcome_reversed"}
 
 
-@pytest.mark.parametrize(("size", "found"), [(600, {"baseline_reversed"}), (150, set())])
-def test_a_large_reversed_group_weakens_the_whole_baseline(size, found, save):
-    rows = cases(4000).assign(site=lambda rows: rows["id"] < size)
-    old = save(rows.assign(score=rows["score"].mask(rows["site"], 1 - rows["score"])), "old.csv")
-    args = "--by", "site", "--require-overall", "auc_diff > -0.01"
-    assert doubts("compare", old, save(rows), *args) == found
-
-
 @pytest.mark.parametrize(("swapped", "found"), [(1, {"baseline_reversed"}), (0.5, set())])
 def test_a_baseline_with_the_names_of_two_classes_swapped(swapped, found, save):
     rng = np.random.default_rng(0)
@@ -214,3 +206,15 @@ def test_a_baseline_with_the_names_of_two_classes_swapped(swapped, found, save):
 def test_a_scan_of_scores_that_belong_to_other_rows(shift, found, save):
     path = save(cases(4000).assign(score=lambda rows: np.roll(rows["score"], shift)))
     assert doubts("scan", path, "--by", "site", "--require", "segments_found < 1") == found
+
+
+def test_a_scan_of_a_narrow_band_of_risks(save):
+    band = "--where", "score > 0.25", "--where", "score < 0.3"
+    args = "--by", "site", *band, "--require", "segments_found < 1"
+    assert doubts("scan", save(cases(40_000)), *args) == set()
+
+
+@pytest.mark.parametrize("rule", ["oe_ratio > 0.8", "ece < 0.9"])
+def test_reversed_labels_pass_no_rule_on_calibration(rule, save):
+    assert doubts("report", save(cases()), "--require", rule) == set()
+    assert doubts("report", "new.csv", "--positive=0", "--require", rule) == {"outcome_reversed"}

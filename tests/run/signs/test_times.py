@@ -103,3 +103,11 @@ def test_only_the_events_were_joined(save):
     assert doubts("report", path, *args) == {"one_class_left"}
     path = save(blanked(rows.assign(label=1), rows["id"] < 50))
     assert doubts("report", path, *args, *BOUND) == set()
+
+
+@pytest.mark.parametrize(("one_in", "found"), [(1, {"time_is_a_code"}), (10, set())])
+def test_non_events_that_were_given_the_time_zero(one_in, found, save):
+    rows = followed()
+    rows.loc[(rows["label"] == 0) & (rows["id"] % one_in == 0), "t"] = 0
+    args = "--follow-up", "t", "--horizon", 3, "--require", "oe_ratio > 0.1"
+    assert doubts("report", save(rows), *args) == found
