@@ -38,7 +38,10 @@ def test_a_log_that_repeats_one_day(stuck_from, found, save):
     assert doubts("monitor", path, *WATCH, "--require", "alarms < 9") == found
 
 
-@pytest.mark.parametrize(("broken_from", "found"), [(45, {"fault_in_reference"}), (90, set())])
+@pytest.mark.parametrize(
+    ("broken_from", "found"),
+    [(38, {"fault_in_reference"}), (45, {"fault_in_reference"}), (90, set())],
+)
 def test_a_fault_that_began_within_the_reference(broken_from, found, save):
     rows = cases(90 * 300)
     day = rows["id"] // 300
