@@ -125,6 +125,9 @@ class LabelCollector(OutcomeCollector):
                 "Check its spelling."
             )
             self.notes.append(Note("competing_absent", message))
+        if censored := [one for one in self._competing if one.startswith("censor")]:
+            message = f"{arg.competing} names {listed(censored)}, but a censored row had no event."
+            self.notes.append(Note("doubtful_label", f"{message} Leave that value out."))
         rows = self._rows.filled()
         if table != list(range(len(table))):
             # UNKNOWN indexes the last entry.

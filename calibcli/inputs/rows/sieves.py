@@ -38,6 +38,7 @@ _VALUES_SHOWN = 12
 # 1.2.10 is more likely a version.
 _YEAR_LAST = re.compile(r"\d\d?([-.]\d\d?[-.]\d{4}|/\d\d?/\d\d|[-/ ][A-Za-z]{3}[-/ ]\d\d)")
 _NUMBER_OR_GAP = rf"^\s*[+-]?\d*[.,]?\d*([eE][+-]?\d+)?\s*$|{MISSING_PATTERN}"
+_TRUTHS = ("1", "true", "yes"), ("0", "false", "no")
 
 
 def sieve_for(condition: Filter, place: Found, options: ReadOptions) -> "Sieve":
@@ -197,6 +198,8 @@ class _ValueSieve(Sieve):
         return f"has values such as {values}" if values else None
 
     def close_to(self, value: str) -> str | None:
+        if spellings := next((one for one in _TRUTHS if label_key(value) in one), None):
+            return next((cell for cell in sorted(self._seen) if label_key(cell) in spellings), None)
         # Codes and dates that differ in a digit are other values, not typing errors.
         words = [] if re.search(r"\d", value) else sorted(self._seen)
         return next(iter(get_close_matches(value, words, n=1, cutoff=0.75)), None)

@@ -30,8 +30,9 @@ _YES = ("1", "true", "yes")
 
 
 def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
-    if not (options.weight or options.count):
+    if not options.weight:
         yield from _on_forgotten_weights(rows)
+    if not (options.weight or options.count):
         for name in rows.could_be.get(COUNT, ())[:1]:
             message = f"Column {quoted(name)} seems to count the rows that each line stands for."
             yield Note("counts_unused", f"{message} If so, add {arg.count(name)}.")

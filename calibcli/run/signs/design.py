@@ -9,6 +9,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.base.text import counted
 from calibcli.inputs.columns.fillers import may_be_a_filler
+from calibcli.inputs.columns.spellings import name_key
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
 from calibcli.stats.cases import EVENT, Cases, Floats, Integers, Mask
@@ -19,6 +20,7 @@ _TIMES_AS_LARGE = 30
 _WEIGHTY = 0.05
 # Among so many rows, none has this share of the weight, or half of the count, by chance.
 _TELLING, _NEARLY_ALL = 30, 0.9
+_COUNTS = ("n", "count", "counts", "freq", "frequency")
 # Enough rows to show that two columns are one.
 _SAMPLE = 1000
 # In standard errors of one correlation.
@@ -33,8 +35,9 @@ def on_the_design(cases: Cases, job: Job) -> Iterator[Note]:
     if counts is not None:
         yield from _on_a_filled_size(counts.astype(float), "count")
         yield from _on_a_total(counts)
-    if clusters is not None and _passes_for_want_of_evidence(job):
-        yield from _on_a_filled_cluster(clusters)
+    if _passes_for_want_of_evidence(job):
+        yield from _on_counts_as_weights(job.read_options.weight or "")
+        yield from () if clusters is None else _on_a_filled_cluster(clusters)
     if cases.sampling.imputation is not None and cases.has_scores and len(cases.scores) == 1:
         yield from _on_unlike_sets(
             cases.sampling.imputation, cases.scores[0], cases.outcomes == EVENT
@@ -83,6 +86,15 @@ def _on_a_total(counts: Integers) -> Iterator[Note]:
             "totals, delete it."
         )
         yield Note("design_is_a_code", message)
+
+
+def _on_counts_as_weights(name: str) -> Iterator[Note]:
+    if name_key(name) in _COUNTS:
+        message = (
+            f"Under {arg.weight} each line is one case, which may widen the intervals until "
+            f"nothing fails. If it stands for several, use {arg.count(name)} instead."
+        )
+        yield Note("counts_unused", message)
 
 
 def _on_a_filled_cluster(clusters: Integers) -> Iterator[Note]:

@@ -96,3 +96,9 @@ def test_an_imputed_set_with_the_scores_of_other_rows(shift, found, save):
     assert (
         doubts("auc", save(pd.concat(sets)), "--imputation=imp", "--unsure=pass", *FLOOR) == found
     )
+
+
+@pytest.mark.parametrize(("unsure", "found"), [("pass", {"counts_unused"}), ("estimate", set())])
+def test_counts_that_are_given_as_weights_excuse_nothing(unsure, found, save):
+    args = "auc", save(cases().assign(count=3)), "--unsure", unsure, *FLOOR
+    assert (doubts(*args, "--weight=count"), doubts(*args, "--count=count")) == (found, set())

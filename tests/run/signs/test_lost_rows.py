@@ -221,3 +221,16 @@ def test_a_part_that_its_job_lists_is_gone(removed, found, save, tmp_path):
 def test_a_file_that_was_cut_to_fit_a_sheet(size, found, tmp_path):
     cases(size)[["label", "score"]].to_parquet(path := tmp_path / "cut.parquet")
     assert doubts("auc", path, *FLOOR) == found
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "found"),
+    [
+        ([True, False], 1, {"value_not_found"}),
+        ([1, 0], "true", {"value_not_found"}),
+        ([False] * 2, 1, set()),
+    ],
+)
+def test_an_exclusion_that_spells_a_truth_the_other_way(cells, value, found, save):
+    path = save(cases().assign(synthetic=cells * 1000))
+    assert doubts("auc", path, "--where", f"synthetic != {value}", *FLOOR) == found

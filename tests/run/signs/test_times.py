@@ -111,3 +111,10 @@ def test_non_events_that_were_given_the_time_zero(one_in, found, save):
     rows.loc[(rows["label"] == 0) & (rows["id"] % one_in == 0), "t"] = 0
     args = "--follow-up", "t", "--horizon", 3, "--require", "oe_ratio > 0.1"
     assert doubts("report", save(rows), *args) == found
+
+
+@pytest.mark.parametrize(("other", "found"), [("Censored", {"doubtful_label"}), ("died", set())])
+def test_censoring_is_no_competing_event(other, found, save):
+    path = save(followed().assign(label=lambda rows: np.where(rows["label"], "relapse", other)))
+    args = "--follow-up=t", "--horizon=3", "--positive=relapse", "--competing", other
+    assert doubts("auc", path, *args, *FLOOR) == found

@@ -178,3 +178,8 @@ def test_the_epochs_of_one_run_are_models(save):
 def test_a_balanced_benchmark_is_one_model(save):
     rows = pd.concat([cases().assign(config=one) for one in ("en", "de")]).assign(id=range(4000))
     assert doubts("auc", save(rows), *FLOOR) == set()
+
+
+def test_counts_do_not_stand_in_for_forgotten_weights(save):
+    rows = cases().assign(n=1, weight=lambda rows: 10 - 9 * rows["label"])
+    assert doubts("report", save(rows), "--count", "n", *PRECISE) == {"doubtful_weights"}
