@@ -1,6 +1,5 @@
 """Turns the FILE arguments into named sources, expanding folders and pooling parts."""
 
-import json
 import os
 import stat
 import sys
@@ -144,8 +143,12 @@ def _not_current(folder: Path, entries: Sequence[Path]) -> tuple[set[Path], set[
 
 def committed(folder: Path, change: Literal["added", "removed"]) -> set[str]:
     """The names of the parts that Databricks has listed so."""
-    commits = (json.loads(path.read_bytes() or b"{}") for path in folder.glob("_committed_*"))
-    return {name for commit in commits for name in commit.get(change) or ()}
+    names: set[str] = set()
+    for path in folder.glob("_committed_*"):
+        import json
+
+        names.update(json.loads(path.read_bytes() or b"{}").get(change) or ())
+    return names
 
 
 def would_be_read(path: str, folder: str) -> bool:

@@ -154,3 +154,9 @@ def rank_rows(scores: Floats) -> tuple[Floats, Integers]:
         return keys.view(np.float64), index
     index[order] = firsts.cumsum() - 1
     return keys[firsts].view(np.float64), index
+
+
+def two_largest(sizes: Integers) -> tuple[int, int]:
+    """The largest size, and the next or else 0."""
+    second, most = np.sort(np.append(sizes, 0))[-2:].tolist()
+    return most, second

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from calibcli.stats.intervals import Bounds, Estimate, chi_squared_p, quantile
 
 # Beyond this scipy's noncentral routines crawl or fail, and sqrt(C) is normal to many digits.
 _HUGE_STATISTIC = 1e6
+Size = TypeVar("Size", float, Floats)
+
+
+def error_of_chance(events: Size, others: Size) -> Size:
+    """The standard error of the AUC of scores that do not rank, as in Mann and Whitney's test."""
+    error: Size = ((events + others + 1) / (12 * events * others)) ** 0.5
+    return error
 
 
 def signed_root(rate: float, predicted: float, trials: float) -> float:

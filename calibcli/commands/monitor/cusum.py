@@ -29,6 +29,11 @@ class Spell(NamedTuple):
     cleared: int | None
 
 
+def are_few(periods: int, of: int) -> bool:
+    """Whether so many periods of a reference can be set aside as odd."""
+    return periods <= max(MOST_ODD * of, 1)
+
+
 def odd_ones(values: Floats, variances: Floats) -> Mask:
     """The few readings of a reference that lie so far out that they would blunt every test."""
     distances = np.abs(values - np.median(values))
@@ -36,7 +41,7 @@ def odd_ones(values: Floats, variances: Floats) -> Mask:
         _SD_PER_MEDIAN * np.median(distances), np.sqrt(variances + _LEAST_VARIANCE)
     )
     is_odd: Mask = distances > _FAR_OUT * scatter
-    return is_odd if is_odd.sum() <= max(MOST_ODD * len(values), 1) else np.zeros_like(is_odd)
+    return is_odd if are_few(int(is_odd.sum()), of=len(values)) else np.zeros_like(is_odd)
 
 
 def limit_for(tests: int, alpha: float) -> float:

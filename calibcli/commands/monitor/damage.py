@@ -9,7 +9,7 @@ import numpy as np
 from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted
-from calibcli.commands.monitor.cusum import MOST_ODD
+from calibcli.commands.monitor.cusum import are_few
 from calibcli.commands.monitor.log import RECENT, Log, place_name
 from calibcli.commands.monitor.log_rows import LogRows
 from calibcli.commands.monitor.watching import History
@@ -104,7 +104,7 @@ def _on_a_new_pile(log: Log) -> Iterator[Note]:
 
 def _on_a_lasting_code(log: Log) -> Iterator[Note]:
     """A filler that has always been there raises no alarm."""
-    scores, recent = log.series.scores, log.series.parts(log.recent.start, log.series.size)
+    scores, recent = log.series.scores, log.recent_rows
     if scores.min() == scores.max():
         message = f"Every row has the score {scores[0]:.4g}. Check that the model's were logged."
         yield Note("score_is_a_code", message)
@@ -118,10 +118,9 @@ def _on_a_flat_reference(log: Log) -> Iterator[Note]:
     is_flat = _extremes(series, np.minimum) == _extremes(series, np.maximum)
     flat = periods[is_flat & (series.rows()[periods] >= _TO_BE_FLAT)]
     reference = log.calendar.reference
-    if np.count_nonzero(flat < reference) <= max(MOST_ODD * reference, 1):
+    if are_few(int(np.count_nonzero(flat < reference)), of=reference):
         return
-    recent = series.parts(log.recent.start, series.size)
-    if flat[-1] < log.recent.start and len(np.unique(recent.scores)) >= _MANY_SCORES:
+    if flat[-1] < log.recent.start and len(np.unique(log.recent_rows.scores)) >= _MANY_SCORES:
         message = (
             f"In {counted(len(flat), 'period')}, from {log.calendar.names[flat[0]]} to "
             f"{log.calendar.names[flat[-1]]}, all rows have one score. Take the reference from "

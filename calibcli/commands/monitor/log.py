@@ -49,6 +49,10 @@ class Log(NamedTuple):
     def recent(self) -> slice:
         return slice(max(len(self.calendar.names) - max(RECENT, self.calendar.cycle), 0), None)
 
+    @property
+    def recent_rows(self) -> LogRows:
+        return self.series.parts(self.recent.start, self.series.size)
+
     def members(self, by: Sequence[str]) -> Iterator[tuple[Key, LogRows]]:
         """Each group, with its rows."""
         for column in by:

@@ -16,9 +16,11 @@ from calibcli.commands.scan.screening import LEAST_CLUSTERS, LEAST_EXPECTED, sum
 from calibcli.inputs.columns.spellings import is_score
 from calibcli.metrics.ranking import concordance
 from calibcli.run.phrasing import number
-from calibcli.run.signs.rankings import is_at_chance, margin_of_chance
+from calibcli.run.signs.rankings import is_at_chance
 from calibcli.stats.cases import BinaryCases
 from calibcli.stats.scales import to_probability
+from calibcli.stats.sorting import two_largest
+from calibcli.stats.tests import error_of_chance
 
 # Rows with one value.
 _HANDFUL = 10
@@ -63,20 +65,24 @@ def _is_scattered(column: Feature, cases: BinaryCases) -> bool:
 
 def on_hidden_weakness(sample: Binned, columns: Sequence[Feature], alpha: float) -> Iterator[Note]:
     """Ranking is tested for one value of one column at a time, against the column's others."""
+    if (auc := concordance(sample.design.tally).value("auc")) is None:
+        return iter(())
     found = chain(
-        _weak_everywhere(sample),
+        _weak_everywhere(sample.design.cases, auc),
         _weak_majority(sample, columns, alpha),
         _weak_middle(sample, columns, alpha),
-        _fallback_in_a_pair(sample, columns),
+        _fallback_in_a_pair(sample.design.cases, columns, auc),
     )
     return (Note("weak_ranking_unplaced", message) for message in islice(found, 1))
 
 
-def _weak_everywhere(sample: Binned) -> Iterator[str]:
+def _weak_everywhere(cases: BinaryCases, auc: float) -> Iterator[str]:
     """Scores that belong to other rows are as wrong in one segment as in any other."""
-    cases, auc = sample.design.cases, concordance(sample.design.tally).value("auc")
-    others, events = np.bincount(cases.labels, cases.sampling.count, 2).astype(float)
-    if auc is None or not is_at_chance(auc, float(margin_of_chance(events, others))):
+    others, events = np.bincount(cases.labels, cases.sampling.count, 2)
+    # With follow-up every row may be an event in the end.
+    if not (events and others) or not is_at_chance(
+        auc, error_of_chance(float(events), float(others))
+    ):
         return
     # A narrow band of sound risks cannot rank either.
     risks = to_probability(cases.scores, cases.scale or "probability")
@@ -109,14 +115,13 @@ def _weak_middle(sample: Binned, columns: Sequence[Feature], alpha: float) -> It
         )
 
 
-def _fallback_in_a_pair(sample: Binned, columns: Sequence[Feature]) -> Iterator[str]:
+def _fallback_in_a_pair(
+    cases: BinaryCases, columns: Sequence[Feature], auc: float
+) -> Iterator[str]:
     """A segment that is given the event rate as its score has risks that are right on average."""
-    cases = sample.design.cases
     scores, sizes = np.unique(cases.scores[:: 1 + len(cases.scores) // _SAMPLE], return_counts=True)
-    second, most = np.sort(np.append(sizes, 0))[-2:]
-    if most < _TIMES_AS_MANY * second:
-        return
-    if concordance(sample.design.tally).statistics()["auc"].value < 0.5 + MARGIN:
+    most, second = two_largest(sizes)
+    if most < _TIMES_AS_MANY * second or auc < 0.5 + MARGIN:
         return
     fallback = scores[sizes.argmax()]
     rows = np.ones(len(cases.scores)) if cases.sampling.count is None else cases.sampling.count

@@ -12,6 +12,7 @@ WEKA_UNKNOWN = re.compile(r"\d+:\?")
 NUMERAL = re.compile(r"[+-]?([0-9]{1,20}([.,][0-9]{0,40})?|[.,][0-9]{1,20})(e[+-]?[0-9]{1,2})?")
 
 _SCORE = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s?%?|\[\s*[+-]?\.?\d[-+\d.,;e\s]*\]")
+YES, NO = ("1", "true", "yes"), ("0", "false", "no")
 # Each is a non-event and its event, which need no --positive.
 USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 USUAL_EVENTS = {event for _, event in USUAL_PAIRS}

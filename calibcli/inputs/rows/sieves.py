@@ -21,7 +21,7 @@ from calibcli.inputs.columns.clock import Clock, DateSpan, date_span, is_typed_d
 from calibcli.inputs.columns.names import Found
 from calibcli.inputs.columns.numbers import numbers_among, to_numbers
 from calibcli.inputs.columns.single_precision import restore_meant_values
-from calibcli.inputs.columns.spellings import MISSING_PATTERN, NUMERAL, label_key
+from calibcli.inputs.columns.spellings import MISSING_PATTERN, NO, NUMERAL, YES, label_key
 from calibcli.inputs.columns.texts import Codes, as_bytes, to_categories
 from calibcli.inputs.columns.written_dates import UNITS
 from calibcli.inputs.columns.zones import Moments
@@ -38,7 +38,6 @@ _VALUES_SHOWN = 12
 # 1.2.10 is more likely a version.
 _YEAR_LAST = re.compile(r"\d\d?([-.]\d\d?[-.]\d{4}|/\d\d?/\d\d|[-/ ][A-Za-z]{3}[-/ ]\d\d)")
 _NUMBER_OR_GAP = rf"^\s*[+-]?\d*[.,]?\d*([eE][+-]?\d+)?\s*$|{MISSING_PATTERN}"
-_TRUTHS = ("1", "true", "yes"), ("0", "false", "no")
 
 
 def sieve_for(condition: Filter, place: Found, options: ReadOptions) -> "Sieve":
@@ -198,7 +197,7 @@ class _ValueSieve(Sieve):
         return f"has values such as {values}" if values else None
 
     def close_to(self, value: str) -> str | None:
-        if spellings := next((one for one in _TRUTHS if label_key(value) in one), None):
+        if spellings := next((one for one in (YES, NO) if label_key(value) in one), None):
             return next((cell for cell in sorted(self._seen) if label_key(cell) in spellings), None)
         # Codes and dates that differ in a digit are other values, not typing errors.
         words = [] if re.search(r"\d", value) else sorted(self._seen)

@@ -11,7 +11,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg
 from calibcli.base.text import counted, quoted
 from calibcli.inputs.columns import usual_names as usual
-from calibcli.inputs.columns.spellings import is_missing, label_key, name_key
+from calibcli.inputs.columns.spellings import YES, is_missing, label_key, name_key
 from calibcli.inputs.columns.usual_names import words_of
 from calibcli.inputs.options import ReadOptions
 from calibcli.inputs.roles import COUNT, LABEL, WEIGHT
@@ -25,8 +25,6 @@ _UNEVEN = 2
 _OVERLAP = 0.02
 # Rows for each value of a column, from which equal numbers are no chance.
 _NO_COINCIDENCE = 100
-# In a column such as is_train.
-_YES = ("1", "true", "yes")
 
 
 def on_telling_columns(rows: Rows, options: ReadOptions) -> Iterator[Note]:
@@ -150,7 +148,7 @@ def on_a_split(
     is_a_flag = usual.TRAINING_FLAG.search(words_of(name))
     trained, others = 0, set()
     for value, size in sizes:
-        if usual.TRAINING.search(words_of(value)) or (is_a_flag and label_key(value) in _YES):
+        if usual.TRAINING.search(words_of(value)) or (is_a_flag and label_key(value) in YES):
             trained += size
         elif size:
             others.add(words_of(value))

@@ -5,6 +5,7 @@ import math
 from calibcli.run.findings.inquiry import Inquiry, share
 from calibcli.run.phrasing import brief, number, percent
 from calibcli.run.results import Finding, Standing
+from calibcli.stats.tests import error_of_chance
 
 _TITLES = {"auc": "AUC", "harrell_c": "Harrell's C"}
 
@@ -55,4 +56,4 @@ def examine(inquiry: Inquiry) -> list[Finding]:
 
 def _mann_whitney_z(inquiry: Inquiry, auc: float) -> float:
     events, others = (inquiry.value(name) or 0 for name in ("positives", "negatives"))
-    return (auc - 0.5) * math.sqrt(12 * events * others / (events + others + 1))
+    return (auc - 0.5) / error_of_chance(events, others) if events and others else 0

@@ -13,6 +13,7 @@ from calibcli.inputs.columns.spellings import name_key
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.job import Job
 from calibcli.stats.cases import EVENT, Cases, Floats, Integers, Mask
+from calibcli.stats.sorting import two_largest
 
 # A filled-in weight, count or cluster is so many times the largest of the others.
 _TIMES_AS_LARGE = 30
@@ -98,7 +99,7 @@ def _on_counts_as_weights(name: str) -> Iterator[Note]:
 
 
 def _on_a_filled_cluster(clusters: Integers) -> Iterator[Note]:
-    second, most = np.sort(np.append(np.bincount(clusters), 0))[-2:].tolist()
+    most, second = two_largest(np.bincount(clusters))
     if second and most >= max(_TIMES_AS_LARGE * second, _WEIGHTY * len(clusters)):
         message = (
             f"One cluster has {counted(most, 'row')} and no other more than {second:,}, which may "

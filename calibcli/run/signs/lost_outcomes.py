@@ -105,10 +105,11 @@ def _absent(subject: str, noun: str, found: float, expected: float | None) -> No
 
 def on_lost_censorings(cases: Cases) -> Iterator[Note]:
     """A join with a table of events leaves all other rows blank. Late events then pass for them."""
+    if cases.sampling.follow_up is None or (cases.outcomes != EVENT).any():
+        return
     with_outcomes = cases.losses.unscored + cases.losses.incomplete if cases.losses else Counter()
     others = cases.dropped[OVERALL] - with_outcomes[None, "events"]
-    is_much_lost = is_much(others, of=others + len(cases.outcomes))
-    if cases.sampling.follow_up is not None and is_much_lost and (cases.outcomes == EVENT).all():
+    if is_much(others, of=others + len(cases.outcomes)):
         message = (
             "Only events are left once the incomplete rows are left out. If a blank means that a "
             "case had none, give it the label 0 and the time at which it was last seen."

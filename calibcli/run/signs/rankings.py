@@ -10,7 +10,7 @@ from calibcli.base.spelling import arg
 from calibcli.metrics.catalog import OWNER
 from calibcli.run.doubting import bears_on
 from calibcli.run.findings.inquiry import Inquiry
-from calibcli.stats.cases import TOP, Floats
+from calibcli.stats.cases import TOP
 from calibcli.stats.intervals import NO_WIDTH, Bounds
 
 # A baseline that ranks by chance with so few scores, such as the event rate of each fold, is meant.
@@ -83,14 +83,8 @@ def on_the_baseline(inquiry: Inquiry, distinct_scores: int | None) -> Iterator[N
         yield Note("baseline_at_chance", message)
 
 
-def margin_of_chance(events: Floats, others: Floats) -> Floats:
-    """Twice the error of an AUC by chance."""
-    margin: Floats = 2 * np.sqrt((events + others + 1) / (12 * events * others))
-    return margin
-
-
-def is_at_chance(auc: float, margin: float) -> bool:
-    return auc - margin <= 0.5 and auc + margin < HARDLY_RANKS
+def is_at_chance(auc: float, error: float) -> bool:
+    return auc - 2 * error <= 0.5 and auc + 2 * error < HARDLY_RANKS
 
 
 def _ranking(inquiry: Inquiry) -> Bounds:

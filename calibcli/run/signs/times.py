@@ -10,6 +10,7 @@ from calibcli.base.notes import Note
 from calibcli.base.spelling import arg, to_type
 from calibcli.inputs.columns.fillers import may_be_a_filler
 from calibcli.stats.cases import Floats, Mask
+from calibcli.stats.sorting import two_largest
 
 # Fewer distinct values may be in order by chance. The first so many events are enough to tell.
 _TELLING, _FIRST_LOOK = 30, 1000
@@ -137,7 +138,7 @@ def _pile_among(times: Floats, chosen: Mask) -> float | None:
     distinct, sizes = np.unique(_sample(times[chosen]), return_counts=True)
     if not len(distinct) or len(np.unique(_sample(times))) < _SEVERAL_TIMES:
         return None
-    second, most = np.sort(np.append(sizes, 0))[-2:]
+    most, second = two_largest(sizes)
     is_a_pile = most >= max(_PILE, _TIMES_AS_MANY * second) and is_much(most, of=sizes.sum())
     return float(distinct[sizes.argmax()]) if is_a_pile else None
 

@@ -218,3 +218,10 @@ def test_a_scan_of_a_narrow_band_of_risks(save):
 def test_reversed_labels_pass_no_rule_on_calibration(rule, save):
     assert doubts("report", save(cases()), "--require", rule) == set()
     assert doubts("report", "new.csv", "--positive=0", "--require", rule) == {"outcome_reversed"}
+
+
+def test_a_scan_of_rows_that_all_have_the_event_in_the_end(save):
+    rows = cases(4000)
+    path = save(rows.assign(t=np.where(rows["label"], 1, 9) + rows["id"] / 4000, label=1))
+    args = "--follow-up=t", "--horizon=5", "--by=site", "--require", "segments_found < 1"
+    assert doubts("scan", path, *args) == set()
